@@ -1,0 +1,97 @@
+#include "base/escape.h"
+
+/* The length of the valid multi-byte UTF-8 character at bytes, or 0. */
+static size_t decode_utf8(const uint8_t *bytes, size_t available, uint32_t *code)
+{
+	static const uint32_t smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+
+	if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || length > available)
+		return 0;
+	*code = bytes[0] & (0x7fU >> length);
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (bytes[i] & 0x3fU);
+	}
+	bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
+	return *code < smallest[length] || *code > 0x10ffff || surrogate ? 0 : length;
+}
+
+/* C1 controls, line separators, and the marks that reorder what a terminal shows. */
+static bool is_wide_control(uint32_t code)
+{
+	return code < 0xa0 || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069);
+}
+
+enum dialect { DIALECT_BARE, DIALECT_QUOTED, DIALECT_JSON };
+
+static void add_escaped_byte(struct text *text, uint8_t byte, enum dialect dialect)
+{
+	if (byte == '"' || byte == '\\')
+		text_printf(text, "\\%c", byte);
+	else if (byte == '\n' || byte == '\t' || byte == '\r')
+		text_add(text, byte == '\n' ? "\\n" : byte == '\t' ? "\\t" : "\\r");
+	else if (dialect == DIALECT_JSON)
+		text_printf(text, "\\u%04x", byte < 0x80 ? byte : 0xfffdU);
+	else
+		text_printf(text, "\\x%02x", byte);
+}
+
+static void add_escaped(struct text *text, const char *string, size_t length, enum dialect dialect)
+{
+	const uint8_t *bytes = (const uint8_t *)string;
+	size_t clean = 0;
+
+	for (size_t i = 0; i < length;) {
+		uint8_t byte = bytes[i];
+		uint32_t code = 0;
+
+		if (byte >= ' ' && byte < 0x7f &&
+		    (dialect == DIALECT_BARE || (byte != '"' && byte != '\\'))) {
+			i++;
+			continue;
+		}
+		size_t width = decode_utf8(bytes + i, length - i, &code);
+		if (width && !is_wide_control(code)) {
+			i += width;
+			continue;
+		}
+		text_add_bytes(text, bytes + clean, i - clean);
+		if (width)
+			text_printf(text, "\\u%04x", code);
+		else
+			add_escaped_byte(text, byte, dialect);
+		clean = i += width ? width : 1;
+	}
+	if (clean < length)
+		text_add_bytes(text, bytes + clean, length - clean);
+}
+
+void text_add_printable(struct text *text, const char *bytes, size_t length)
+{
+	add_escaped(text, bytes, length, DIALECT_BARE);
+}
+
+void text_add_quoted(struct text *text, const char *bytes, size_t length)
+{
+	text_add_char(text, '"');
+	add_escaped(text, bytes, length, DIALECT_QUOTED);
+	text_add_char(text, '"');
+}
+
+void text_add_json_string(struct text *text, const char *bytes, size_t length)
+{
+	text_add_char(text, '"');
+	add_escaped(text, bytes, length, DIALECT_JSON);
+	text_add_char(text, '"');
+}
+
+struct sonde_error *sonde_write_printable(const struct sonde_writer *writer, const char *string)
+{
+	AUTO_TEXT struct text text = { 0 };
+
+	text_add_printable(&text, string, strlen(string));
+	return text_flush(&text, writer);
+}

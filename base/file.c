@@ -1,0 +1,111 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+enum { READ_SIZE = 16 * 1024 };
+
+struct sonde_error *file_read(int dir, const char *path, size_t limit, struct text *text)
+{
+	AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	if (fd < 0)
+		return sonde_error_from_errno(errno, "cannot open %s", path);
+	for (size_t start = text->length; text->length - start <= limit;) {
+		char *end = text_reserve(text, READ_SIZE);
+
+		TRY_ALLOC(end);
+		ssize_t count = TEMP_FAILURE_RETRY(read(fd, end, text->capacity - text->length - 1));
+		if (count < 0)
+			return sonde_error_from_errno(errno, "cannot read %s", path);
+		text->length += (size_t)count;
+		text->bytes[text->length] = '\0';
+		if (count == 0)
+			return NULL;
+	}
+	return sonde_error_new(SONDE_ERROR_LIMIT, "%s is larger than the limit of %zu bytes", path,
+			       limit);
+}
+
+struct sonde_error *file_write_all(int fd, const void *bytes, size_t size, const char *what)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t count =
+			TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+
+		if (count < 0)
+			return sonde_error_from_errno(errno, "cannot write %s", what);
+		done += (size_t)count;
+	}
+	return NULL;
+}
+
+struct sonde_error *file_replace(int dir, const char *path, const void *bytes, size_t size,
+				 mode_t mode)
+{
+	char temporary[PATH_MAX];
+	unsigned int unique = (unsigned int)gettid();
+
+	/* Thread IDs alone repeat across PID namespaces. */
+	(void)!getrandom(&unique, sizeof(unique), GRND_NONBLOCK);
+
+	if (snprintf(temporary, sizeof(temporary), "%s.%08x.tmp", path, unique) >= PATH_MAX)
+		return sonde_error_from_errno(ENAMETOOLONG, "cannot create %s", path);
+	AUTO_CLOSE int fd = openat(dir, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	if (fd < 0)
+		return sonde_error_from_errno(errno, "cannot create %s", path);
+	struct sonde_error *error = file_write_all(fd, bytes, size, path);
+	if (!error && renameat(dir, temporary, dir, path))
+		error = sonde_error_from_errno(errno, "cannot replace %s", path);
+	if (error)
+		unlinkat(dir, temporary, 0);
+	return error;
+}
+
+bool file_is_trusted(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && (status.st_uid == geteuid() || status.st_uid == 0) &&
+	       !(status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+/* A failure shows when the folder is opened. */
+static struct sonde_error *make_folders(const char *path, mode_t mode)
+{
+	AUTO_FREE char *copy = strdup(path);
+
+	TRY_ALLOC(copy);
+	for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		(void)mkdir(copy, mode);
+		*slash = '/';
+	}
+	(void)mkdir(copy, mode);
+	return NULL;
+}
+
+struct sonde_error *folder_open_trusted(const char *path, mode_t mode, int *fd)
+{
+	const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW;
+	AUTO_CLOSE int folder = open(path, flags);
+
+	if (folder < 0 && errno == ENOENT) {
+		TRY(make_folders(path, mode));
+		folder = open(path, flags);
+	}
+	if (folder < 0)
+		return sonde_error_from_errno(errno, "cannot open the folder %s", path);
+	if (!file_is_trusted(folder))
+		return sonde_error_new(SONDE_ERROR_PERMISSION, "another user can write to %s", path);
+	*fd = take_fd(&folder);
+	return NULL;
+}
+
+char *next_line(char **rest)
+{
+	return *rest && **rest ? strsep(rest, "\n") : NULL;
+}

@@ -1,0 +1,83 @@
+#include "base/suggest.h"
+
+#include "base/text.h"
+
+enum { LONGEST_NAME = 127, FARTHEST = 3 };
+
+static bool same_letter(char a, char b)
+{
+	return (a | 0x20) == (b | 0x20);
+}
+
+/*
+ * Edits from a to b, a swap of neighbours being one; limit + 1 if there are more than limit.
+ * Whole kernels are offered, so this tries each edit at the first difference and gives up early.
+ */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length,
+			    size_t limit)
+{
+	while (a_length && b_length && same_letter(*a, *b))
+		a++, b++, a_length--, b_length--;
+	while (a_length && b_length && same_letter(a[a_length - 1], b[b_length - 1]))
+		a_length--, b_length--;
+	size_t gap = MAX(a_length, b_length) - MIN(a_length, b_length);
+	if (!a_length || !b_length)
+		return MIN(gap, limit + 1);
+	if (gap > limit || limit == 0)
+		return limit + 1;
+
+	static const size_t steps[][2] = { { 1, 1 }, { 1, 0 }, { 0, 1 }, { 2, 2 } };
+	bool swapped = a_length > 1 && b_length > 1 && a[0] == b[1] && a[1] == b[0];
+	size_t best = limit;
+	for (size_t i = 0; i < ARRAY_SIZE(steps) - !swapped; i++) {
+		size_t rest = edit_distance(a + steps[i][0], a_length - steps[i][0], b + steps[i][1],
+					    b_length - steps[i][1], limit - 1);
+
+		best = MIN(best, rest);
+	}
+	return best + 1;
+}
+
+void suggestions_offer(struct suggestions *suggestions, const char *name)
+{
+	size_t length = strlen(suggestions->wanted), limit = MIN(length / 5 + 1, FARTHEST);
+
+	if (length > LONGEST_NAME || string_equals(name, suggestions->wanted))
+		return;
+	if (suggestions->count)
+		limit = MIN(limit, suggestions->distances[suggestions->count - 1]);
+	size_t distance = edit_distance(suggestions->wanted, length, name, strlen(name), limit);
+	if (distance > limit)
+		return;
+
+	size_t place = 0;
+	for (size_t i = 0; i < suggestions->count; i++) {
+		if (string_equals(suggestions->names[i], name))
+			return;
+		place += suggestions->distances[i] <= distance;
+	}
+	if (place == MAX_SUGGESTIONS)
+		return;
+	suggestions->count = MIN(suggestions->count + 1, MAX_SUGGESTIONS);
+	for (size_t i = suggestions->count - 1; i > place; i--) {
+		suggestions->names[i] = suggestions->names[i - 1];
+		suggestions->distances[i] = suggestions->distances[i - 1];
+	}
+	suggestions->names[place] = name;
+	suggestions->distances[place] = distance;
+}
+
+struct sonde_error *suggestions_hint(const struct suggestions *suggestions,
+				     struct sonde_error *error)
+{
+	AUTO_TEXT struct text names = { 0 };
+
+	for (size_t i = 0; i < suggestions->count; i++) {
+		if (i)
+			text_add(&names, i + 1 == suggestions->count ? " or " : ", ");
+		text_printf(&names, "'%s'", suggestions->names[i]);
+	}
+	if (!names.length || names.failed)
+		return error;
+	return sonde_error_with_hint(error, "did you mean %s?", text_string(&names));
+}

@@ -1,0 +1,137 @@
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { FIRST_CAPACITY = 128, LONGEST_NUMBER = 20 };
+
+bool text_grow(struct text *text, size_t extra)
+{
+	size_t capacity = MAX(MAX(text->capacity * 2, FIRST_CAPACITY), text->length + extra + 1);
+	char *bytes = text->failed || extra > SIZE_MAX / 4 ? NULL : realloc(text->bytes, capacity);
+
+	if (!bytes) {
+		text->failed = true;
+		return false;
+	}
+	text->bytes = bytes;
+	text->capacity = capacity;
+	return true;
+}
+
+void text_add_repeated(struct text *text, char character, size_t count)
+{
+	char *end = text_reserve(text, count);
+
+	if (end) {
+		memset(end, character, count);
+		text->length += count;
+	}
+}
+
+void text_printf(struct text *text, const char *format, ...)
+{
+	size_t needed = 0;
+
+	for (char *end; (end = text_reserve(text, needed));) {
+		size_t room = text->capacity - text->length;
+		va_list list;
+
+		va_start(list, format);
+		int length = vsnprintf(end, room, format, list);
+		va_end(list);
+		needed = length < 0 ? SIZE_MAX : (size_t)length;
+		if (needed < room) {
+			text->length += needed;
+			return;
+		}
+	}
+}
+
+static size_t count_digits(uint64_t value)
+{
+	size_t digits = 1;
+
+	for (uint64_t limit = 10; digits < LONGEST_NUMBER && value >= limit; limit *= 10)
+		digits++;
+	return digits;
+}
+
+void text_add_padded(struct text *text, uint64_t value, size_t width, char padding)
+{
+	size_t digits = count_digits(value), length = MAX(digits, width);
+	char *start = text_reserve(text, length);
+
+	if (!start)
+		return;
+	char *next = start + length;
+	for (; value >= 100; value /= 100) {
+		unsigned int pair = (unsigned int)(value % 100);
+
+		*--next = (char)('0' + pair % 10);
+		*--next = (char)('0' + pair / 10);
+	}
+	*--next = (char)('0' + value % 10);
+	if (value >= 10)
+		*--next = (char)('0' + value / 10);
+	while (next > start)
+		*--next = padding;
+	text->length += length;
+}
+
+void text_add_unsigned(struct text *text, uint64_t value)
+{
+	text_add_padded(text, value, 0, ' ');
+}
+
+void text_add_signed(struct text *text, int64_t value)
+{
+	if (value < 0)
+		text_add_char(text, '-');
+	text_add_unsigned(text, value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+void text_add_hex(struct text *text, uint64_t value)
+{
+	size_t digits = (size_t)(67 - __builtin_clzll(value | 1)) / 4;
+	char *start = text_reserve(text, digits);
+
+	if (!start)
+		return;
+	for (char *next = start + digits; next > start; value >>= 4)
+		*--next = "0123456789abcdef"[value & 15];
+	text->length += digits;
+}
+
+const char *text_string(struct text *text)
+{
+	if (!text->bytes)
+		return "";
+	text->bytes[text->length] = '\0';
+	return text->bytes;
+}
+
+struct sonde_error *text_check(const struct text *text)
+{
+	return text->failed ? sonde_error_no_memory() : NULL;
+}
+
+const char *text_keep(struct text *text, struct arena *arena)
+{
+	return text->failed ? NULL : arena_copy(arena, text_string(text), text->length + 1);
+}
+
+struct sonde_error *text_flush(struct text *text, const struct sonde_writer *writer)
+{
+	size_t length = text->length;
+
+	TRY(text_check(text));
+	text->length = 0;
+	return length ? writer->write(writer->context, text->bytes, length) : NULL;
+}
+
+void text_free(struct text *text)
+{
+	free(text->bytes);
+	*text = (struct text){ 0 };
+}
