@@ -57,6 +57,12 @@ static inline bool is_glob(const char *pattern)
 	return strpbrk(pattern, "*?[") != NULL;
 }
 
+/* Editors on Windows put one before UTF-8. */
+static inline size_t byte_order_mark_length(const char *bytes, size_t length)
+{
+	return length >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
 /* bits is 1 to 64. */
 static inline int64_t sign_extend(uint64_t value, unsigned int bits)
 {

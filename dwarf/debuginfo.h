@@ -1,0 +1,76 @@
+/* libdw's view of a binary, and the index into it. For dwarf/ only. */
+#ifndef DWARF_DEBUGINFO_H
+#define DWARF_DEBUGINFO_H
+
+#include <elfutils/libdw.h>
+
+#include "dwarf/binary.h"
+#include "dwarf/point.h"
+
+/* The file that runs; NULL for a binary made from symbols. */
+Elf *binary_elf(struct binary *binary);
+
+/* A pointer that one file of dwarf/ keeps with the binary. release runs when that is closed. */
+enum binary_attachment { ATTACHED_LINES, ATTACHED_TYPES, ATTACHED_FRAMES, ATTACHMENT_COUNT };
+void *binary_attached(const struct binary *binary, enum binary_attachment which);
+void binary_attach(struct binary *binary, enum binary_attachment which, void *data,
+		   void (*release)(void *data));
+
+/* From .eh_frame, else .debug_frame; NULL if neither covers address. The caller frees it. */
+Dwarf_Frame *binary_frame_at(struct binary *binary, uint64_t address);
+
+/* The rest fail as binary_need_debuginfo() does. */
+
+/* A die_ref also says which file the DIE is in: the main one, dwz's alternate, or a .dwo. */
+struct sonde_error *debuginfo_die(struct binary *binary, die_ref ref, Dwarf_Die *die);
+die_ref debuginfo_ref(struct binary *binary, Dwarf_Die *die);
+
+/* The raw bytes of a section of the file that die is in, for what libdw has no call for. */
+bool debuginfo_section(struct binary *binary, Dwarf_Die *die, const char *name, Elf_Data *data);
+
+struct die_vec VEC_OF(die_ref);
+
+/* One function of the source: its copies from all units, which agree on name, file and line. */
+struct indexed_function {
+	uint32_t number;
+	const char *name;	    /* DW_AT_name */
+	const char *qualified_name; /* with its namespaces and classes; name if it has none */
+	const char *linkage_name;   /* or NULL */
+	const char *file;	    /* of its definition, or NULL */
+	uint32_t line;
+	uint32_t out_of_line_count;
+	uint32_t inlined_count;
+};
+struct function_vec VEC_OF(struct indexed_function);
+
+/* Functions are numbered in the order of their names. Only those with code are there. */
+struct sonde_error *index_function_count(struct binary *binary, size_t *count);
+struct indexed_function index_function(const struct binary *binary, size_t number);
+/* Appends those whose name (less any template arguments) or linkage name is name. */
+struct sonde_error *index_functions_named(struct binary *binary, const char *name,
+					  struct function_vec *functions);
+
+/* A DW_TAG_subprogram with code, or a DW_TAG_inlined_subroutine. */
+struct indexed_copy {
+	die_ref die;
+	die_ref subprogram; /* the out-of-line function that holds it; die itself if not inlined */
+};
+struct copy_vec VEC_OF(struct indexed_copy);
+struct sonde_error *index_copies(struct binary *binary, uint32_t function, struct copy_vec *copies);
+
+/* Definitions outside functions, by DW_AT_name. A type that many units repeat may come once. */
+struct sonde_error *index_globals_named(struct binary *binary, const char *name,
+					struct die_vec *dies);
+struct sonde_error *index_types_named(struct binary *binary, const char *name,
+				      struct die_vec *dies);
+
+/* The unit whose code covers address, a split unit for its skeleton; 0 if none does. */
+struct sonde_error *index_unit_at(struct binary *binary, uint64_t address, die_ref *unit);
+
+/* Source files, each once, with "." and ".." resolved: the strings of indexed_function.file. */
+struct sonde_error *index_file_count(struct binary *binary, size_t *count);
+const char *index_file(const struct binary *binary, size_t number);
+/* The units whose line tables list that file. */
+struct sonde_error *index_file_units(struct binary *binary, size_t number, struct die_vec *units);
+
+#endif

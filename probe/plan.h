@@ -1,0 +1,69 @@
+/* A plan as plain data: it refers to no target, and can be saved. */
+#ifndef PROBE_PLAN_H
+#define PROBE_PLAN_H
+
+#include <sonde/plan.h>
+
+#include "base/vec.h"
+#include "tracefs/definition.h"
+#include "value/recipe.h"
+
+/* One event of the kernel. definitions[i] goes with recipe->sites[i]. */
+struct planned_event {
+	const char *group;
+	const char *name;
+	struct definition *definitions;
+	struct event_recipe *recipe;
+};
+
+struct skipped_site {
+	struct sonde_source_place place;
+	const char *reason;
+};
+
+/* Offsets hold for one build only. */
+struct required_build {
+	enum probe_kind kind;
+	const char *name; /* a module, a program's path, or NULL for the kernel */
+	const char *build_id;
+};
+
+/* One named probe. It has a second event, NAME__return, where a %call needs a return probe. */
+struct planned_probe {
+	const char *spec;
+	struct planned_event events[2];
+	size_t event_count;
+	const struct skipped_site *skipped;
+	size_t skipped_count;
+	/* From a glob: if the kernel refuses a site after all, the others still go in. */
+	bool is_optional;
+};
+
+struct sonde_plan {
+	struct sonde_plan_options options;
+	struct VEC_OF(struct planned_probe) probes;
+	struct VEC_OF(struct required_build) builds;
+	uint32_t spec_count;
+	uint32_t pair_count;
+	struct arena arena;
+};
+DEFINE_AUTO_POINTER(struct sonde_plan, sonde_plan_free)
+
+/* Gives a probe the name NAME_number, as a forced duplicate has, in its events and its recipes. */
+struct sonde_error *plan_number_probe(struct sonde_plan *plan, struct planned_probe *probe,
+				      const char *name, unsigned int number);
+
+/* The public view of one probe, in arena. */
+struct sonde_error *plan_describe_probe(const struct planned_probe *probe, struct arena *arena,
+					struct sonde_probe *view);
+
+/* A probe's stored form, shared by saved plans and /run/sonde. Reading checks everything. */
+struct sonde_error *planned_probe_to_json(const struct planned_probe *probe,
+					  struct json_object **json);
+struct sonde_error *planned_probe_from_json(struct json_object *json, struct arena *arena,
+					    struct planned_probe *probe);
+
+/* SONDE_ERROR_MISMATCH unless this machine runs the builds that the plan was made for. */
+struct sonde_error *plan_check_builds(const struct sonde_plan *plan);
+
+#endif

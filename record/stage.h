@@ -1,0 +1,53 @@
+/* The way of a decoded hit from the event core to the consumer: pairing, filtering, counting. */
+#ifndef RECORD_STAGE_H
+#define RECORD_STAGE_H
+
+#include "value/recipe.h"
+
+/* Every sonde_hit that the library hands out is the first member of one of these. */
+struct hit {
+	struct sonde_hit public;
+	const struct site_recipe *site; /* NULL for an event without a recipe */
+	bool has_frame;
+	uint64_t frame;
+	/* The sample behind it, for perf's layout; NULL once two halves have been paired. */
+	const struct sample *sample;
+};
+
+struct stage;
+
+struct stage_options {
+	const char *filter; /* or NULL */
+	/* After this many hits, stage_hit() returns SONDE_ERROR_STOPPED. 0 for no limit. */
+	uint64_t max_hits;
+};
+
+/* SONDE_ERROR_SYNTAX for a bad filter. */
+struct sonde_error *stage_open(const struct stage_options *options,
+			       const struct sonde_consumer *consumer, struct stage **stage);
+void stage_close(struct stage *stage);
+DEFINE_AUTO_POINTER(struct stage, stage_close)
+
+/* Tells of a name that hits can have as an argument. After the last, check the filter. */
+struct sonde_error *stage_declare_argument(struct stage *stage, const char *name);
+struct sonde_error *stage_check_filter(const struct stage *stage);
+
+/* Writes the part of the filter that the kernel can apply to this event with the same result. */
+void stage_kernel_filter(const struct stage *stage, const struct event_recipe *recipe,
+			 struct text *filter);
+
+struct sonde_error *stage_hit(struct stage *stage, const struct hit *hit);
+
+/* Records were lost just before this point of the stream: no open call may be paired across it. */
+struct sonde_error *stage_lost(struct stage *stage);
+
+/* The thread has exited or run exec, so its open calls will never return. */
+struct sonde_error *stage_thread_ended(struct stage *stage, int32_t tid);
+
+/* A hit that a selection such as --pid left out. */
+void stage_count_filtered(struct stage *stage);
+
+/* Hands over the calls that are still open, adds its counts to summary, and ends the consumer. */
+struct sonde_error *stage_finish(struct stage *stage, struct sonde_summary *summary);
+
+#endif

@@ -1,0 +1,47 @@
+/* The lines of kprobe_events and uprobe_events. */
+#ifndef TRACEFS_DEFINITION_H
+#define TRACEFS_DEFINITION_H
+
+#include "base/text.h"
+
+enum {
+	MAX_EVENT_NAME = 63,
+	MAX_FIELD_NAME = 32,
+	MAX_FETCH_TEXT = 63, /* FETCH:TYPE */
+	MAX_FIELDS = 128,
+	MAX_DEFINITION_LINE = 4094,
+};
+
+enum probe_kind { PROBE_KERNEL, PROBE_USER };
+
+struct probe_place {
+	enum probe_kind kind;
+	bool is_return;
+	/* Kernel: [module:]symbol+offset, or with no symbol the address offset. */
+	const char *module;
+	const char *symbol;
+	uint32_t max_active; /* of a return probe; 0 for the kernel's default */
+	/* User: path:offset(semaphore), both as file offsets. */
+	const char *path;
+	uint64_t offset;
+	uint64_t semaphore;
+};
+
+/* NAME=FETCH:TYPE */
+struct fetch {
+	const char *name;
+	const char *fetch;
+	const char *type; /* NULL for the kernel's default */
+};
+
+struct definition {
+	struct probe_place place;
+	const struct fetch *fetches;
+	size_t fetch_count;
+};
+
+/* One line, without its newline. A path that tracefs cannot take is shown as it is. */
+void definition_format(const struct definition *definition, const char *group, const char *event,
+		       struct text *line);
+
+#endif
