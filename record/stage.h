@@ -32,6 +32,10 @@ DEFINE_AUTO_POINTER(struct stage, stage_close)
 struct sonde_error *stage_declare_argument(struct stage *stage, const char *name);
 struct sonde_error *stage_check_filter(const struct stage *stage);
 
+/* Whether the filter or the consumer looks at this argument; the core evaluates no other. */
+bool stage_needs_argument(const struct stage *stage, const char *name);
+const struct sonde_consumer *stage_consumer(const struct stage *stage);
+
 /* Writes the part of the filter that the kernel can apply to this event with the same result. */
 void stage_kernel_filter(const struct stage *stage, const struct event_recipe *recipe,
 			 struct text *filter);

@@ -92,6 +92,23 @@ struct sonde_summary {
 	bool cut;
 };
 
+enum sonde_record_class {
+	SONDE_RECORDS_TASK = 1, /* a task starts, ends or changes its name */
+	SONDE_RECORDS_MMAP = 2,
+	SONDE_RECORDS_LOST = 4,
+	SONDE_RECORDS_SWITCH = 8,
+};
+
+/* A record that is not a hit. */
+struct sonde_record {
+	uint64_t time_ns;
+	const char *comm;
+	int32_t pid;
+	int32_t tid;
+	int32_t cpu;
+	const char *text; /* as perf words it: "PERF_RECORD_EXIT(812:812):(811:811)" */
+};
+
 /* Takes hits in time order. Only hit is required. An error stops the run and is returned by it. */
 struct sonde_consumer {
 	struct sonde_error *(*hit)(void *context, const struct sonde_hit *hit);
@@ -100,6 +117,11 @@ struct sonde_consumer {
 	/* After the last hit. */
 	struct sonde_error *(*end)(void *context, const struct sonde_summary *summary);
 	void *context;
+	/* Takes the other records that were asked for, in order with the hits. */
+	struct sonde_error *(*record)(void *context, const struct sonde_record *record);
+	/* To save work. An argument that is not wanted may come as unavailable. NULL wants all. */
+	bool (*wants_argument)(void *context, const char *name);
+	bool ignores_stacks;
 };
 
 /* The argument called name, or NULL. */

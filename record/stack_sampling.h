@@ -1,0 +1,17 @@
+/* What an event must sample for the core to give its stacks. */
+#ifndef RECORD_STACK_SAMPLING_H
+#define RECORD_STACK_SAMPLING_H
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+/*
+ * The kernel's walk of the frame pointers, and what shows the caller of a function that has not
+ * yet made its frame: the top of the user stack, or the link register.
+ */
+void sample_frame_pointers(struct perf_event_attr *attr);
+
+/* The user's registers and dump_size bytes of stack, to unwind by call frame information. */
+void sample_for_unwinding(struct perf_event_attr *attr, uint32_t dump_size);
+
+#endif
