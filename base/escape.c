@@ -88,10 +88,21 @@ void text_add_json_string(struct text *text, const char *bytes, size_t length)
 	text_add_char(text, '"');
 }
 
-struct sonde_error *sonde_write_printable(const struct sonde_writer *writer, const char *string)
+static struct sonde_error *write_escaped(const struct sonde_writer *writer, const char *string,
+					 void add(struct text *, const char *, size_t))
 {
 	AUTO_TEXT struct text text = { 0 };
 
-	text_add_printable(&text, string, strlen(string));
+	add(&text, string, strlen(string));
 	return text_flush(&text, writer);
+}
+
+struct sonde_error *sonde_write_printable(const struct sonde_writer *writer, const char *text)
+{
+	return write_escaped(writer, text, text_add_printable);
+}
+
+struct sonde_error *sonde_write_json_string(const struct sonde_writer *writer, const char *text)
+{
+	return write_escaped(writer, text, text_add_json_string);
 }

@@ -9,6 +9,7 @@ enum exit_status { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 /* Options that several commands share. A command numbers its own from OPTION_OWN. */
 enum shared_option {
 	OPTION_WORD = 1, /* a bare word */
+	OPTION_HELP,
 	OPTION_JSON,
 	OPTION_VMLINUX,
 	OPTION_KERNEL,
@@ -31,10 +32,10 @@ struct option_entry {
 	char letter;	   /* or 0 */
 	const char *name;  /* or NULL */
 	const char *value; /* "FILE"; "[FILE]" if it may be left out; NULL for a flag */
-	const char *help;
+	const char *help;  /* NULL keeps it out of the help */
 };
 
-enum { MAX_OPTION_TABLES = 8 };
+enum { MAX_OPTION_TABLES = 8, MAX_OPTIONS = 128 };
 
 struct command {
 	const char *name;
@@ -53,7 +54,7 @@ struct option_parser {
 	const struct command *command;
 	int argc;
 	char **argv;
-	/* The words after "--", or NULL. */
+	/* The words after "--", or NULL. They are bare words if the usage has no "-- ". */
 	char **rest;
 	/* A handler sets it on an OPTION_WORD to make that word the start of rest. */
 	bool word_starts_rest;
@@ -68,6 +69,11 @@ struct sonde_error *parse_options(struct option_parser *parser, option_handler *
 /* A whole decimal number within a range; option names it in the error. */
 struct sonde_error *parse_number(const char *option, const char *text, uint64_t least,
 				 uint64_t most, uint64_t *number);
+
+/* A command's options from all of its tables, each letter and name once. Returns how many. */
+size_t list_options(const struct command *command, struct option_entry options[MAX_OPTIONS]);
+
+struct sonde_error *find_command(const char *name, const struct command **command);
 
 extern const struct option_entry json_options[];
 

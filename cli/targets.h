@@ -5,6 +5,7 @@
 #include <sonde/plan.h>
 
 #include "command.h"
+#include "words.h"
 
 /* -k, --kernel, -m, -x, --target-ns, --debug-dir, --symfs and -s. */
 extern const struct option_entry target_options[];
@@ -12,14 +13,6 @@ extern const struct option_entry target_options[];
 extern const struct option_entry target_pid_options[];
 /* --specs, --plan and --no-inlines. */
 extern const struct option_entry spec_options[];
-
-struct word_list {
-	char **items; /* copies; they end with NULL */
-	size_t count;
-};
-
-struct sonde_error *word_list_add(struct word_list *list, const char *word);
-void word_list_free(struct word_list *list);
 
 /* Start with a zeroed one. */
 struct targets {
@@ -30,6 +23,7 @@ struct targets {
 	struct word_list debug_dirs;
 	struct word_list source_dirs;
 	bool no_inlines;
+	bool pid_is_target;
 	struct target_choice *choices;
 	size_t choice_count;
 };

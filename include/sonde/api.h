@@ -50,4 +50,8 @@ struct sonde_source_place {
 SONDE_API struct sonde_error *sonde_write_printable(const struct sonde_writer *writer,
 						    const char *text);
 
+/* Writes text as a JSON string, with its quotes. A byte that is not UTF-8 becomes U+FFFD. */
+SONDE_API struct sonde_error *sonde_write_json_string(const struct sonde_writer *writer,
+						      const char *text);
+
 #endif

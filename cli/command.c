@@ -1,0 +1,173 @@
+#include "command.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "help.h"
+#include "output.h"
+
+/* What getopt returns for a long option: this plus its index. */
+enum { FIRST_LONG_CODE = 256 };
+
+const struct option_entry json_options[] = {
+	{ OPTION_JSON, 0, "json", NULL, "print one JSON object a line" },
+	{ 0 },
+};
+
+static const struct option_entry help_options[] = {
+	{ OPTION_HELP, 'h', "help", NULL, "show this help" },
+	{ 0 },
+};
+
+struct sonde_error *find_command(const char *name, const struct command **command)
+{
+	for (size_t i = 0; commands[i]; i++) {
+		if (!strcmp(commands[i]->name, name)) {
+			*command = commands[i];
+			return NULL;
+		}
+	}
+	return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_USAGE, "no command '%s'", name),
+				     "'sonde --help' lists the commands");
+}
+
+static size_t add_table(const struct option_entry *table, struct option_entry *options,
+			size_t count)
+{
+	for (; table && table->id && count < MAX_OPTIONS; table++) {
+		struct option_entry option = *table;
+
+		for (size_t i = 0; i < count; i++) {
+			if (options[i].letter == option.letter)
+				option.letter = 0;
+			if (option.name && options[i].name && !strcmp(options[i].name, option.name))
+				option.name = NULL;
+		}
+		if (option.letter || option.name)
+			options[count++] = option;
+	}
+	return count;
+}
+
+size_t list_options(const struct command *command, struct option_entry options[MAX_OPTIONS])
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < MAX_OPTION_TABLES; i++)
+		count = add_table(command->options[i], options, count);
+	return add_table(help_options, options, count);
+}
+
+struct getopt_tables {
+	struct option_entry options[MAX_OPTIONS];
+	size_t count;
+	char letters[3 * MAX_OPTIONS + 3];
+	struct option names[MAX_OPTIONS + 1];
+};
+
+static void fill_getopt_tables(const struct command *command, struct getopt_tables *tables)
+{
+	/* "-" keeps words in order among the options, and ":" tells a missing value apart. */
+	char *letter = stpcpy(tables->letters, "-:");
+	struct option *name = tables->names;
+
+	tables->count = list_options(command, tables->options);
+	for (size_t i = 0; i < tables->count; i++) {
+		const struct option_entry *option = &tables->options[i];
+		int takes = !option->value	   ? no_argument :
+			    option->value[0] == '[' ? optional_argument :
+						     required_argument;
+
+		if (option->letter) {
+			*letter++ = option->letter;
+			letter = mempcpy(letter, "::", (size_t)takes);
+		}
+		if (option->name)
+			*name++ = (struct option){ option->name, takes, NULL,
+						   FIRST_LONG_CODE + (int)i };
+	}
+}
+
+static int id_of_code(const struct getopt_tables *tables, int code)
+{
+	if (code >= FIRST_LONG_CODE)
+		return tables->options[code - FIRST_LONG_CODE].id;
+	for (size_t i = 0; i < tables->count; i++)
+		if (tables->options[i].letter == code)
+			return tables->options[i].id;
+	return OPTION_WORD;
+}
+
+static struct sonde_error *refuse_option(const struct option_parser *parser, bool lacks_value)
+{
+	const char letter[] = { '-', (char)optopt, '\0' };
+	const char *typed = optopt && optopt < FIRST_LONG_CODE ? letter : parser->argv[optind - 1];
+	const char *command = parser->command->name;
+	struct sonde_error *error;
+
+	if (lacks_value)
+		error = sonde_error_new(SONDE_ERROR_USAGE, "option %s needs a value", typed);
+	else if (optopt >= FIRST_LONG_CODE)
+		error = sonde_error_new(SONDE_ERROR_USAGE, "option %s takes no value", typed);
+	else
+		error = sonde_error_new(SONDE_ERROR_USAGE, "sonde %s has no option %s", command,
+					typed);
+	return sonde_error_with_hint(error, "'sonde %s --help' lists the options", command);
+}
+
+static struct sonde_error *take_rest(struct option_parser *parser, char **words,
+				     option_handler *handle, void *context)
+{
+	if (strstr(parser->command->usage, "-- ")) {
+		parser->rest = *words ? words : NULL;
+		return NULL;
+	}
+	for (; *words; words++)
+		SONDE_TRY(handle(context, OPTION_WORD, *words));
+	return NULL;
+}
+
+struct sonde_error *parse_options(struct option_parser *parser, option_handler *handle,
+				  void *context)
+{
+	struct getopt_tables tables = { 0 };
+	int code;
+
+	fill_getopt_tables(parser->command, &tables);
+	optind = 0;
+	while ((code = getopt_long(parser->argc, parser->argv, tables.letters, tables.names,
+				   NULL)) != -1) {
+		if (code == '?' || code == ':')
+			return refuse_option(parser, code == ':');
+		int id = id_of_code(&tables, code);
+		if (id == OPTION_HELP) {
+			print_command_help(parser->command);
+			SONDE_TRY(finish_output());
+			exit(EXIT_DONE);
+		}
+		SONDE_TRY(handle(context, id, optarg));
+		if (parser->word_starts_rest) {
+			parser->rest = parser->argv + optind - 1;
+			return NULL;
+		}
+	}
+	return take_rest(parser, parser->argv + optind, handle, context);
+}
+
+struct sonde_error *parse_number(const char *option, const char *text, uint64_t least,
+				 uint64_t most, uint64_t *number)
+{
+	char *end;
+
+	errno = 0;
+	*number = strtoull(text, &end, 10);
+	if (text[0] >= '0' && text[0] <= '9' && !*end && !errno && *number >= least &&
+	    *number <= most)
+		return NULL;
+	return sonde_error_new(SONDE_ERROR_USAGE,
+			       "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
+			       least, most, text);
+}

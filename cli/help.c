@@ -1,0 +1,126 @@
+#include "help.h"
+
+#include <string.h>
+
+#include "output.h"
+
+enum { OPTION_COLUMN = 28, HELP_WIDTH = 80 };
+
+static void print_heading(FILE *stream, const char *heading)
+{
+	set_style(stream, STYLE_BOLD);
+	fprintf(stream, "\n%s\n", heading);
+	set_style(stream, STYLE_PLAIN);
+}
+
+static void print_examples(FILE *stream, const char *examples)
+{
+	print_heading(stream, "Examples:");
+	while (*examples) {
+		int length = (int)strcspn(examples, "\n");
+
+		set_style(stream, examples[0] == '#' ? STYLE_DIM : STYLE_PLAIN);
+		fprintf(stream, "  %.*s\n", length, examples);
+		examples += length + (examples[length] == '\n');
+	}
+	set_style(stream, STYLE_PLAIN);
+}
+
+/* Starts in column, and indents the lines after the first as far. */
+static void print_wrapped(const char *text, int column)
+{
+	for (int used = column; *text;) {
+		int length = (int)strcspn(text, " \n");
+
+		if (used > column && used + 1 + length > HELP_WIDTH)
+			used = printf("\n%*s", column, "") - 1;
+		used += printf("%s%.*s", used > column ? " " : "", length, text);
+		text += length;
+		if (*text == '\n' && text[1])
+			used = printf("\n%*s", column, "") - 1;
+		text += *text != '\0';
+	}
+	putchar('\n');
+}
+
+static void print_option(const struct option_entry *option)
+{
+	int used = option->letter ? printf("  -%c%s", option->letter, option->name ? ", " : "") :
+				    printf("      ");
+
+	if (option->name)
+		used += printf("--%s", option->name);
+	if (option->value && option->value[0] == '[')
+		used += printf("[%s%s", option->name ? "=" : "", option->value + 1);
+	else if (option->value)
+		used += printf(" %s", option->value);
+	if (used + 2 > OPTION_COLUMN)
+		used = printf("\n") - 1;
+	printf("%*s", OPTION_COLUMN - used, "");
+	print_wrapped(option->help, OPTION_COLUMN);
+}
+
+void print_command_help(const struct command *command)
+{
+	struct option_entry options[MAX_OPTIONS];
+	size_t count = list_options(command, options);
+
+	printf("sonde %s: %s\n", command->name, command->summary);
+	print_examples(stdout, command->examples);
+	print_heading(stdout, "Usage:");
+	printf("  sonde %s %s\n", command->name, command->usage);
+	print_heading(stdout, "Options:");
+	for (size_t i = 0; i < count; i++)
+		if (options[i].help)
+			print_option(&options[i]);
+	if (command->description) {
+		putchar('\n');
+		print_wrapped(command->description, 0);
+	}
+}
+
+void print_overview(FILE *stream)
+{
+	fputs("sonde: probe any function or line of a running kernel or program\n", stream);
+	print_examples(stream,
+		       "# Which files does cat fail to open?\n"
+		       "sonde trace 'do_sys_openat2%call filename $retval' --filter '$retval < 0' "
+		       "-- cat /nope\n"
+		       "# What can be read at a line of a program?\n"
+		       "sonde vars -x ./server server.c:120");
+	print_heading(stream, "Commands:");
+	for (const struct command *const *command = commands; *command; command++)
+		fprintf(stream, "  %-8s %s\n", (*command)->name, (*command)->summary);
+	fputs("\nSee 'sonde COMMAND --help', and 'man sonde-spec' for the syntax of probes.\n",
+	      stream);
+}
+
+static struct sonde_error *take_topic(void *context, int id, const char *value)
+{
+	(void)id;
+	return find_command(value, context);
+}
+
+extern const struct command help_command;
+
+static struct sonde_error *run_help(int argc, char **argv, int *status)
+{
+	struct option_parser parser = { .command = &help_command, .argc = argc, .argv = argv };
+	const struct command *topic = NULL;
+
+	SONDE_TRY(parse_options(&parser, take_topic, &topic));
+	if (topic)
+		print_command_help(topic);
+	else
+		print_overview(stdout);
+	*status = EXIT_DONE;
+	return NULL;
+}
+
+const struct command help_command = {
+	.name = "help",
+	.summary = "show the commands, or the options of one",
+	.usage = "[COMMAND]",
+	.examples = "sonde help trace",
+	.run = run_help,
+};

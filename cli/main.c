@@ -1,0 +1,75 @@
+/* Picks the command, and turns its outcome into a message and an exit status. */
+#include <signal.h>
+#include <string.h>
+
+#include "command.h"
+#include "help.h"
+#include "output.h"
+
+/* In the order of the help. */
+/* clang-format off */
+#define EACH_COMMAND(X) \
+	X(help)
+/* clang-format on */
+
+#define DECLARE_COMMAND(name) extern const struct command name##_command;
+#define LIST_COMMAND(name) &name##_command,
+
+EACH_COMMAND(DECLARE_COMMAND)
+
+const struct command *const commands[] = { EACH_COMMAND(LIST_COMMAND) NULL };
+
+static void ignore_signal(int number)
+{
+	(void)number;
+}
+
+static struct sonde_error *run(int argc, char **argv, int *status)
+{
+	const struct command *command;
+
+	if (argc < 2) {
+		print_overview(stderr);
+		*status = EXIT_USAGE;
+		return NULL;
+	}
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version")) {
+		printf("sonde %s\n", sonde_version());
+		return NULL;
+	}
+	bool wants_help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
+	SONDE_TRY(find_command(wants_help ? "help" : argv[1], &command));
+	return command->run(argc - 1, argv + 1, status);
+}
+
+static int report_failure(struct sonde_error *error, int status)
+{
+	if (!error)
+		return status;
+	enum sonde_error_code code = sonde_error_get_code(error);
+	if (code != SONDE_ERROR_STOPPED) {
+		print_error(error);
+		status = code == SONDE_ERROR_USAGE || code == SONDE_ERROR_SYNTAX ? EXIT_USAGE :
+										   EXIT_FAILED;
+	}
+	sonde_error_free(error);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	/*
+	 * A closed pipe or a file size limit must be a failed write, so that probes are removed.
+	 * Unlike SIG_IGN, a handler is not inherited by a launched command.
+	 */
+	const struct sigaction ignore = { .sa_handler = ignore_signal, .sa_flags = SA_RESTART };
+	int status = EXIT_DONE;
+
+	sigaction(SIGPIPE, &ignore, NULL);
+	sigaction(SIGXFSZ, &ignore, NULL);
+	struct sonde_error *error = run(argc, argv, &status);
+	struct sonde_error *output_error = finish_output();
+	if (error)
+		sonde_error_free(output_error);
+	return report_failure(error ? error : output_error, status);
+}

@@ -1,0 +1,185 @@
+#include "targets.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "output.h"
+
+/* One -x, -m or --kernel. The first choice is the kernel, for specs that come before any. */
+struct target_choice {
+	size_t first_spec;
+	const char *module;
+	const char *program;
+	struct sonde_target *target;
+};
+
+const struct option_entry target_options[] = {
+	{ OPTION_PROGRAM, 'x', "exec", "PROGRAM",
+	  "a program or library: a path, a command on PATH, or a short name such as libc" },
+	{ OPTION_MODULE, 'm', "module", "MODULE", "a kernel module, by its name or its file" },
+	{ OPTION_KERNEL, 0, "kernel", NULL, "the kernel, beside a -x or -m for other specs" },
+	{ OPTION_VMLINUX, 'k', "vmlinux", "FILE", "the kernel's image with its debuginfo" },
+	{ OPTION_TARGET_NS, 0, "target-ns", "PID", "find files in the mount namespace of PID" },
+	{ OPTION_DEBUG_DIR, 0, "debug-dir", "DIR", "look for debuginfo in DIR too" },
+	{ OPTION_SYMFS, 0, "symfs", "DIR", "look for binaries and debuginfo under the root DIR" },
+	{ OPTION_SOURCE_DIR, 's', "source", "DIR",
+	  "look for source files in DIR; FROM=TO replaces the start of their paths" },
+	{ 0 },
+};
+
+const struct option_entry target_pid_options[] = {
+	{ OPTION_TARGET_PID, 'p', "pid", "PID",
+	  "use the files that this process maps; without -x, its program" },
+	{ 0 },
+};
+
+const struct option_entry spec_options[] = {
+	{ OPTION_SPECS, 0, "specs", "FILE", "read specs from FILE, one a line, with # comments" },
+	{ OPTION_PLAN, 0, "plan", "FILE", "use a plan that 'sonde add --save' wrote" },
+	{ OPTION_NO_INLINES, 0, "no-inlines", NULL, "leave out inlined copies of functions" },
+	{ 0 },
+};
+
+void targets_free(struct targets *targets)
+{
+	for (size_t i = 0; i < targets->choice_count; i++)
+		sonde_target_close(targets->choices[i].target);
+	free(targets->choices);
+	word_list_free(&targets->specs);
+	word_list_free(&targets->plans);
+	word_list_free(&targets->debug_dirs);
+	word_list_free(&targets->source_dirs);
+}
+
+static struct sonde_error *add_choice(struct targets *targets, struct target_choice choice)
+{
+	struct target_choice *choices =
+		reallocarray(targets->choices, targets->choice_count + 1, sizeof(choice));
+
+	if (!choices)
+		return sonde_error_no_memory();
+	targets->choices = choices;
+	choices[targets->choice_count++] = choice;
+	return NULL;
+}
+
+static struct sonde_error *need_default_choice(struct targets *targets)
+{
+	return targets->choice_count ? NULL : add_choice(targets, (struct target_choice){ 0 });
+}
+
+static struct sonde_error *choose(struct targets *targets, const char *module, const char *program)
+{
+	SONDE_TRY(need_default_choice(targets));
+	return add_choice(targets,
+			  (struct target_choice){ targets->specs.count, module, program, NULL });
+}
+
+static struct sonde_error *parse_pid(const char *option, const char *text, pid_t *pid)
+{
+	uint64_t number;
+
+	SONDE_TRY(parse_number(option, text, 1, INT_MAX, &number));
+	*pid = (pid_t)number;
+	return NULL;
+}
+
+struct sonde_error *targets_take_option(struct targets *targets, int id, const char *value)
+{
+	switch (id) {
+	case OPTION_PROGRAM:
+		return choose(targets, NULL, value);
+	case OPTION_MODULE:
+		return choose(targets, value, NULL);
+	case OPTION_KERNEL:
+		return choose(targets, NULL, NULL);
+	case OPTION_VMLINUX:
+		targets->options.vmlinux = value;
+		return NULL;
+	case OPTION_TARGET_PID:
+		targets->pid_is_target = true;
+		return parse_pid("--pid", value, &targets->options.pid);
+	case OPTION_TARGET_NS:
+		return parse_pid("--target-ns", value, &targets->options.namespace_pid);
+	case OPTION_DEBUG_DIR:
+		return word_list_add(&targets->debug_dirs, value);
+	case OPTION_SYMFS:
+		targets->options.symfs = value;
+		return NULL;
+	case OPTION_SOURCE_DIR:
+		return word_list_add(&targets->source_dirs, value);
+	case OPTION_SPECS:
+		return word_list_read(&targets->specs, value);
+	case OPTION_PLAN:
+		return word_list_add(&targets->plans, value);
+	case OPTION_NO_INLINES:
+		targets->no_inlines = true;
+		return NULL;
+	default:
+		return word_list_add(&targets->specs, value);
+	}
+}
+
+static bool same_name(const char *a, const char *b)
+{
+	return a && b ? !strcmp(a, b) : a == b;
+}
+
+static struct target_choice *choice_of_spec(struct targets *targets, size_t index)
+{
+	struct target_choice *choice = &targets->choices[targets->choice_count - 1];
+	bool is_lone = targets->choice_count == 2;
+
+	while (!is_lone && choice->first_spec > index)
+		choice--;
+	/* A target that is named twice is opened once. */
+	struct target_choice *first = targets->choices;
+	while (!same_name(first->module, choice->module) ||
+	       !same_name(first->program, choice->program))
+		first++;
+	return first;
+}
+
+struct sonde_error *targets_open(struct targets *targets, size_t index,
+				 struct sonde_target **target)
+{
+	struct sonde_target_options options = targets->options;
+
+	SONDE_TRY(need_default_choice(targets));
+	struct target_choice *choice = choice_of_spec(targets, index);
+	options.size = sizeof(options);
+	options.module = choice->module;
+	options.program = choice->program;
+	options.debug_dirs = (const char *const *)targets->debug_dirs.items;
+	options.source_dirs = (const char *const *)targets->source_dirs.items;
+	options.observer = stderr_observer;
+	if (!choice->program && !(targets->pid_is_target && targets->choice_count == 1)) {
+		options.pid = 0;
+		options.command = NULL;
+	}
+	if (!choice->target)
+		SONDE_TRY(sonde_target_open(&options, &choice->target));
+	*target = choice->target;
+	return NULL;
+}
+
+struct sonde_error *targets_plan(struct targets *targets, struct sonde_plan_options options,
+				 struct sonde_plan **plan)
+{
+	options.size = sizeof(options);
+	options.no_inlines |= targets->no_inlines;
+	SONDE_TRY(sonde_plan_new(&options, plan));
+	/* A slip in the last spec should not wait for the debuginfo of the first. */
+	for (size_t i = 0; i < targets->specs.count; i++)
+		SONDE_TRY(sonde_spec_check(targets->specs.items[i]));
+	for (size_t i = 0; i < targets->plans.count; i++)
+		SONDE_TRY(sonde_plan_load(*plan, targets->plans.items[i]));
+	for (size_t i = 0; i < targets->specs.count; i++) {
+		struct sonde_target *target;
+
+		SONDE_TRY(targets_open(targets, i, &target));
+		SONDE_TRY(sonde_plan_add(*plan, target, targets->specs.items[i]));
+	}
+	return NULL;
+}
