@@ -18,7 +18,8 @@ struct sonde_error *file_read(int dir, const char *path, size_t limit, struct te
 		char *end = text_reserve(text, READ_SIZE);
 
 		TRY_ALLOC(end);
-		ssize_t count = TEMP_FAILURE_RETRY(read(fd, end, text->capacity - text->length - 1));
+		ssize_t count =
+			TEMP_FAILURE_RETRY(read(fd, end, text->capacity - text->length - 1));
 		if (count < 0)
 			return sonde_error_from_errno(errno, "cannot read %s", path);
 		text->length += (size_t)count;
@@ -100,7 +101,8 @@ struct sonde_error *folder_open_trusted(const char *path, mode_t mode, int *fd)
 	if (folder < 0)
 		return sonde_error_from_errno(errno, "cannot open the folder %s", path);
 	if (!file_is_trusted(folder))
-		return sonde_error_new(SONDE_ERROR_PERMISSION, "another user can write to %s", path);
+		return sonde_error_new(SONDE_ERROR_PERMISSION, "another user can write to %s",
+				       path);
 	*fd = take_fd(&folder);
 	return NULL;
 }

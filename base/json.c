@@ -25,8 +25,8 @@ struct sonde_error *json_out_end(struct json_out root, struct json_object **json
 static struct json_out attach(struct json_out parent, const char *key, struct json_object *child)
 {
 	if (*parent.failed || !child ||
-	    (key ? json_object_object_add(parent.node, key, child) :
-		   json_object_array_add(parent.node, child))) {
+	    (key ? json_object_object_add(parent.node, key, child)
+		 : json_object_array_add(parent.node, child))) {
 		json_object_put(child);
 		child = NULL;
 		*parent.failed = true;
@@ -97,8 +97,8 @@ struct sonde_error *json_from_text(const char *bytes, size_t length, struct json
 	enum json_tokener_error problem = json_tokener_get_error(tokener);
 	return sonde_error_new(SONDE_ERROR_CORRUPT, "not valid JSON at byte %zu: %s",
 			       mark + json_tokener_get_parse_end(tokener),
-			       problem == json_tokener_continue ? "it ends too early" :
-								  json_tokener_error_desc(problem));
+			       problem == json_tokener_continue ? "it ends too early"
+								: json_tokener_error_desc(problem));
 }
 
 void json_in_reject(struct json_reader *reader, const char *key)

@@ -30,8 +30,8 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 	bool swapped = a_length > 1 && b_length > 1 && a[0] == b[1] && a[1] == b[0];
 	size_t best = limit;
 	for (size_t i = 0; i < ARRAY_SIZE(steps) - !swapped; i++) {
-		size_t rest = edit_distance(a + steps[i][0], a_length - steps[i][0], b + steps[i][1],
-					    b_length - steps[i][1], limit - 1);
+		size_t rest = edit_distance(a + steps[i][0], a_length - steps[i][0],
+					    b + steps[i][1], b_length - steps[i][1], limit - 1);
 
 		best = MIN(best, rest);
 	}

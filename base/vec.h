@@ -29,10 +29,10 @@ void vec_free(void *vec);
 
 /* Makes room for extra more items. */
 #define VEC_RESERVE(vec, extra) \
-	((vec)->capacity - (vec)->count >= (extra) ? \
-		 NULL : \
-		 vec_grow(&(vec)->items, &(vec)->capacity, (vec)->count + (extra), \
-			  sizeof(__typeof__(*(vec)->items))))
+	((vec)->capacity - (vec)->count >= (extra) \
+		 ? NULL \
+		 : vec_grow(&(vec)->items, &(vec)->capacity, (vec)->count + (extra), \
+			    sizeof(__typeof__(*(vec)->items))))
 
 #define VEC_PUSH(vec, ...) \
 	({ \
@@ -50,9 +50,9 @@ void vec_free(void *vec);
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define VEC_SORT(vec, compare) \
-	((vec)->count > 1 ? \
-		 qsort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare) : \
-		 (void)0)
+	((vec)->count > 1 \
+		 ? qsort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare) \
+		 : (void)0)
 
 /* A copy of the items that lives in an arena, or NULL. */
 #define VEC_COPY_TO(arena, vec) \
@@ -69,6 +69,7 @@ int compare_addresses(const void *a, const void *b);
 size_t count_keys_up_to(const void *items, size_t count, size_t item_size, size_t key_offset,
 			uint64_t key);
 #define COUNT_UP_TO(items, count, member, key) \
-	count_keys_up_to(items, count, sizeof(*(items)), offsetof(__typeof__(*(items)), member), key)
+	count_keys_up_to(items, count, sizeof(*(items)), offsetof(__typeof__(*(items)), member), \
+			 key)
 
 #endif

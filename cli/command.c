@@ -77,9 +77,9 @@ static void fill_getopt_tables(const struct command *command, struct getopt_tabl
 	tables->count = list_options(command, tables->options);
 	for (size_t i = 0; i < tables->count; i++) {
 		const struct option_entry *option = &tables->options[i];
-		int takes = !option->value	   ? no_argument :
-			    option->value[0] == '[' ? optional_argument :
-						     required_argument;
+		int takes = !option->value	      ? no_argument
+			    : option->value[0] == '[' ? optional_argument
+						      : required_argument;
 
 		if (option->letter) {
 			*letter++ = option->letter;
@@ -168,6 +168,6 @@ struct sonde_error *parse_number(const char *option, const char *text, uint64_t 
 	    *number <= most)
 		return NULL;
 	return sonde_error_new(SONDE_ERROR_USAGE,
-			       "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
-			       least, most, text);
+			       "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+			       option, least, most, text);
 }

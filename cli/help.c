@@ -45,8 +45,8 @@ static void print_wrapped(const char *text, int column)
 
 static void print_option(const struct option_entry *option)
 {
-	int used = option->letter ? printf("  -%c%s", option->letter, option->name ? ", " : "") :
-				    printf("      ");
+	int used = option->letter ? printf("  -%c%s", option->letter, option->name ? ", " : "")
+				  : printf("      ");
 
 	if (option->name)
 		used += printf("--%s", option->name);

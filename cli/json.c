@@ -16,10 +16,10 @@ struct sonde_error *json_print(struct json_line *line)
 	const struct sonde_writer writer = stream_writer(stdout);
 	struct sonde_error *error = sonde_error_no_memory();
 	size_t length;
-	const char *text = line->failed ? NULL :
-					  json_object_to_json_string_length(
-						  line->root.object, JSON_C_TO_STRING_NOSLASHESCAPE,
-						  &length);
+	const char *text =
+		line->failed ? NULL
+			     : json_object_to_json_string_length(
+				       line->root.object, JSON_C_TO_STRING_NOSLASHESCAPE, &length);
 
 	if (text) {
 		error = writer.write(writer.context, text, length);
@@ -32,8 +32,8 @@ struct sonde_error *json_print(struct json_line *line)
 /* child is NULL for JSON's null. */
 static struct json_node put(struct json_node parent, const char *key, struct json_object *child)
 {
-	if (*parent.failed || (key ? json_object_object_add(parent.object, key, child) :
-				     json_object_array_add(parent.object, child))) {
+	if (*parent.failed || (key ? json_object_object_add(parent.object, key, child)
+				   : json_object_array_add(parent.object, child))) {
 		json_object_put(child);
 		child = NULL;
 		*parent.failed = true;
@@ -57,7 +57,8 @@ static int serialize_string(struct json_object *string, struct printbuf *buffer,
 			    int flags)
 {
 	const struct sonde_writer writer = { append_to_buffer, buffer };
-	struct sonde_error *error = sonde_write_json_string(&writer, json_object_get_string(string));
+	struct sonde_error *error =
+		sonde_write_json_string(&writer, json_object_get_string(string));
 	int result = error ? -1 : 0;
 
 	(void)level, (void)flags;
@@ -68,8 +69,8 @@ static int serialize_string(struct json_object *string, struct printbuf *buffer,
 void json_put_string(struct json_node parent, const char *key, const char *value)
 {
 	struct json_object *string =
-		value ? put_new(parent, key, json_object_new_string(value)).object :
-			put(parent, key, NULL).object;
+		value ? put_new(parent, key, json_object_new_string(value)).object
+		      : put(parent, key, NULL).object;
 
 	if (string)
 		json_object_set_serializer(string, serialize_string, NULL, NULL);

@@ -49,8 +49,8 @@ static int report_failure(struct sonde_error *error, int status)
 	enum sonde_error_code code = sonde_error_get_code(error);
 	if (code != SONDE_ERROR_STOPPED) {
 		print_error(error);
-		status = code == SONDE_ERROR_USAGE || code == SONDE_ERROR_SYNTAX ? EXIT_USAGE :
-										   EXIT_FAILED;
+		status = code == SONDE_ERROR_USAGE || code == SONDE_ERROR_SYNTAX ? EXIT_USAGE
+										 : EXIT_FAILED;
 	}
 	sonde_error_free(error);
 	return status;

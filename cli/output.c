@@ -28,8 +28,8 @@ struct sonde_writer stream_writer(FILE *stream)
 	return (struct sonde_writer){ write_to_stream, stream };
 }
 
-__attribute__((format(printf, 2, 0))) static void print_list_safely(FILE *stream,
-								    const char *format, va_list list)
+__attribute__((format(printf, 2, 0))) static void
+print_list_safely(FILE *stream, const char *format, va_list list)
 {
 	struct sonde_writer writer = stream_writer(stream);
 	size_t format_length = strlen(format);
@@ -202,7 +202,8 @@ void start_pager(void)
 	/* Keep colours, and do not wait on a listing that fits the screen. */
 	setenv("LESS", "FRX", 0);
 	/* NOLINTNEXTLINE(cert-env33-c): $PAGER is a shell command by convention. */
-	pager = popen(command ? command : "command -v less >/dev/null && exec less; exec cat", "we");
+	pager = popen(command ? command : "command -v less >/dev/null && exec less; exec cat",
+		      "we");
 	if (pager)
 		dup2(fileno(pager), STDOUT_FILENO);
 }

@@ -11,7 +11,8 @@ extern const struct sonde_observer stderr_observer;
 /* A closed pipe gives SONDE_ERROR_STOPPED, which ends a command quietly. */
 struct sonde_writer stream_writer(FILE *stream);
 
-/* fprintf whose result is escaped, all but a final newline: for text that holds a target's names. */
+/* fprintf whose result is escaped, all but a final newline: for text that holds a target's names.
+ */
 void print_safely(FILE *stream, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 void print_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));

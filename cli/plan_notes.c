@@ -26,7 +26,8 @@ static void gather(struct notes *notes, const struct sonde_site *site)
 
 		if (!site->reason)
 			continue;
-		while (note < notes->items + notes->count && strcmp(note->reason, site->reason) != 0)
+		while (note < notes->items + notes->count &&
+		       strcmp(note->reason, site->reason) != 0)
 			note++;
 		if (note == notes->items + MAX_NOTES) {
 			notes->others++;

@@ -70,7 +70,8 @@ static struct sonde_error *read_lines(struct word_list *list, FILE *file, const 
 		if (byte == '\0')
 			return sonde_error_with_hint(
 				sonde_error_new(SONDE_ERROR_USAGE,
-						"%s holds NUL bytes: it is UTF-16, or not text", path),
+						"%s holds NUL bytes: it is UTF-16, or not text",
+						path),
 				"save it as UTF-8");
 		if (byte == '\n' || byte == '\r') {
 			SONDE_TRY(add_line(list, line, length));

@@ -72,7 +72,8 @@ struct symbol binary_symbol(const struct binary *binary, size_t number);
 /* Appends those called name, and those called name.SUFFIX: clones and cold parts. */
 struct sonde_error *binary_symbols_named(struct binary *binary, const char *name,
 					 struct symbol_vec *symbols);
-/* The symbol that covers address, a global one before its aliases; its name is NULL if none does. */
+/* The symbol that covers address, a global one before its aliases; its name is NULL if none does.
+ */
 struct sonde_error *binary_symbol_at(struct binary *binary, uint64_t address,
 				     struct symbol *symbol);
 

@@ -17,7 +17,8 @@ struct code_point {
 	struct sonde_source_place place;
 	/* The line at which place.function is defined; 0 if unknown. */
 	uint32_t function_line;
-	/* The copy of the function that is meant, maybe inlined, and the one that holds its code. */
+	/* The copy of the function that is meant, maybe inlined, and the one that holds its code.
+	 */
 	die_ref function;
 	die_ref subprogram;
 	/* The first instruction of subprogram, or of the symbol. */

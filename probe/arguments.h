@@ -1,4 +1,5 @@
-/* From a spec's arguments to what the kernel fetches at each site, and the recipes that finish it. */
+/* From a spec's arguments to what the kernel fetches at each site, and the recipes that finish it.
+ */
 #ifndef PROBE_ARGUMENTS_H
 #define PROBE_ARGUMENTS_H
 
@@ -14,8 +15,8 @@ struct argument_options {
 struct bound_arguments;
 
 /*
- * None of the sites is skipped. An argument that can be read at none of them is an error that points
- * into the spec and says where it can be. The result lives in scratch.
+ * None of the sites is skipped. An argument that can be read at none of them is an error that
+ * points into the spec and says where it can be. The result lives in scratch.
  */
 struct sonde_error *arguments_bind(struct sonde_target *target, const struct spec *spec,
 				   const struct site *sites, size_t site_count,

@@ -1,4 +1,5 @@
-/* What the planner and the explorers ask of a target. There is one kind for kernels, one for programs. */
+/* What the planner and the explorers ask of a target. There is one kind for kernels, one for
+ * programs. */
 #ifndef PROBE_TARGET_H
 #define PROBE_TARGET_H
 

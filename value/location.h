@@ -6,10 +6,10 @@
 #include "value/type.h"
 
 enum piece_kind {
-	PIECE_UNAVAILABLE,     /* reason */
-	PIECE_MEMORY,	       /* at the address expr */
-	PIECE_VALUE,	       /* expr itself, at most 64 bits: a register or a computation */
-	PIECE_BYTES,	       /* a constant */
+	PIECE_UNAVAILABLE,	/* reason */
+	PIECE_MEMORY,		/* at the address expr */
+	PIECE_VALUE,		/* expr itself, at most 64 bits: a register or a computation */
+	PIECE_BYTES,		/* a constant */
 	PIECE_IMPLICIT_POINTER, /* has no value, but points bit_offset bits into pointee */
 };
 

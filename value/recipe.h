@@ -31,7 +31,8 @@ struct site_recipe {
 	enum site_role role;
 	/* Counts the specs of a plan, so that two specs on one function stay apart. */
 	uint32_t spec_number;
-	/* Of a %call: the two halves of one copy of a function share it, and no others in the plan. */
+	/* Of a %call: the two halves of one copy of a function share it, and no others in the plan.
+	 */
 	uint32_t pair_number;
 	/* Of a %call: the frame's address, or NULL. Halves of one call agree on it. */
 	const struct value_recipe *frame;

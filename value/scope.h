@@ -23,7 +23,8 @@ struct scope {
 };
 
 struct scope_ops {
-	/* The innermost of that name, else a global. SONDE_ERROR_NO_VARIABLE suggests near names. */
+	/* The innermost of that name, else a global. SONDE_ERROR_NO_VARIABLE suggests near names.
+	 */
 	struct sonde_error *(*find_variable)(struct scope *scope, const char *name,
 					     struct variable *variable);
 	struct sonde_error *(*list_variables)(struct scope *scope, enum scope_selection selection,

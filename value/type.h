@@ -1,4 +1,5 @@
-/* Types, the same whether DWARF, BTF or a spec described them. They live as long as their source. */
+/* Types, the same whether DWARF, BTF or a spec described them. They live as long as their source.
+ */
 #ifndef VALUE_TYPE_H
 #define VALUE_TYPE_H
 
@@ -68,7 +69,8 @@ const struct type *type_underlying(const struct type *type);
 /* The underlying type, with its body and size. Fails for one that is declared but never defined. */
 struct sonde_error *type_complete(const struct type *type, const struct type **complete);
 
-/* Searches anonymous members and bases too; bit_offset is from the start of type. Suggests names. */
+/* Searches anonymous members and bases too; bit_offset is from the start of type. Suggests names.
+ */
 struct sonde_error *type_find_member(const struct type *type, const char *name,
 				     struct type_member *member);
 

@@ -6,24 +6,24 @@
 
 enum sonde_error_code {
 	SONDE_ERROR_NO_MEMORY = 1,
-	SONDE_ERROR_SYSTEM,	  /* a system call failed: see sonde_error_errno() */
-	SONDE_ERROR_USAGE,	  /* options that are wrong or contradict each other */
-	SONDE_ERROR_SYNTAX,	  /* a spec, range or filter that does not parse */
-	SONDE_ERROR_NOT_FOUND,	  /* no such file, function, line or event */
-	SONDE_ERROR_NO_VARIABLE,  /* no such variable, member or type */
+	SONDE_ERROR_SYSTEM,	 /* a system call failed: see sonde_error_errno() */
+	SONDE_ERROR_USAGE,	 /* options that are wrong or contradict each other */
+	SONDE_ERROR_SYNTAX,	 /* a spec, range or filter that does not parse */
+	SONDE_ERROR_NOT_FOUND,	 /* no such file, function, line or event */
+	SONDE_ERROR_NO_VARIABLE, /* no such variable, member or type */
 	SONDE_ERROR_NO_DEBUGINFO,
-	SONDE_ERROR_TYPE,	  /* an expression does not fit the type that it is applied to */
-	SONDE_ERROR_UNAVAILABLE,  /* a value can be read at none of the sites */
-	SONDE_ERROR_UNPROBEABLE,  /* no site can be probed, or not without harm */
+	SONDE_ERROR_TYPE,	 /* an expression does not fit the type that it is applied to */
+	SONDE_ERROR_UNAVAILABLE, /* a value can be read at none of the sites */
+	SONDE_ERROR_UNPROBEABLE, /* no site can be probed, or not without harm */
 	SONDE_ERROR_EXISTS,
 	SONDE_ERROR_BUSY,
 	SONDE_ERROR_PERMISSION,
-	SONDE_ERROR_UNSUPPORTED,  /* this kernel, architecture or format cannot do it */
-	SONDE_ERROR_MISMATCH,	  /* a file belongs to another build */
+	SONDE_ERROR_UNSUPPORTED, /* this kernel, architecture or format cannot do it */
+	SONDE_ERROR_MISMATCH,	 /* a file belongs to another build */
 	SONDE_ERROR_CORRUPT,
 	SONDE_ERROR_LIMIT,
-	SONDE_ERROR_REJECTED,	  /* the kernel refused a definition */
-	SONDE_ERROR_STOPPED,	  /* for a callback to end a walk early */
+	SONDE_ERROR_REJECTED, /* the kernel refused a definition */
+	SONDE_ERROR_STOPPED,  /* for a callback to end a walk early */
 };
 
 SONDE_API enum sonde_error_code sonde_error_get_code(const struct sonde_error *error);

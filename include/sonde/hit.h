@@ -22,7 +22,7 @@ enum sonde_display {
 	SONDE_DISPLAY_NATURAL,
 	SONDE_DISPLAY_HEX,
 	SONDE_DISPLAY_CHAR,
-	SONDE_DISPLAY_ERRNO, /* a small negative value is an errno, in a pointer too */
+	SONDE_DISPLAY_ERRNO,  /* a small negative value is an errno, in a pointer too */
 	SONDE_DISPLAY_SYMBOL, /* text is SYMBOL+OFFSET, if the address has one */
 };
 

@@ -24,7 +24,8 @@ struct sonde_printer_options {
 	bool nanoseconds;
 	/* The values of perf script's -F, for perf's layout. */
 	const char *const *fields;
-	/* For the text of the lines of FUNC:*. Each is DIR, or FROM=TO to replace a path's start. */
+	/* For the text of the lines of FUNC:*. Each is DIR, or FROM=TO to replace a path's start.
+	 */
 	const char *const *source_dirs;
 };
 
