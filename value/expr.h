@@ -4,7 +4,8 @@
  * left is evaluated for each hit.
  *
  * The constructors fold constants. Each returns NULL if memory ran out or an operand is NULL, so
- * only the final result needs a check, and is unavailable if an operand that it needs is.
+ * only the final result needs a check, and is unavailable if an operand that it needs is:
+ * EXPR_UNAVAILABLE is never an operand.
  */
 #ifndef VALUE_EXPR_H
 #define VALUE_EXPR_H
@@ -42,9 +43,12 @@ enum expr_kind {
 	EXPR_LESS_UNSIGNED,
 };
 
+/* A heavier tree becomes unavailable, which also bounds all recursion over one. */
+enum { MAX_EXPR_WEIGHT = 512 };
+
 struct expr {
 	enum expr_kind kind;
-	uint32_t weight; /* nodes in the tree, shared ones counted each time; it is bounded */
+	uint32_t weight; /* nodes in the tree, shared ones counted each time */
 	uint64_t value;
 	const char *text;
 	const struct expr *operands[3];
@@ -57,17 +61,25 @@ const struct expr *expr_leaf(struct arena *arena, enum expr_kind kind, uint64_t 
 const struct expr *expr_constant(struct arena *arena, uint64_t value);
 const struct expr *expr_load(struct arena *arena, const struct expr *address, uint64_t size);
 const struct expr *expr_sign_extend(struct arena *arena, const struct expr *value, uint64_t bits);
+const struct expr *expr_zero_extend(struct arena *arena, const struct expr *value, uint64_t bits);
 const struct expr *expr_select(struct arena *arena, const struct expr *condition,
 			       const struct expr *if_set, const struct expr *if_zero);
 
 /* A constant term always ends up as operand 1 of one outermost EXPR_ADD. */
 const struct expr *expr_binary(struct arena *arena, enum expr_kind kind, const struct expr *left,
 			       const struct expr *right);
+const struct expr *expr_with_constant(struct arena *arena, enum expr_kind kind,
+				      const struct expr *left, uint64_t right);
 const struct expr *expr_offset(struct arena *arena, const struct expr *base, int64_t offset);
+
+/* The operation of expr on other operands. A leaf stays as it is. */
+const struct expr *expr_rebuild(struct arena *arena, const struct expr *expr,
+				const struct expr *const operands[3]);
 
 /* One binary operation on numbers; false for a division by zero. */
 bool expr_apply(enum expr_kind kind, uint64_t left, uint64_t right, uint64_t *result);
 
 bool expr_equals(const struct expr *a, const struct expr *b);
+bool expr_contains(const struct expr *expr, enum expr_kind kind);
 
 #endif

@@ -2,14 +2,19 @@
 #ifndef VALUE_LOCATION_H
 #define VALUE_LOCATION_H
 
+#include "base/vec.h"
 #include "value/expr.h"
 #include "value/type.h"
+
+#define REASON_OPTIMIZED_OUT "optimized out"
+#define REASON_VECTOR_REGISTER "in a vector register"
+#define REASON_IMPLICIT_POINTER "the pointer is optimized out, but not what it points to"
 
 enum piece_kind {
 	PIECE_UNAVAILABLE,	/* reason */
 	PIECE_MEMORY,		/* at the address expr */
 	PIECE_VALUE,		/* expr itself, at most 64 bits: a register or a computation */
-	PIECE_BYTES,		/* a constant */
+	PIECE_BYTES,		/* a constant; never of size WHOLE_OBJECT */
 	PIECE_IMPLICIT_POINTER, /* has no value, but points bit_offset bits into pointee */
 };
 
@@ -25,6 +30,10 @@ struct piece {
 	const struct location *pointee;
 	const char *reason;
 };
+struct piece_vec VEC_OF(struct piece);
+
+/* piece, or PIECE_UNAVAILABLE of the same size if its expr is unavailable. */
+struct piece piece_checked(struct piece piece);
 
 /* Pieces follow each other from the object's first bit; what lies past the last is unavailable. */
 struct location {
@@ -41,6 +50,8 @@ struct variable {
 };
 
 /* Locations of one piece. An unavailable expr gives PIECE_UNAVAILABLE; NULL is out of memory. */
+struct sonde_error *location_of_piece(struct arena *arena, struct piece piece,
+				      struct location *location);
 struct sonde_error *location_in_memory(struct arena *arena, const struct expr *address,
 				       struct location *location);
 struct sonde_error *location_of_value(struct arena *arena, const struct expr *value,
@@ -48,9 +59,15 @@ struct sonde_error *location_of_value(struct arena *arena, const struct expr *va
 struct sonde_error *location_unavailable(struct arena *arena, const char *reason,
 					 struct location *location);
 
-/* The location of a part: a member, an element or a bitfield. */
+/*
+ * The location of a part: a member, an element or a bitfield. Its pieces add up to bit_size, and
+ * one in memory has a bit_offset below 8. A bit_size of 0 means all the rest.
+ */
 struct sonde_error *location_slice(struct arena *arena, struct location whole, uint64_t bit_offset,
 				   uint64_t bit_size, struct location *part);
+
+/* The first 1 to 64 bits as one zero-extended word. NULL if memory ran out. */
+const struct expr *location_read(struct arena *arena, struct location location, uint64_t bit_size);
 
 /* The reason, if no piece can be read; else NULL. */
 const char *location_why_unavailable(struct location location);

@@ -23,6 +23,9 @@ enum type_kind {
 	TYPE_OPAQUE,	/* known by its name and size only */
 };
 
+/* No chain of targets is longer, and no walk into members goes deeper. */
+enum { MAX_TYPE_DEPTH = 64 };
+
 enum language { LANGUAGE_C, LANGUAGE_CXX, LANGUAGE_RUST, LANGUAGE_GO };
 
 struct type_member {
@@ -42,7 +45,7 @@ struct enumerator {
 
 /* Members and enumerators are loaded when first asked for: one kernel struct reaches them all. */
 struct type_body {
-	const struct type_member *members;
+	const struct type_member *members; /* of a function, its parameters */
 	size_t member_count;
 	const struct enumerator *enumerators;
 	size_t enumerator_count;
@@ -54,9 +57,12 @@ struct type {
 	const char *name; /* with its namespaces and without "struct"; NULL if it has none */
 	uint64_t size;	  /* through typedefs too; 0 if unknown: see type_complete() */
 	bool is_signed;
+	bool is_rvalue;	  /* of a reference */
+	bool is_variadic; /* of a function */
 	bool has_length;
 	uint64_t length;
-	/* What it points to, holds, returns, renames or qualifies. */
+	/* What it points to, holds, returns, renames or qualifies; TYPE_VOID and never NULL for
+	 * void. */
 	const struct type *target;
 	/* Gives the definition behind a struct, union or enum, which may be type itself. */
 	struct sonde_error *(*define)(const struct type *type, const struct type **definition);
@@ -65,6 +71,9 @@ struct type {
 
 /* Without typedefs and qualifiers. */
 const struct type *type_underlying(const struct type *type);
+
+/* Whether the underlying type is a struct or a union. */
+bool type_is_aggregate(const struct type *type);
 
 /* The underlying type, with its body and size. Fails for one that is declared but never defined. */
 struct sonde_error *type_complete(const struct type *type, const struct type **complete);
@@ -83,7 +92,10 @@ const struct type *type_integer(uint64_t size, bool is_signed);
 /* C's own types and u8 to s64, by name; NULL for any other. */
 const struct type *type_builtin(const char *name);
 
+/* These give NULL if memory ran out or the type given is NULL. */
 const struct type *type_pointer_to(struct arena *arena, const struct type *target);
 const struct type *type_array_of(struct arena *arena, const struct type *element, uint64_t length);
+const struct type *type_qualified(struct arena *arena, const struct type *target,
+				  const char *qualifier);
 
 #endif
