@@ -1,0 +1,91 @@
+#include "tracefs/running.h"
+
+#include <elf.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/cursor.h"
+#include "base/file.h"
+
+enum { MAX_NOTES_SIZE = 1 << 20, MAX_MODULE_LIST_SIZE = 16 << 20, NOTE_ALIGNMENT = 4 };
+
+static void add_build_id(struct cursor notes, struct text *hex)
+{
+	while (cursor_left(&notes)) {
+		uint64_t name_size = cursor_u32(&notes);
+		uint64_t size = cursor_u32(&notes);
+		uint32_t type = cursor_u32(&notes);
+		const char *name = cursor_bytes(&notes, roundup(name_size, NOTE_ALIGNMENT));
+		const uint8_t *bytes = cursor_bytes(&notes, roundup(size, NOTE_ALIGNMENT));
+
+		if (notes.overrun || type != NT_GNU_BUILD_ID || name_size != sizeof(ELF_NOTE_GNU) ||
+		    memcmp(name, ELF_NOTE_GNU, name_size))
+			continue;
+		for (size_t i = 0; i < size; i++)
+			text_printf(hex, "%02x", bytes[i]);
+		return;
+	}
+}
+
+struct sonde_error *running_build_id(const char *module, struct arena *arena, const char **build_id)
+{
+	AUTO_TEXT struct text notes = { 0 };
+	AUTO_TEXT struct text hex = { 0 };
+	char path[PATH_MAX] = "/sys/kernel/notes";
+
+	if (module)
+		snprintf(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id", module);
+	TRY(error_tolerate(file_read(AT_FDCWD, path, MAX_NOTES_SIZE, &notes)));
+	add_build_id(cursor_over(notes.bytes, notes.length), &hex);
+	*build_id = NULL;
+	if (hex.length)
+		TRY_ALLOC(*build_id = text_keep(&hex, arena));
+	return text_check(&hex);
+}
+
+struct sonde_error *running_modules(struct arena *arena, struct string_vec *names)
+{
+	AUTO_TEXT struct text list = { 0 };
+
+	/* A kernel built without modules has no such file. */
+	TRY(error_tolerate(file_read(AT_FDCWD, "/proc/modules", MAX_MODULE_LIST_SIZE, &list)));
+	for (char *rest = list.length ? list.bytes : NULL, *line; (line = next_line(&rest));) {
+		const char *name = arena_strndup(arena, line, strcspn(line, " "));
+
+		TRY_ALLOC(name);
+		TRY(VEC_PUSH(names, name));
+	}
+	return NULL;
+}
+
+bool module_is_loaded(const char *name)
+{
+	char path[PATH_MAX];
+
+	/* Code that is built into the kernel may have a folder too, but not this file. */
+	snprintf(path, sizeof(path), "/sys/module/%s/initstate", name);
+	return access(path, F_OK) == 0;
+}
+
+enum lockdown running_lockdown(void)
+{
+	AUTO_CLOSE int fd = open("/sys/kernel/security/lockdown", O_RDONLY | O_CLOEXEC);
+	char levels[128] = "";
+
+	if (fd < 0 || read(fd, levels, sizeof(levels) - 1) < 0)
+		return LOCKDOWN_NONE;
+	if (strstr(levels, "[confidentiality]"))
+		return LOCKDOWN_CONFIDENTIALITY;
+	return strstr(levels, "[integrity]") ? LOCKDOWN_INTEGRITY : LOCKDOWN_NONE;
+}
+
+struct sonde_error *lockdown_check(void)
+{
+	if (running_lockdown() != LOCKDOWN_CONFIDENTIALITY)
+		return NULL;
+	return sonde_error_with_hint(
+		sonde_error_new(
+			SONDE_ERROR_PERMISSION,
+			"kernel lockdown is at 'confidentiality', which forbids tracing even to root"),
+		"reboot with lockdown=integrity on the kernel's command line");
+}
