@@ -21,6 +21,9 @@ struct sonde_error *dwarf_scope_open(struct binary *binary, const struct code_po
 				     enum probe_moment moment, struct arena *arena,
 				     struct scope **scope);
 
+/* Lets a module's scopes see the globals and types of its kernel, which must outlive them. */
+struct sonde_error *dwarf_link_to_kernel(struct binary *module, struct binary *kernel);
+
 /* The types of a kernel, or of a module on top of its kernel's. */
 struct btf_types;
 struct sonde_error *btf_types_open(const char *path, struct btf_types *kernel,
@@ -28,11 +31,11 @@ struct sonde_error *btf_types_open(const char *path, struct btf_types *kernel,
 void btf_types_close(struct btf_types *types);
 
 /*
- * At the first instruction of the function that the symbol names, or after its return. function is
- * NULL where a prototype must not be applied; the scope then has only types and globals.
+ * symbols is the kernel or module that point is in. Parameters and the result are readable only at
+ * the entry or return of a function whose symbol is sure to have BTF's prototype.
  */
-struct sonde_error *btf_scope_open(struct btf_types *types, const char *function,
-				   enum probe_moment moment, struct arena *arena,
-				   struct scope **scope);
+struct sonde_error *btf_scope_open(struct btf_types *types, struct binary *symbols,
+				   const struct code_point *point, enum probe_moment moment,
+				   struct arena *arena, struct scope **scope);
 
 #endif

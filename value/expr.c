@@ -10,7 +10,7 @@ static const struct expr *make(struct arena *arena, struct expr node)
 {
 	node.weight = 1;
 	for (size_t i = 0; i < ARRAY_SIZE(node.operands) && node.operands[i]; i++) {
-		if (node.operands[i]->kind == EXPR_UNAVAILABLE)
+		if (node.operands[i]->kind == EXPR_UNAVAILABLE && (node.kind != EXPR_SELECT || i == 0))
 			return node.operands[i];
 		node.weight += node.operands[i]->weight;
 	}
@@ -87,7 +87,8 @@ const struct expr *expr_select(struct arena *arena, const struct expr *condition
 		return NULL;
 	if (is_constant(condition))
 		return condition->value ? if_set : if_zero;
-	if (expr_equals(if_set, if_zero))
+	if (expr_equals(if_set, if_zero) ||
+	    (if_set->kind == EXPR_UNAVAILABLE && if_zero->kind == EXPR_UNAVAILABLE))
 		return if_set;
 	return make(arena, (struct expr){ .kind = EXPR_SELECT,
 					  .operands = { condition, if_set, if_zero } });

@@ -5,7 +5,7 @@
  *
  * The constructors fold constants. Each returns NULL if memory ran out or an operand is NULL, so
  * only the final result needs a check, and is unavailable if an operand that it needs is:
- * EXPR_UNAVAILABLE is never an operand.
+ * EXPR_UNAVAILABLE is never an operand, except as one branch of an EXPR_SELECT.
  */
 #ifndef VALUE_EXPR_H
 #define VALUE_EXPR_H
