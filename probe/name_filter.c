@@ -1,0 +1,100 @@
+/* Filters on names: globs joined by !, &, | and parentheses, which bind in that order. */
+#include <fnmatch.h>
+
+#include "probe/spec_parts.h"
+
+enum name_filter_kind { FILTER_GLOB, FILTER_NOT, FILTER_ALL, FILTER_ANY };
+
+struct name_filter {
+	enum name_filter_kind kind;
+	const char *glob;
+	/* A list, so that a long "a|b|c|..." is not a deep tree. */
+	struct name_filter *operands;
+	struct name_filter *next;
+};
+
+static struct sonde_error *parse_list(struct lexer *lexer, enum name_filter_kind kind,
+				      struct name_filter **filter);
+
+static struct sonde_error *new_filter(const struct lexer *lexer, enum name_filter_kind kind,
+				      struct name_filter **filter)
+{
+	*filter = ARENA_NEW(lexer->arena, struct name_filter);
+	TRY_ALLOC(*filter);
+	(*filter)->kind = kind;
+	return NULL;
+}
+
+static struct sonde_error *parse_glob(struct lexer *lexer, struct name_filter **filter)
+{
+	uint32_t start = lexer->position;
+
+	for (const char *rest; *(rest = lexer_rest(lexer)) && !strchr(" \t\r\n&|!()", *rest);) {
+		const char *class_end = *rest == '[' ? strchr(rest, ']') : NULL;
+
+		lexer->position += class_end ? (uint32_t)(class_end - rest) + 1 :
+					       1U + (rest[0] == '\\' && rest[1]);
+	}
+	if (lexer->position == start)
+		return lexer_expected(lexer, "a name or a glob");
+	TRY(new_filter(lexer, FILTER_GLOB, filter));
+	return lexer_copy(lexer, lexer_span_from(lexer, start), &(*filter)->glob);
+}
+
+static struct sonde_error *parse_term(struct lexer *lexer, struct name_filter **filter)
+{
+	TRY(lexer_descend(lexer));
+	lexer_skip_blanks(lexer);
+	if (lexer_take(lexer, "!")) {
+		TRY(new_filter(lexer, FILTER_NOT, filter));
+		TRY(parse_term(lexer, &(*filter)->operands));
+	} else if (lexer_take(lexer, "(")) {
+		TRY(parse_list(lexer, FILTER_ANY, filter));
+		if (!lexer_take(lexer, ")"))
+			return lexer_expected(lexer, "')'");
+	} else {
+		TRY(parse_glob(lexer, filter));
+	}
+	lexer_skip_blanks(lexer);
+	lexer->depth--;
+	return NULL;
+}
+
+static struct sonde_error *parse_list(struct lexer *lexer, enum name_filter_kind kind,
+				      struct name_filter **filter)
+{
+	TRY(new_filter(lexer, kind, filter));
+	struct name_filter **operand = &(*filter)->operands;
+	do {
+		TRY(kind == FILTER_ANY ? parse_list(lexer, FILTER_ALL, operand) :
+					 parse_term(lexer, operand));
+		operand = &(*operand)->next;
+	} while (lexer_take(lexer, kind == FILTER_ANY ? "|" : "&"));
+	return NULL;
+}
+
+struct sonde_error *name_filter_parse(const char *text, struct arena *arena,
+				      const struct name_filter **filter)
+{
+	struct name_filter *root = NULL;
+	struct lexer lexer;
+
+	TRY(lexer_start(&lexer, text, "filter", arena));
+	TRY(parse_list(&lexer, FILTER_ANY, &root));
+	*filter = root;
+	return lexer_peek(&lexer) ? lexer_expected(&lexer, "'&', '|' or the end of the filter") :
+				    NULL;
+}
+
+bool name_filter_matches(const struct name_filter *filter, const char *name)
+{
+	if (filter->kind == FILTER_GLOB)
+		return fnmatch(filter->glob, name, 0) == 0;
+	if (filter->kind == FILTER_NOT)
+		return !name_filter_matches(filter->operands, name);
+	bool decisive = filter->kind == FILTER_ANY;
+	for (const struct name_filter *operand = filter->operands; operand; operand = operand->next)
+		if (name_filter_matches(operand, name) == decisive)
+			return decisive;
+	return !decisive;
+}
