@@ -7,7 +7,8 @@
 #include "base/cursor.h"
 #include "base/file.h"
 
-enum { MAX_NOTES_SIZE = 1 << 20, MAX_MODULE_LIST_SIZE = 16 << 20, NOTE_ALIGNMENT = 4 };
+enum { MAX_NOTES_SIZE = 1 << 20, MAX_MODULE_LIST_SIZE = 16 << 20 };
+#define NOTE_ALIGNMENT sizeof(Elf64_Word)
 
 static void add_build_id(struct cursor notes, struct text *hex)
 {
