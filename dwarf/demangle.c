@@ -1,0 +1,104 @@
+#include "dwarf/demangle.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+
+/* Back references let a short symbol stand for gigabytes of text. */
+enum { LONGEST_DEMANGLED_NAME = 1 << 16 };
+
+struct demangled {
+	struct text *text;
+	size_t start;
+};
+
+bool is_mangled(const char *name)
+{
+	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
+static void add_part(const char *bytes, size_t length, void *context)
+{
+	struct demangled *out = context;
+
+	if (out->text->length - out->start < LONGEST_DEMANGLED_NAME)
+		text_add_bytes(out->text, bytes, length);
+}
+
+static bool add_demangled_stem(struct text *text, const char *stem, enum demangle_style style)
+{
+	int options = DMGL_ANSI | (style == DEMANGLE_SIGNATURE ? DMGL_PARAMS | DMGL_RET_DROP : 0);
+	struct demangled out = { text, text->length };
+
+	/* Rust's older scheme is valid C++ too, so it goes first. */
+	if (rust_demangle_callback(stem, options, add_part, &out))
+		return true;
+	text->length = out.start;
+	if (cplus_demangle_v3_callback(stem, options, add_part, &out))
+		return true;
+	text->length = out.start;
+	return false;
+}
+
+void text_add_demangled(struct text *text, const char *name, enum demangle_style style)
+{
+	if (is_mangled(name)) {
+		AUTO_FREE char *stem = strndup(name, symbol_stem_length(name));
+
+		if (!stem)
+			text->failed = true;
+		if (!stem || add_demangled_stem(text, stem, style))
+			return;
+	}
+	text_add(text, name);
+}
+
+const char *demangle(struct arena *arena, const char *name, enum demangle_style style)
+{
+	AUTO_TEXT struct text text = { 0 };
+
+	if (!is_mangled(name))
+		return name;
+	text_add_demangled(&text, name, style);
+	return text_keep(&text, arena);
+}
+
+static bool is_word(const char *start, size_t length, const char *word)
+{
+	return strlen(word) == length && memcmp(start, word, length) == 0;
+}
+
+static bool is_clone_word(const char *start, size_t length)
+{
+	static const char *const words[] = { "cold", "constprop", "isra",	"llvm",
+					     "part", "lto_priv",  "localalias", "specialized",
+					     "__uniq" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (is_word(start, length, words[i]))
+			return true;
+	return false;
+}
+
+/* Only known words count, as Go's names have dots too: main.work, main.init.0. */
+size_t symbol_stem_length(const char *name)
+{
+	size_t stem = strlen(name), end = stem;
+
+	for (const char *dot; (dot = memrchr(name, '.', end)) && dot != name;) {
+		size_t length = end - (size_t)(dot + 1 - name);
+
+		end = (size_t)(dot - name);
+		if (is_clone_word(dot + 1, length))
+			stem = end;
+		else if (!isdigit((unsigned char)dot[1]))
+			break;
+	}
+	return stem;
+}
+
+bool symbol_is_piece(const char *name)
+{
+	const char *suffixes = name + symbol_stem_length(name);
+
+	return strstr(suffixes, ".cold") || strstr(suffixes, ".part.");
+}
