@@ -44,4 +44,21 @@ struct definition {
 void definition_format(const struct definition *definition, const char *group, const char *event,
 		       struct text *line);
 
+/* Whether tracefs would read path as one word that names a file. */
+bool definition_can_hold_path(const char *path);
+
+/* Refuses any part, other than the path, that tracefs would not read as the one thing it is. */
+struct sonde_error *definition_check(const struct definition *definition, const char *group,
+				     const char *event);
+
+struct parsed_definition {
+	const char *group;
+	const char *event;
+	struct definition definition;
+};
+
+/* Reads a line of the listing of kind. SONDE_ERROR_CORRUPT for what is not a definition. */
+struct sonde_error *definition_parse(const char *line, enum probe_kind kind, struct arena *arena,
+				     struct parsed_definition *parsed);
+
 #endif
