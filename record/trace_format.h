@@ -1,0 +1,51 @@
+/* A tracepoint's format file: where its fields are, and what they hold. */
+#ifndef RECORD_TRACE_FORMAT_H
+#define RECORD_TRACE_FORMAT_H
+
+#include "value/recipe.h"
+
+enum field_place {
+	FIELD_INLINE,
+	FIELD_LOCATED,	/* __data_loc: a length, and an offset from the start of the record */
+	FIELD_RELATIVE, /* __rel_loc: the same, from the end of the locator */
+};
+
+struct trace_field {
+	const char *name;
+	struct field_layout layout;
+	enum field_place place;
+	/* Of the field, or of its elements if it is an array. A string is not an array. */
+	enum sonde_value_kind kind;
+	enum sonde_display display;
+	uint32_t element_size;
+	bool is_array;
+};
+
+struct trace_format {
+	const char *name;
+	uint64_t id;
+	const struct trace_field *fields;
+	size_t field_count;
+	/* Before it come the common fields and a probe's addresses. */
+	size_t first_argument;
+	/* Of a probe: its address. Of a return probe: the function's, and where it returns to. */
+	const struct trace_field *probe_address;
+	const struct trace_field *return_address;
+};
+
+struct sonde_error *trace_format_parse(const char *text, struct arena *arena,
+				       struct trace_format **format);
+
+/* NULL if there is none. */
+const struct trace_field *trace_format_field(const struct trace_format *format, const char *name);
+
+/* The bytes that a field holds or locates; NULL if they are not within the record. */
+const uint8_t *trace_field_bytes(const struct trace_field *field, const uint8_t *raw,
+				 size_t raw_size, size_t *size);
+
+/* Sets all of value. What it points to is in raw or scratch. */
+struct sonde_error *trace_field_value(const struct trace_field *field, const uint8_t *raw,
+				      size_t raw_size, struct arena *scratch,
+				      struct sonde_value *value);
+
+#endif
