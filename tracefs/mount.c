@@ -4,9 +4,12 @@
 #include <fcntl.h>
 #include <tracefs.h>
 
+#include "tracefs/running.h"
+
 #define NEED_ROOT \
 	"run sonde as root, for example with sudo; `add -n`, `funcs`, `lines` and `vars` " \
 	"need no privilege"
+#define NEED_CAPABILITY "give this container CAP_SYS_ADMIN, or run sonde on the host"
 
 struct sonde_error *tracefs_open_error(int number, const char *name)
 {
@@ -18,11 +21,12 @@ struct sonde_error *tracefs_open_error(int number, const char *name)
 						    "have it: run sonde on the host");
 	if (number != EACCES && number != EPERM)
 		return error;
-	if (geteuid() != 0)
-		return sonde_error_with_hint(error, NEED_ROOT);
-	return sonde_error_with_hint(
-		error, "the kernel is locked down (see /sys/kernel/security/lockdown), or this "
-		       "container may not trace: boot without lockdown, or run sonde on the host");
+	struct sonde_error *lockdown = lockdown_check();
+	if (lockdown) {
+		sonde_error_free(error);
+		return lockdown;
+	}
+	return sonde_error_with_hint(error, geteuid() ? NEED_ROOT : NEED_CAPABILITY);
 }
 
 static struct sonde_error *mount_error(bool tried)
@@ -38,8 +42,7 @@ static struct sonde_error *mount_error(bool tried)
 	return sonde_error_with_hint(
 		sonde_error_new(SONDE_ERROR_PERMISSION,
 				"tracefs is not mounted, and there is no privilege to mount it"),
-		geteuid() ? NEED_ROOT
-			  : "give this container CAP_SYS_ADMIN, or run sonde on the host");
+		geteuid() ? NEED_ROOT : NEED_CAPABILITY);
 }
 
 static struct sonde_error *open_top(bool mount, int *tracefs)
