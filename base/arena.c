@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "base/util.h"
 
 enum { FIRST_BLOCK_SIZE = 4000, LARGEST_GROWN_BLOCK_SIZE = 1 << 20 };
@@ -83,6 +84,15 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 	(void)vsnprintf(text, (size_t)length + 1, format, list);
 	va_end(list);
 	return text;
+}
+
+struct sonde_error *arena_keep(struct arena *arena, const char **string)
+{
+	if (*string) {
+		*string = arena_strdup(arena, *string);
+		TRY_ALLOC(*string);
+	}
+	return NULL;
 }
 
 static void free_blocks(struct arena_block *block)

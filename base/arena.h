@@ -20,6 +20,9 @@ char *arena_strndup(struct arena *arena, const char *text, size_t length);
 char *arena_printf(struct arena *arena, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
+/* Replaces *string, unless it is NULL, with a copy. */
+struct sonde_error *arena_keep(struct arena *arena, const char **string);
+
 /* Forgets everything, but keeps the newest block: for an arena that is used once per hit. */
 void arena_reset(struct arena *arena);
 void arena_free(struct arena *arena);

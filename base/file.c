@@ -66,6 +66,18 @@ struct sonde_error *file_replace(int dir, const char *path, const void *bytes, s
 	return error;
 }
 
+struct sonde_error *file_save(const char *path, const void *bytes, size_t size)
+{
+	struct stat status;
+
+	if (lstat(path, &status) || S_ISREG(status.st_mode))
+		return file_replace(AT_FDCWD, path, bytes, size, 0666);
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
+	if (fd < 0)
+		return sonde_error_from_errno(errno, "cannot open %s", path);
+	return file_write_all(fd, bytes, size, path);
+}
+
 bool file_is_trusted(int fd)
 {
 	struct stat status;

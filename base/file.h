@@ -16,6 +16,9 @@ struct sonde_error *file_write_all(int fd, const void *bytes, size_t size, const
 struct sonde_error *file_replace(int dir, const char *path, const void *bytes, size_t size,
 				 mode_t mode);
 
+/* Writes a file that the user named: replaces a plain one, and writes through any other kind. */
+struct sonde_error *file_save(const char *path, const void *bytes, size_t size);
+
 /* Whether only this user or root can have written the file or folder. */
 bool file_is_trusted(int fd);
 

@@ -49,9 +49,21 @@ struct sonde_plan {
 };
 DEFINE_AUTO_POINTER(struct sonde_plan, sonde_plan_free)
 
+/* How much a plan held, so that a failed addition can be taken back. */
+struct plan_mark {
+	size_t probes;
+	size_t builds;
+};
+struct plan_mark plan_mark(const struct sonde_plan *plan);
+void plan_rewind(struct sonde_plan *plan, struct plan_mark mark);
+
 /* Gives a probe the name NAME_number, as a forced duplicate has, in its events and its recipes. */
 struct sonde_error *plan_number_probe(struct sonde_plan *plan, struct planned_probe *probe,
 				      const char *name, unsigned int number);
+
+/* Sets the names of a probe's events. What its hits show stays. */
+struct sonde_error *planned_probe_rename(struct planned_probe *probe, struct arena *arena,
+					 const char *group, const char *name);
 
 /* The public view of one probe, in arena. */
 struct sonde_error *plan_describe_probe(const struct planned_probe *probe, struct arena *arena,
@@ -62,6 +74,9 @@ struct sonde_error *planned_probe_to_json(const struct planned_probe *probe,
 					  struct json_object **json);
 struct sonde_error *planned_probe_from_json(struct json_object *json, struct arena *arena,
 					    struct planned_probe *probe);
+
+/* Adds the probes of a saved plan's text. */
+struct sonde_error *plan_read(struct sonde_plan *plan, const char *bytes, size_t length);
 
 /* SONDE_ERROR_MISMATCH unless this machine runs the builds that the plan was made for. */
 struct sonde_error *plan_check_builds(const struct sonde_plan *plan);

@@ -33,6 +33,9 @@ struct spec_point {
 	struct span timing_span;
 };
 
+/* Whether the name is a pattern. The stars of "(*T).M", "f(char *)" and "operator*" are not. */
+bool spec_point_is_glob(const struct spec_point *point);
+
 enum spec_expr_kind {
 	SPEC_VARIABLE, /* name; it may hold "::" */
 	SPEC_DOT,      /* operand.name */

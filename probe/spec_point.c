@@ -77,6 +77,21 @@ static struct span scan_name(struct lexer *lexer, const char *specials)
 	}
 }
 
+bool spec_point_is_glob(const struct spec_point *point)
+{
+	for (const char *rest = point->name; rest && *rest; rest++) {
+		if (starts_with(rest, "operator*") || starts_with(rest, "operator[]"))
+			rest += strlen("operator");
+		else if (rest[0] == '\\' && rest[1])
+			rest++;
+		else if (strchr("*?[", *rest))
+			return true;
+		else if (group_length(rest))
+			rest += group_length(rest) - 1;
+	}
+	return false;
+}
+
 /* A backslash stays before the characters of a glob, for whoever matches it. */
 static struct sonde_error *copy_unescaped(const struct lexer *lexer, struct span span,
 					  const char **name)

@@ -3,15 +3,6 @@
 
 #include "base/options.h"
 
-static struct sonde_error *keep_string(struct arena *arena, const char **string)
-{
-	if (*string) {
-		*string = arena_strdup(arena, *string);
-		TRY_ALLOC(*string);
-	}
-	return NULL;
-}
-
 static struct sonde_error *keep_list(struct arena *arena, const char *const **list)
 {
 	size_t count = 0;
@@ -23,7 +14,7 @@ static struct sonde_error *keep_list(struct arena *arena, const char *const **li
 	const char **copy = arena_copy(arena, *list, (count + 1) * sizeof(*copy));
 	TRY_ALLOC(copy);
 	for (size_t i = 0; i < count; i++)
-		TRY(keep_string(arena, &copy[i]));
+		TRY(arena_keep(arena, &copy[i]));
 	*list = copy;
 	return NULL;
 }
@@ -34,7 +25,7 @@ static struct sonde_error *keep_options(struct arena *arena, struct sonde_target
 				   &options->command, &options->symfs,	&options->cache_dir };
 
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
-		TRY(keep_string(arena, strings[i]));
+		TRY(arena_keep(arena, strings[i]));
 	TRY(keep_list(arena, &options->debug_dirs));
 	return keep_list(arena, &options->source_dirs);
 }

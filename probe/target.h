@@ -21,6 +21,9 @@ struct site {
 	/* Why it cannot be probed; NULL if it can. */
 	const char *skipped;
 	struct probe_place place;
+	/* Of an SDT marker, which gives the probe its default name; else NULL. */
+	const char *provider;
+	const char *marker;
 	/* The target's own, for opening the scope. */
 	const void *detail;
 };

@@ -1,0 +1,49 @@
+/* A plan in the format of boot-time tracing (the kernel's Documentation/trace/boottime-trace.rst). */
+#include <inttypes.h>
+
+#include "probe/plan.h"
+
+/* The kernel puts "p:kprobes/EVENT " before this, so a return has to be %return. */
+static void add_probe(struct text *text, const struct definition *definition)
+{
+	const struct probe_place *place = &definition->place;
+
+	text_add_char(text, '\'');
+	if (place->module)
+		text_printf(text, "%s:", place->module);
+	if (place->symbol)
+		text_printf(text, "%s+%" PRIu64, place->symbol, place->offset);
+	else
+		text_printf(text, "0x%" PRIx64, place->offset);
+	if (place->is_return)
+		text_add(text, "%return");
+	definition_format_fetches(definition, text);
+	text_add_char(text, '\'');
+}
+
+static struct sonde_error *add_event(struct text *text, const struct planned_event *event)
+{
+	if (event->definitions[0].place.kind != PROBE_KERNEL)
+		return sonde_error_new(SONDE_ERROR_USAGE,
+				       "boot-time tracing takes only kernel probes, not '%s'",
+				       event->recipe->spec);
+	text_printf(text, "ftrace.event.kprobes.%s.probes = ", event->name);
+	for (size_t i = 0; i < event->recipe->site_count; i++) {
+		TRY(definition_check(&event->definitions[i], event->group, event->name));
+		text_add(text, i ? ",\n\t" : "");
+		add_probe(text, &event->definitions[i]);
+	}
+	text_add_char(text, '\n');
+	return NULL;
+}
+
+struct sonde_error *sonde_plan_write_bootconfig(const struct sonde_plan *plan,
+						const struct sonde_writer *writer)
+{
+	AUTO_TEXT struct text text = { 0 };
+
+	VEC_FOR_EACH (probe, &plan->probes)
+		for (size_t i = 0; i < probe->event_count; i++)
+			TRY(add_event(&text, &probe->events[i]));
+	return text_flush(&text, writer);
+}

@@ -1,0 +1,20 @@
+/* Names of events: always valid for tracefs, and the same on every run and machine. */
+#ifndef PROBE_NAMING_H
+#define PROBE_NAMING_H
+
+#include "probe/target.h"
+
+struct event_name {
+	const char *group;
+	const char *name;
+};
+
+/* stem as an identifier, then suffix. A stem too long for that ends in a hash of all of it. */
+const char *event_name_make(struct arena *arena, const char *stem, const char *suffix);
+
+/* The name that the spec gives, or else the one that perf probe would give this site. */
+struct sonde_error *event_name_of_site(const struct sonde_target *target, const struct spec *spec,
+				       const struct site *site, bool perf_compatible,
+				       struct arena *arena, struct event_name *name);
+
+#endif
