@@ -1,6 +1,4 @@
 /* A plan in the format of boot-time tracing (the kernel's Documentation/trace/boottime-trace.rst). */
-#include <inttypes.h>
-
 #include "probe/plan.h"
 
 /* The kernel puts "p:kprobes/EVENT " before this, so a return has to be %return. */
@@ -9,12 +7,7 @@ static void add_probe(struct text *text, const struct definition *definition)
 	const struct probe_place *place = &definition->place;
 
 	text_add_char(text, '\'');
-	if (place->module)
-		text_printf(text, "%s:", place->module);
-	if (place->symbol)
-		text_printf(text, "%s+%" PRIu64, place->symbol, place->offset);
-	else
-		text_printf(text, "0x%" PRIx64, place->offset);
+	place_format(place, text);
 	if (place->is_return)
 		text_add(text, "%return");
 	definition_format_fetches(definition, text);

@@ -24,6 +24,7 @@ struct planning {
 /* One of planning.sites. */
 struct member {
 	size_t index;
+	const struct site *site;
 	struct event_name name;
 	uint32_t pair_number;
 };
@@ -163,7 +164,7 @@ static uint32_t rank_of(const struct site *site)
 static struct sonde_error *describe_site(struct planning *planning, const struct member *member,
 					 struct probe_place *place, struct site_recipe *recipe)
 {
-	const struct site *site = &planning->sites.items[member->index];
+	const struct site *site = member->site;
 	struct arena *arena = &planning->plan->arena;
 
 	*place = site->place;
@@ -177,8 +178,8 @@ static struct sonde_error *describe_site(struct planning *planning, const struct
 		.role = site->role,
 		.spec_number = planning->plan->spec_count,
 		.pair_number = member->pair_number,
-		.rank = rank_of(site),
 		.is_step = planning->spec.point.kind == POINT_EVERY_LINE,
+		.begins_call = site->point.is_entry,
 		.is_tail_call = site->moment == MOMENT_BEFORE_TAIL_CALL,
 	};
 	TRY_ALLOC(recipe->event);
@@ -196,7 +197,7 @@ static struct sonde_error *add_event(struct planning *planning, const struct mem
 	size_t count = 0;
 
 	for (size_t i = 0; i < member_count; i++)
-		count += planning->sites.items[members[i].index].place.is_return == is_return;
+		count += members[i].site->place.is_return == is_return;
 	if (!count)
 		return NULL;
 
@@ -212,7 +213,7 @@ static struct sonde_error *add_event(struct planning *planning, const struct mem
 		.sites = sites,
 	};
 	for (const struct member *member = members; member < members + member_count; member++) {
-		if (planning->sites.items[member->index].place.is_return != is_return)
+		if (member->site->place.is_return != is_return)
 			continue;
 		size_t next = recipe->site_count++;
 		indexes[next] = member->index;
@@ -246,11 +247,16 @@ static int compare_names(const struct event_name *a, const struct event_name *b)
 	return order ? order : strcmp(a->name, b->name);
 }
 
+/* The kernel fires the probes of one address from the last defined to the first. */
 static int compare_members(const void *left, const void *right)
 {
 	const struct member *a = left, *b = right;
 	int order = compare_names(&a->name, &b->name);
 
+	if (!order)
+		order = COMPARE(a->site->point.address, b->site->point.address);
+	if (!order)
+		order = COMPARE(rank_of(b->site), rank_of(a->site));
 	return order ? order : COMPARE(a->index, b->index);
 }
 
@@ -265,11 +271,12 @@ static struct sonde_error *name_members(struct planning *planning, struct member
 		if (i && sites[i].role == ROLE_CALL_RETURN) {
 			members[i] = members[i - 1];
 			members[i].index = i;
+			members[i].site = &sites[i];
 			continue;
 		}
 		if (is_call && !(i && same_copy(&sites[i], &sites[i - 1])))
 			plan->pair_count++;
-		members[i] = (struct member){ i, .pair_number = is_call ? plan->pair_count : 0 };
+		members[i] = (struct member){ i, &sites[i], .pair_number = is_call ? plan->pair_count : 0 };
 		TRY(event_name_of_site(planning->target, &planning->spec, &sites[i],
 				       plan->options.perf_compatible, &plan->arena, &members[i].name));
 		/* One line of a header is one probe, whichever functions it lands in. */

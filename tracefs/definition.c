@@ -8,7 +8,7 @@
 /* Leaves most of a line to the fetches. */
 enum { MAX_PATH_IN_LINE = 512 };
 
-static void format_place(const struct probe_place *place, struct text *line)
+void place_format(const struct probe_place *place, struct text *line)
 {
 	if (place->kind == PROBE_USER) {
 		text_printf(line, "%s:0x%" PRIx64, place->path, place->offset);
@@ -32,7 +32,12 @@ void definition_format(const struct definition *definition, const char *group, c
 	if (place->kind == PROBE_KERNEL && place->is_return && place->max_active)
 		text_add_unsigned(line, place->max_active);
 	text_printf(line, ":%s/%s ", group, event);
-	format_place(place, line);
+	place_format(place, line);
+	definition_format_fetches(definition, line);
+}
+
+void definition_format_fetches(const struct definition *definition, struct text *line)
+{
 	for (size_t i = 0; i < definition->fetch_count; i++) {
 		const struct fetch *fetch = &definition->fetches[i];
 

@@ -44,6 +44,10 @@ struct definition {
 void definition_format(const struct definition *definition, const char *group, const char *event,
 		       struct text *line);
 
+/* The parts of that line. Each fetch has a space before it. */
+void place_format(const struct probe_place *place, struct text *line);
+void definition_format_fetches(const struct definition *definition, struct text *line);
+
 /* Whether tracefs would read path as one word that names a file. */
 bool definition_can_hold_path(const char *path);
 

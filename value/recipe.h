@@ -36,10 +36,11 @@ struct site_recipe {
 	uint32_t pair_number;
 	/* Of a %call: the frame's address, or NULL. Halves of one call agree on it. */
 	const struct value_recipe *frame;
-	/* Orders the sites of one address: the kernel fires them in no useful order. */
-	uint32_t rank;
+	/* The frame tells the call from all others of its process: goroutines change threads. */
+	bool frame_is_process_wide;
 	/* Part of FUNC:*, where the text output shows what changed. */
 	bool is_step;
+	bool begins_call; /* the step at the function's entry */
 	/* A return that is a jump to another function, whose own run is not part of the call. */
 	bool is_tail_call;
 	const struct argument_recipe *arguments;

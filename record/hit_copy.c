@@ -1,0 +1,93 @@
+/* One walk both measures and copies, so the two cannot disagree. */
+#include "record/hit_copy.h"
+
+struct block {
+	char *bytes; /* NULL while measuring */
+	size_t used;
+};
+
+static void *place(struct block *block, const void *bytes, size_t size, size_t room)
+{
+	char *copy = block->bytes ? block->bytes + block->used : NULL;
+
+	block->used += roundup(room, sizeof(uint64_t));
+	if (copy && size)
+		memcpy(copy, bytes, size);
+	return copy;
+}
+
+static const char *place_text(struct block *block, const char *text, size_t length)
+{
+	char *copy = text ? place(block, text, length, length + 1) : NULL;
+
+	if (copy)
+		copy[length] = '\0';
+	return copy;
+}
+
+static const char *place_string(struct block *block, const char *string)
+{
+	return string ? place_text(block, string, strlen(string)) : NULL;
+}
+
+static const struct sonde_value *place_values(struct block *block, const struct sonde_value *values,
+					      size_t count)
+{
+	size_t size = count * sizeof(*values);
+	struct sonde_value *copies = place(block, values, size, size);
+
+	for (size_t i = 0; i < count; i++) {
+		struct sonde_value value = values[i];
+
+		if (value.kind == SONDE_VALUE_STRUCT || value.kind == SONDE_VALUE_ARRAY)
+			value.as.members = place_values(block, value.as.members, value.length);
+		else if (value.kind == SONDE_VALUE_STRING || value.length)
+			value.text = place_text(block, value.text, value.length);
+		else
+			value.text = place_string(block, value.text);
+		if (copies)
+			copies[i] = value;
+	}
+	return copies;
+}
+
+static const struct sonde_frame *place_stack(struct block *block, const struct sonde_frame *frame)
+{
+	const struct sonde_frame *first = NULL, **link = &first;
+
+	for (; frame; frame = frame->caller) {
+		struct sonde_frame copy = *frame;
+
+		copy.place.function = place_string(block, frame->place.function);
+		copy.place.file = place_string(block, frame->place.file);
+		copy.binary = place_string(block, frame->binary);
+		struct sonde_frame *placed = place(block, &copy, sizeof(copy), sizeof(copy));
+		if (placed) {
+			*link = placed;
+			link = &placed->caller;
+		}
+	}
+	return first;
+}
+
+static void place_hit(struct block *block, const struct hit *hit, struct hit *copy)
+{
+	*copy = *hit;
+	copy->sample = NULL;
+	copy->public.comm = place_string(block, hit->public.comm);
+	copy->public.args = place_values(block, hit->public.args, hit->public.arg_count);
+	copy->public.stack = place_stack(block, hit->public.stack);
+}
+
+struct hit *hit_copy(const struct hit *hit, size_t *size)
+{
+	struct block block = { .used = sizeof(*hit) };
+	struct hit unused;
+
+	place_hit(&block, hit, &unused);
+	*size = block.used;
+	struct hit *copy = malloc(block.used);
+	if (copy)
+		place_hit(&(struct block){ (char *)copy, sizeof(*hit) }, hit, copy);
+	return copy;
+}
