@@ -84,7 +84,8 @@ struct sonde_error *lexer_copy(const struct lexer *lexer, struct span span, cons
 	return NULL;
 }
 
-struct sonde_error *lexer_error(const struct lexer *lexer, struct span span, const char *format, ...)
+struct sonde_error *lexer_error(const struct lexer *lexer, struct span span, const char *format,
+				...)
 {
 	char message[256];
 	va_list list;

@@ -1,4 +1,5 @@
-/* A position in a spec or a filter. Parsers never cut up their input, so errors keep their spans. */
+/* A position in a spec or a filter. Parsers never cut up their input, so errors keep their spans.
+ */
 #ifndef BASE_LEXER_H
 #define BASE_LEXER_H
 
@@ -67,8 +68,8 @@ struct sonde_error *lexer_number(struct lexer *lexer, const char *what, uint64_t
 struct sonde_error *lexer_copy(const struct lexer *lexer, struct span span, const char **copy);
 
 /* A syntax error under span. */
-struct sonde_error *lexer_error(const struct lexer *lexer, struct span span, const char *format, ...)
-	__attribute__((format(printf, 3, 4), returns_nonnull));
+struct sonde_error *lexer_error(const struct lexer *lexer, struct span span, const char *format,
+				...) __attribute__((format(printf, 3, 4), returns_nonnull));
 
 /* "expected WHAT", under the next token. */
 struct sonde_error *lexer_expected(const struct lexer *lexer, const char *what)

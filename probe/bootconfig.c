@@ -1,4 +1,5 @@
-/* A plan in the format of boot-time tracing (the kernel's Documentation/trace/boottime-trace.rst). */
+/* A plan in the format of boot-time tracing (the kernel's Documentation/trace/boottime-trace.rst).
+ */
 #include "probe/plan.h"
 
 /* The kernel puts "p:kprobes/EVENT " before this, so a return has to be %return. */
@@ -35,7 +36,7 @@ struct sonde_error *sonde_plan_write_bootconfig(const struct sonde_plan *plan,
 {
 	AUTO_TEXT struct text text = { 0 };
 
-	VEC_FOR_EACH (probe, &plan->probes)
+	VEC_FOR_EACH(probe, &plan->probes)
 		for (size_t i = 0; i < probe->event_count; i++)
 			TRY(add_event(&text, &probe->events[i]));
 	return text_flush(&text, writer);

@@ -32,8 +32,8 @@ static struct sonde_error *parse_glob(struct lexer *lexer, struct name_filter **
 	for (const char *rest; *(rest = lexer_rest(lexer)) && !strchr(" \t\r\n&|!()", *rest);) {
 		const char *class_end = *rest == '[' ? strchr(rest, ']') : NULL;
 
-		lexer->position += class_end ? (uint32_t)(class_end - rest) + 1 :
-					       1U + (rest[0] == '\\' && rest[1]);
+		lexer->position += class_end ? (uint32_t)(class_end - rest) + 1
+					     : 1U + (rest[0] == '\\' && rest[1]);
 	}
 	if (lexer->position == start)
 		return lexer_expected(lexer, "a name or a glob");
@@ -66,8 +66,8 @@ static struct sonde_error *parse_list(struct lexer *lexer, enum name_filter_kind
 	TRY(new_filter(lexer, kind, filter));
 	struct name_filter **operand = &(*filter)->operands;
 	do {
-		TRY(kind == FILTER_ANY ? parse_list(lexer, FILTER_ALL, operand) :
-					 parse_term(lexer, operand));
+		TRY(kind == FILTER_ANY ? parse_list(lexer, FILTER_ALL, operand)
+				       : parse_term(lexer, operand));
 		operand = &(*operand)->next;
 	} while (lexer_take(lexer, kind == FILTER_ANY ? "|" : "&"));
 	return NULL;
@@ -82,8 +82,8 @@ struct sonde_error *name_filter_parse(const char *text, struct arena *arena,
 	TRY(lexer_start(&lexer, text, "filter", arena));
 	TRY(parse_list(&lexer, FILTER_ANY, &root));
 	*filter = root;
-	return lexer_peek(&lexer) ? lexer_expected(&lexer, "'&', '|' or the end of the filter") :
-				    NULL;
+	return lexer_peek(&lexer) ? lexer_expected(&lexer, "'&', '|' or the end of the filter")
+				  : NULL;
 }
 
 bool name_filter_matches(const struct name_filter *filter, const char *name)

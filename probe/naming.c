@@ -76,8 +76,8 @@ static const char *default_group(const struct sonde_target *target, const struct
 {
 	if (target->kind == PROBE_KERNEL)
 		return "probe";
-	const char *group = site->provider ? arena_printf(arena, "sdt_%s", site->provider) :
-					     arena_printf(arena, "probe_%s", target->program_name);
+	const char *group = site->provider ? arena_printf(arena, "sdt_%s", site->provider)
+					   : arena_printf(arena, "probe_%s", target->program_name);
 	return group ? event_name_make(arena, group, "") : NULL;
 }
 
@@ -93,7 +93,8 @@ struct sonde_error *event_name_of_site(const struct sonde_target *target, const 
 	/* perf marks a return even in a name that the user chose. */
 	if (point->timing == TIMING_RETURN && (!spec->event || perf_compatible))
 		memcpy(suffix, "__return", sizeof("__return"));
-	if (!spec->event && point->kind == POINT_LINE && point->line && names_a_function(point, site))
+	if (!spec->event && point->kind == POINT_LINE && point->line &&
+	    names_a_function(point, site))
 		(void)snprintf(suffix, sizeof(suffix), "_L%" PRIu32, point->line);
 	name->name = event_name_make(arena, stem, suffix);
 	name->group =

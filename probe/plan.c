@@ -103,7 +103,8 @@ struct sonde_error *plan_describe_probe(const struct planned_probe *probe, struc
 	const struct sonde_site **end = &view->sites;
 
 	*view = (struct sonde_probe){
-		.event = arena_printf(arena, "%s:%s", probe->events[0].group, probe->events[0].name),
+		.event =
+			arena_printf(arena, "%s:%s", probe->events[0].group, probe->events[0].name),
 		.spec = probe->spec,
 	};
 	TRY_ALLOC(view->event);
@@ -113,9 +114,9 @@ struct sonde_error *plan_describe_probe(const struct planned_probe *probe, struc
 	for (size_t i = 0; i < probe->skipped_count; i++) {
 		const struct skipped_site *skipped = &probe->skipped[i];
 
-		TRY(append_site(arena, &end,
-				(struct sonde_site){ .place = skipped->place,
-						     .reason = skipped->reason }));
+		TRY(append_site(
+			arena, &end,
+			(struct sonde_site){ .place = skipped->place, .reason = skipped->reason }));
 	}
 	return NULL;
 }

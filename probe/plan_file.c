@@ -82,7 +82,7 @@ struct sonde_error *sonde_plan_save(const struct sonde_plan *plan, const char *p
 	json_out_string(out, "format", PLAN_FORMAT);
 	json_out_number(out, "version", PLAN_VERSION);
 	struct json_out builds = json_out_array(out, "builds");
-	VEC_FOR_EACH (build, &plan->builds) {
+	VEC_FOR_EACH(build, &plan->builds) {
 		struct json_out item = json_out_object(builds, NULL);
 
 		json_out_bool(item, "user", build->kind == PROBE_USER);
@@ -90,7 +90,7 @@ struct sonde_error *sonde_plan_save(const struct sonde_plan *plan, const char *p
 		json_out_string(item, "build_id", build->build_id);
 	}
 	struct json_out probes = json_out_array(out, "probes");
-	VEC_FOR_EACH (probe, &plan->probes)
+	VEC_FOR_EACH(probe, &plan->probes)
 		write_probe(json_out_object(probes, NULL), probe);
 	TRY(json_out_end(out, &json));
 	TRY(json_to_text(json, true, &text));
@@ -132,7 +132,8 @@ static void read_definition(struct json_reader *in, struct json_object *json,
 	}
 }
 
-static void read_event(struct json_reader *in, struct json_object *json, struct planned_event *event)
+static void read_event(struct json_reader *in, struct json_object *json,
+		       struct planned_event *event)
 {
 	struct json_object *list = json_in_child(in, json, "definitions", json_type_array);
 	struct json_object *recipe = json_in_child(in, json, "recipe", json_type_object);
@@ -152,8 +153,8 @@ static void read_event(struct json_reader *in, struct json_object *json, struct 
 		if (event->definitions[i].place.kind != event->definitions[0].place.kind)
 			json_in_reject(in, "user");
 		if (!in->error)
-			in->error = definition_check(&event->definitions[i], event->group,
-						     event->name);
+			in->error =
+				definition_check(&event->definitions[i], event->group, event->name);
 	}
 }
 
@@ -203,7 +204,8 @@ static struct sonde_error *check_version(struct json_object *json, struct arena 
 	if (version > PLAN_VERSION)
 		return sonde_error_with_hint(
 			sonde_error_new(SONDE_ERROR_UNSUPPORTED,
-					"its format is version %" PRIu64 ", and this sonde reads up "
+					"its format is version %" PRIu64
+					", and this sonde reads up "
 					"to version %d",
 					version, PLAN_VERSION),
 			"upgrade sonde here, or save the plan with this version");
@@ -270,7 +272,8 @@ struct sonde_error *plan_read(struct sonde_plan *plan, const char *bytes, size_t
 	for (size_t i = 0; i < json_object_array_length(list); i++) {
 		struct planned_probe probe;
 
-		TRY(planned_probe_from_json(json_object_array_get_idx(list, i), &plan->arena, &probe));
+		TRY(planned_probe_from_json(json_object_array_get_idx(list, i), &plan->arena,
+					    &probe));
 		TRY(VEC_PUSH(&plan->probes, probe));
 	}
 	renumber(plan, first_probe);
@@ -282,7 +285,8 @@ struct sonde_error *sonde_plan_load(struct sonde_plan *plan, const char *path)
 	AUTO_TEXT struct text text = { 0 };
 	struct plan_mark mark = plan_mark(plan);
 
-	TRY(file_read(AT_FDCWD, string_equals(path, "-") ? "/dev/stdin" : path, LARGEST_PLAN, &text));
+	TRY(file_read(AT_FDCWD, string_equals(path, "-") ? "/dev/stdin" : path, LARGEST_PLAN,
+		      &text));
 	struct sonde_error *error = plan_read(plan, text_string(&text), text.length);
 	if (error)
 		plan_rewind(plan, mark);

@@ -79,7 +79,7 @@ static void add_reasons(const struct site_vec *skipped, struct text *text)
 	const char *shown[MAX_REASONS_SHOWN];
 	size_t count = 0;
 
-	VEC_FOR_EACH (site, skipped) {
+	VEC_FOR_EACH(site, skipped) {
 		size_t i = 0;
 
 		while (i < count && !string_equals(shown[i], site->skipped))
@@ -98,14 +98,13 @@ static struct sonde_error *refuse_spec(const struct planning *planning)
 
 	add_reasons(&planning->skipped, &reasons);
 	if (!reasons.length)
-		text_add(&reasons, planning->plan->options.no_inlines ?
-					   "it has only inlined copies, which are left out" :
-					   "it has no code");
+		text_add(&reasons, planning->plan->options.no_inlines
+					   ? "it has only inlined copies, which are left out"
+					   : "it has no code");
 	TRY(text_check(&reasons));
-	struct sonde_error *error =
-		sonde_error_new(SONDE_ERROR_UNPROBEABLE, "cannot probe %.*s: %s",
-				(int)point->span.length, point->text + point->span.start,
-				text_string(&reasons));
+	struct sonde_error *error = sonde_error_new(
+		SONDE_ERROR_UNPROBEABLE, "cannot probe %.*s: %s", (int)point->span.length,
+		point->text + point->span.start, text_string(&reasons));
 	return error_at(sonde_error_with_hint(error, "'sonde funcs' and 'sonde lines' mark the "
 						     "functions and lines that can be probed"),
 			point->text, point->span);
@@ -118,8 +117,8 @@ static struct sonde_error *find_sites(struct planning *planning)
 	uint32_t most = planning->plan->options.max_sites;
 	AUTO_VEC struct site_vec found = { 0 };
 
-	TRY(error_at(target->ops->find_sites(target, point, &planning->scratch, &found), point->text,
-		     point->span));
+	TRY(error_at(target->ops->find_sites(target, point, &planning->scratch, &found),
+		     point->text, point->span));
 	TRY(sort_out_sites(planning, &found));
 	if (!planning->sites.count)
 		return refuse_spec(planning);
@@ -145,7 +144,7 @@ static struct sonde_error *require_build(struct sonde_plan *plan, const struct s
 		.build_id = site->binary ? binary_build_id(site->binary) : NULL,
 	};
 
-	VEC_FOR_EACH (known, &plan->builds)
+	VEC_FOR_EACH(known, &plan->builds)
 		if (known->kind == build.kind && string_equals(known->name, build.name) &&
 		    string_equals(known->build_id, build.build_id))
 			return NULL;
@@ -276,9 +275,11 @@ static struct sonde_error *name_members(struct planning *planning, struct member
 		}
 		if (is_call && !(i && same_copy(&sites[i], &sites[i - 1])))
 			plan->pair_count++;
-		members[i] = (struct member){ i, &sites[i], .pair_number = is_call ? plan->pair_count : 0 };
+		members[i] = (struct member){ i, &sites[i],
+					      .pair_number = is_call ? plan->pair_count : 0 };
 		TRY(event_name_of_site(planning->target, &planning->spec, &sites[i],
-				       plan->options.perf_compatible, &plan->arena, &members[i].name));
+				       plan->options.perf_compatible, &plan->arena,
+				       &members[i].name));
 		/* One line of a header is one probe, whichever functions it lands in. */
 		if (i && !spec_point_is_glob(&planning->spec.point) && !sites[i].marker)
 			members[i].name = members[0].name;
@@ -327,12 +328,13 @@ static struct sonde_error *add_probes(struct planning *planning)
 static struct sonde_error *keep_skipped(struct planning *planning, struct planned_probe *probe)
 {
 	struct arena *arena = &planning->plan->arena;
-	struct skipped_site *kept = ARENA_ARRAY(arena, struct skipped_site, planning->skipped.count);
+	struct skipped_site *kept =
+		ARENA_ARRAY(arena, struct skipped_site, planning->skipped.count);
 
 	TRY_ALLOC(kept);
 	probe->skipped = kept;
 	probe->skipped_count = planning->skipped.count;
-	VEC_FOR_EACH (site, &planning->skipped) {
+	VEC_FOR_EACH(site, &planning->skipped) {
 		*kept = (struct skipped_site){ site->point.place, site->skipped };
 		TRY(keep_source_place(arena, &kept->place));
 		TRY(arena_keep(arena, &kept->reason));

@@ -292,10 +292,10 @@ static struct sonde_error *check_type(const struct lexer *lexer,
 				      const struct spec_argument *argument)
 {
 	static const char *const types[] = {
-		"u",	  "u8",	     "u16",    "u32",	 "u64",	 "s",	 "s8",	 "s16",
-		"s32",	  "s64",     "x",      "x8",	 "x16",	 "x32",	 "x64",	 "char",
-		"string", "ustring", "symbol", "symstr", "be16", "be32", "be64", "ipv4",
-		"ipv6",	  "errno",   "%pd",    "%pD",
+		"u",	"u8",	"u16",	  "u32",     "u64",    "s",	 "s8",
+		"s16",	"s32",	"s64",	  "x",	     "x8",     "x16",	 "x32",
+		"x64",	"char", "string", "ustring", "symbol", "symstr", "be16",
+		"be32", "be64", "ipv4",	  "ipv6",    "errno",  "%pd",	 "%pD",
 	};
 	struct suggestions near = { .wanted = argument->type };
 
@@ -315,8 +315,8 @@ static struct sonde_error *check_type(const struct lexer *lexer,
 static struct sonde_error *parse_type(struct lexer *lexer, struct spec_argument *argument)
 {
 	uint32_t start = lexer->position;
-	bool is_bitfield = is_digit(lexer_rest(lexer)[lexer_peek(lexer) == 'b']) &&
-			   lexer_take(lexer, "b");
+	bool is_bitfield =
+		is_digit(lexer_rest(lexer)[lexer_peek(lexer) == 'b']) && lexer_take(lexer, "b");
 	uint64_t count = 0;
 
 	if (is_bitfield) {
@@ -365,7 +365,8 @@ static struct sonde_error *parse_name(struct lexer *lexer, struct spec_argument 
 		return NULL;
 	return sonde_error_with_hint(
 		lexer_error(lexer, span, "'%s' is bad for an argument's name", argument->name),
-		"use up to %d letters, digits and _, and do not start with a digit", MAX_FIELD_NAME);
+		"use up to %d letters, digits and _, and do not start with a digit",
+		MAX_FIELD_NAME);
 }
 
 /* $params and $vars stand for many, so they take no name and no member. */

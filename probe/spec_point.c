@@ -38,8 +38,8 @@ static void skip_operator(struct lexer *lexer)
 		"*=",  "/=",  "%=",  "^=",  "&=", "|=", "++", "->", "<",  "=",	"+",  "%",
 	};
 	const char *rest = lexer_rest(lexer);
-	bool is_member = lexer->position > strlen("operator") &&
-			 rest[-(ptrdiff_t)sizeof("operator")] == ':';
+	bool is_member =
+		lexer->position > strlen("operator") && rest[-(ptrdiff_t)sizeof("operator")] == ':';
 
 	if (starts_timing(rest) || (rest[0] == '+' && is_digit(rest[1])))
 		return;
@@ -129,8 +129,9 @@ static struct sonde_error *take_event_part(struct lexer *lexer, const char *what
 			lexer_error(lexer, span, "'%s' is bad for %s name", *name, what),
 			"use letters, digits and _, and do not start with a digit");
 	if (span.length > MAX_EVENT_NAME)
-		return lexer_error(lexer, span, "%s name is too long: the kernel takes %d characters",
-				   what, MAX_EVENT_NAME);
+		return lexer_error(lexer, span,
+				   "%s name is too long: the kernel takes %d characters", what,
+				   MAX_EVENT_NAME);
 	return NULL;
 }
 
@@ -228,9 +229,9 @@ static struct sonde_error *parse_line_number(struct lexer *lexer, uint32_t *line
 static const char *detail_name(enum spec_point_kind kind)
 {
 	static const char *const names[] = {
-		[POINT_ENTRY] = "a function",	[POINT_OFFSET] = "an offset",
-		[POINT_LINE] = "a line",	[POINT_PATTERN] = "a lazy pattern",
-		[POINT_EVERY_LINE] = "':*'",	[POINT_ADDRESS] = "an address",
+		[POINT_ENTRY] = "a function", [POINT_OFFSET] = "an offset",
+		[POINT_LINE] = "a line",      [POINT_PATTERN] = "a lazy pattern",
+		[POINT_EVERY_LINE] = "':*'",  [POINT_ADDRESS] = "an address",
 		[POINT_MARKER] = "a marker",
 	};
 
@@ -286,7 +287,8 @@ static struct sonde_error *parse_timing(struct lexer *lexer, struct spec_point *
 }
 
 /* perf's way to name a version is to escape the @. */
-static struct sonde_error *split_escaped_version(const struct lexer *lexer, struct spec_point *point)
+static struct sonde_error *split_escaped_version(const struct lexer *lexer,
+						 struct spec_point *point)
 {
 	const char *at = strchr(point->name, '@');
 
@@ -307,12 +309,14 @@ static struct sonde_error *check_point(const struct lexer *lexer, struct spec_po
 		return lexer_expected(lexer, "a space, or the end of the spec");
 	if (!point->name && !names_a_line)
 		return lexer_error(lexer, point->file_span, "a file needs :LINE or ;PATTERN");
-	if (point->timing != TIMING_AT && point->kind != POINT_ENTRY && point->kind != POINT_ADDRESS)
-		return sonde_error_with_hint(
-			lexer_error(lexer, point->timing_span, "%.*s cannot be used with %s",
-				    (int)point->timing_span.length,
-				    lexer->text + point->timing_span.start, detail_name(point->kind)),
-			"it applies to a whole function");
+	if (point->timing != TIMING_AT && point->kind != POINT_ENTRY &&
+	    point->kind != POINT_ADDRESS)
+		return sonde_error_with_hint(lexer_error(lexer, point->timing_span,
+							 "%.*s cannot be used with %s",
+							 (int)point->timing_span.length,
+							 lexer->text + point->timing_span.start,
+							 detail_name(point->kind)),
+					     "it applies to a whole function");
 	return point->name ? split_escaped_version(lexer, point) : NULL;
 }
 

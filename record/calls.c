@@ -67,7 +67,7 @@ static struct call_stack *add_stack(struct calls *calls, struct stack_key key)
 
 static void remove_stack(struct calls *calls, struct call_stack *stack)
 {
-	VEC_FOR_EACH (call, &stack->calls) {
+	VEC_FOR_EACH(call, &stack->calls) {
 		calls->held_bytes -= call->size;
 		free(call->entry);
 	}
@@ -204,7 +204,8 @@ static struct sonde_error *finish_call(struct calls *calls, struct call_stack *s
 	if (!stack->calls.count && HASH_COUNT(calls->stacks) > MAX_IDLE_STACKS)
 		remove_stack(calls, stack);
 	call->public.kind = SONDE_HIT_CALL;
-	call->public.duration_ns = hit->public.time_ns - MIN(call->public.time_ns, hit->public.time_ns);
+	call->public.duration_ns =
+		hit->public.time_ns - MIN(call->public.time_ns, hit->public.time_ns);
 	complete_arguments(call, hit, "the return did not record it");
 	return calls->deliver(calls->context, call);
 }

@@ -28,9 +28,10 @@ struct sonde_error *stage_open(const struct stage_options *options,
 void stage_close(struct stage *stage);
 DEFINE_AUTO_POINTER(struct stage, stage_close)
 
-/* Tells of a name that hits can have as an argument. After the last, check the filter. */
-struct sonde_error *stage_declare_argument(struct stage *stage, const char *name);
-struct sonde_error *stage_check_filter(const struct stage *stage);
+/* Tells of an argument that hits can have; recipe may be NULL. After the last, check the filter. */
+struct sonde_error *stage_declare_argument(struct stage *stage, const char *name,
+					   const struct value_recipe *recipe);
+struct sonde_error *stage_check_filter(struct stage *stage);
 
 /* Whether the filter or the consumer looks at this argument; the core evaluates no other. */
 bool stage_needs_argument(const struct stage *stage, const char *name);

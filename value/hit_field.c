@@ -1,12 +1,13 @@
 #include "value/hit_field.h"
 
-enum { MAX_ERRNO = 4095, LONGEST_ARGUMENT_LIST = 300 };
+#include "value/errno_names.h"
+
+enum { LONGEST_ARGUMENT_LIST = 300 };
 
 static const char *const builtin_names[] = {
-	[BUILTIN_COMM] = "comm",   [BUILTIN_PID] = "pid",
-	[BUILTIN_TID] = "tid",	   [BUILTIN_CPU] = "cpu",
-	[BUILTIN_EVENT] = "event", [BUILTIN_DURATION] = "duration",
-	[BUILTIN_LINE] = "line",   [BUILTIN_FUNCTION] = "function",
+	[BUILTIN_COMM] = "comm", [BUILTIN_PID] = "pid",		  [BUILTIN_TID] = "tid",
+	[BUILTIN_CPU] = "cpu",	 [BUILTIN_EVENT] = "event",	  [BUILTIN_DURATION] = "duration",
+	[BUILTIN_LINE] = "line", [BUILTIN_FUNCTION] = "function",
 };
 
 struct hit_field hit_field_named(const char *name)
@@ -84,8 +85,8 @@ static const struct sonde_value *follow(const struct sonde_value *value, const c
 	if (*path != '[' || value->kind != SONDE_VALUE_ARRAY)
 		return NULL;
 	unsigned long index = strtoul(path + 1, &end, 10);
-	return *end == ']' && index < value->length ? follow(&value->as.members[index], end + 1) :
-						      NULL;
+	return *end == ']' && index < value->length ? follow(&value->as.members[index], end + 1)
+						    : NULL;
 }
 
 static const struct sonde_value *number(struct sonde_value *spare, bool exists, int64_t integer)

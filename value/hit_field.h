@@ -4,7 +4,6 @@
 
 #include <sonde/hit.h>
 
-#include "base/suggest.h"
 #include "base/text.h"
 
 enum builtin_field {
@@ -50,7 +49,8 @@ void argument_list_add(struct text *arguments, const char *argument);
 const struct sonde_value *hit_field_read(const struct hit_field *field, const struct sonde_hit *hit,
 					 struct sonde_value *spare);
 
-/* Any 64-bit integer fits in a long double. A pointer that holds an errno is that negative number. */
+/* Any 64-bit integer fits in a long double. A pointer that holds an errno is that negative number.
+ */
 bool value_as_number(const struct sonde_value *value, long double *number);
 
 #endif

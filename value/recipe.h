@@ -88,7 +88,17 @@ struct sonde_error *recipe_evaluate(const struct value_recipe *recipe,
 				    const struct raw_record *record, struct arena *scratch,
 				    struct sonde_value *value);
 
-/* The number of the field that always holds exactly this value, so the kernel may filter on it. */
-bool recipe_plain_field(const struct value_recipe *recipe, size_t *field, bool *is_signed);
+struct plain_field {
+	size_t number;
+	size_t size;
+	bool is_signed;
+};
+
+/* Whether one integer field always holds exactly this value, so the kernel may filter on it. */
+bool recipe_plain_field(const struct value_recipe *recipe, struct plain_field *field);
+
+/* For a filter's words. Both look at the value's members and elements too. */
+bool recipe_enumerator(const struct value_recipe *recipe, const char *name, int64_t *value);
+bool recipe_may_give_text(const struct value_recipe *recipe);
 
 #endif
