@@ -46,7 +46,7 @@ void vec_free(void *vec);
 
 /* item points at each element in turn. */
 #define VEC_FOR_EACH(item, vec) \
-	for (__typeof__(&(vec)->items[0])(item) = (vec)->items; \
+	for (__typeof__(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define VEC_SORT(vec, compare) \
