@@ -27,6 +27,7 @@ static const struct arch architectures[] = {
 		.register_names = x86_64_registers,
 		.register_count = ARRAY_SIZE(x86_64_registers),
 		.program_counter_name = "ip",
+		.flags_name = "flags",
 		.stack_pointer = 7,
 		.frame_pointer = 6,
 		.first_vector_register = 17,
@@ -42,6 +43,7 @@ static const struct arch architectures[] = {
 		.register_names = arm64_registers,
 		.register_count = ARRAY_SIZE(arm64_registers),
 		.program_counter_name = "pc",
+		.flags_name = "pstate",
 		.stack_pointer = 31,
 		.frame_pointer = 29,
 		.first_vector_register = 64,
@@ -76,5 +78,7 @@ const struct arch *arch_of_host(void)
 
 const char *arch_register_name(const struct arch *arch, uint64_t number)
 {
+	if (number == FLAGS_REGISTER)
+		return arch->flags_name;
 	return number < arch->register_count ? arch->register_names[number] : NULL;
 }

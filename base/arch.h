@@ -19,6 +19,7 @@ struct arch {
 	const char *const *register_names;
 	uint16_t register_count;
 	const char *program_counter_name;
+	const char *flags_name;
 	uint16_t stack_pointer;
 	uint16_t frame_pointer;
 	uint16_t first_vector_register;
@@ -31,6 +32,9 @@ struct arch {
 const struct arch *arch_of_machine(uint16_t machine);
 const struct arch *arch_named(const char *name);
 const struct arch *arch_of_host(void);
+
+/* The condition flags, which not every architecture gives a DWARF number. */
+enum { FLAGS_REGISTER = 0xffff };
 
 /* NULL for a register that tracefs cannot fetch. */
 const char *arch_register_name(const struct arch *arch, uint64_t number);

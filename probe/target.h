@@ -24,6 +24,10 @@ struct site {
 	/* Of an SDT marker, which gives the probe its default name; else NULL. */
 	const char *provider;
 	const char *marker;
+	/* For a jump that only sometimes leaves the function: a hit counts if this is not 0. */
+	const struct expr *condition;
+	/* Where stacks move between threads: a frame value that is unique in the whole process. */
+	const struct expr *process_wide_frame;
 	/* The target's own, for opening the scope. */
 	const void *detail;
 };
