@@ -38,6 +38,8 @@ struct site_recipe {
 	const struct value_recipe *frame;
 	/* The frame tells the call from all others of its process: goroutines change threads. */
 	bool frame_is_process_wide;
+	/* A record for which this is 0 is no hit at all. NULL if every record is one. */
+	const struct value_recipe *condition;
 	/* Part of FUNC:*, where the text output shows what changed. */
 	bool is_step;
 	bool begins_call; /* the step at the function's entry */
@@ -51,11 +53,15 @@ struct event_recipe {
 	const char *spec;
 	bool in_kernel;
 	bool perf_layout; /* made by `sonde probe`: script prints it as perf would */
-	/* The fields that recipes refer to by number, in the order of the definition. */
+	/*
+	 * The fields that recipes refer to by number: the definition's, in their order, and then
+	 * any of the kernel's own, such as __probe_ip and common_pid.
+	 */
 	const char *const *fields;
 	size_t field_count;
 	/* The constant field with the index into sites; NULL when there is one site. */
 	const char *site_field;
+	size_t site_field_number; /* it is one of fields */
 	struct site_recipe *sites;
 	size_t site_count;
 };

@@ -9,7 +9,7 @@ enum sonde_value_kind {
 	SONDE_VALUE_SIGNED,	 /* as.integer */
 	SONDE_VALUE_UNSIGNED,	 /* as.bits */
 	SONDE_VALUE_BOOL,	 /* as.bits */
-	SONDE_VALUE_FLOAT,	 /* as.real */
+	SONDE_VALUE_FLOAT,	 /* as.real; text, if set, has the digits that a double lacks */
 	SONDE_VALUE_POINTER,	 /* as.bits */
 	SONDE_VALUE_ENUM,	 /* as.integer; text is its name, or NULL if it has none */
 	SONDE_VALUE_STRING,	 /* length bytes at text; text is NULL for a NULL pointer */
@@ -22,8 +22,9 @@ enum sonde_display {
 	SONDE_DISPLAY_NATURAL,
 	SONDE_DISPLAY_HEX,
 	SONDE_DISPLAY_CHAR,
-	SONDE_DISPLAY_ERRNO,  /* a small negative value is an errno, in a pointer too */
-	SONDE_DISPLAY_SYMBOL, /* text is SYMBOL+OFFSET, if the address has one */
+	SONDE_DISPLAY_ERRNO,   /* a small negative value is an errno, in a pointer too */
+	SONDE_DISPLAY_SYMBOL,  /* text is SYMBOL+OFFSET, if the address has one */
+	SONDE_DISPLAY_ADDRESS, /* a string that is an IP address, and needs no quotes */
 };
 
 /* This struct comes in arrays, so it never grows. text is not always terminated. */
@@ -126,5 +127,15 @@ struct sonde_consumer {
 
 /* The argument called name, or NULL. */
 SONDE_API const struct sonde_value *sonde_hit_arg(const struct sonde_hit *hit, const char *name);
+
+enum sonde_value_notation {
+	SONDE_NOTATION_TEXT, /* as `sonde trace` shows it: -2 (ENOENT), {id=7, name="x"} */
+	SONDE_NOTATION_JSON,
+};
+
+/* Writes a value without its name or a newline. Text from the target is escaped. */
+SONDE_API struct sonde_error *sonde_value_write(const struct sonde_value *value,
+						enum sonde_value_notation notation,
+						const struct sonde_writer *writer);
 
 #endif

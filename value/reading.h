@@ -1,0 +1,60 @@
+/* The bits that one hit really holds. Each call returns why it has no result, or NULL. */
+#ifndef VALUE_READING_H
+#define VALUE_READING_H
+
+#include <endian.h>
+
+#include "value/recipe_parts.h"
+
+#define REASON_NULL_POINTER "NULL pointer"
+#define REASON_DAMAGED "the record does not fit its recipe"
+
+struct evaluation {
+	const struct value_recipe *recipe;
+	const struct raw_record *record;
+	struct arena *scratch;
+};
+
+struct captured_text {
+	const char *bytes;
+	size_t length;
+	bool truncated;
+};
+
+/* The bytes of a field, or NULL if it lacks size of them. */
+static inline const uint8_t *record_field(const struct raw_record *record, size_t field,
+					  size_t size)
+{
+	struct field_layout layout = record->fields[field];
+
+	if (size > layout.size || (size_t)layout.offset + size > record->size)
+		return NULL;
+	return record->bytes + layout.offset;
+}
+
+/* size is at most 8. Every target that sonde plans for is little-endian. */
+static inline uint64_t little_endian(const uint8_t *bytes, size_t size)
+{
+	uint64_t word = 0;
+
+	if (size == sizeof(uint64_t))
+		memcpy(&word, bytes, sizeof(uint64_t));
+	else if (size == sizeof(uint32_t))
+		memcpy(&word, bytes, sizeof(uint32_t));
+	else
+		memcpy(&word, bytes, size);
+	return le64toh(word);
+}
+
+const char *evaluate_word(const struct evaluation *evaluation, const struct expr *expr,
+			  uint64_t *word);
+
+/* 1 to 64 bits of the object. */
+const char *evaluate_bits(const struct evaluation *evaluation, uint64_t bit_offset,
+			  unsigned int bit_size, uint64_t *bits);
+
+/* The text in a reading: up to its NUL or, if length is given, that many bytes. */
+const char *evaluate_text(const struct evaluation *evaluation, uint32_t number,
+			  const uint64_t *length, struct captured_text *text);
+
+#endif
