@@ -20,4 +20,10 @@ static inline uint64_t hash_bytes(const void *bytes, size_t length)
 	return hash;
 }
 
+/* For a table whose keys are addresses, where uthash's own function would take most of the time. */
+static inline unsigned int hash_word(uint64_t word)
+{
+	return (unsigned int)(word * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
 #endif

@@ -6,6 +6,7 @@
 #define RECORD_CORE_H
 
 #include <linux/perf_event.h>
+#include <sonde/recording.h>
 
 #include "record/stage.h"
 
@@ -19,12 +20,41 @@ struct event_description {
 	const struct event_recipe *recipe; /* or NULL */
 };
 
+struct recorded_build {
+	const char *path;
+	const char *build_id;
+};
+
+/* What a recording says of the machine that made it, and what the user adds. Any may be zero. */
+struct machine {
+	bool is_live;
+	const struct arch *arch;
+	/* It ran the same release of the kernel as this one does. */
+	bool has_this_release;
+	int64_t recorded_at; /* seconds since 1970 */
+	const struct recorded_build *builds; /* sorted by path */
+	size_t build_count;
+	const char *vmlinux;
+	const char *kallsyms;
+	const char *printk_formats; /* the kernel's constant strings, as tracefs lists them */
+};
+
+struct file_position {
+	int fd;
+	uint64_t offset;
+};
+
 struct core;
 
+/* What the options point to must outlive the core. */
 struct core_options {
 	/* The records come from this machine as it runs, so /proc/kallsyms and its files apply. */
 	bool is_live;
 	struct sonde_observer observer;
+	/* The rest may be NULL. */
+	const struct machine *machine;
+	const struct search_paths *search;
+	const struct sonde_selection *selection; /* but for its filter and max_hits: see stage */
 };
 
 struct sonde_error *core_open(const struct core_options *options, struct stage *stage,
@@ -37,6 +67,10 @@ struct sonde_error *core_add_event(struct core *core, const struct event_descrip
 
 /* Takes whole records, in any mix of rings. They need not outlive the call. */
 struct sonde_error *core_feed(struct core *core, const void *records, size_t size);
+
+/* The same for records that can be read again from a file, and so need not be kept in memory. */
+struct sonde_error *core_feed_stored(struct core *core, const void *records, size_t size,
+				     struct file_position position);
 
 /* Every ring has been read once more: what is no later than the round before can be delivered. */
 struct sonde_error *core_end_round(struct core *core);

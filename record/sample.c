@@ -112,6 +112,15 @@ struct build_id build_id_from_bytes(const uint8_t *bytes, size_t size)
 	return id;
 }
 
+struct build_id build_id_from_hex(const char *hex)
+{
+	struct build_id id = { 0 };
+
+	if (hex)
+		memcpy(id.hex, hex, strnlen(hex, sizeof(id.hex) - 1));
+	return id;
+}
+
 static void read_file_identity(struct cursor *cursor, uint16_t misc, struct mmap_record *mmap)
 {
 	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {

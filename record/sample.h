@@ -45,6 +45,7 @@ struct build_id {
 };
 
 struct build_id build_id_from_bytes(const uint8_t *bytes, size_t size);
+struct build_id build_id_from_hex(const char *hex); /* which may be NULL */
 
 struct task_record {
 	int32_t pid;

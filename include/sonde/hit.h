@@ -52,6 +52,8 @@ struct sonde_frame {
 	const char *binary;
 	bool inlined; /* into the next frame, which has the same address */
 	bool in_kernel;
+	/* The offset in binary; address itself in the kernel and in anonymous memory. */
+	uint64_t file_address;
 };
 
 enum sonde_hit_kind {

@@ -1,0 +1,152 @@
+#include "record/stacks/images.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+
+static void look_up_build_id(const struct machine *machine, struct image *image)
+{
+	struct recorded_build key = { .path = image->name };
+	const struct recorded_build *found =
+		machine->build_count ? bsearch(&key, machine->builds, machine->build_count,
+					       sizeof(key), compare_strings)
+				     : NULL;
+
+	if (found)
+		image->build_id = build_id_from_hex(found->build_id);
+}
+
+struct sonde_error *images_get(struct images *images, struct image wanted, struct image **image)
+{
+	AUTO_TEXT struct text key = { 0 };
+
+	if (!wanted.build_id.hex[0])
+		look_up_build_id(images->machine, &wanted);
+	text_printf(&key, "%d %s %" PRIu64 " ", wanted.kind, wanted.build_id.hex, wanted.inode);
+
+	size_t name_offset = key.length;
+	text_add(&key, wanted.name);
+	TRY(text_check(&key));
+	HASH_FIND(hh, images->table, key.bytes, (unsigned int)key.length, *image);
+	if (*image) {
+		(*image)->pid = wanted.pid;
+		return NULL;
+	}
+
+	const char *kept = text_keep(&key, &images->arena);
+	struct image *added = arena_copy(&images->arena, &wanted, sizeof(wanted));
+
+	TRY_ALLOC(kept && added);
+	added->name = kept + name_offset;
+	HASH_ADD_KEYPTR(hh, images->table, kept, (unsigned int)key.length, added);
+	TRY_ALLOC(HASH_WAS_ADDED(added));
+	*image = added;
+	return NULL;
+}
+
+/* Old versions of perf pad a short build ID with zeros. */
+static bool has_build_id(const struct binary *binary, const char *recorded)
+{
+	const char *id = binary_build_id(binary);
+
+	return id && *id && starts_with(recorded, id) &&
+	       !recorded[strlen(id) + strspn(recorded + strlen(id), "0")];
+}
+
+/* Without a build ID, only the very file that was mapped will do. */
+static bool is_untouched(const struct machine *machine, const struct image *image,
+			 const struct stat *status)
+{
+	return image->inode == status->st_ino &&
+	       (!machine->recorded_at || status->st_mtime <= machine->recorded_at);
+}
+
+static struct sonde_error *try_file(struct images *images, struct image *image, struct text *path)
+{
+	AUTO_POINTER(binary_close) struct binary *binary = NULL;
+	const char *id = image->build_id.hex;
+	struct stat status;
+
+	TRY(text_check(path));
+	const char *name = text_string(path);
+	path->length = 0;
+	if (image->binary || stat(name, &status) || !S_ISREG(status.st_mode))
+		return NULL;
+	if (!*id && !is_untouched(images->machine, image, &status))
+		return NULL;
+	TRY(error_tolerate(binary_open(name, &images->search, &binary)));
+	if (binary && (!*id || has_build_id(binary, id)))
+		image->binary = TAKE(binary);
+	return NULL;
+}
+
+static struct sonde_error *seek_user_file(struct images *images, struct image *image)
+{
+	const char *root = images->search.root ? images->search.root : "";
+	const char *home = secure_getenv("HOME"), *id = image->build_id.hex;
+	AUTO_TEXT struct text path = { 0 };
+
+	if (image->name[0] != '/' || starts_with(image->name, "//"))
+		return NULL;
+	text_printf(&path, "%s%s", root, image->name);
+	TRY(try_file(images, image, &path));
+	if (images->machine->is_live) {
+		text_printf(&path, "/proc/%d/root%s", image->pid, image->name);
+		TRY(try_file(images, image, &path));
+	}
+	if (*id && home) {
+		/* perf record keeps a copy of each file that had samples. */
+		text_printf(&path, "%s/.debug/.build-id/%.2s/%s/elf", home, id, id + 2);
+		TRY(try_file(images, image, &path));
+	}
+	if (!image->binary && *id)
+		observer_warn(&images->search.observer,
+			      "no symbols for %s: no file with its build ID %s was found",
+			      image->name, id);
+	return NULL;
+}
+
+static struct sonde_error *open_given_vmlinux(struct images *images, struct image *image)
+{
+	AUTO_POINTER(binary_close) struct binary *binary = NULL;
+	const char *path = images->machine->vmlinux, *id = image->build_id.hex;
+
+	TRY(binary_open(path, &images->search, &binary));
+	if (*id && !has_build_id(binary, id))
+		return sonde_error_with_hint(
+			sonde_error_new(SONDE_ERROR_MISMATCH, "%s is not the kernel that was recorded",
+					path),
+			"give the image with build ID %s", id);
+	image->binary = TAKE(binary);
+	return NULL;
+}
+
+static struct sonde_error *seek_kernel_file(struct images *images, struct image *image)
+{
+	if (image->kind == IMAGE_KERNEL && images->machine->vmlinux)
+		return open_given_vmlinux(images, image);
+	if (!image->build_id.hex[0])
+		return NULL;
+	return error_tolerate(
+		binary_open_by_build_id(image->build_id.hex, &images->search, &image->binary));
+}
+
+struct sonde_error *image_binary(struct images *images, struct image *image, struct binary **binary)
+{
+	if (!image->was_sought) {
+		image->was_sought = true;
+		TRY(image->kind == IMAGE_USER ? seek_user_file(images, image)
+					      : seek_kernel_file(images, image));
+	}
+	*binary = image->binary;
+	return NULL;
+}
+
+void images_free(struct images *images)
+{
+	for (struct image *image = images->table; image; image = image->hh.next)
+		binary_close(image->binary);
+	HASH_CLEAR(hh, images->table);
+	arena_free(&images->arena);
+}

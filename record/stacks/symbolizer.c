@@ -1,0 +1,338 @@
+/*
+ * An address leads through a mapping to an offset in an image. What is found at an offset is kept
+ * with the image, so it is looked up once however many processes map it, and wherever they do.
+ */
+#include "record/stacks/symbolizer.h"
+
+#include "dwarf/demangle.h"
+#include "dwarf/point.h"
+#include "record/stacks/kernel_symbols.h"
+
+struct code_location {
+	uint64_t key; /* the offset in the image */
+	const char *symbol;
+	uint64_t symbol_offset;
+	/* Where to ask for the source; binary is NULL once that is done, or if it cannot be. */
+	struct binary *binary;
+	uint64_t link_address;
+	const struct sonde_source_place *places;
+	size_t place_count;
+	UT_hash_handle hh;
+};
+
+struct symbolizer {
+	struct images images;
+	struct kernel_symbols kernel_symbols;
+	struct maps kernel;
+	/* The symbol by which the kernel's mapping was placed, and where it was. */
+	const char *kernel_anchor;
+	uint64_t kernel_base;
+	bool has_running_maps;
+	struct arena arena;
+};
+
+struct sonde_error *symbolizer_open(const struct machine *machine,
+				    const struct search_paths *search,
+				    struct symbolizer **symbolizer)
+{
+	TRY_ALLOC(*symbolizer = malloc(sizeof(**symbolizer)));
+	**symbolizer = (struct symbolizer){
+		.images = { .machine = machine, .search = *search },
+		.kernel_symbols = { .machine = machine },
+	};
+	return NULL;
+}
+
+void symbolizer_close(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	for (struct image *image = symbolizer->images.table; image; image = image->hh.next)
+		HASH_CLEAR(hh, image->locations);
+	images_free(&symbolizer->images);
+	kernel_symbols_free(&symbolizer->kernel_symbols);
+	vec_free(&symbolizer->kernel.sorted);
+	arena_free(&symbolizer->arena);
+	free(symbolizer);
+}
+
+static struct sonde_error *map_in_kernel(struct symbolizer *symbolizer,
+					 const struct mmap_record *record)
+{
+	struct image wanted = { IMAGE_MODULE, record->path, record->build_id };
+	struct mapping mapping = { record->start,
+				   record->start + MIN(record->length, UINT64_MAX - record->start) };
+
+	if (starts_with(record->path, KERNEL_IMAGE_NAME)) {
+		wanted.kind = IMAGE_KERNEL;
+		wanted.name = KERNEL_IMAGE_NAME;
+		symbolizer->kernel_base = record->file_offset;
+		TRY_ALLOC(symbolizer->kernel_anchor = arena_strdup(
+				  &symbolizer->arena, record->path + strlen(KERNEL_IMAGE_NAME)));
+		/* Old versions of perf start it at 0, and so claim the user's addresses too. */
+		mapping.start = MAX(mapping.start, record->file_offset);
+	}
+	TRY(images_get(&symbolizer->images, wanted, &mapping.image));
+	return maps_add(&symbolizer->kernel, mapping);
+}
+
+static struct sonde_error *follow_ksymbol(struct symbolizer *symbolizer,
+					  const struct ksymbol_record *record)
+{
+	struct mapping mapping = { record->address, record->address + record->length };
+
+	if (!(record->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
+		TRY(images_get(&symbolizer->images, (struct image){ IMAGE_GENERATED, record->name },
+			       &mapping.image));
+	return maps_add(&symbolizer->kernel, mapping);
+}
+
+/* A live run has no records of the kernel's maps. They are read when first needed. */
+static struct sonde_error *map_running_kernel(struct symbolizer *symbolizer)
+{
+	const struct kernel_map_vec *maps;
+
+	if (!symbolizer->images.machine->is_live || symbolizer->has_running_maps)
+		return NULL;
+	symbolizer->has_running_maps = true;
+	TRY(kernel_symbols_maps(&symbolizer->kernel_symbols, &maps));
+	VEC_FOR_EACH(map, maps) {
+		struct mmap_record record = kernel_map_record(map);
+
+		TRY(map_in_kernel(symbolizer, &record));
+	}
+	return NULL;
+}
+
+struct sonde_error *symbolizer_follow(struct symbolizer *symbolizer, struct tasks *tasks,
+				      const struct side_record *record)
+{
+	const struct mmap_record *mmap = &record->mmap;
+	uint16_t mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct image *image;
+
+	if (record->header.type == PERF_RECORD_KSYMBOL) {
+		TRY(map_running_kernel(symbolizer));
+		return follow_ksymbol(symbolizer, &record->ksymbol);
+	}
+	if (mode == PERF_RECORD_MISC_KERNEL)
+		return map_in_kernel(symbolizer, mmap);
+	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+		return NULL;
+	TRY(images_get(&symbolizer->images,
+		       (struct image){ IMAGE_USER, mmap->path, mmap->build_id, mmap->inode, mmap->pid },
+		       &image));
+	return tasks_map(tasks, mmap, image);
+}
+
+static uint64_t offset_in_image(const struct mapping *mapping, uint64_t address)
+{
+	return address - mapping->start + mapping->file_offset;
+}
+
+static struct sonde_error *user_binary(struct symbolizer *symbolizer, const struct mapping *mapping,
+				       uint64_t address, struct binary **binary,
+				       uint64_t *link_address)
+{
+	*binary = NULL;
+	if (mapping)
+		TRY(image_binary(&symbolizer->images, mapping->image, binary));
+	if (*binary && !binary_address_of(*binary, offset_in_image(mapping, address), link_address))
+		*binary = NULL;
+	return NULL;
+}
+
+struct sonde_error *symbolizer_binary_at(struct symbolizer *symbolizer, const struct thread *thread,
+					 uint64_t address, struct binary **binary,
+					 uint64_t *link_address)
+{
+	return user_binary(symbolizer, maps_find(&thread->process->maps, address), address, binary,
+			   link_address);
+}
+
+static struct sonde_error *name_from_binary(struct symbolizer *symbolizer,
+					    struct code_location *location)
+{
+	struct symbol symbol = { 0 };
+
+	if (location->binary)
+		TRY(error_tolerate(
+			binary_symbol_at(location->binary, location->link_address, &symbol)));
+	if (!symbol.name)
+		return NULL;
+	location->symbol_offset = location->link_address - symbol.address;
+	TRY_ALLOC(location->symbol = demangle(&symbolizer->arena, symbol.name, DEMANGLE_NAME));
+	return NULL;
+}
+
+/* Places location in the image's binary, by its distance from a symbol that is there once. */
+static struct sonde_error *place_by_symbol(struct symbolizer *symbolizer, struct image *image,
+					   const char *name, uint64_t distance,
+					   struct code_location *location)
+{
+	AUTO_VEC struct symbol_vec symbols = { 0 };
+	struct binary *binary;
+	size_t matches = 0;
+
+	TRY(image_binary(&symbolizer->images, image, &binary));
+	if (binary)
+		TRY(error_tolerate(binary_symbols_named(binary, name, &symbols)));
+	VEC_FOR_EACH(symbol, &symbols) {
+		if (!strcmp(symbol->name, name) && !matches++)
+			location->link_address = symbol->address + distance;
+	}
+	location->binary = matches == 1 ? binary : NULL;
+	return NULL;
+}
+
+static struct sonde_error *name_from_kallsyms(struct symbolizer *symbolizer,
+					      const struct image *image, uint64_t base,
+					      uint64_t address, struct code_location *location)
+{
+	struct symbol symbol;
+
+	TRY(kernel_symbols_find(&symbolizer->kernel_symbols, image, base, address, &symbol));
+	location->symbol = symbol.name;
+	location->symbol_offset = address - symbol.address;
+	return NULL;
+}
+
+static struct sonde_error *locate_in_kernel(struct symbolizer *symbolizer, struct image *image,
+					    uint64_t address, struct code_location *location)
+{
+	uint64_t base = symbolizer->kernel_base;
+
+	TRY(place_by_symbol(symbolizer, image, symbolizer->kernel_anchor, address - base, location));
+	if (location->binary)
+		return name_from_binary(symbolizer, location);
+	if (strcmp(symbolizer->kernel_anchor, KERNEL_START_SYMBOL) &&
+	    !symbolizer->images.machine->kallsyms)
+		return NULL;
+	return name_from_kallsyms(symbolizer, image, base, address, location);
+}
+
+static struct sonde_error *locate(struct symbolizer *symbolizer, const struct mapping *mapping,
+				  uint64_t address, struct code_location *location)
+{
+	struct image *image = mapping->image;
+
+	switch (image->kind) {
+	case IMAGE_USER:
+		TRY(user_binary(symbolizer, mapping, address, &location->binary,
+				&location->link_address));
+		return name_from_binary(symbolizer, location);
+	case IMAGE_KERNEL:
+		return locate_in_kernel(symbolizer, image, address, location);
+	case IMAGE_MODULE:
+		/* The loader lays out a module's sections, so only kallsyms knows where they are. */
+		TRY(name_from_kallsyms(symbolizer, image, mapping->start - mapping->file_offset,
+				       address, location));
+		return location->symbol ? place_by_symbol(symbolizer, image, location->symbol,
+							  location->symbol_offset, location)
+					: NULL;
+	default:
+		location->symbol = image->name;
+		location->symbol_offset = location->key;
+		return NULL;
+	}
+}
+
+static struct sonde_error *find_source(struct symbolizer *symbolizer, struct code_location *location)
+{
+	struct binary *binary = TAKE(location->binary);
+	AUTO_VEC struct place_vec places = { 0 };
+
+	if (!binary_has_debuginfo(binary))
+		return NULL;
+	TRY(error_tolerate(places_at(binary, location->link_address, &places)));
+	TRY_ALLOC(location->places = VEC_COPY_TO(&symbolizer->arena, &places));
+	location->place_count = places.count;
+	return NULL;
+}
+
+static struct sonde_error *location_at(struct symbolizer *symbolizer, const struct mapping *mapping,
+				       uint64_t address, struct code_location **found)
+{
+	uint64_t key = offset_in_image(mapping, address);
+	unsigned int hash = hash_word(key);
+	struct image *image = mapping->image;
+
+	HASH_FIND_BYHASHVALUE(hh, image->locations, &key, sizeof(key), hash, *found);
+	if (*found)
+		return NULL;
+
+	struct code_location *location = ARENA_NEW(&symbolizer->arena, struct code_location);
+	TRY_ALLOC(location);
+	location->key = key;
+	TRY(locate(symbolizer, mapping, address, location));
+	HASH_ADD_BYHASHVALUE(hh, image->locations, key, sizeof(key), hash, location);
+	TRY_ALLOC(HASH_WAS_ADDED(location));
+	*found = location;
+	return NULL;
+}
+
+/* An interrupt that skids gives an address of one side with the CPU mode of the other. */
+static struct sonde_error *find_mapping(struct symbolizer *symbolizer,
+					const struct address_query *query, uint64_t address,
+					const struct mapping **mapping)
+{
+	*mapping = query->thread ? maps_find(&query->thread->process->maps, address) : NULL;
+	if (*mapping && !query->in_kernel)
+		return NULL;
+	TRY(map_running_kernel(symbolizer));
+
+	const struct mapping *in_kernel = maps_find(&symbolizer->kernel, address);
+	if (in_kernel && in_kernel->image)
+		*mapping = in_kernel;
+	return NULL;
+}
+
+static struct sonde_error *make_frames(struct sonde_frame outermost,
+				       const struct sonde_source_place *places, size_t place_count,
+				       struct arena *arena, struct frame_span *span)
+{
+	span->count = MAX(place_count, 1);
+	TRY_ALLOC(span->frames = ARENA_ARRAY(arena, struct sonde_frame, span->count));
+	for (size_t i = 0; i < span->count; i++) {
+		struct sonde_frame *frame = &span->frames[i];
+
+		*frame = outermost;
+		if (place_count)
+			frame->place = places[i];
+		frame->inlined = i + 1 < span->count;
+		if (frame->inlined)
+			frame->caller = frame + 1;
+		else if (outermost.place.function)
+			frame->place.function = outermost.place.function;
+	}
+	return NULL;
+}
+
+struct sonde_error *symbolize(struct symbolizer *symbolizer, const struct address_query *query,
+			      struct arena *arena, struct frame_span *span)
+{
+	uint64_t address = query->address - query->is_return_address;
+	struct sonde_frame frame = { .address = query->address,
+				     .file_address = query->address,
+				     .in_kernel = query->in_kernel };
+	const struct mapping *mapping;
+	struct code_location *location;
+
+	TRY(find_mapping(symbolizer, query, address, &mapping));
+	if (!mapping)
+		return make_frames(frame, NULL, 0, arena, span);
+	TRY(location_at(symbolizer, mapping, address, &location));
+	if (query->wants_source && location->binary)
+		TRY(find_source(symbolizer, location));
+
+	frame.binary = mapping->image->name;
+	frame.in_kernel = mapping->image->kind != IMAGE_USER;
+	if (!frame.in_kernel && frame.binary[0] && !starts_with(frame.binary, "//"))
+		frame.file_address = offset_in_image(mapping, query->address);
+	frame.place.function = location->symbol;
+	if (location->symbol)
+		frame.offset = location->symbol_offset + query->is_return_address;
+	return make_frames(frame, location->places,
+			   query->wants_source && location->symbol ? location->place_count : 0, arena,
+			   span);
+}

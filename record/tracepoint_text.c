@@ -1,0 +1,211 @@
+/*
+ * libtraceevent trusts both the format and the record. So it only gets a record whose fields are
+ * all within it, copied to a buffer that no 16-bit locator can leave, and a print fmt that neither
+ * divides by what may be zero nor indexes past that buffer.
+ */
+#include "record/tracepoint_text.h"
+
+#include <event-parse.h>
+
+#include "base/escape.h"
+#include "record/stacks/symbolizer.h"
+#include "record/trace_format.h"
+
+enum {
+	RECORD_ROOM = 4 << 16,
+	MAX_INDEX = 1 << 12,
+	/* Its parser recurses, and the kernel's longest is a fraction of this. */
+	MAX_FORMAT_SIZE = 32 << 10,
+};
+
+struct parsed_event {
+	const struct event *key;
+	struct tep_handle *tep; /* NULL if it cannot be printed */
+	uint16_t id;
+	UT_hash_handle hh;
+};
+
+struct tracepoint_printer {
+	const struct machine *machine;
+	struct symbolizer *symbolizer;
+	struct parsed_event *events;
+	struct arena arena;
+	struct arena scratch;
+	struct trace_seq line;
+	uint8_t *record;
+};
+
+struct sonde_error *tracepoint_printer_open(const struct machine *machine,
+					    struct symbolizer *symbolizer,
+					    struct tracepoint_printer **printer)
+{
+	TRY_ALLOC(*printer = malloc(sizeof(**printer)));
+	**printer = (struct tracepoint_printer){ .machine = machine, .symbolizer = symbolizer };
+	return NULL;
+}
+
+void tracepoint_printer_close(struct tracepoint_printer *printer)
+{
+	if (!printer)
+		return;
+	for (struct parsed_event *event = printer->events; event; event = event->hh.next)
+		tep_free(event->tep);
+	HASH_CLEAR(hh, printer->events);
+	if (printer->record)
+		trace_seq_destroy(&printer->line);
+	arena_free(&printer->arena);
+	arena_free(&printer->scratch);
+	free(printer);
+}
+
+/* For %pS: gives the symbol's name and moves *address to its start. */
+static char *name_function(void *context, unsigned long long *address, char **module)
+{
+	struct tracepoint_printer *printer = context;
+	struct address_query query = { .address = *address, .in_kernel = true };
+	struct frame_span span;
+
+	*module = NULL;
+	arena_reset(&printer->scratch);
+
+	AUTO_POINTER(sonde_error_free) struct sonde_error *error =
+		symbolize(printer->symbolizer, &query, &printer->scratch, &span);
+	if (error)
+		return NULL;
+	*address -= span.frames->offset;
+	return (char *)span.frames->place.function;
+}
+
+static bool is_constant_within(const struct tep_print_arg *arg, uint64_t least, uint64_t most)
+{
+	uint64_t value = arg && arg->type == TEP_PRINT_ATOM ? strtoull(arg->atom.atom, NULL, 0) : 0;
+
+	return arg && arg->type == TEP_PRINT_ATOM && value >= least && value <= most;
+}
+
+static bool is_harmless(const struct tep_print_arg *arg);
+
+/* A length that the record gives may be any number. */
+static bool is_bounded_length(const struct tep_print_arg *arg)
+{
+	return is_constant_within(arg, 0, MAX_INDEX) ||
+	       (arg && arg->type == TEP_PRINT_DYNAMIC_ARRAY_LEN);
+}
+
+static bool operation_is_harmless(const struct tep_print_arg_op *operation)
+{
+	if (!operation->op || !operation->left || !operation->right)
+		return false;
+	if (strchr("/%", operation->op[0]) && !is_constant_within(operation->right, 1, INT64_MAX))
+		return false;
+	if (operation->op[0] == '[' && !is_constant_within(operation->right, 0, MAX_INDEX))
+		return false;
+	return is_harmless(operation->left) && is_harmless(operation->right);
+}
+
+static bool is_harmless(const struct tep_print_arg *arg)
+{
+	switch (arg ? arg->type : TEP_PRINT_NULL) {
+	case TEP_PRINT_OP:
+		return operation_is_harmless(&arg->op);
+	case TEP_PRINT_TYPE:
+		return is_harmless(arg->typecast.item);
+	case TEP_PRINT_FLAGS:
+		return is_harmless(arg->flags.field);
+	case TEP_PRINT_SYMBOL:
+		return is_harmless(arg->symbol.field);
+	case TEP_PRINT_HEX:
+	case TEP_PRINT_HEX_STR:
+		return is_bounded_length(arg->hex.size);
+	case TEP_PRINT_INT_ARRAY:
+		return is_bounded_length(arg->int_array.count);
+	default:
+		return true;
+	}
+}
+
+static bool can_print(const struct tep_event *event)
+{
+	for (const struct tep_print_arg *arg = event->print_fmt.args; arg; arg = arg->next)
+		if (!is_harmless(arg))
+			return false;
+	return !(event->flags & TEP_EVENT_FL_FAILED) && event->id > 0 && event->id <= UINT16_MAX;
+}
+
+static struct sonde_error *parse_format(struct tracepoint_printer *printer,
+					struct parsed_event *parsed)
+{
+	const char *format = parsed->key->description.format;
+	const struct trace_field *pid = trace_format_field(parsed->key->format, "common_pid");
+	const struct arch *arch = printer->machine->arch;
+	struct tep_event *event = NULL;
+
+	if (strlen(format) > MAX_FORMAT_SIZE || !pid)
+		return NULL;
+	TRY_ALLOC(parsed->tep = tep_alloc());
+	tep_set_long_size(parsed->tep, arch ? arch->pointer_size : (int)sizeof(long));
+	if (tep_set_function_resolver(parsed->tep, name_function, printer))
+		return sonde_error_no_memory();
+	if (printer->machine->printk_formats)
+		tep_parse_printk_formats(parsed->tep, printer->machine->printk_formats);
+	if (tep_parse_format(parsed->tep, &event, format, strlen(format), "events") || !event ||
+	    !can_print(event))
+		tep_free(TAKE(parsed->tep));
+	else
+		parsed->id = (uint16_t)event->id;
+	return NULL;
+}
+
+static struct sonde_error *find_parsed(struct tracepoint_printer *printer, const struct event *event,
+				       struct parsed_event **parsed)
+{
+	HASH_FIND_PTR(printer->events, &event, *parsed);
+	if (*parsed)
+		return NULL;
+
+	struct parsed_event *added = ARENA_NEW(&printer->arena, struct parsed_event);
+	TRY_ALLOC(added);
+	added->key = event;
+	HASH_ADD_PTR(printer->events, key, added);
+	TRY_ALLOC(HASH_WAS_ADDED(added));
+	*parsed = added;
+	return parse_format(printer, added);
+}
+
+static bool holds_its_fields(const struct sample *sample)
+{
+	const struct trace_format *format = sample->event->format;
+	size_t size;
+
+	for (size_t i = 0; i < format->field_count; i++)
+		if (!trace_field_bytes(&format->fields[i], sample->raw, sample->raw_size, &size))
+			return false;
+	return true;
+}
+
+struct sonde_error *text_add_tracepoint(struct text *text, const struct sample *sample, bool *printed)
+{
+	struct tracepoint_printer *printer = sample->tracepoints;
+	struct parsed_event *parsed;
+
+	TRY(find_parsed(printer, sample->event, &parsed));
+	if (!(*printed = parsed->tep && holds_its_fields(sample)))
+		return NULL;
+	if (!printer->record) {
+		TRY_ALLOC(printer->record = arena_alloc(&printer->arena, RECORD_ROOM, 1));
+		trace_seq_init(&printer->line);
+	}
+	memcpy(printer->record, sample->raw, sample->raw_size);
+	memcpy(printer->record, &parsed->id, sizeof(parsed->id));
+
+	struct tep_record record = { .data = printer->record,
+				     .size = (int)sample->raw_size,
+				     .cpu = sample->origin.cpu };
+	trace_seq_reset(&printer->line);
+	tep_print_event(parsed->tep, &printer->line, &record, "%s", TEP_PRINT_INFO);
+	memset(printer->record, 0, sample->raw_size);
+	if (printer->line.state != TRACE_SEQ__GOOD)
+		return sonde_error_no_memory();
+	text_add_printable(text, printer->line.buffer, printer->line.len);
+	return NULL;
+}
