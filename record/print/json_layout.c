@@ -1,0 +1,140 @@
+/* One object a line. This runs for every hit, so it writes the text itself and not with json-c. */
+#include <inttypes.h>
+
+#include "record/print/state.h"
+#include "value/format.h"
+
+static void add_string(struct text *text, const char *string)
+{
+	if (string)
+		text_add_json_string(text, string, strlen(string));
+	else
+		text_add(text, "null");
+}
+
+static void add_place(struct text *text, const struct sonde_source_place *place)
+{
+	text_add(text, "\"function\":");
+	add_string(text, place->function);
+	text_add(text, ",\"file\":");
+	add_string(text, place->file);
+	text_add(text, ",\"line\":");
+	if (place->line)
+		text_add_unsigned(text, place->line);
+	else
+		text_add(text, "null");
+}
+
+static void format_task(struct sonde_printer *printer, const struct task_label *task,
+			struct text *text)
+{
+	(void)printer;
+	text_add(text, ",\"comm\":");
+	add_string(text, task->comm);
+	text_printf(text, ",\"pid\":%d,\"tid\":%d,\"cpu\":", task->origin.pid, task->origin.tid);
+	if (task->origin.cpu >= 0)
+		text_add_signed(text, task->origin.cpu);
+	else
+		text_add(text, "null");
+}
+
+static struct sonde_error *fill_labels(struct sonde_printer *printer, const struct sonde_hit *hit,
+				       struct site_labels *labels)
+{
+	struct text *text = &printer->scratch;
+
+	text_add(text, ",\"event\":");
+	add_string(text, hit->event);
+	TRY(keep_label(printer, &labels->event));
+	if (hit->site) {
+		text_add(text, ",\"site\":{");
+		add_place(text, hit->site);
+		text_add_char(text, '}');
+	}
+	text_add(text, ",\"args\":{");
+	TRY(keep_label(printer, &labels->site));
+	for (size_t i = 0; i < hit->arg_count; i++) {
+		text_add(text, i ? "," : "");
+		add_string(text, hit->args[i].name);
+		text_add_char(text, ':');
+		TRY(keep_label(printer, &labels->arguments[i]));
+	}
+	labels->is_filled = true;
+	return NULL;
+}
+
+static void add_stack(struct text *out, const struct sonde_frame *frame)
+{
+	text_add(out, ",\"stack\":[");
+	for (; frame; frame = frame->caller) {
+		text_add(out, "{\"address\":\"0x");
+		text_add_hex(out, frame->address);
+		text_add(out, "\",");
+		add_place(out, &frame->place);
+		if (frame->place.function) {
+			text_add(out, ",\"offset\":");
+			text_add_unsigned(out, frame->offset);
+		}
+		text_add(out, ",\"binary\":");
+		add_string(out, frame->binary);
+		text_add(out, frame->inlined ? ",\"inlined\":true" : ",\"inlined\":false");
+		text_add(out, frame->in_kernel ? ",\"kernel\":true" : ",\"kernel\":false");
+		text_add(out, frame->caller ? "}," : "}");
+	}
+	text_add_char(out, ']');
+}
+
+struct sonde_error *print_json_hit(struct sonde_printer *printer, const struct sonde_hit *hit,
+				   struct site_labels *labels)
+{
+	struct origin origin = origin_of_hit(hit);
+	struct text *out = &printer->out;
+
+	if (!labels->is_filled)
+		TRY(fill_labels(printer, hit, labels));
+	text_add(out, "{\"type\":\"hit\",\"time_ns\":");
+	text_add_unsigned(out, hit->time_ns);
+	text_add_label(out, labels->event);
+	print_task(printer, &origin, hit->comm, 0, format_task);
+	text_add_label(out, labels->site);
+	for (size_t i = 0; i < hit->arg_count; i++) {
+		text_add_label(out, labels->arguments[i]);
+		value_format_json(&hit->args[i], out);
+	}
+	text_add_char(out, '}');
+	if (hit->kind == SONDE_HIT_CALL) {
+		text_add(out, ",\"duration_ns\":");
+		text_add_unsigned(out, hit->duration_ns);
+	} else if (hit->kind == SONDE_HIT_UNFINISHED_CALL) {
+		text_add(out, ",\"unfinished\":true");
+	}
+	if (hit->stack)
+		add_stack(out, hit->stack);
+	text_add(out, "}\n");
+	return NULL;
+}
+
+void print_json_record(struct sonde_printer *printer, const struct sonde_record *record)
+{
+	struct origin origin = { record->time_ns, record->pid, record->tid, record->cpu };
+
+	text_add(&printer->out, "{\"type\":\"record\",\"time_ns\":");
+	text_add_unsigned(&printer->out, record->time_ns);
+	print_task(printer, &origin, record->comm, 0, format_task);
+	text_add(&printer->out, ",\"text\":");
+	add_string(&printer->out, record->text);
+	text_add(&printer->out, "}\n");
+}
+
+void print_json_summary(struct sonde_printer *printer, const struct sonde_summary *summary)
+{
+	struct text *out = &printer->out;
+
+	text_printf(out,
+		    "{\"type\":\"summary\",\"hits\":%" PRIu64 ",\"filtered\":%" PRIu64
+		    ",\"lost\":%" PRIu64 ",\"missed\":%" PRIu64,
+		    summary->hits, summary->filtered, summary->lost, summary->missed);
+	if (summary->unfinished)
+		text_printf(out, ",\"unfinished\":%" PRIu64, summary->unfinished);
+	text_add(out, summary->cut ? ",\"cut\":true}\n" : "}\n");
+}

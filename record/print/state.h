@@ -1,0 +1,104 @@
+/* What the layouts of a printer share. Whatever repeats from hit to hit is formatted once. */
+#ifndef RECORD_PRINT_STATE_H
+#define RECORD_PRINT_STATE_H
+
+#include <sonde/printer.h>
+
+#include "base/escape.h"
+#include "base/hash.h"
+#include "record/print/perf_fields.h"
+#include "record/tasks.h"
+
+/* Formatted and escaped. */
+struct label {
+	const char *bytes;
+	size_t length;
+};
+
+/* For the hits of one site, or of one event that has none. The layout that prints them fills it. */
+struct site_labels {
+	struct site_key {
+		const char *event;
+		const struct sonde_source_place *site;
+		size_t arg_count;
+	} key;
+	bool is_filled;
+	struct label event;
+	struct label site;
+	struct label *arguments;
+	/* For perf's layout: the field of each argument's name, or NULL. */
+	const struct trace_field **fields;
+	UT_hash_handle hh;
+};
+
+/* The columns that say which thread it was, and on which CPU. */
+struct task_label {
+	struct origin origin;
+	char comm[COMM_SIZE];
+	uint64_t variant; /* whatever else the text depends on */
+	struct text text;
+};
+
+enum { TASK_LABELS = 256, RECENT_SITES = 64 };
+
+struct sonde_printer {
+	struct sonde_printer_options options;
+	struct sonde_consumer consumer;
+	struct text out;
+	struct text scratch;
+	struct arena arena;
+	struct site_labels *sites;
+	struct site_labels *recent_sites[RECENT_SITES];
+	struct task_label tasks[TASK_LABELS];
+	struct perf_fields perf_fields;
+	/* The text layout's columns are as wide as the widest so far. */
+	size_t comm_width;
+	size_t tid_width;
+	size_t event_width;
+	struct steps *steps;
+};
+
+static inline void text_add_label(struct text *text, struct label label)
+{
+	text_add_bytes(text, label.bytes, label.length);
+}
+
+static inline void text_add_name(struct text *text, const char *name)
+{
+	text_add_printable(text, name, strlen(name));
+}
+
+/* Makes a label of printer->scratch, and empties that. */
+struct sonde_error *keep_label(struct sonde_printer *printer, struct label *label);
+
+/* Makes " NAME=" the label of each argument. */
+struct sonde_error *label_arguments(struct sonde_printer *printer, const struct sonde_hit *hit,
+				    struct site_labels *labels);
+
+typedef void task_formatter(struct sonde_printer *printer, const struct task_label *task,
+			    struct text *text);
+
+/* Appends what format makes of the task, which it is called for only if that is not known. */
+void print_task(struct sonde_printer *printer, const struct origin *origin, const char *comm,
+		uint64_t variant, task_formatter *format);
+
+/* Appends seconds, at least width wide, with six or nine decimals. */
+void print_time(struct sonde_printer *printer, uint64_t time_ns, size_t width);
+
+static inline struct origin origin_of_hit(const struct sonde_hit *hit)
+{
+	return (struct origin){ hit->time_ns, hit->pid, hit->tid, hit->cpu };
+}
+
+/* The layouts. Each appends whole lines to printer->out. */
+struct sonde_error *print_text_hit(struct sonde_printer *printer, const struct hit *hit,
+				   struct site_labels *labels);
+struct sonde_error *print_json_hit(struct sonde_printer *printer, const struct sonde_hit *hit,
+				   struct site_labels *labels);
+struct sonde_error *print_perf_hit(struct sonde_printer *printer, const struct hit *hit,
+				   struct site_labels *labels);
+void print_json_record(struct sonde_printer *printer, const struct sonde_record *record);
+void print_perf_record(struct sonde_printer *printer, const struct sonde_record *record);
+void print_json_summary(struct sonde_printer *printer, const struct sonde_summary *summary);
+
+#endif

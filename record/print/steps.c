@@ -1,0 +1,125 @@
+#include "record/print/steps.h"
+
+#include "value/format.h"
+
+/* Returns are not seen, so the calls that have been quiet for longest are forgotten. */
+enum { CALLS_KEPT = 4096 };
+
+struct known_value {
+	const char *name;
+	struct text text;
+};
+
+struct call_values {
+	struct call_key {
+		uint64_t frame;
+		int32_t tid;
+		uint32_t spec_number;
+	} key;
+	struct VEC_OF(struct known_value) values;
+	UT_hash_handle hh;
+};
+
+struct steps {
+	struct call_values *calls; /* the least recent first */
+};
+
+static struct sonde_error *steps_of(struct sonde_printer *printer, struct steps **steps)
+{
+	if (!printer->steps)
+		TRY_ALLOC(printer->steps = calloc(1, sizeof(*printer->steps)));
+	*steps = printer->steps;
+	return NULL;
+}
+
+struct sonde_error *steps_add_source(struct sonde_printer *printer,
+				     const struct sonde_source_place *place, struct text *text)
+{
+	(void)printer, (void)place, (void)text;
+	return NULL;
+}
+
+static void forget_values(struct call_values *call)
+{
+	VEC_FOR_EACH(value, &call->values)
+		text_free(&value->text);
+	call->values.count = 0;
+}
+
+static void free_call(struct call_values *call)
+{
+	forget_values(call);
+	vec_free(&call->values);
+	free(call);
+}
+
+static void forget_oldest_call(struct steps *steps)
+{
+	struct call_values *oldest = steps->calls;
+
+	HASH_DEL(steps->calls, oldest);
+	free_call(oldest);
+}
+
+struct sonde_error *steps_find_call(struct sonde_printer *printer, const struct hit *hit,
+				    struct call_values **found)
+{
+	struct call_key key = { hit->has_frame ? hit->frame : 0,
+				hit->has_frame && hit->site->frame_is_process_wide ? hit->public.pid
+										   : hit->public.tid,
+				hit->site->spec_number };
+	struct call_values *call;
+	struct steps *steps;
+
+	TRY(steps_of(printer, &steps));
+	HASH_FIND(hh, steps->calls, &key, sizeof(key), call);
+	if (call)
+		HASH_DEL(steps->calls, call);
+	else
+		TRY_ALLOC(call = calloc(1, sizeof(*call)));
+	if (HASH_COUNT(steps->calls) == CALLS_KEPT)
+		forget_oldest_call(steps);
+	call->key = key;
+	HASH_ADD(hh, steps->calls, key, sizeof(key), call);
+	if (!HASH_WAS_ADDED(call)) {
+		free_call(call);
+		return sonde_error_no_memory();
+	}
+	if (hit->site->begins_call)
+		forget_values(call);
+	*found = call;
+	return NULL;
+}
+
+struct sonde_error *steps_note_value(struct sonde_printer *printer, struct call_values *call,
+				     const struct sonde_value *value, bool *has_changed)
+{
+	struct text *now = &printer->scratch;
+	size_t index = 0;
+
+	*has_changed = false;
+	if (value->kind == SONDE_VALUE_UNAVAILABLE)
+		return NULL;
+	while (index < call->values.count && strcmp(call->values.items[index].name, value->name))
+		index++;
+	if (index == call->values.count)
+		TRY(VEC_PUSH(&call->values, (struct known_value){ .name = value->name }));
+
+	struct text *before = &call->values.items[index].text;
+	value_format_text(value, now);
+	*has_changed = strcmp(text_string(now), text_string(before));
+	before->length = 0;
+	text_add_bytes(before, now->bytes, now->length);
+	now->length = 0;
+	TRY(text_check(now));
+	return text_check(before);
+}
+
+void steps_close(struct steps *steps)
+{
+	if (!steps)
+		return;
+	while (steps->calls)
+		forget_oldest_call(steps);
+	free(steps);
+}
