@@ -12,10 +12,10 @@ struct decoder {
 	bool **needed;
 };
 
-static struct sonde_error *declare(struct stage *stage, const char *name, bool *needed)
+static struct sonde_error *declare(struct stage *stage, const char *name, const struct value_recipe *value, bool *needed)
 {
 	*needed = stage_needs_argument(stage, name);
-	return stage_declare_argument(stage, name);
+	return stage_declare_argument(stage, name, value);
 }
 
 static struct sonde_error *find_layouts(const struct event *event, struct arena *arena,
@@ -46,7 +46,7 @@ static struct sonde_error *prepare_recipe(const struct event_recipe *recipe, str
 
 		TRY_ALLOC(decoder->needed[i] = ARENA_ARRAY(arena, bool, site->argument_count));
 		for (size_t j = 0; j < site->argument_count; j++)
-			TRY(declare(stage, site->arguments[j].name, &decoder->needed[i][j]));
+			TRY(declare(stage, site->arguments[j].name, site->arguments[j].value, &decoder->needed[i][j]));
 	}
 	return NULL;
 }
@@ -57,7 +57,7 @@ static struct sonde_error *prepare_fields(const struct trace_format *format, str
 	TRY_ALLOC(decoder->needed = ARENA_NEW(arena, bool *));
 	TRY_ALLOC(*decoder->needed = ARENA_ARRAY(arena, bool, format->field_count));
 	for (size_t i = format->first_argument; i < format->field_count; i++)
-		TRY(declare(stage, format->fields[i].name, &decoder->needed[0][i]));
+		TRY(declare(stage, format->fields[i].name, NULL, &decoder->needed[0][i]));
 	return NULL;
 }
 

@@ -110,10 +110,8 @@ const struct event *event_of_record(struct event_table *table, const uint8_t *re
 	return event_with_id(table, record_id(&table->events.items[0]->description.attr, record));
 }
 
-size_t event_trailer_size(const struct event *event)
+size_t attr_trailer_size(const struct perf_event_attr *attr)
 {
-	const struct perf_event_attr *attr = &event->description.attr;
-
 	return attr->sample_id_all ? size_of_fields(attr->sample_type, TRAILER) : 0;
 }
 

@@ -50,6 +50,15 @@ static inline struct perf_event_header record_header(const uint8_t *record)
 	return header;
 }
 
+/* The size of the record at the start of size bytes, or 0 if it is not whole. */
+static inline size_t whole_record_size(const uint8_t *records, size_t size)
+{
+	size_t least = sizeof(struct perf_event_header);
+	size_t record_size = size >= least ? record_header(records).size : 0;
+
+	return record_size >= least && record_size <= size ? record_size : 0;
+}
+
 static inline uint64_t word_at(const uint8_t *bytes, size_t index)
 {
 	uint64_t word;
@@ -59,7 +68,7 @@ static inline uint64_t word_at(const uint8_t *bytes, size_t index)
 }
 
 /* How many bytes at the end of the event's other records say where and when they were made. */
-size_t event_trailer_size(const struct event *event);
+size_t attr_trailer_size(const struct perf_event_attr *attr);
 
 uint64_t record_time_by_event(struct event_table *table, const uint8_t *record);
 

@@ -2,10 +2,11 @@
 
 #include "base/file.h"
 #include "tracefs/kallsyms.h"
+#include "tracefs/mount.h"
 #include "tracefs/running.h"
 
 /* Finding the image's true end would take reading all of kallsyms. */
-enum { KERNEL_IMAGE_ROOM = 256 << 20, MAX_MODULE_LIST = 16 << 20 };
+enum { KERNEL_IMAGE_ROOM = 256 << 20, MAX_LIST_SIZE = 16 << 20 };
 
 static struct sonde_error *add_map(struct arena *arena, const char *module, uint64_t start,
 				   uint64_t size, struct kernel_map_vec *maps)
@@ -28,7 +29,7 @@ static struct sonde_error *add_modules(struct arena *arena, struct kernel_map_ve
 {
 	AUTO_TEXT struct text list = { 0 };
 
-	TRY(error_tolerate(file_read(AT_FDCWD, "/proc/modules", MAX_MODULE_LIST, &list)));
+	TRY(error_tolerate(file_read(AT_FDCWD, "/proc/modules", MAX_LIST_SIZE, &list)));
 	text_string(&list);
 	for (char *rest = list.bytes, *line; rest && (line = next_line(&rest));) {
 		const char *address = strstr(line, " 0x"), *name = strsep(&line, " ");
@@ -65,4 +66,16 @@ struct mmap_record kernel_map_record(const struct kernel_map *map)
 		.path = map->name,
 		.build_id = build_id_from_hex(map->build_id),
 	};
+}
+
+struct sonde_error *running_printk_formats(struct arena *arena, const char **formats)
+{
+	AUTO_TEXT struct text text = { 0 };
+	AUTO_CLOSE int tracefs = -1;
+
+	TRY(error_tolerate(tracefs_find(&tracefs)));
+	if (tracefs >= 0)
+		TRY(error_tolerate(file_read(tracefs, "printk_formats", MAX_LIST_SIZE, &text)));
+	TRY_ALLOC(*formats = text_keep(&text, arena));
+	return NULL;
 }

@@ -1,4 +1,4 @@
-/* Where the running kernel and its modules are. */
+/* What the running kernel has where: itself, its modules and its constant strings. */
 #ifndef RECORD_KERNEL_MAPS_H
 #define RECORD_KERNEL_MAPS_H
 
@@ -20,5 +20,8 @@ struct kernel_map_vec VEC_OF(struct kernel_map);
 struct sonde_error *running_kernel_maps(struct arena *arena, struct kernel_map_vec *maps);
 
 struct mmap_record kernel_map_record(const struct kernel_map *map);
+
+/* The constant strings that tracepoints record as pointers; "" if tracefs cannot be read. */
+struct sonde_error *running_printk_formats(struct arena *arena, const char **formats);
 
 #endif

@@ -164,15 +164,6 @@ static struct sonde_error *keep_bytes(struct order *order, struct chunk *chunk,
 	return NULL;
 }
 
-/* The size of the record at the start of size bytes, or 0 if it is not whole. */
-static size_t whole_record_size(const uint8_t *records, size_t size)
-{
-	size_t record_size = size >= sizeof(struct perf_event_header) ? record_header(records).size : 0;
-
-	return record_size >= sizeof(struct perf_event_header) && record_size <= size ? record_size
-										      : 0;
-}
-
 static uint64_t time_after(struct order *order, const uint8_t *record, uint64_t time_before)
 {
 	uint64_t time = record_time(order->events, record);

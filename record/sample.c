@@ -191,7 +191,7 @@ bool side_record_parse(const struct event *event, const uint8_t *record, struct 
 {
 	struct perf_event_header header = record_header(record);
 	struct cursor cursor = cursor_over(record + sizeof(header), header.size - sizeof(header));
-	size_t trailer_size = event ? event_trailer_size(event) : 0;
+	size_t trailer_size = event ? attr_trailer_size(&event->description.attr) : 0;
 
 	*side = (struct side_record){ .header = header, .event = event, .origin = unknown_origin };
 	read_body(&cursor, side);

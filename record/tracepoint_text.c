@@ -8,6 +8,7 @@
 #include <event-parse.h>
 
 #include "base/escape.h"
+#include "record/kernel_maps.h"
 #include "record/stacks/symbolizer.h"
 #include "record/trace_format.h"
 
@@ -28,6 +29,7 @@ struct parsed_event {
 struct tracepoint_printer {
 	const struct machine *machine;
 	struct symbolizer *symbolizer;
+	const char *printk_formats;
 	struct parsed_event *events;
 	struct arena arena;
 	struct arena scratch;
@@ -40,7 +42,7 @@ struct sonde_error *tracepoint_printer_open(const struct machine *machine,
 					    struct tracepoint_printer **printer)
 {
 	TRY_ALLOC(*printer = malloc(sizeof(**printer)));
-	**printer = (struct tracepoint_printer){ .machine = machine, .symbolizer = symbolizer };
+	**printer = (struct tracepoint_printer){ .machine = machine, .symbolizer = symbolizer, .printk_formats = machine->printk_formats };
 	return NULL;
 }
 
@@ -146,8 +148,10 @@ static struct sonde_error *parse_format(struct tracepoint_printer *printer,
 	tep_set_long_size(parsed->tep, arch ? arch->pointer_size : (int)sizeof(long));
 	if (tep_set_function_resolver(parsed->tep, name_function, printer))
 		return sonde_error_no_memory();
-	if (printer->machine->printk_formats)
-		tep_parse_printk_formats(parsed->tep, printer->machine->printk_formats);
+	if (!printer->printk_formats && printer->machine->is_live)
+		TRY(running_printk_formats(&printer->arena, &printer->printk_formats));
+	if (printer->printk_formats && strstr(format, "field:const char *"))
+		tep_parse_printk_formats(parsed->tep, printer->printk_formats);
 	if (tep_parse_format(parsed->tep, &event, format, strlen(format), "events") || !event ||
 	    !can_print(event))
 		tep_free(TAKE(parsed->tep));

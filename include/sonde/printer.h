@@ -22,6 +22,7 @@ struct sonde_printer_options {
 	struct sonde_writer writer;
 	bool colour;
 	bool nanoseconds;
+	bool hide_stacks;
 	/* The values of perf script's -F, for perf's layout. */
 	const char *const *fields;
 	/* For the text of the lines of FUNC:*. Each is DIR, or FROM=TO to replace a path's start.
@@ -32,7 +33,7 @@ struct sonde_printer_options {
 SONDE_API struct sonde_error *sonde_printer_open(const struct sonde_printer_options *options,
 						 struct sonde_printer **printer);
 
-/* Valid as long as the printer. */
+/* Valid as long as the printer. It takes only hits that the library has handed out. */
 SONDE_API const struct sonde_consumer *sonde_printer_consumer(const struct sonde_printer *printer);
 
 /* Accepts NULL. */

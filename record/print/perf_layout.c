@@ -9,7 +9,6 @@ enum {
 	COMM_WIDTH = 16,
 	SECONDS_WIDTH = 5,
 	PERIOD_WIDTH = 10,
-	ADDRESS_WIDTH = 16,
 	/* Beside the bits of enum perf_field: the stack follows, and the comm is not padded. */
 	WITH_STACK = 1 << 30,
 };

@@ -26,7 +26,8 @@ struct site_labels {
 	struct label event;
 	struct label site;
 	struct label *arguments;
-	/* For perf's layout: the field of each argument's name, or NULL. */
+	/* For perf's layout: its columns, and the field of each argument's name or NULL. */
+	uint32_t perf_fields;
 	const struct trace_field **fields;
 	UT_hash_handle hh;
 };
@@ -47,6 +48,7 @@ struct sonde_printer {
 	struct text out;
 	struct text scratch;
 	struct arena arena;
+	struct arena frames; /* for one hit */
 	struct site_labels *sites;
 	struct site_labels *recent_sites[RECENT_SITES];
 	struct task_label tasks[TASK_LABELS];
