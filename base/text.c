@@ -103,6 +103,25 @@ void text_add_hex(struct text *text, uint64_t value)
 	text->length += digits;
 }
 
+void text_add_duration(struct text *text, uint64_t ns)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	uint64_t whole = ns, thousandths = 0;
+	size_t unit = 0;
+
+	for (; whole >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++) {
+		thousandths = whole % 1000;
+		whole /= 1000;
+	}
+	text_add_unsigned(text, whole);
+	if (unit && whole < 100) {
+		text_add_char(text, '.');
+		text_add_padded(text, thousandths / (whole < 10 ? 10 : 100), whole < 10 ? 2 : 1,
+				'0');
+	}
+	text_add(text, units[unit]);
+}
+
 const char *text_string(struct text *text)
 {
 	if (!text->bytes)

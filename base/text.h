@@ -55,6 +55,9 @@ void text_add_signed(struct text *text, int64_t value);
 void text_add_hex(struct text *text, uint64_t value);
 void text_add_padded(struct text *text, uint64_t value, size_t width, char padding);
 
+/* 850ns, 14.2us, 1.25ms, 312ms, 75.0s: three digits, and never rounded up. */
+void text_add_duration(struct text *text, uint64_t ns);
+
 /* The text so far, terminated; valid until the next change. */
 const char *text_string(struct text *text);
 

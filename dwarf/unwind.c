@@ -120,7 +120,8 @@ void unwinder_close(struct unwinder *unwinder)
 }
 
 /* *is_known is false for code without a binary, in which libdwfl would go on by guessing. */
-static struct sonde_error *report_binary(struct unwinder *unwinder, uint64_t address, bool *is_known)
+static struct sonde_error *report_binary(struct unwinder *unwinder, uint64_t address,
+					 bool *is_known)
 {
 	const struct thread_snapshot *snapshot = unwinder->snapshot;
 	struct binary *binary;
@@ -147,11 +148,13 @@ static int take_frame(Dwfl_Frame *state, void *context)
 	bool is_known = false, was_interrupted = false;
 	Dwarf_Addr pc;
 
-	if (!dwfl_frame_pc(state, &pc, NULL) || (unwinder->error = report_binary(unwinder, pc, &is_known)))
+	if (!dwfl_frame_pc(state, &pc, NULL) ||
+	    (unwinder->error = report_binary(unwinder, pc, &is_known)))
 		return DWARF_CB_ABORT;
 	/* This unwinds the next frame, so it has to wait until the file has been reported. */
 	dwfl_frame_pc(state, &pc, &was_interrupted);
-	unwinder->error = VEC_PUSH(unwinder->frames, (struct unwound_frame){ pc, !was_interrupted });
+	unwinder->error =
+		VEC_PUSH(unwinder->frames, (struct unwound_frame){ pc, !was_interrupted });
 
 	bool goes_on = is_known && !unwinder->error && unwinder->frames->count < unwinder->most;
 	return goes_on ? DWARF_CB_OK : DWARF_CB_ABORT;

@@ -95,7 +95,8 @@ static struct sonde_error *take_sample(struct core *core, const uint8_t *record)
 
 static void count_lost_samples(struct loss *loss, const struct side_record *record)
 {
-	const struct perf_event_attr *attr = record->event ? &record->event->description.attr : NULL;
+	const struct perf_event_attr *attr =
+		record->event ? &record->event->description.attr : NULL;
 
 	if (record->header.misc & MISC_LOST_SAMPLES_FILTERED)
 		return;
@@ -163,8 +164,8 @@ static struct sonde_error *show_record(struct core *core, const struct side_reco
 	text_add_side_record(&text, record);
 	TRY(text_check(&text));
 	return core->consumer->record(core->consumer->context,
-				      &(struct sonde_record){ origin->time, thread->comm, origin->pid,
-							      origin->tid, origin->cpu,
+				      &(struct sonde_record){ origin->time, thread->comm,
+							      origin->pid, origin->tid, origin->cpu,
 							      text_string(&text) });
 }
 

@@ -31,7 +31,7 @@ struct machine {
 	const struct arch *arch;
 	/* It ran the same release of the kernel as this one does. */
 	bool has_this_release;
-	int64_t recorded_at; /* seconds since 1970 */
+	int64_t recorded_at;		     /* seconds since 1970 */
 	const struct recorded_build *builds; /* sorted by path */
 	size_t build_count;
 	const char *vmlinux;

@@ -12,7 +12,8 @@ struct decoder {
 	bool **needed;
 };
 
-static struct sonde_error *declare(struct stage *stage, const char *name, const struct value_recipe *value, bool *needed)
+static struct sonde_error *declare(struct stage *stage, const char *name,
+				   const struct value_recipe *value, bool *needed)
 {
 	*needed = stage_needs_argument(stage, name);
 	return stage_declare_argument(stage, name, value);
@@ -26,7 +27,8 @@ static struct sonde_error *find_layouts(const struct event *event, struct arena 
 
 	TRY_ALLOC(decoder->layouts = layouts);
 	for (size_t i = 0; i < recipe->field_count; i++) {
-		const struct trace_field *field = trace_format_field(event->format, recipe->fields[i]);
+		const struct trace_field *field =
+			trace_format_field(event->format, recipe->fields[i]);
 
 		if (!field)
 			return sonde_error_new(SONDE_ERROR_CORRUPT,
@@ -46,7 +48,8 @@ static struct sonde_error *prepare_recipe(const struct event_recipe *recipe, str
 
 		TRY_ALLOC(decoder->needed[i] = ARENA_ARRAY(arena, bool, site->argument_count));
 		for (size_t j = 0; j < site->argument_count; j++)
-			TRY(declare(stage, site->arguments[j].name, site->arguments[j].value, &decoder->needed[i][j]));
+			TRY(declare(stage, site->arguments[j].name, site->arguments[j].value,
+				    &decoder->needed[i][j]));
 	}
 	return NULL;
 }
@@ -169,7 +172,8 @@ static struct sonde_error *decode_with_recipe(const struct sample *sample, struc
 	hit->site = site;
 	for (size_t i = 0; i < site->argument_count; i++) {
 		if (site->arguments[i].value && needed[i])
-			TRY(recipe_evaluate(site->arguments[i].value, &record, scratch, &values[i]));
+			TRY(recipe_evaluate(site->arguments[i].value, &record, scratch,
+					    &values[i]));
 		else
 			values[i] = UNAVAILABLE("not asked for");
 		values[i].name = site->arguments[i].name;

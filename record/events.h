@@ -1,4 +1,5 @@
-/* The events of a run, and how to tell from a record's bytes which it belongs to and when it was. */
+/* The events of a run, and how to tell from a record's bytes which it belongs to and when it was.
+ */
 #ifndef RECORD_EVENTS_H
 #define RECORD_EVENTS_H
 

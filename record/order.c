@@ -82,7 +82,8 @@ static size_t earlier_child(const struct order *order, size_t parent)
 
 	if (child >= order->heap.count)
 		return 0;
-	return child + (child + 1 < order->heap.count && comes_before(&runs[child + 1], &runs[child]));
+	return child +
+	       (child + 1 < order->heap.count && comes_before(&runs[child + 1], &runs[child]));
 }
 
 static void heap_replace_first(struct order *order, struct run run)
@@ -113,7 +114,8 @@ static struct sonde_error *give_memory(struct order *order, struct chunk *chunk)
 		chunk->bytes = order->spare;
 		order->spare = *(void **)order->spare;
 	} else {
-		TRY_ALLOC(chunk->bytes = malloc(takes_full_buffer(chunk) ? CHUNK_SIZE : chunk->size));
+		TRY_ALLOC(chunk->bytes =
+				  malloc(takes_full_buffer(chunk) ? CHUNK_SIZE : chunk->size));
 	}
 	order->memory += chunk->size;
 	return NULL;
@@ -138,7 +140,8 @@ static struct sonde_error *write_to_overflow(struct order *order, struct chunk *
 					     const uint8_t *records)
 {
 	if (!order->overflow && !(order->overflow = tmpfile()))
-		return sonde_error_from_errno(errno, "cannot make a temporary file to sort records in");
+		return sonde_error_from_errno(errno,
+					      "cannot make a temporary file to sort records in");
 	int fd = fileno(order->overflow);
 
 	if (!order->chunks_in_overflow++) {
@@ -205,11 +208,14 @@ struct sonde_error *order_add(struct order *order, const uint8_t *records, size_
 		TRY(VEC_RESERVE(&order->heap, 1));
 		uint64_t earliest = measure_chunk(order, chunk, records + done, size - done);
 		if (!chunk->size)
-			return sonde_error_new(SONDE_ERROR_CORRUPT, "a record has an impossible size");
+			return sonde_error_new(SONDE_ERROR_CORRUPT,
+					       "a record has an impossible size");
 		position.offset += done;
 		TRY(keep_bytes(order, chunk, records + done, stored ? &position : NULL));
 
-		struct run whole = { .time = earliest, .sequence = order->sequence, .chunk = chunk };
+		struct run whole = { .time = earliest,
+				     .sequence = order->sequence,
+				     .chunk = chunk };
 		done += chunk->size;
 		order->sequence += chunk->size;
 		TAKE(chunk)->run_count = 1;
@@ -220,7 +226,8 @@ struct sonde_error *order_add(struct order *order, const uint8_t *records, size_
 
 static struct sonde_error *file_changed(void)
 {
-	return sonde_error_new(SONDE_ERROR_CORRUPT, "the recording changed while it was being read");
+	return sonde_error_new(SONDE_ERROR_CORRUPT,
+			       "the recording changed while it was being read");
 }
 
 static struct sonde_error *read_back(struct order *order, struct chunk *chunk)
@@ -233,7 +240,8 @@ static struct sonde_error *read_back(struct order *order, struct chunk *chunk)
 	if (order->overflow && chunk->stored.fd == fileno(order->overflow))
 		order->chunks_in_overflow--;
 
-	ssize_t got = pread(chunk->stored.fd, chunk->bytes, chunk->size, (off_t)chunk->stored.offset);
+	ssize_t got =
+		pread(chunk->stored.fd, chunk->bytes, chunk->size, (off_t)chunk->stored.offset);
 	if (got < 0)
 		return sonde_error_from_errno(errno, "cannot read records back");
 	return got == chunk->size ? NULL : file_changed();

@@ -37,7 +37,8 @@ static bool read_seconds(const char **text, uint64_t *time)
 	*time *= NS_PER_SECOND;
 	if (**text != '.')
 		return true;
-	for (uint64_t unit = NS_PER_SECOND / 10; isdigit((unsigned char)*++*text) && unit; unit /= 10)
+	for (uint64_t unit = NS_PER_SECOND / 10; isdigit((unsigned char)*++*text) && unit;
+	     unit /= 10)
 		*time += unit * (uint64_t)(**text - '0');
 	return true;
 }

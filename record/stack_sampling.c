@@ -20,8 +20,12 @@ struct sampled_registers {
 static const struct sampled_registers known_registers[] = {
 	{ EM_X86_64, 8, 0, 16, { 0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23 } },
 	{ EM_386, 8, 0, 8, { 0, 2, 3, 1, 7, 6, 4, 5 } },
-	{ EM_AARCH64, 32, 30, 32, { 0,	1,  2,	3,  4,	5,  6,	7,  8,	9,  10, 11, 12, 13, 14, 15,
-				    16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31 } },
+	{ EM_AARCH64,
+	  32,
+	  30,
+	  32,
+	  { 0,	1,  2,	3,  4,	5,  6,	7,  8,	9,  10, 11, 12, 13, 14, 15,
+	    16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31 } },
 };
 
 static const struct sampled_registers *registers_of(const struct arch *arch)
@@ -68,7 +72,8 @@ static bool user_register(const struct sample *sample, uint8_t number, uint64_t 
 
 	if (!sample->user_registers || !(mask >> number & 1))
 		return false;
-	*value = word_at(sample->user_registers, (size_t)__builtin_popcountll(low_bits(mask, number)));
+	*value = word_at(sample->user_registers,
+			 (size_t)__builtin_popcountll(low_bits(mask, number)));
 	return true;
 }
 

@@ -70,7 +70,8 @@ static void classify(struct trace_field *field, const char *type, const char *di
 		field->is_array = is_located && dimension;
 		field->element_size = LOCATOR_SIZE;
 	} else if (is_located || dimension || !is_integer_size(field->layout.size)) {
-		uint64_t size = length && !is_located ? field->layout.size / length : size_of_type(type);
+		uint64_t size =
+			length && !is_located ? field->layout.size / length : size_of_type(type);
 
 		field->is_array = true;
 		field->element_size = is_integer_size(size) ? (uint32_t)size : 1;
@@ -275,7 +276,8 @@ struct sonde_error *trace_field_value(const struct trace_field *field, const uin
 	else if (field->is_array)
 		return set_array(field, bytes,
 				 (holds_strings ? field->layout.size : size) / field->element_size,
-				 &(struct raw_record){ .bytes = raw, .size = raw_size }, scratch, value);
+				 &(struct raw_record){ .bytes = raw, .size = raw_size }, scratch,
+				 value);
 	else if (field->kind == SONDE_VALUE_STRING)
 		set_string(bytes, size, value);
 	else

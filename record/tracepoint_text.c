@@ -42,7 +42,9 @@ struct sonde_error *tracepoint_printer_open(const struct machine *machine,
 					    struct tracepoint_printer **printer)
 {
 	TRY_ALLOC(*printer = malloc(sizeof(**printer)));
-	**printer = (struct tracepoint_printer){ .machine = machine, .symbolizer = symbolizer, .printk_formats = machine->printk_formats };
+	**printer = (struct tracepoint_printer){ .machine = machine,
+						 .symbolizer = symbolizer,
+						 .printk_formats = machine->printk_formats };
 	return NULL;
 }
 
@@ -70,7 +72,8 @@ static char *name_function(void *context, unsigned long long *address, char **mo
 	*module = NULL;
 	arena_reset(&printer->scratch);
 
-	AUTO_POINTER(sonde_error_free) struct sonde_error *error =
+	AUTO_POINTER(sonde_error_free)
+	struct sonde_error *error =
 		symbolize(printer->symbolizer, &query, &printer->scratch, &span);
 	if (error)
 		return NULL;
@@ -160,8 +163,8 @@ static struct sonde_error *parse_format(struct tracepoint_printer *printer,
 	return NULL;
 }
 
-static struct sonde_error *find_parsed(struct tracepoint_printer *printer, const struct event *event,
-				       struct parsed_event **parsed)
+static struct sonde_error *find_parsed(struct tracepoint_printer *printer,
+				       const struct event *event, struct parsed_event **parsed)
 {
 	HASH_FIND_PTR(printer->events, &event, *parsed);
 	if (*parsed)
@@ -187,7 +190,8 @@ static bool holds_its_fields(const struct sample *sample)
 	return true;
 }
 
-struct sonde_error *text_add_tracepoint(struct text *text, const struct sample *sample, bool *printed)
+struct sonde_error *text_add_tracepoint(struct text *text, const struct sample *sample,
+					bool *printed)
 {
 	struct tracepoint_printer *printer = sample->tracepoints;
 	struct parsed_event *parsed;

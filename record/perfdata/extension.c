@@ -68,7 +68,8 @@ static void read_events(struct json_reader *reader, struct json_object *json,
 		json_in_room(reader, events, sizeof(*extension->events), &extension->event_count);
 	for (size_t i = 0; i < extension->event_count && !reader->error; i++) {
 		struct json_object *entry = json_object_array_get_idx(events, i);
-		struct json_object *stored = json_in_child(reader, entry, "recipe", json_type_object);
+		struct json_object *stored =
+			json_in_child(reader, entry, "recipe", json_type_object);
 		struct event_recipe *recipe = NULL;
 
 		extension->events[i].id = json_in_number(reader, entry, "id", UINT64_MAX);

@@ -1,4 +1,5 @@
-/* The parts of perf.data that the reader and the writer share. doc/recordings.md has sonde's own. */
+/* The parts of perf.data that the reader and the writer share. doc/recordings.md has sonde's own.
+ */
 #ifndef RECORD_PERFDATA_LAYOUT_H
 #define RECORD_PERFDATA_LAYOUT_H
 

@@ -45,9 +45,9 @@ static struct sonde_error *describe_run(const struct perfdata_options *options, 
 	for (size_t i = 0; i < count_words(options->command_line); i++)
 		text_printf(&command, "%s%s", i ? " " : "", options->command_line[i]);
 	TRY(text_check(&command));
-	extension.provenance = (struct provenance){ host.nodename,   host.release,
-						    host.machine,    sonde_version(),
-						    text_string(&command), time(NULL) };
+	extension.provenance =
+		(struct provenance){ host.nodename,   host.release,	     host.machine,
+				     sonde_version(), text_string(&command), time(NULL) };
 	TRY_ALLOC(extension.events = ARENA_ARRAY(arena, struct stored_event, options->event_count));
 	for (size_t i = 0; i < options->event_count; i++) {
 		const struct event_description *event = &options->events[i];
@@ -59,11 +59,13 @@ static struct sonde_error *describe_run(const struct perfdata_options *options, 
 	return text_check(text);
 }
 
-static struct sonde_error *add_tracing_data(struct text *text, const struct perfdata_options *options)
+static struct sonde_error *add_tracing_data(struct text *text,
+					    const struct perfdata_options *options)
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO_TEXT struct text extension = { 0 };
-	struct stored_format *formats = ARENA_ARRAY(&arena, struct stored_format, options->event_count);
+	struct stored_format *formats =
+		ARENA_ARRAY(&arena, struct stored_format, options->event_count);
 	struct tracing_data data = { .formats = formats, .printk_formats = "" };
 	bool has_ordinary_tracepoint = false;
 	size_t start = text->length;
@@ -103,7 +105,7 @@ static void add_ids(struct text *text, const struct event_description *event)
 
 static void add_string(struct text *text, const char *string)
 {
-	text_add_u32(text, (uint32_t)roundup(strlen(string) + 1, STRING_ALIGNMENT));
+	text_add_u32(text, (uint32_t)roundup(strlen(string) + 1, (size_t)STRING_ALIGNMENT));
 
 	size_t start = text->length;
 	text_add_terminated(text, string);
@@ -125,8 +127,8 @@ static void add_event_descriptions(struct text *text, const struct perfdata_opti
 static void add_feature(struct text *text, enum feature feature,
 			const struct perfdata_options *options)
 {
-	const uint32_t compression[] = { 0, COMPRESSION_ZSTD, (uint32_t)options->compression_level, 1,
-					 MOST_UNPACKED_SIZE };
+	const uint32_t compression[] = { 0, COMPRESSION_ZSTD, (uint32_t)options->compression_level,
+					 1, MOST_UNPACKED_SIZE };
 	struct utsname host;
 
 	uname(&host);
@@ -167,11 +169,13 @@ static size_t count_plain_features(const struct perfdata_options *options)
 }
 
 struct sonde_error *text_add_file_start(struct text *text, const struct perfdata_options *options,
-					struct file_header *header, struct file_section *tracing_data)
+					struct file_header *header,
+					struct file_section *tracing_data)
 {
-	*header = (struct file_header){ .magic = PERFDATA_MAGIC,
-					.size = sizeof(*header),
-					.attr_entry_size = ATTR_SIZE + sizeof(struct file_section) };
+	*header =
+		(struct file_header){ .magic = PERFDATA_MAGIC,
+				      .size = sizeof(*header),
+				      .attr_entry_size = ATTR_SIZE + sizeof(struct file_section) };
 	text_add_bytes(text, header, sizeof(*header));
 	TRY(add_tracing_data(text, options));
 	*tracing_data = (struct file_section){ sizeof(*header), text->length - sizeof(*header) };
@@ -196,8 +200,8 @@ struct sonde_error *text_add_file_end(struct text *text, const struct perfdata_o
 				      struct file_header *header, struct file_section tracing_data)
 {
 	size_t count = count_plain_features(options);
-	uint64_t first = header->data.offset + header->data.size +
-			 (1 + count) * sizeof(struct file_section);
+	uint64_t first =
+		header->data.offset + header->data.size + (1 + count) * sizeof(struct file_section);
 	AUTO_TEXT struct text payloads = { 0 };
 
 	header->features[0] = UINT64_C(1) << FEATURE_TRACING_DATA;
@@ -235,7 +239,8 @@ static struct sonde_error *add_record(struct text *text, uint32_t type, uint16_t
 	return NULL;
 }
 
-static struct sonde_error *add_event_records(struct text *text, const struct event_description *event)
+static struct sonde_error *add_event_records(struct text *text,
+					     const struct event_description *event)
 {
 	AUTO_TEXT struct text body = { 0 };
 

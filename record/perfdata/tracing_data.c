@@ -43,9 +43,9 @@ struct sonde_error *tracing_data_parse(const void *bytes, size_t size, struct ar
 	if (!is_tracing_data(bytes, size))
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "the tracing data has no signature");
 	cursor_bytes(&cursor, sizeof(magic));
-	cursor_string(&cursor);	      /* its version */
+	cursor_string(&cursor);		  /* its version */
 	cursor_bytes(&cursor, 1 + 1 + 4); /* byte order, size of long, size of a page */
-	cursor_string(&cursor);	      /* "header_page" */
+	cursor_string(&cursor);		  /* "header_page" */
 	cursor_bytes(&cursor, cursor_u64(&cursor));
 	cursor_string(&cursor); /* "header_event" */
 	TRY(read_text(&cursor, cursor_u64(&cursor), arena, &data->extension));

@@ -25,7 +25,8 @@ struct perfdata_writer {
 	uint8_t *packed;
 };
 
-static struct sonde_error *write_bytes(struct perfdata_writer *writer, const void *bytes, size_t size)
+static struct sonde_error *write_bytes(struct perfdata_writer *writer, const void *bytes,
+				       size_t size)
 {
 	TRY(file_write_all(writer->fd, bytes, size, writer->name));
 	writer->size += size;
@@ -90,16 +91,17 @@ struct sonde_error *perfdata_create(const struct perfdata_options *options,
 	if (options->compression_level)
 		TRY(start_packing(writer));
 	TRY(open_output(writer));
-	TRY(writer->is_pipe ? text_add_pipe_start(&start, options)
-			    : text_add_file_start(&start, options, &writer->header,
-						  &writer->tracing_data));
+	TRY(writer->is_pipe
+		    ? text_add_pipe_start(&start, options)
+		    : text_add_file_start(&start, options, &writer->header, &writer->tracing_data));
 	TRY(text_add_kernel_maps(&start, options));
 	TRY(write_bytes(writer, start.bytes, start.length));
 	*created = TAKE(writer);
 	return NULL;
 }
 
-/* The records are pieces of one zstd stream. Each is flushed, so that it can be read if it is last. */
+/* The records are pieces of one zstd stream. Each is flushed, so that it can be read if it is last.
+ */
 static struct sonde_error *write_packed(struct perfdata_writer *writer, const uint8_t *bytes,
 					size_t size)
 {
@@ -120,7 +122,8 @@ struct sonde_error *perfdata_write(struct perfdata_writer *writer, const void *r
 {
 	const uint8_t *bytes = records;
 
-	for (size_t at = 0, length; (length = whole_record_size(bytes + at, size - at)); at += length)
+	for (size_t at = 0, length; (length = whole_record_size(bytes + at, size - at));
+	     at += length)
 		writer->sample_count += record_header(bytes + at).type == PERF_RECORD_SAMPLE;
 	writer->round_has_records |= size > 0;
 	if (!writer->packer)

@@ -34,13 +34,15 @@ static struct sonde_error *find_field(const char *name, size_t length, uint32_t 
 
 	for (size_t i = 0; i < ARRAY_SIZE(field_names); i++) {
 		*field = field_names[i].field;
-		if (strlen(field_names[i].name) == length && !memcmp(field_names[i].name, name, length))
+		if (strlen(field_names[i].name) == length &&
+		    !memcmp(field_names[i].name, name, length))
 			return NULL;
 		text_printf(&known, "%s%s", i ? "," : "", field_names[i].name);
 	}
-	return sonde_error_with_hint(
-		sonde_error_new(SONDE_ERROR_USAGE, "-F: sonde has no field '%.*s'", (int)length, name),
-		"it has %s", text_string(&known));
+	return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_USAGE,
+						     "-F: sonde has no field '%.*s'", (int)length,
+						     name),
+				     "it has %s", text_string(&known));
 }
 
 /* Fields that each have + or - change the columns. Fields that have neither replace them. */
@@ -58,7 +60,8 @@ static struct sonde_error *apply_list(const char *list, enum event_class class,
 
 		if (changes != (removes || *name == '+'))
 			return sonde_error_new(SONDE_ERROR_USAGE,
-					       "-F %s: give either all fields a + or -, or none", list);
+					       "-F %s: give either all fields a + or -, or none",
+					       list);
 		name += changes;
 		TRY(find_field(name, strcspn(name, ","), &field));
 		name += strcspn(name, ",");
@@ -72,12 +75,12 @@ static struct sonde_error *apply_list(const char *list, enum event_class class,
 
 static struct sonde_error *apply_option(const char *option, struct perf_fields *fields)
 {
-	for (enum event_class class = 0; class < CLASS_COUNT; class++)
+	for (enum event_class class = 0; class < CLASS_COUNT; class ++)
 		if (starts_with(option, class_prefixes[class]))
 			return apply_list(option + strlen(class_prefixes[class]), class, fields);
 	if (!*option)
 		return sonde_error_new(SONDE_ERROR_USAGE, "-F needs at least one field");
-	for (enum event_class class = 0; class < CLASS_COUNT; class++) {
+	for (enum event_class class = 0; class < CLASS_COUNT; class ++) {
 		TRY(apply_list(option, class, fields));
 		/* It was not asked of any event in particular. */
 		fields->of[class].asked_for &= ~(uint32_t)FIELD_ADDR;
@@ -88,7 +91,7 @@ static struct sonde_error *apply_option(const char *option, struct perf_fields *
 struct sonde_error *perf_fields_parse(const char *const *options, struct perf_fields *fields)
 {
 	*fields = (struct perf_fields){ 0 };
-	for (enum event_class class = 0; class < CLASS_COUNT; class++)
+	for (enum event_class class = 0; class < CLASS_COUNT; class ++)
 		fields->of[class].shown = ORIGIN_FIELDS | FIELD_PERIOD | CODE_FIELDS;
 	fields->of[CLASS_TRACE].shown = ORIGIN_FIELDS | FIELD_TRACE;
 	for (; options && *options; options++)

@@ -21,7 +21,14 @@ enum perf_field {
 	FIELD_SRCLINE = 1 << 13,
 };
 
-enum event_class { CLASS_HARDWARE, CLASS_SOFTWARE, CLASS_TRACE, CLASS_RAW, CLASS_BREAK, CLASS_COUNT };
+enum event_class {
+	CLASS_HARDWARE,
+	CLASS_SOFTWARE,
+	CLASS_TRACE,
+	CLASS_RAW,
+	CLASS_BREAK,
+	CLASS_COUNT
+};
 
 struct perf_fields {
 	struct {

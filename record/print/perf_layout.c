@@ -1,4 +1,5 @@
-/* The lines of perf script 6.1, which scripts parse. They differ only where its values are wrong. */
+/* The lines of perf script 6.1, which scripts parse. They differ only where its values are wrong.
+ */
 #include "record/print/state.h"
 #include "record/stacks/symbolizer.h"
 #include "record/trace_format.h"
@@ -20,7 +21,8 @@ static void format_task(struct sonde_printer *printer, const struct task_label *
 
 	(void)printer;
 	if (fields & FIELD_COMM) {
-		text_add_repeated(text, ' ', fields & WITH_STACK ? 0 : COMM_WIDTH - strlen(task->comm));
+		text_add_repeated(text, ' ',
+				  fields & WITH_STACK ? 0 : COMM_WIDTH - strlen(task->comm));
 		text_add_name(text, task->comm);
 		text_add_char(text, ' ');
 	}
@@ -43,7 +45,8 @@ static void print_origin(struct sonde_printer *printer, const struct origin *ori
 }
 
 static struct sonde_error *find_fields(struct sonde_printer *printer, const struct sonde_hit *hit,
-				       const struct trace_format *format, struct site_labels *labels)
+				       const struct trace_format *format,
+				       struct site_labels *labels)
 {
 	TRY_ALLOC(labels->fields =
 			  ARENA_ARRAY(&printer->arena, const struct trace_field *, hit->arg_count));
@@ -71,8 +74,9 @@ static struct sonde_error *fill_labels(struct sonde_printer *printer, const stru
 	TRY(keep_label(printer, &labels->event));
 	TRY(label_arguments(printer, &hit->public, labels));
 	TRY(find_fields(printer, &hit->public,
-			event && (!hit->site || event->description.recipe->perf_layout) ? event->format
-											: NULL,
+			event && (!hit->site || event->description.recipe->perf_layout)
+				? event->format
+				: NULL,
 			labels));
 	labels->is_filled = true;
 	return NULL;

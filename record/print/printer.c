@@ -108,7 +108,8 @@ DEFINE_AUTO_POINTER(struct sonde_printer, sonde_printer_close)
 struct sonde_error *sonde_printer_open(const struct sonde_printer_options *options,
 				       struct sonde_printer **opened)
 {
-	AUTO_POINTER(sonde_printer_close) struct sonde_printer *printer = calloc(1, sizeof(*printer));
+	AUTO_POINTER(sonde_printer_close)
+	struct sonde_printer *printer = calloc(1, sizeof(*printer));
 
 	TRY_ALLOC(printer);
 	TRY(OPTIONS_COPY(&printer->options, options));

@@ -65,8 +65,9 @@ struct sonde_error *steps_find_call(struct sonde_printer *printer, const struct 
 				    struct call_values **found)
 {
 	struct call_key key = { hit->has_frame ? hit->frame : 0,
-				hit->has_frame && hit->site->frame_is_process_wide ? hit->public.pid
-										   : hit->public.tid,
+				hit->has_frame && hit->site->frame_is_process_wide
+					? hit->public.pid
+					: hit->public.tid,
 				hit->site->spec_number };
 	struct call_values *call;
 	struct steps *steps;

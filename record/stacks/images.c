@@ -115,8 +115,8 @@ static struct sonde_error *open_given_vmlinux(struct images *images, struct imag
 	TRY(binary_open(path, &images->search, &binary));
 	if (*id && !has_build_id(binary, id))
 		return sonde_error_with_hint(
-			sonde_error_new(SONDE_ERROR_MISMATCH, "%s is not the kernel that was recorded",
-					path),
+			sonde_error_new(SONDE_ERROR_MISMATCH,
+					"%s is not the kernel that was recorded", path),
 			"give the image with build ID %s", id);
 	image->binary = TAKE(binary);
 	return NULL;
@@ -126,10 +126,7 @@ static struct sonde_error *seek_kernel_file(struct images *images, struct image 
 {
 	if (image->kind == IMAGE_KERNEL && images->machine->vmlinux)
 		return open_given_vmlinux(images, image);
-	if (!image->build_id.hex[0])
-		return NULL;
-	return error_tolerate(
-		binary_open_by_build_id(image->build_id.hex, &images->search, &image->binary));
+	return NULL;
 }
 
 struct sonde_error *image_binary(struct images *images, struct image *image, struct binary **binary)

@@ -59,9 +59,12 @@ void symbolizer_close(struct symbolizer *symbolizer)
 static struct sonde_error *map_in_kernel(struct symbolizer *symbolizer,
 					 const struct mmap_record *record)
 {
-	struct image wanted = { IMAGE_MODULE, record->path, record->build_id };
-	struct mapping mapping = { record->start,
-				   record->start + MIN(record->length, UINT64_MAX - record->start) };
+	struct image wanted = { .kind = IMAGE_MODULE,
+				.name = record->path,
+				.build_id = record->build_id };
+	struct mapping mapping = { .start = record->start,
+				   .end = record->start +
+					  MIN(record->length, UINT64_MAX - record->start) };
 
 	if (starts_with(record->path, KERNEL_IMAGE_NAME)) {
 		wanted.kind = IMAGE_KERNEL;
@@ -79,10 +82,12 @@ static struct sonde_error *map_in_kernel(struct symbolizer *symbolizer,
 static struct sonde_error *follow_ksymbol(struct symbolizer *symbolizer,
 					  const struct ksymbol_record *record)
 {
-	struct mapping mapping = { record->address, record->address + record->length };
+	struct mapping mapping = { .start = record->address,
+				   .end = record->address + record->length };
 
 	if (!(record->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
-		TRY(images_get(&symbolizer->images, (struct image){ IMAGE_GENERATED, record->name },
+		TRY(images_get(&symbolizer->images,
+			       (struct image){ .kind = IMAGE_GENERATED, .name = record->name },
 			       &mapping.image));
 	return maps_add(&symbolizer->kernel, mapping);
 }
@@ -120,7 +125,11 @@ struct sonde_error *symbolizer_follow(struct symbolizer *symbolizer, struct task
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		return NULL;
 	TRY(images_get(&symbolizer->images,
-		       (struct image){ IMAGE_USER, mmap->path, mmap->build_id, mmap->inode, mmap->pid },
+		       (struct image){ .kind = IMAGE_USER,
+				       .name = mmap->path,
+				       .build_id = mmap->build_id,
+				       .inode = mmap->inode,
+				       .pid = mmap->pid },
 		       &image));
 	return tasks_map(tasks, mmap, image);
 }
@@ -202,7 +211,8 @@ static struct sonde_error *locate_in_kernel(struct symbolizer *symbolizer, struc
 {
 	uint64_t base = symbolizer->kernel_base;
 
-	TRY(place_by_symbol(symbolizer, image, symbolizer->kernel_anchor, address - base, location));
+	TRY(place_by_symbol(symbolizer, image, symbolizer->kernel_anchor, address - base,
+			    location));
 	if (location->binary)
 		return name_from_binary(symbolizer, location);
 	if (strcmp(symbolizer->kernel_anchor, KERNEL_START_SYMBOL) &&
@@ -224,7 +234,8 @@ static struct sonde_error *locate(struct symbolizer *symbolizer, const struct ma
 	case IMAGE_KERNEL:
 		return locate_in_kernel(symbolizer, image, address, location);
 	case IMAGE_MODULE:
-		/* The loader lays out a module's sections, so only kallsyms knows where they are. */
+		/* The loader lays out a module's sections, so only kallsyms knows where they are.
+		 */
 		TRY(name_from_kallsyms(symbolizer, image, mapping->start - mapping->file_offset,
 				       address, location));
 		return location->symbol ? place_by_symbol(symbolizer, image, location->symbol,
@@ -237,7 +248,8 @@ static struct sonde_error *locate(struct symbolizer *symbolizer, const struct ma
 	}
 }
 
-static struct sonde_error *find_source(struct symbolizer *symbolizer, struct code_location *location)
+static struct sonde_error *find_source(struct symbolizer *symbolizer,
+				       struct code_location *location)
 {
 	struct binary *binary = TAKE(location->binary);
 	AUTO_VEC struct place_vec places = { 0 };
@@ -333,6 +345,6 @@ struct sonde_error *symbolize(struct symbolizer *symbolizer, const struct addres
 	if (location->symbol)
 		frame.offset = location->symbol_offset + query->is_return_address;
 	return make_frames(frame, location->places,
-			   query->wants_source && location->symbol ? location->place_count : 0, arena,
-			   span);
+			   query->wants_source && location->symbol ? location->place_count : 0,
+			   arena, span);
 }

@@ -156,9 +156,10 @@ static struct sonde_error *walk_callchain(struct walk *walk)
 		}
 		TRY(add_frames(walk, (struct unwound_frame){ entry, !is_first }, in_kernel));
 		if (is_first && !in_kernel)
-			TRY(add_missing_caller(
-				walk, entry,
-				i + 1 < sample->callchain_count ? word_at(sample->callchain, i + 1) : 0));
+			TRY(add_missing_caller(walk, entry,
+					       i + 1 < sample->callchain_count
+						       ? word_at(sample->callchain, i + 1)
+						       : 0));
 		is_first = false;
 	}
 	return NULL;
