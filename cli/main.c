@@ -9,6 +9,7 @@
 /* In the order of the help. */
 /* clang-format off */
 #define EACH_COMMAND(X) \
+	X(script) \
 	X(help)
 /* clang-format on */
 

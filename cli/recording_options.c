@@ -30,13 +30,16 @@ const struct option_entry recording_options[] = {
 	{ OPTION_TIDS, 0, "tid", "TID,...", "only these threads" },
 	{ OPTION_COMMS, 'c', "comms", "NAME,...", "only the threads with these names" },
 	{ OPTION_CPUS, 'C', "cpu", "CPUS", "only these CPUs, such as 0,2-5" },
-	{ OPTION_TIMES, 0, "time", "START,STOP", "only between these seconds; either may be left out" },
+	{ OPTION_TIMES, 0, "time", "START,STOP",
+	  "only between these seconds; either may be left out" },
 	{ OPTION_MAX_HITS, 0, "max-hits", "N", "stop after N hits" },
 	{ OPTION_MAX_STACK, 0, "max-stack", "N", "cut stacks to N frames" },
-	{ OPTION_INLINE, 0, "inline", NULL, "give stacks their lines and inlined frames (the default)" },
+	{ OPTION_INLINE, 0, "inline", NULL,
+	  "give stacks their lines and inlined frames (the default)" },
 	{ OPTION_NO_INLINE, 0, "no-inline", NULL, "give stacks their symbols only" },
 	{ OPTION_VMLINUX, 'k', "vmlinux", "FILE", "the recorded kernel's image" },
-	{ OPTION_KALLSYMS, 0, "kallsyms", "FILE", "a copy of the recorded kernel's /proc/kallsyms" },
+	{ OPTION_KALLSYMS, 0, "kallsyms", "FILE",
+	  "a copy of the recorded kernel's /proc/kallsyms" },
 	{ OPTION_SYMFS, 0, "symfs", "DIR", "look for binaries and debuginfo under the root DIR" },
 	{ OPTION_DEBUG_DIR, 0, "debug-dir", "DIR", "look for debuginfo in DIR too" },
 	{ 0 },
@@ -75,7 +78,8 @@ static const char **text_of_option(struct recording_request *request, int id)
 	}
 }
 
-struct sonde_error *recording_take_option(struct recording_request *request, int id, const char *value)
+struct sonde_error *recording_take_option(struct recording_request *request, int id,
+					  const char *value)
 {
 	const char **text = text_of_option(request, id);
 	uint64_t number;
@@ -93,7 +97,8 @@ struct sonde_error *recording_take_option(struct recording_request *request, int
 		request->selection.no_inlines = id == OPTION_NO_INLINE;
 		return NULL;
 	case OPTION_MAX_HITS:
-		return parse_number("--max-hits", value, 1, UINT64_MAX, &request->selection.max_hits);
+		return parse_number("--max-hits", value, 1, UINT64_MAX,
+				    &request->selection.max_hits);
 	case OPTION_MAX_STACK:
 		SONDE_TRY(parse_number("--max-stack", value, 1, UINT32_MAX, &number));
 		request->selection.max_stack = (uint32_t)number;
@@ -112,7 +117,8 @@ static bool comes_through_stdin(void)
 {
 	struct stat status;
 
-	return !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode) && access("perf.data", F_OK);
+	return !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode) &&
+	       access("perf.data", F_OK);
 }
 
 struct sonde_error *recording_request_open(struct recording_request *request,

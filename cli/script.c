@@ -25,9 +25,12 @@ static const struct option_entry script_options[] = {
 	{ OPTION_HEADER_ONLY, 0, "header-only", NULL, "say only that" },
 	{ OPTION_SHOW + SONDE_RECORDS_TASK, 0, "show-task-events", NULL,
 	  "show tasks as they start, end and change names" },
-	{ OPTION_SHOW + SONDE_RECORDS_MMAP, 0, "show-mmap-events", NULL, "show files being mapped" },
-	{ OPTION_SHOW + SONDE_RECORDS_LOST, 0, "show-lost-events", NULL, "show where hits were lost" },
-	{ OPTION_SHOW + SONDE_RECORDS_SWITCH, 0, "show-switch-events", NULL, "show context switches" },
+	{ OPTION_SHOW + SONDE_RECORDS_MMAP, 0, "show-mmap-events", NULL,
+	  "show files being mapped" },
+	{ OPTION_SHOW + SONDE_RECORDS_LOST, 0, "show-lost-events", NULL,
+	  "show where hits were lost" },
+	{ OPTION_SHOW + SONDE_RECORDS_SWITCH, 0, "show-switch-events", NULL,
+	  "show context switches" },
 	{ OPTION_DUMP, 'D', "dump-raw-trace", NULL, "dump every record, in the order of the file" },
 	{ OPTION_SOURCE_DIR, 0, "source", "DIR",
 	  "look for the lines of FUNC:* in DIR; FROM=TO replaces the start of their paths" },
@@ -98,7 +101,8 @@ static struct sonde_error *open_printer(struct script *script)
 	struct sonde_printer_options *printing = &script->printing;
 
 	if (script->json && (script->fields.count || script->header || script->dump))
-		return sonde_error_new(SONDE_ERROR_USAGE, "--json does not go with -F, -D or --header");
+		return sonde_error_new(SONDE_ERROR_USAGE,
+				       "--json does not go with -F, -D or --header");
 	printing->size = sizeof(*printing);
 	printing->layout = script->json		  ? SONDE_LAYOUT_JSON
 			   : script->fields.count ? SONDE_LAYOUT_PERF
@@ -117,9 +121,11 @@ static void warn_of_gaps(const struct sonde_summary *summary)
 	if (summary->lost)
 		print_warning("%" PRIu64 " hits were lost while recording", summary->lost);
 	if (summary->missed)
-		print_warning("the kernel missed up to %" PRIu64 " hits while recording", summary->missed);
+		print_warning("the kernel missed up to %" PRIu64 " hits while recording",
+			      summary->missed);
 	if (summary->cut)
-		print_warning("the recording was cut short; it was read up to its last whole sample");
+		print_warning(
+			"the recording was cut short; it was read up to its last whole sample");
 }
 
 static struct sonde_error *run_script(int argc, char **argv, int *status);

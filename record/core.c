@@ -49,11 +49,11 @@ static struct sonde_error *too_short(const uint8_t *record)
 			       text_string(&type), record_header(record).size);
 }
 
-/* A call counts once, so its return is not counted again. */
-static void leave_out(struct core *core, const struct hit *hit)
+static bool needs_stack(const struct core *core, const struct hit *hit)
 {
-	if (!hit->site || hit->site->role != ROLE_CALL_RETURN)
-		stage_count_filtered(core->stage);
+	return hit->sample->event->description.attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
+	       !core->consumer->ignores_stacks &&
+	       (!core->selection.is_narrowed || selection_has_hit(&core->selection, &hit->public));
 }
 
 static struct sonde_error *take_sample(struct core *core, const uint8_t *record)
@@ -61,6 +61,7 @@ static struct sonde_error *take_sample(struct core *core, const uint8_t *record)
 	const struct event *event = event_of_record(&core->events, record);
 	struct sample sample;
 	struct thread *thread;
+	bool is_hit;
 
 	if (!event) {
 		core->loss.unknown_samples++;
@@ -81,14 +82,10 @@ static struct sonde_error *take_sample(struct core *core, const uint8_t *record)
 			   .sample = &sample };
 
 	arena_reset(&core->scratch);
-	TRY(decode_sample(&sample, &core->scratch, &hit));
-	if (core->selection.is_narrowed &&
-	    !selection_has(&core->selection, &sample.origin, thread->comm)) {
-		leave_out(core, &hit);
+	TRY(decode_sample(&sample, &core->scratch, &hit, &is_hit));
+	if (!is_hit)
 		return NULL;
-	}
-	if (event->description.attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
-	    !core->consumer->ignores_stacks)
+	if (needs_stack(core, &hit))
 		TRY(stack_of_sample(&core->walker, &sample, &core->scratch, &hit.public.stack));
 	return stage_hit(core->stage, &hit);
 }
@@ -194,7 +191,10 @@ static struct sonde_error *apply_selection(struct core *core, const struct sonde
 	core->walker.max_stack = given->max_stack;
 	core->walker.wants_source = !given->no_inlines;
 	core->shown_records = core->consumer->record ? given->records : 0;
-	return selection_parse(given, &core->selection);
+	TRY(selection_parse(given, &core->selection));
+	if (core->selection.is_narrowed)
+		stage_select(core->stage, &core->selection);
+	return NULL;
 }
 
 struct sonde_error *core_open(const struct core_options *options, struct stage *stage,

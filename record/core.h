@@ -59,6 +59,7 @@ struct core_options {
 
 struct sonde_error *core_open(const struct core_options *options, struct stage *stage,
 			      struct core **core);
+/* Not before stage_finish(): the calls that are still open point into the core. */
 void core_close(struct core *core);
 DEFINE_AUTO_POINTER(struct core, core_close)
 

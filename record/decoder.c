@@ -148,8 +148,19 @@ static struct sonde_error *decode_frame(const struct raw_record *record, struct 
 	return NULL;
 }
 
+static struct sonde_error *check_condition(const struct site_recipe *site,
+					   const struct raw_record *record, struct arena *scratch,
+					   bool *holds)
+{
+	struct sonde_value condition = { 0 };
+
+	TRY(recipe_evaluate(site->condition, record, scratch, &condition));
+	*holds = condition.kind == SONDE_VALUE_UNAVAILABLE || condition.as.bits;
+	return NULL;
+}
+
 static struct sonde_error *decode_with_recipe(const struct sample *sample, struct arena *scratch,
-					      struct hit *hit)
+					      struct hit *hit, bool *is_hit)
 {
 	const struct event *event = sample->event;
 	const struct raw_record record = { .bytes = sample->raw,
@@ -161,6 +172,11 @@ static struct sonde_error *decode_with_recipe(const struct sample *sample, struc
 	if (!site)
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "a hit of %s is at none of its sites",
 				       event->description.name);
+	if (site->condition)
+		TRY(check_condition(site, &record, scratch, is_hit));
+	if (!*is_hit)
+		return NULL;
+
 	const bool *needed = event->decoder->needed[site - event->description.recipe->sites];
 	struct sonde_value *values = ARENA_ARRAY(scratch, struct sonde_value, site->argument_count);
 
@@ -184,11 +200,12 @@ static struct sonde_error *decode_with_recipe(const struct sample *sample, struc
 }
 
 struct sonde_error *decode_sample(const struct sample *sample, struct arena *scratch,
-				  struct hit *hit)
+				  struct hit *hit, bool *is_hit)
 {
+	*is_hit = true;
 	hit->public.event = sample->event->description.name;
 	if (!sample->event->decoder)
 		return NULL;
-	return sample->event->description.recipe ? decode_with_recipe(sample, scratch, hit)
+	return sample->event->description.recipe ? decode_with_recipe(sample, scratch, hit, is_hit)
 						 : decode_fields(sample, scratch, hit);
 }

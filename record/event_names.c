@@ -3,8 +3,16 @@
 #include "base/text.h"
 
 static const char *const hardware_names[] = {
-	"cycles",	 "instructions", "cache-references",	    "cache-misses",	      "branches",
-	"branch-misses", "bus-cycles",	 "stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles",
+	"cycles",
+	"instructions",
+	"cache-references",
+	"cache-misses",
+	"branches",
+	"branch-misses",
+	"bus-cycles",
+	"stalled-cycles-frontend",
+	"stalled-cycles-backend",
+	"ref-cycles",
 };
 
 static const char *const software_names[] = {

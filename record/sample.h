@@ -12,6 +12,11 @@ struct origin {
 	int32_t cpu;
 };
 
+static inline struct origin origin_of_hit(const struct sonde_hit *hit)
+{
+	return (struct origin){ hit->time_ns, hit->pid, hit->tid, hit->cpu };
+}
+
 struct sample {
 	const struct event *event;
 	struct origin origin;

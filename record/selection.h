@@ -28,4 +28,11 @@ void selection_free(struct selection *selection);
 bool selection_has(const struct selection *selection, const struct origin *origin,
 		   const char *comm);
 
+static inline bool selection_has_hit(const struct selection *selection, const struct sonde_hit *hit)
+{
+	struct origin origin = origin_of_hit(hit);
+
+	return selection_has(selection, &origin, hit->comm);
+}
+
 #endif

@@ -1,11 +1,13 @@
 #include "record/stage.h"
 
 #include "record/calls.h"
+#include "record/selection.h"
 #include "value/filter.h"
 
 struct stage {
 	struct sonde_consumer consumer;
 	struct arena arena;
+	const struct selection *selection; /* or NULL */
 	struct filter *filter;
 	struct text arguments; /* for the hint, when the filter names another */
 	struct calls calls;
@@ -18,7 +20,8 @@ static struct sonde_error *deliver(void *context, const struct hit *hit)
 	struct stage *stage = context;
 	bool is_full = stage->max_hits && stage->counts.hits == stage->max_hits;
 
-	if (is_full || (stage->filter && !filter_matches(stage->filter, &hit->public))) {
+	if (is_full || (stage->selection && !selection_has_hit(stage->selection, &hit->public)) ||
+	    (stage->filter && !filter_matches(stage->filter, &hit->public))) {
 		stage->counts.filtered++;
 		return NULL;
 	}
@@ -105,9 +108,9 @@ struct sonde_error *stage_thread_ended(struct stage *stage, int32_t tid)
 	return calls_end_thread(&stage->calls, tid);
 }
 
-void stage_count_filtered(struct stage *stage)
+void stage_select(struct stage *stage, const struct selection *selection)
 {
-	stage->counts.filtered++;
+	stage->selection = selection;
 }
 
 struct sonde_error *stage_finish(struct stage *stage, struct sonde_summary *summary)

@@ -14,6 +14,7 @@ struct hit {
 	const struct sample *sample;
 };
 
+struct selection;
 struct stage;
 
 struct stage_options {
@@ -49,8 +50,8 @@ struct sonde_error *stage_lost(struct stage *stage);
 /* The thread has exited or run exec, so its open calls will never return. */
 struct sonde_error *stage_thread_ended(struct stage *stage, int32_t tid);
 
-/* A hit that a selection such as --pid left out. */
-void stage_count_filtered(struct stage *stage);
+/* Leaves out the hits that selection does not have; a call goes by its entry. It is not copied. */
+void stage_select(struct stage *stage, const struct selection *selection);
 
 /* Hands over the calls that are still open, adds its counts to summary, and ends the consumer. */
 struct sonde_error *stage_finish(struct stage *stage, struct sonde_summary *summary);

@@ -143,16 +143,11 @@ struct sonde_error *trace_format_parse(const char *text, struct arena *arena,
 	const char *print_format = "";
 
 	TRY_ALLOC(parsed && rest);
-	parsed->name = "";
 	for (char *line; !*print_format && (line = next_line(&rest));) {
 		struct trace_field field;
 
 		line += strspn(line, " \t");
-		if (starts_with(line, "name: "))
-			parsed->name = line + strlen("name: ");
-		else if (starts_with(line, "ID: "))
-			parsed->id = number_after(line, "ID: ");
-		else if (starts_with(line, "print fmt:"))
+		if (starts_with(line, "print fmt:"))
 			print_format = line;
 		if (!starts_with(line, "field:"))
 			continue;

@@ -22,8 +22,6 @@ struct trace_field {
 };
 
 struct trace_format {
-	const char *name;
-	uint64_t id;
 	const struct trace_field *fields;
 	size_t field_count;
 	/* Before it come the common fields and a probe's addresses. */

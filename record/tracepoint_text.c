@@ -134,7 +134,8 @@ static bool can_print(const struct tep_event *event)
 	for (const struct tep_print_arg *arg = event->print_fmt.args; arg; arg = arg->next)
 		if (!is_harmless(arg))
 			return false;
-	return !(event->flags & TEP_EVENT_FL_FAILED) && event->id > 0 && event->id <= UINT16_MAX;
+	return !((unsigned int)event->flags & TEP_EVENT_FL_FAILED) && event->id > 0 &&
+	       event->id <= UINT16_MAX;
 }
 
 static struct sonde_error *parse_format(struct tracepoint_printer *printer,

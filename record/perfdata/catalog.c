@@ -17,7 +17,8 @@ void catalog_free(struct catalog *catalog)
 	arena_free(&catalog->arena);
 }
 
-struct sonde_error *catalog_add_event(struct catalog *catalog, struct cursor attr, struct cursor ids)
+struct sonde_error *catalog_add_event(struct catalog *catalog, struct cursor attr,
+				      struct cursor ids)
 {
 	struct event_description event = { .id_count = cursor_left(&ids) / sizeof(uint64_t) };
 
@@ -33,7 +34,8 @@ struct sonde_error *catalog_add_event(struct catalog *catalog, struct cursor att
 
 static struct sonde_error *keep_rest(struct catalog *catalog, struct cursor text, const char **kept)
 {
-	TRY_ALLOC(*kept = arena_strndup(&catalog->arena, (const char *)text.next, cursor_left(&text)));
+	TRY_ALLOC(*kept = arena_strndup(&catalog->arena, (const char *)text.next,
+					cursor_left(&text)));
 	return NULL;
 }
 
@@ -99,14 +101,15 @@ static struct sonde_error *read_build_id(struct catalog *catalog, struct cursor 
 	uint8_t length = (uint8_t)cursor_u32(&body);
 	TRY(cursor_check(&body, "a build ID"));
 
-	struct build_id id =
-		build_id_from_bytes(bytes, misc & MISC_BUILD_ID_HAS_SIZE ? length : MAX_BUILD_ID_SIZE);
+	struct build_id id = build_id_from_bytes(
+		bytes, misc & MISC_BUILD_ID_HAS_SIZE ? length : MAX_BUILD_ID_SIZE);
 	TRY(keep_rest(catalog, body, &build.path));
 	TRY_ALLOC(build.build_id = arena_strdup(&catalog->arena, id.hex));
 	return VEC_PUSH(&catalog->builds, build);
 }
 
-static struct sonde_error *read_tracing_data(struct catalog *catalog, const void *bytes, size_t size)
+static struct sonde_error *read_tracing_data(struct catalog *catalog, const void *bytes,
+					     size_t size)
 {
 	TRY(tracing_data_parse(bytes, size, &catalog->arena, &catalog->tracing_data));
 	if (!is_extension(catalog->tracing_data.extension))
@@ -208,7 +211,8 @@ struct sonde_error *catalog_take_record(struct catalog *catalog, const struct re
 
 static struct sonde_error *find_format(struct catalog *catalog, struct event_description *event)
 {
-	const struct stored_format *format = tracing_data_format(&catalog->tracing_data, event->attr.config);
+	const struct stored_format *format =
+		tracing_data_format(&catalog->tracing_data, event->attr.config);
 
 	if (!format)
 		return NULL;
@@ -276,15 +280,17 @@ void text_add_catalog(struct text *text, const struct catalog *catalog)
 	struct tm time;
 
 	text_add(text, "# ========\n");
-	if (seconds && localtime_r(&seconds, &time) && strftime(date, sizeof(date), "%a %b %e %T %Y", &time))
+	if (seconds && localtime_r(&seconds, &time) &&
+	    strftime(date, sizeof(date), "%a %b %e %T %Y", &time))
 		add_line(text, "captured on   ", date);
 	add_line(text, "hostname", provenance->hostname);
 	add_line(text, "os release", provenance->release);
-	add_line(text, catalog->is_sondes ? "recorded by" : "perf version", provenance->tool_version);
+	add_line(text, catalog->is_sondes ? "recorded by" : "perf version",
+		 provenance->tool_version);
 	add_line(text, "arch", provenance->arch);
 	if (catalog->cpus_available)
-		text_printf(text, "# nrcpus online : %u\n# nrcpus avail : %u\n", catalog->cpus_online,
-			    catalog->cpus_available);
+		text_printf(text, "# nrcpus online : %u\n# nrcpus avail : %u\n",
+			    catalog->cpus_online, catalog->cpus_available);
 	add_line(text, "cpudesc", catalog->cpu_description);
 	add_line(text, "cmdline", provenance->command_line);
 	VEC_FOR_EACH(event, &catalog->events)

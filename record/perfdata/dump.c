@@ -16,16 +16,20 @@ static void add_rows(struct text *text, const uint8_t *bytes, size_t size)
 
 		text_printf(text, ".  %04zx: ", row);
 		for (size_t i = row; i < row + count; i++)
-			text_add_bytes(text, (char[]){ ' ', digits[bytes[i] >> 4], digits[bytes[i] & 15] }, 3);
+			text_add_bytes(
+				text, (char[]){ ' ', digits[bytes[i] >> 4], digits[bytes[i] & 15] },
+				3);
 		text_add_repeated(text, ' ', 3 * (BYTES_PER_ROW - count) + 2);
 		for (size_t i = row; i < row + count; i++)
-			text_add_char(text, (char)(bytes[i] >= ' ' && bytes[i] <= '~' ? bytes[i] : '.'));
+			text_add_char(text,
+				      (char)(bytes[i] >= ' ' && bytes[i] <= '~' ? bytes[i] : '.'));
 		text_add_char(text, '\n');
 	}
 }
 
 /* Appends the record's type and fields, and gives its origin. */
-static struct origin add_fields(struct text *text, struct event_table *events, const uint8_t *record)
+static struct origin add_fields(struct text *text, struct event_table *events,
+				const uint8_t *record)
 {
 	struct perf_event_header header = record_header(record);
 	bool is_kernels = header.type < FIRST_TOOL_RECORD;
@@ -42,7 +46,9 @@ static struct origin add_fields(struct text *text, struct event_table *events, c
 		text_add(text, " (damaged, or of no event)");
 		return (struct origin){ .cpu = -1 };
 	}
-	text_printf(text, "(IP, %#x): %d/%d: %#" PRIx64 " period: %" PRIu64 " addr: %#" PRIx64 " event: %s",
+	text_printf(text,
+		    "(IP, %#x): %d/%d: %#" PRIx64 " period: %" PRIu64 " addr: %#" PRIx64
+		    " event: %s",
 		    header.misc, sample.origin.pid, sample.origin.tid, sample.ip, sample.period,
 		    sample.address, event->description.name);
 	return sample.origin;
@@ -83,7 +89,8 @@ struct sonde_error *perfdata_dump(struct perfdata_reader *reader, const struct s
 			return NULL;
 		TRY(catalog_complete_events(catalog));
 		while (events.events.count < catalog->events.count)
-			TRY(event_table_add(&events, &catalog->events.items[events.events.count], &event));
+			TRY(event_table_add(&events, &catalog->events.items[events.events.count],
+					    &event));
 		TRY(dump_batch(&batch, &events, writer));
 	}
 }

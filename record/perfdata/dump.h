@@ -4,6 +4,7 @@
 
 #include "record/perfdata/reader.h"
 
-struct sonde_error *perfdata_dump(struct perfdata_reader *reader, const struct sonde_writer *writer);
+struct sonde_error *perfdata_dump(struct perfdata_reader *reader,
+				  const struct sonde_writer *writer);
 
 #endif

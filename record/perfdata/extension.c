@@ -33,7 +33,7 @@ struct sonde_error *text_add_extension(struct text *text, const struct extension
 	struct json_out root = json_out_begin(&failed);
 
 	json_out_number(root, "version", EXTENSION_VERSION);
-	json_out_string(root, "sonde", provenance->tool_version);
+	json_out_string(root, "tool", provenance->tool_version);
 	json_out_string(root, "hostname", provenance->hostname);
 	json_out_string(root, "release", provenance->release);
 	json_out_string(root, "arch", provenance->arch);

@@ -13,6 +13,8 @@
 #include "record/perfdata/extension.h"
 #include "record/perfdata/tracing_data.h"
 
+#define TOOL_VERSION "sonde " SONDE_VERSION
+
 enum {
 	/* perf 6.1 refuses a longer attr, and sonde sets nothing beyond. */
 	ATTR_SIZE = PERF_ATTR_SIZE_VER7,
@@ -46,8 +48,8 @@ static struct sonde_error *describe_run(const struct perfdata_options *options, 
 		text_printf(&command, "%s%s", i ? " " : "", options->command_line[i]);
 	TRY(text_check(&command));
 	extension.provenance =
-		(struct provenance){ host.nodename,   host.release,	     host.machine,
-				     sonde_version(), text_string(&command), time(NULL) };
+		(struct provenance){ host.nodename, host.release,	   host.machine,
+				     TOOL_VERSION,  text_string(&command), time(NULL) };
 	TRY_ALLOC(extension.events = ARENA_ARRAY(arena, struct stored_event, options->event_count));
 	for (size_t i = 0; i < options->event_count; i++) {
 		const struct event_description *event = &options->events[i];
@@ -78,7 +80,8 @@ static struct sonde_error *add_tracing_data(struct text *text,
 			continue;
 		const char *group = arena_strndup(&arena, event->name, strcspn(event->name, ":"));
 		TRY_ALLOC(group);
-		formats[data.format_count++] = (struct stored_format){ group, event->format };
+		formats[data.format_count++] =
+			(struct stored_format){ .group = group, .text = event->format };
 		has_ordinary_tracepoint |= !strstr(event->format, " __probe_");
 	}
 	if (has_ordinary_tracepoint)
@@ -140,7 +143,7 @@ static void add_feature(struct text *text, enum feature feature,
 		add_string(text, host.release);
 		break;
 	case FEATURE_VERSION:
-		add_string(text, "sonde " SONDE_VERSION);
+		add_string(text, TOOL_VERSION);
 		break;
 	case FEATURE_ARCH:
 		add_string(text, host.machine);

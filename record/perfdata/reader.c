@@ -62,13 +62,14 @@ static struct sonde_error *read_events(struct sections *sections, const struct f
 
 	if (header->attr_entry_size < PERF_ATTR_SIZE_VER0 + sizeof(struct file_section) ||
 	    header->attrs.size % header->attr_entry_size)
-		return sonde_error_new(SONDE_ERROR_CORRUPT, "its header gives its events a wrong size");
+		return sonde_error_new(SONDE_ERROR_CORRUPT,
+				       "its header gives its events a wrong size");
 	TRY(read_section(sections, header->attrs, "its list of events", &entries));
 	table = sections->buffer;
 	sections->buffer = (struct text){ 0 };
 	while (cursor_left(&entries)) {
-		struct cursor attr =
-			cursor_slice(&entries, header->attr_entry_size - sizeof(struct file_section));
+		struct cursor attr = cursor_slice(&entries, header->attr_entry_size -
+								    sizeof(struct file_section));
 
 		TRY(read_section(sections, section_at(&entries), "the ids of an event", &ids));
 		TRY(catalog_add_event(catalog, attr, ids));
@@ -77,8 +78,9 @@ static struct sonde_error *read_events(struct sections *sections, const struct f
 }
 
 /* *is_whole is false if the file ends before a feature does. */
-static struct sonde_error *read_features(struct sections *sections, const struct file_header *header,
-					 struct catalog *catalog, bool *is_whole)
+static struct sonde_error *read_features(struct sections *sections,
+					 const struct file_header *header, struct catalog *catalog,
+					 bool *is_whole)
 {
 	struct file_section entry = { header->data.offset + header->data.size, sizeof(entry) };
 
@@ -122,14 +124,15 @@ static struct sonde_error *read_gap(struct sections *sections, const struct file
 static struct sonde_error *open_file_form(struct perfdata_reader *reader)
 {
 	off_t size = lseek(reader->fd, 0, SEEK_END);
-	AUTO(sections_free) struct sections sections = { .fd = reader->fd,
-							 .file_size = (uint64_t)size,
-							 .allowance = 4 * (uint64_t)size };
+	AUTO(sections_free)
+	struct sections sections = { .fd = reader->fd,
+				     .file_size = (uint64_t)size,
+				     .allowance = 4 * (uint64_t)size };
 	struct file_header header = { 0 };
 	struct cursor cursor;
 
-	TRY(read_section(&sections, (struct file_section){ 0, sizeof(header) }, "the end of its header",
-			 &cursor));
+	TRY(read_section(&sections, (struct file_section){ 0, sizeof(header) },
+			 "the end of its header", &cursor));
 	memcpy(&header, cursor.next, cursor_left(&cursor));
 	TRY(read_events(&sections, &header, &reader->catalog));
 	TRY(read_gap(&sections, &header, &reader->catalog));
@@ -195,17 +198,18 @@ static struct sonde_error *open_input(const char *path, bool trusts_any_owner,
 	if (reader->fd < 0 || fstat(reader->fd, &status)) {
 		bool is_absent = errno == ENOENT;
 
-		return sonde_error_with_hint(sonde_error_from_errno(errno, "cannot open it"),
-					     is_absent ? "make one with `sonde record`, or name one with -i"
-						       : "a recording can be read only by whoever made it");
+		return sonde_error_with_hint(
+			sonde_error_from_errno(errno, "cannot open it"),
+			is_absent ? "make one with `sonde record`, or name one with -i"
+				  : "a recording can be read only by whoever made it");
 	}
 	if (S_ISDIR(status.st_mode) || isatty(reader->fd))
 		return sonde_error_new(SONDE_ERROR_UNSUPPORTED, "it is a %s, not a recording",
 				       S_ISDIR(status.st_mode) ? "folder" : "terminal");
 	if (!is_stdin && !trusts_any_owner && status.st_uid && status.st_uid != geteuid())
-		return sonde_error_with_hint(
-			sonde_error_new(SONDE_ERROR_PERMISSION, "it belongs to neither you nor root"),
-			"read it anyway with -f");
+		return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_PERMISSION,
+							     "it belongs to neither you nor root"),
+					     "read it anyway with -f");
 	reader->is_seekable = S_ISREG(status.st_mode) && !lseek(reader->fd, 0, SEEK_CUR);
 	reader->modified_at = reader->is_seekable ? status.st_mtime : 0;
 	return NULL;
@@ -273,7 +277,8 @@ struct sonde_error *perfdata_read(struct perfdata_reader *reader, struct record_
 	}
 	TRY(error);
 	if (!batch->size) {
-		reader->is_cut |= record_stream_was_cut(reader->stream) || reader->catalog.is_sondes;
+		reader->is_cut |=
+			record_stream_was_cut(reader->stream) || reader->catalog.is_sondes;
 		return NULL;
 	}
 	if (is_closing_record(batch)) {

@@ -32,7 +32,8 @@ static struct sonde_error *within_file(struct sonde_error *error,
 struct sonde_error *sonde_recording_open(const struct sonde_recording_options *options,
 					 struct sonde_recording **opened)
 {
-	AUTO_POINTER(sonde_recording_close) struct sonde_recording *recording = malloc(sizeof(*recording));
+	AUTO_POINTER(sonde_recording_close)
+	struct sonde_recording *recording = malloc(sizeof(*recording));
 
 	TRY_ALLOC(recording);
 	*recording = (struct sonde_recording){ .reader.fd = -1 };
@@ -79,7 +80,8 @@ struct sonde_error *sonde_recording_dump(struct sonde_recording *recording,
 }
 
 /* The builds are a copy, as the catalog of a pipe can still grow. */
-static struct sonde_error *describe_machine(struct sonde_recording *recording, struct machine *machine)
+static struct sonde_error *describe_machine(struct sonde_recording *recording,
+					    struct machine *machine)
 {
 	struct catalog *catalog = &recording->reader.catalog;
 	struct utsname host;
@@ -106,12 +108,14 @@ static struct sonde_error *add_new_events(struct replay *replay)
 
 	TRY(catalog_complete_events(catalog));
 	for (; replay->added_events < catalog->events.count; replay->added_events++) {
-		const struct event_description *event = &catalog->events.items[replay->added_events];
+		const struct event_description *event =
+			&catalog->events.items[replay->added_events];
 
 		if (event->attr.type == PERF_TYPE_TRACEPOINT && !event->format)
-			observer_warn(&replay->recording->options.observer,
-				      "the recording lacks the format of %s, so its hits have no values",
-				      event->name);
+			observer_warn(
+				&replay->recording->options.observer,
+				"the recording lacks the format of %s, so its hits have no values",
+				event->name);
 		TRY(core_add_event(replay->core, event));
 	}
 	return NULL;
@@ -126,7 +130,8 @@ static struct sonde_error *replay_batch(struct replay *replay, const struct reco
 	if (type == RECORD_FINISHED_ROUND) {
 		TRY(core_end_round(replay->core));
 		/* Someone may be watching the other end of a pipe. */
-		return !reader->is_seekable && consumer->idle ? consumer->idle(consumer->context) : NULL;
+		return !reader->is_seekable && consumer->idle ? consumer->idle(consumer->context)
+							      : NULL;
 	}
 	if (type >= FIRST_TOOL_RECORD)
 		return NULL;
@@ -174,7 +179,8 @@ static struct sonde_error *replay_into(struct replay *replay, struct stage *stag
 
 struct sonde_error *sonde_recording_read(struct sonde_recording *recording,
 					 const struct sonde_selection *given,
-					 const struct sonde_consumer *consumer, struct sonde_summary *summary)
+					 const struct sonde_consumer *consumer,
+					 struct sonde_summary *summary)
 {
 	const struct sonde_recording_options *options = &recording->options;
 	const struct search_paths search = { .root = options->symfs,
@@ -190,13 +196,15 @@ struct sonde_error *sonde_recording_read(struct sonde_recording *recording,
 	TRY(OPTIONS_COPY(&selection, given));
 	TRY(begin_reading(recording));
 	TRY(describe_machine(recording, &machine));
-	TRY(stage_open(&(struct stage_options){ .filter = selection.filter, .max_hits = selection.max_hits },
+	TRY(stage_open(&(struct stage_options){ .filter = selection.filter,
+						.max_hits = selection.max_hits },
 		       consumer, &stage));
 	TRY(core_open(&(struct core_options){ .observer = options->observer,
 					      .machine = &machine,
 					      .search = &search,
 					      .selection = &selection },
 		      stage, &core));
-	return replay_into(&(struct replay){ .recording = recording, .consumer = consumer, .core = core },
-			   stage, summary);
+	return replay_into(
+		&(struct replay){ .recording = recording, .consumer = consumer, .core = core },
+		stage, summary);
 }

@@ -8,8 +8,6 @@
 #include <inttypes.h>
 #include <zstd.h>
 
-#include "base/cursor.h"
-
 /* A few of the longest record, and small enough to stay in the CPU's cache. */
 enum { WINDOW_SIZE = 192 << 10, MAX_PAYLOAD_SIZE = 1 << 30 };
 
@@ -104,22 +102,17 @@ static struct sonde_error *unpack_more(struct record_stream *stream)
 
 	if (ZSTD_isError(result))
 		return sonde_error_new(SONDE_ERROR_CORRUPT,
-				       "the compressed record at offset %#" PRIx64 " is damaged: %s",
+				       "the compressed record at offset %#" PRIx64
+				       " is damaged: %s",
 				       stream->packed_offset, ZSTD_getErrorName(result));
 	stream->unpacked.end = out.pos;
 	stream->is_unpacking = stream->packed.pos < stream->packed.size || out.pos == out.size;
 	return NULL;
 }
 
-static struct cursor body_of(const struct record_batch *batch)
-{
-	return cursor_over(batch->bytes + sizeof(struct perf_event_header),
-			   batch->size - sizeof(struct perf_event_header));
-}
-
 static struct sonde_error *start_unpacking(struct record_stream *stream, struct record_batch *batch)
 {
-	struct cursor body = body_of(batch);
+	struct cursor body = record_body(batch);
 	bool is_sized = record_header(batch->bytes).type == RECORD_COMPRESSED2;
 	uint64_t size = is_sized ? cursor_u64(&body) : cursor_left(&body);
 
@@ -132,7 +125,8 @@ static struct sonde_error *start_unpacking(struct record_stream *stream, struct 
 	return cursor_check(&body, "a compressed record");
 }
 
-/* Steps over the bytes that follow a record outside its size. The record is moved out of the way. */
+/* Steps over the bytes that follow a record outside its size. The record is moved out of the way.
+ */
 static struct sonde_error *take_payload(struct record_stream *stream, uint64_t size, bool keeps,
 					struct record_batch *batch)
 {
@@ -165,7 +159,7 @@ static struct sonde_error *take_payload(struct record_stream *stream, uint64_t s
 
 static struct sonde_error *finish_batch(struct record_stream *stream, struct record_batch *batch)
 {
-	struct cursor body = body_of(batch);
+	struct cursor body = record_body(batch);
 
 	switch (record_header(batch->bytes).type) {
 	case RECORD_COMPRESSED:
@@ -208,7 +202,8 @@ static struct sonde_error *cut_batch(struct window *window, struct record_batch 
 struct sonde_error *record_stream_next(struct record_stream *stream, struct record_batch *batch)
 {
 	for (size_t got = 1; got;) {
-		*batch = (struct record_batch){ .offset = stream->packed_offset, .was_packed = true };
+		*batch = (struct record_batch){ .offset = stream->packed_offset,
+						.was_packed = true };
 		TRY(cut_batch(&stream->unpacked, batch));
 		if (batch->size)
 			return NULL;

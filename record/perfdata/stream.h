@@ -2,6 +2,7 @@
 #ifndef RECORD_PERFDATA_STREAM_H
 #define RECORD_PERFDATA_STREAM_H
 
+#include "base/cursor.h"
 #include "record/perfdata/layout.h"
 
 struct record_stream;
@@ -16,6 +17,13 @@ struct record_batch {
 	const uint8_t *payload;
 	size_t payload_size;
 };
+
+/* Of a batch that is one record: what follows its header. */
+static inline struct cursor record_body(const struct record_batch *batch)
+{
+	return cursor_over(batch->bytes + sizeof(struct perf_event_header),
+			   batch->size - sizeof(struct perf_event_header));
+}
 
 /* Reads at most data.size bytes from fd, which is at data.offset and stays the caller's. */
 struct sonde_error *record_stream_open(int fd, struct file_section data,

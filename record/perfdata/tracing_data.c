@@ -29,6 +29,8 @@ static struct sonde_error *read_group(struct cursor *cursor, const char *name, s
 	TRY_ALLOC(format.group);
 	for (uint32_t count = cursor_u32(cursor); count; count--) {
 		TRY(read_text(cursor, cursor_u64(cursor), arena, &format.text));
+		const char *id = strstr(format.text, "\nID: ");
+		format.id = id ? strtoull(id + strlen("\nID: "), NULL, 10) : 0;
 		TRY(VEC_PUSH(formats, format));
 	}
 	return cursor_check(cursor, "the tracing data");
@@ -54,9 +56,17 @@ struct sonde_error *tracing_data_parse(const void *bytes, size_t size, struct ar
 		TRY(read_group(&cursor, cursor_string(&cursor), arena, &formats));
 	cursor_bytes(&cursor, cursor_u32(&cursor)); /* kallsyms */
 	TRY(read_text(&cursor, cursor_u32(&cursor), arena, &data->printk_formats));
+	VEC_SORT(&formats, compare_addresses);
 	TRY_ALLOC(data->formats = VEC_COPY_TO(arena, &formats));
 	data->format_count = formats.count;
 	return NULL;
+}
+
+const struct stored_format *tracing_data_format(const struct tracing_data *data, uint64_t id)
+{
+	size_t count = COUNT_UP_TO(data->formats, data->format_count, id, id);
+
+	return count && data->formats[count - 1].id == id ? &data->formats[count - 1] : NULL;
 }
 
 static void add_sized(struct text *text, const char *string)

@@ -87,11 +87,6 @@ void print_task(struct sonde_printer *printer, const struct origin *origin, cons
 /* Appends seconds, at least width wide, with six or nine decimals. */
 void print_time(struct sonde_printer *printer, uint64_t time_ns, size_t width);
 
-static inline struct origin origin_of_hit(const struct sonde_hit *hit)
-{
-	return (struct origin){ hit->time_ns, hit->pid, hit->tid, hit->cpu };
-}
-
 /* The layouts. Each appends whole lines to printer->out. */
 struct sonde_error *print_text_hit(struct sonde_printer *printer, const struct hit *hit,
 				   struct site_labels *labels);
