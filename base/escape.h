@@ -7,6 +7,11 @@
 /* For a terminal: control characters and invalid UTF-8 become \n, \t or \xNN. */
 void text_add_printable(struct text *text, const char *bytes, size_t length);
 
+static inline void text_add_name(struct text *text, const char *name)
+{
+	text_add_printable(text, name, strlen(name));
+}
+
 /* The same between double quotes, with quotes and backslashes escaped. */
 void text_add_quoted(struct text *text, const char *bytes, size_t length);
 

@@ -1,6 +1,8 @@
 /* One walk both measures and copies, so the two cannot disagree. */
 #include "record/hit_copy.h"
 
+#include "value/hit_field.h"
+
 struct block {
 	char *bytes; /* NULL while measuring */
 	size_t used;
@@ -41,10 +43,8 @@ static const struct sonde_value *place_values(struct block *block, const struct 
 
 		if (value.kind == SONDE_VALUE_STRUCT || value.kind == SONDE_VALUE_ARRAY)
 			value.as.members = place_values(block, value.as.members, value.length);
-		else if (value.kind == SONDE_VALUE_STRING || value.length)
-			value.text = place_text(block, value.text, value.length);
-		else
-			value.text = place_string(block, value.text);
+		else if (value.text)
+			value.text = place_text(block, value.text, value_text_length(&value));
 		if (copies)
 			copies[i] = value;
 	}

@@ -137,16 +137,10 @@ static enum truth compare_numbers(enum filter_operator relation, long double lef
 	return apply(relation, COMPARE(left, right));
 }
 
-static size_t text_length(const struct sonde_value *value)
-{
-	return value->kind == SONDE_VALUE_STRING || value->length ? value->length
-								  : strlen(value->text);
-}
-
 static enum truth match_glob(const struct comparison *comparison, const struct sonde_value *value)
 {
 	enum { LONGEST_MATCHED = 8192 };
-	size_t length = MIN(text_length(value), LONGEST_MATCHED - 1);
+	size_t length = MIN(value_text_length(value), LONGEST_MATCHED - 1);
 	char terminated[LONGEST_MATCHED];
 
 	memcpy(terminated, value->text, length);
@@ -157,7 +151,7 @@ static enum truth match_glob(const struct comparison *comparison, const struct s
 static enum truth compare_texts(enum filter_operator relation, const struct sonde_value *value,
 				const char *other, size_t other_length)
 {
-	size_t length = text_length(value);
+	size_t length = value_text_length(value);
 	int order = memcmp(value->text, other, MIN(length, other_length));
 
 	/* What was cut off could go either way. */

@@ -49,6 +49,13 @@ void argument_list_add(struct text *arguments, const char *argument);
 const struct sonde_value *hit_field_read(const struct hit_field *field, const struct sonde_hit *hit,
 					 struct sonde_value *spare);
 
+/* Of a value that has text. */
+static inline size_t value_text_length(const struct sonde_value *value)
+{
+	return value->kind == SONDE_VALUE_STRING || value->length ? value->length :
+								    strlen(value->text);
+}
+
 /* Any 64-bit integer fits in a long double. A pointer that holds an errno is that negative number.
  */
 bool value_as_number(const struct sonde_value *value, long double *number);

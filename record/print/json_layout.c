@@ -1,23 +1,14 @@
 /* One object a line. This runs for every hit, so it writes the text itself and not with json-c. */
-#include <inttypes.h>
-
+#include "record/print/parts.h"
 #include "record/print/state.h"
 #include "value/format.h"
-
-static void add_string(struct text *text, const char *string)
-{
-	if (string)
-		text_add_json_string(text, string, strlen(string));
-	else
-		text_add(text, "null");
-}
 
 static void add_place(struct text *text, const struct sonde_source_place *place)
 {
 	text_add(text, "\"function\":");
-	add_string(text, place->function);
+	json_add_string(text, place->function);
 	text_add(text, ",\"file\":");
-	add_string(text, place->file);
+	json_add_string(text, place->file);
 	text_add(text, ",\"line\":");
 	if (place->line)
 		text_add_unsigned(text, place->line);
@@ -30,7 +21,7 @@ static void format_task(struct sonde_printer *printer, const struct task_label *
 {
 	(void)printer;
 	text_add(text, ",\"comm\":");
-	add_string(text, task->comm);
+	json_add_string(text, task->comm);
 	text_printf(text, ",\"pid\":%d,\"tid\":%d,\"cpu\":", task->origin.pid, task->origin.tid);
 	if (task->origin.cpu >= 0)
 		text_add_signed(text, task->origin.cpu);
@@ -44,7 +35,7 @@ static struct sonde_error *fill_labels(struct sonde_printer *printer, const stru
 	struct text *text = &printer->scratch;
 
 	text_add(text, ",\"event\":");
-	add_string(text, hit->event);
+	json_add_string(text, hit->event);
 	TRY(keep_label(printer, &labels->event));
 	if (hit->site) {
 		text_add(text, ",\"site\":{");
@@ -55,7 +46,7 @@ static struct sonde_error *fill_labels(struct sonde_printer *printer, const stru
 	TRY(keep_label(printer, &labels->site));
 	for (size_t i = 0; i < hit->arg_count; i++) {
 		text_add(text, i ? "," : "");
-		add_string(text, hit->args[i].name);
+		json_add_string(text, hit->args[i].name);
 		text_add_char(text, ':');
 		TRY(keep_label(printer, &labels->arguments[i]));
 	}
@@ -76,7 +67,7 @@ static void add_stack(struct text *out, const struct sonde_frame *frame)
 			text_add_unsigned(out, frame->offset);
 		}
 		text_add(out, ",\"binary\":");
-		add_string(out, frame->binary);
+		json_add_string(out, frame->binary);
 		text_add(out, frame->inlined ? ",\"inlined\":true" : ",\"inlined\":false");
 		text_add(out, frame->in_kernel ? ",\"kernel\":true" : ",\"kernel\":false");
 		text_add(out, frame->caller ? "}," : "}");
@@ -122,19 +113,12 @@ void print_json_record(struct sonde_printer *printer, const struct sonde_record 
 	text_add_unsigned(&printer->out, record->time_ns);
 	print_task(printer, &origin, record->comm, 0, format_task);
 	text_add(&printer->out, ",\"text\":");
-	add_string(&printer->out, record->text);
+	json_add_string(&printer->out, record->text);
 	text_add(&printer->out, "}\n");
 }
 
 void print_json_summary(struct sonde_printer *printer, const struct sonde_summary *summary)
 {
-	struct text *out = &printer->out;
-
-	text_printf(out,
-		    "{\"type\":\"summary\",\"hits\":%" PRIu64 ",\"filtered\":%" PRIu64
-		    ",\"lost\":%" PRIu64 ",\"missed\":%" PRIu64,
-		    summary->hits, summary->filtered, summary->lost, summary->missed);
-	if (summary->unfinished)
-		text_printf(out, ",\"unfinished\":%" PRIu64, summary->unfinished);
-	text_add(out, summary->cut ? ",\"cut\":true}\n" : "}\n");
+	json_add_summary(&printer->out, summary);
+	text_add_char(&printer->out, '\n');
 }

@@ -65,11 +65,6 @@ static inline void text_add_label(struct text *text, struct label label)
 	text_add_bytes(text, label.bytes, label.length);
 }
 
-static inline void text_add_name(struct text *text, const char *name)
-{
-	text_add_printable(text, name, strlen(name));
-}
-
 /* Makes a label of printer->scratch, and empties that. */
 struct sonde_error *keep_label(struct sonde_printer *printer, struct label *label);
 

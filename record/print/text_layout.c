@@ -1,14 +1,9 @@
 /* " cat 812 [001] 19.359545 do_sys_openat2 filename="/nope" $retval=-2 (ENOENT) 14.2us" */
+#include "base/terminal.h"
+#include "record/print/parts.h"
 #include "record/print/state.h"
 #include "record/print/steps.h"
 #include "value/format.h"
-
-#define DIM "\033[2m"
-#define BOLD "\033[1m"
-#define RED "\033[31m"
-#define YELLOW "\033[33m"
-#define CYAN "\033[36m"
-#define PLAIN "\033[0m"
 
 /* A longer name, or line of source, pushes the rest of its own line aside and no other. */
 enum { WIDEST_EVENT_COLUMN = 32, SOURCE_COLUMN = 48 };
@@ -30,7 +25,7 @@ static size_t widen(size_t *width, size_t length, size_t most)
 static void format_task(struct sonde_printer *printer, const struct task_label *task,
 			struct text *text)
 {
-	set_colour(printer, text, DIM);
+	set_colour(printer, text, COLOUR_DIM);
 	text_add_repeated(text, ' ', 1 + printer->comm_width - strlen(task->comm));
 	text_add_name(text, task->comm);
 	text_printf(text, " %*d ", (int)printer->tid_width, task->origin.tid);
@@ -51,14 +46,13 @@ static void print_origin(struct sonde_printer *printer, const struct sonde_hit *
 	print_task(printer, &origin, hit->comm,
 		   UINT64_C(1) << 63 | printer->comm_width << 8 | printer->tid_width, format_task);
 	print_time(printer, hit->time_ns, 0);
-	set_colour(printer, &printer->out, PLAIN);
+	set_colour(printer, &printer->out, COLOUR_PLAIN);
 	text_add_char(&printer->out, ' ');
 }
 
 static struct sonde_error *fill_labels(struct sonde_printer *printer, const struct hit *hit,
 				       struct site_labels *labels)
 {
-	const char *event = hit->public.event, *colon = strchr(event, ':');
 	const struct sonde_source_place *site = hit->public.site;
 
 	if (hit->site && hit->site->is_step && site->function && site->line) {
@@ -68,7 +62,7 @@ static struct sonde_error *fill_labels(struct sonde_printer *printer, const stru
 		TRY(steps_add_source(printer, site, &printer->scratch));
 		TRY(keep_label(printer, &labels->site));
 	} else {
-		text_add_name(&printer->scratch, site && colon ? colon + 1 : event);
+		text_add_name(&printer->scratch, hit_short_name(&hit->public));
 		TRY(keep_label(printer, &labels->event));
 	}
 	TRY(label_arguments(printer, &hit->public, labels));
@@ -81,11 +75,11 @@ static void print_argument(struct sonde_printer *printer, struct label name,
 {
 	bool is_missing = value->kind == SONDE_VALUE_UNAVAILABLE;
 
-	set_colour(printer, &printer->out, is_missing ? DIM : CYAN);
+	set_colour(printer, &printer->out, is_missing ? COLOUR_DIM : COLOUR_CYAN);
 	text_add_label(&printer->out, name);
-	set_colour(printer, &printer->out, is_missing ? "" : PLAIN);
+	set_colour(printer, &printer->out, is_missing ? "" : COLOUR_PLAIN);
 	value_format_text(value, &printer->out);
-	set_colour(printer, &printer->out, is_missing ? PLAIN : "");
+	set_colour(printer, &printer->out, is_missing ? COLOUR_PLAIN : "");
 }
 
 /* The line of source, and the variables that have changed since the call's last line. */
@@ -116,12 +110,12 @@ static struct sonde_error *print_step(struct sonde_printer *printer, const struc
 static void print_outcome(struct sonde_printer *printer, const struct sonde_hit *hit)
 {
 	text_add_char(&printer->out, ' ');
-	set_colour(printer, &printer->out, hit->kind == SONDE_HIT_CALL ? YELLOW : RED);
+	set_colour(printer, &printer->out, hit->kind == SONDE_HIT_CALL ? COLOUR_YELLOW : COLOUR_RED);
 	if (hit->kind == SONDE_HIT_CALL)
 		text_add_duration(&printer->out, hit->duration_ns);
 	else
 		text_add(&printer->out, "(unfinished)");
-	set_colour(printer, &printer->out, PLAIN);
+	set_colour(printer, &printer->out, COLOUR_PLAIN);
 }
 
 static void print_frame(struct sonde_printer *printer, const struct sonde_frame *frame)
@@ -135,7 +129,7 @@ static void print_frame(struct sonde_printer *printer, const struct sonde_frame 
 		text_add(out, frame->place.function ? "+0x" : "0x");
 		text_add_hex(out, frame->place.function ? frame->offset : frame->file_address);
 	}
-	set_colour(printer, out, DIM);
+	set_colour(printer, out, COLOUR_DIM);
 	if (frame->place.file) {
 		text_add(out, " at ");
 		text_add_name(out, frame->place.file);
@@ -147,7 +141,7 @@ static void print_frame(struct sonde_printer *printer, const struct sonde_frame 
 		text_add_name(out, frame->inlined ? "inlined" : path_basename(frame->binary));
 		text_add_char(out, ')');
 	}
-	set_colour(printer, out, PLAIN);
+	set_colour(printer, out, COLOUR_PLAIN);
 	text_add_char(out, '\n');
 }
 
@@ -160,9 +154,9 @@ struct sonde_error *print_text_hit(struct sonde_printer *printer, const struct h
 	if (!labels->is_filled)
 		TRY(fill_labels(printer, hit, labels));
 	print_origin(printer, public);
-	set_colour(printer, &printer->out, BOLD);
+	set_colour(printer, &printer->out, COLOUR_BOLD);
 	text_add_label(&printer->out, labels->event);
-	set_colour(printer, &printer->out, PLAIN);
+	set_colour(printer, &printer->out, COLOUR_PLAIN);
 
 	size_t padding = widen(&printer->event_width, labels->event.length, WIDEST_EVENT_COLUMN);
 	if (hit->site && hit->site->is_step) {
