@@ -87,6 +87,11 @@ static void take_operands(const struct decoded *decoded, struct instruction *ins
 		if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
 			instruction->writes |= register_mask(operand->reg.value);
 	}
+	/* XOR of a register with itself only clears it. */
+	if (decoded->in.mnemonic == ZYDIS_MNEMONIC_XOR && !instruction->reads_memory &&
+	    decoded->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	    decoded->operands[0].reg.value == decoded->operands[1].reg.value)
+		instruction->reads = 0;
 	if (decoded->in.mnemonic == ZYDIS_MNEMONIC_SYSCALL) {
 		instruction->reads |= register_mask(ZYDIS_REGISTER_RAX);
 		instruction->writes |= register_mask(ZYDIS_REGISTER_RAX);

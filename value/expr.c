@@ -3,14 +3,15 @@
 static const struct expr too_complex = {
 	.kind = EXPR_UNAVAILABLE,
 	.weight = 1,
-	.text = "its location is too complex",
+	.text = REASON_TOO_COMPLEX,
 };
 
 static const struct expr *make(struct arena *arena, struct expr node)
 {
 	node.weight = 1;
 	for (size_t i = 0; i < ARRAY_SIZE(node.operands) && node.operands[i]; i++) {
-		if (node.operands[i]->kind == EXPR_UNAVAILABLE && (node.kind != EXPR_SELECT || i == 0))
+		if (node.operands[i]->kind == EXPR_UNAVAILABLE &&
+		    (node.kind != EXPR_SELECT || i == 0))
 			return node.operands[i];
 		node.weight += node.operands[i]->weight;
 	}
@@ -293,4 +294,18 @@ const struct expr *expr_rebuild(struct arena *arena, const struct expr *expr,
 		return expr->operands[0] ? expr_binary(arena, expr->kind, operands[0], operands[1])
 					 : expr;
 	}
+}
+
+const struct expr *expr_substitute(struct arena *arena, const struct expr *expr,
+				   struct substitution substitution)
+{
+	const struct expr *operands[3] = { 0 };
+
+	if (!expr)
+		return NULL;
+	if (expr->kind == substitution.kind)
+		return substitution.replace(substitution.context, expr);
+	for (size_t i = 0; i < ARRAY_SIZE(operands); i++)
+		operands[i] = expr_substitute(arena, expr->operands[i], substitution);
+	return expr_rebuild(arena, expr, operands);
 }

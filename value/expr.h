@@ -46,6 +46,8 @@ enum expr_kind {
 /* A heavier tree becomes unavailable, which also bounds all recursion over one. */
 enum { MAX_EXPR_WEIGHT = 512 };
 
+#define REASON_TOO_COMPLEX "its location is too complex"
+
 struct expr {
 	enum expr_kind kind;
 	uint32_t weight; /* nodes in the tree, shared ones counted each time */
@@ -75,6 +77,15 @@ const struct expr *expr_offset(struct arena *arena, const struct expr *base, int
 /* The operation of expr on other operands. A leaf stays as it is. */
 const struct expr *expr_rebuild(struct arena *arena, const struct expr *expr,
 				const struct expr *const operands[3]);
+
+/* A copy of expr in which each node of one kind is what replace gives for it. */
+struct substitution {
+	enum expr_kind kind;
+	const struct expr *(*replace)(void *context, const struct expr *node);
+	void *context;
+};
+const struct expr *expr_substitute(struct arena *arena, const struct expr *expr,
+				   struct substitution substitution);
 
 /* One binary operation on numbers; false for a division by zero. */
 bool expr_apply(enum expr_kind kind, uint64_t left, uint64_t right, uint64_t *result);

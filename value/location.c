@@ -1,22 +1,31 @@
 #include "value/location.h"
 
-struct sonde_error *location_of_piece(struct arena *arena, struct piece piece,
-				      struct location *location)
-{
-	if (piece.kind == PIECE_MEMORY || piece.kind == PIECE_VALUE) {
-		TRY_ALLOC(piece.expr);
-		piece = piece_checked(piece);
-	}
-	*location = (struct location){ arena_copy(arena, &piece, sizeof(piece)), 1 };
-	TRY_ALLOC(location->pieces);
-	return NULL;
-}
-
-struct piece piece_checked(struct piece piece)
+static struct piece piece_checked(struct piece piece)
 {
 	if (!piece.expr || piece.expr->kind != EXPR_UNAVAILABLE)
 		return piece;
 	return (struct piece){ PIECE_UNAVAILABLE, piece.bit_size, .reason = piece.expr->text };
+}
+
+struct sonde_error *location_of_pieces(struct arena *arena, const struct piece_vec *pieces,
+				       struct location *location)
+{
+	struct piece *copy = VEC_COPY_TO(arena, pieces);
+
+	TRY_ALLOC(copy);
+	for (size_t i = 0; i < pieces->count; i++) {
+		if (copy[i].kind == PIECE_MEMORY || copy[i].kind == PIECE_VALUE)
+			TRY_ALLOC(copy[i].expr);
+		copy[i] = piece_checked(copy[i]);
+	}
+	*location = (struct location){ copy, pieces->count };
+	return NULL;
+}
+
+struct sonde_error *location_of_piece(struct arena *arena, struct piece piece,
+				      struct location *location)
+{
+	return location_of_pieces(arena, &(struct piece_vec){ &piece, 1, 1 }, location);
 }
 
 struct sonde_error *location_in_memory(struct arena *arena, const struct expr *address,
@@ -66,7 +75,7 @@ static struct piece piece_part(struct arena *arena, struct piece piece, uint64_t
 		piece.expr = expr_offset(arena, piece.expr, (int64_t)(piece.bit_offset / 8));
 		piece.bit_offset %= 8;
 	}
-	return piece_checked(piece);
+	return piece;
 }
 
 struct sonde_error *location_slice(struct arena *arena, struct location whole, uint64_t bit_offset,
@@ -87,8 +96,6 @@ struct sonde_error *location_slice(struct arena *arena, struct location whole, u
 		piece = piece_part(arena, whole.pieces[i], bit_offset,
 				   extent == WHOLE_OBJECT ? wanted
 							  : MIN(wanted, extent - bit_offset));
-		if (piece.kind == PIECE_MEMORY)
-			TRY_ALLOC(piece.expr);
 		TRY(VEC_PUSH(&pieces, piece));
 		if (wanted != WHOLE_OBJECT)
 			wanted -= piece.bit_size;
@@ -96,9 +103,7 @@ struct sonde_error *location_slice(struct arena *arena, struct location whole, u
 	}
 	if (wanted && (wanted != WHOLE_OBJECT || !pieces.count))
 		TRY(VEC_PUSH(&pieces, missing_piece(wanted)));
-	*part = (struct location){ VEC_COPY_TO(arena, &pieces), pieces.count };
-	TRY_ALLOC(part->pieces);
-	return NULL;
+	return location_of_pieces(arena, &pieces, part);
 }
 
 static uint64_t constant_bits(const struct piece *piece)
@@ -167,6 +172,62 @@ const struct expr *location_read(struct arena *arena, struct location location, 
 		position += piece->bit_size;
 	}
 	return value;
+}
+
+struct sonde_error *location_dereference(struct arena *arena, struct location pointer,
+					 struct location *pointee)
+{
+	if (pointer.count && pointer.pieces->kind == PIECE_IMPLICIT_POINTER)
+		return location_slice(arena, *pointer.pieces->pointee, pointer.pieces->bit_offset,
+				      0, pointee);
+	return location_in_memory(arena, location_read(arena, pointer, 64), pointee);
+}
+
+struct sonde_error *location_substitute(struct arena *arena, struct substitution substitution,
+					struct location *location)
+{
+	AUTO_VEC struct piece_vec pieces = { 0 };
+
+	for (size_t i = 0; i < location->count; i++) {
+		struct piece piece = location->pieces[i];
+
+		piece.expr = expr_substitute(arena, piece.expr, substitution);
+		if (piece.pointee) {
+			struct location *pointee =
+				arena_copy(arena, piece.pointee, sizeof(*pointee));
+
+			TRY_ALLOC(pointee);
+			TRY(location_substitute(arena, substitution, pointee));
+			piece.pointee = pointee;
+		}
+		TRY(VEC_PUSH(&pieces, piece));
+	}
+	return location_of_pieces(arena, &pieces, location);
+}
+
+static const struct expr *register_at_entry(void *arena, const struct expr *node)
+{
+	return expr_leaf(arena, EXPR_ENTRY_REGISTER, node->value);
+}
+
+struct sonde_error *location_after_return(struct arena *arena, struct location *location)
+{
+	AUTO_VEC struct piece_vec pieces = { 0 };
+
+	for (size_t i = 0; i < location->count; i++) {
+		struct piece piece = location->pieces[i];
+
+		if (piece.kind == PIECE_MEMORY || piece.pointee ||
+		    (piece.expr && expr_contains(piece.expr, EXPR_LOAD)))
+			piece = (struct piece){
+				PIECE_UNAVAILABLE, piece.bit_size,
+				.reason = "passed in memory, which the call may have changed"
+			};
+		TRY(VEC_PUSH(&pieces, piece));
+	}
+	TRY(location_of_pieces(arena, &pieces, location));
+	return location_substitute(
+		arena, (struct substitution){ EXPR_REGISTER, register_at_entry, arena }, location);
 }
 
 const char *location_why_unavailable(struct location location)

@@ -8,6 +8,12 @@
 
 #define REASON_OPTIMIZED_OUT "optimized out"
 #define REASON_VECTOR_REGISTER "in a vector register"
+#define REASON_X87_REGISTER "in an x87 register"
+#define REASON_THREAD_LOCAL "thread-local, and probes cannot read the thread pointer"
+#define REASON_NOT_SET "not set yet"
+#define REASON_NOT_STORED "not stored in its place in the frame yet"
+#define REASON_NOT_RETURNED "the function has not returned yet"
+#define REASON_MODULE_PER_CPU "per-CPU in a module, at an offset chosen on loading"
 #define REASON_IMPLICIT_POINTER "the pointer is optimized out, but not what it points to"
 
 enum piece_kind {
@@ -32,9 +38,6 @@ struct piece {
 };
 struct piece_vec VEC_OF(struct piece);
 
-/* piece, or PIECE_UNAVAILABLE of the same size if its expr is unavailable. */
-struct piece piece_checked(struct piece piece);
-
 /* Pieces follow each other from the object's first bit; what lies past the last is unavailable. */
 struct location {
 	const struct piece *pieces;
@@ -45,13 +48,16 @@ struct variable {
 	const char *name;
 	const struct type *type;
 	struct location location;
+	uint32_t bit_size; /* 0 unless it is a bitfield, as a member of `this` may be */
 	bool is_parameter;
 	bool is_global;
 };
 
-/* Locations of one piece. An unavailable expr gives PIECE_UNAVAILABLE; NULL is out of memory. */
+/* An unavailable expr gives PIECE_UNAVAILABLE; a NULL one is out of memory. */
 struct sonde_error *location_of_piece(struct arena *arena, struct piece piece,
 				      struct location *location);
+struct sonde_error *location_of_pieces(struct arena *arena, const struct piece_vec *pieces,
+				       struct location *location);
 struct sonde_error *location_in_memory(struct arena *arena, const struct expr *address,
 				       struct location *location);
 struct sonde_error *location_of_value(struct arena *arena, const struct expr *value,
@@ -68,6 +74,17 @@ struct sonde_error *location_slice(struct arena *arena, struct location whole, u
 
 /* The first 1 to 64 bits as one zero-extended word. NULL if memory ran out. */
 const struct expr *location_read(struct arena *arena, struct location location, uint64_t bit_size);
+
+/* The location of what a pointer or reference at this one points to. */
+struct sonde_error *location_dereference(struct arena *arena, struct location pointer,
+					 struct location *pointee);
+
+/* Applies a substitution to every piece, and to what implicit pointers point to. */
+struct sonde_error *location_substitute(struct arena *arena, struct substitution substitution,
+					struct location *location);
+
+/* Restates a location at a function's entry for its return: memory may have changed by then. */
+struct sonde_error *location_after_return(struct arena *arena, struct location *location);
 
 /* The reason, if no piece can be read; else NULL. */
 const char *location_why_unavailable(struct location location);

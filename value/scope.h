@@ -5,6 +5,7 @@
 #include "base/vec.h"
 #include "value/location.h"
 
+struct range_vec;
 struct variable_vec VEC_OF(struct variable);
 
 enum scope_selection {
@@ -39,6 +40,9 @@ struct scope_ops {
 	/* The lines of the function at which a variable can be read, as "12-15, 20"; may be "". */
 	struct sonde_error *(*readable_lines)(struct scope *scope, const char *name,
 					      struct text *lines);
+	/* Appends the addresses at which a parameter or local can be read. */
+	struct sonde_error *(*readable_ranges)(struct scope *scope, const char *name,
+					       struct range_vec *ranges);
 };
 
 #endif

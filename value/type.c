@@ -191,3 +191,25 @@ const struct type *type_qualified(struct arena *arena, const struct type *target
 					    .is_signed = target->is_signed,
 					    .target = target });
 }
+
+const char *type_name_without_keyword(const char *name, enum type_kind *kind)
+{
+	static const struct {
+		const char *keyword;
+		enum type_kind kind;
+	} keywords[] = {
+		{ "struct ", TYPE_STRUCT },
+		{ "class ", TYPE_STRUCT },
+		{ "union ", TYPE_UNION },
+		{ "enum ", TYPE_ENUM },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
+		if (starts_with(name, keywords[i].keyword)) {
+			*kind = keywords[i].kind;
+			return name + strlen(keywords[i].keyword);
+		}
+	}
+	*kind = TYPE_VOID;
+	return name;
+}

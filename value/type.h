@@ -57,8 +57,11 @@ struct type {
 	const char *name; /* with its namespaces and without "struct"; NULL if it has none */
 	uint64_t size;	  /* through typedefs too; 0 if unknown: see type_complete() */
 	bool is_signed;
-	bool is_rvalue;	  /* of a reference */
-	bool is_variadic; /* of a function */
+	bool is_rvalue;	    /* of a reference */
+	bool is_variadic;   /* of a function */
+	bool is_vector;	    /* of an array: it is passed in a vector register */
+	bool is_nontrivial; /* of a C++ class: copying or destroying it runs code */
+	uint32_t alignment; /* 0 unless the source asks for one */
 	bool has_length;
 	uint64_t length;
 	/* What it points to, holds, returns, renames or qualifies; TYPE_VOID and never NULL for
@@ -85,6 +88,9 @@ struct sonde_error *type_find_member(const struct type *type, const char *name,
 
 /* As C spells it: "const char *", "int (*)[4]". */
 void type_spell(const struct type *type, struct text *text);
+
+/* "struct file" gives "file" and TYPE_STRUCT. *kind is TYPE_VOID if there is no keyword. */
+const char *type_name_without_keyword(const char *name, enum type_kind *kind);
 
 /* size is 1, 2, 4 or 8. */
 const struct type *type_integer(uint64_t size, bool is_signed);
