@@ -81,8 +81,10 @@ struct sonde_error *decoder_prepare(struct event *event, struct stage *stage, st
 
 static bool may_hold_symbols(const struct sonde_value *value)
 {
-	return value->display == SONDE_DISPLAY_SYMBOL || value->kind == SONDE_VALUE_STRUCT ||
-	       value->kind == SONDE_VALUE_ARRAY;
+	/* The elements of an array are all alike. */
+	while (value->kind == SONDE_VALUE_ARRAY && value->length)
+		value = value->as.members;
+	return value->display == SONDE_DISPLAY_SYMBOL || value->kind == SONDE_VALUE_STRUCT;
 }
 
 static struct sonde_error *name_symbols(const struct sample *sample, struct arena *scratch,

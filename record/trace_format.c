@@ -210,8 +210,8 @@ static void set_unavailable(struct sonde_value *value, const char *reason)
 	value->length = strlen(reason);
 }
 
-static inline void set_number(const struct trace_field *field, const uint8_t *bytes,
-			      struct sonde_value *value)
+static inline __attribute__((always_inline)) void
+set_number(const struct trace_field *field, const uint8_t *bytes, struct sonde_value *value)
 {
 	struct cursor cursor = cursor_over(bytes, field->element_size);
 

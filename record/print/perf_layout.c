@@ -109,7 +109,8 @@ static void add_value(struct text *out, const struct trace_field *field,
 	case SONDE_VALUE_ARRAY:
 		text_add_char(out, '{');
 		for (size_t i = 0; i < value->length; i++) {
-			text_add(out, i ? "," : "");
+			if (i)
+				text_add_char(out, ',');
 			add_value(out, field, &value->as.members[i]);
 		}
 		text_add_char(out, '}');
@@ -176,7 +177,7 @@ static struct sonde_error *print_trace(struct sonde_printer *printer, const stru
 		struct label name = labels->arguments[i];
 		size_t space = !i && !is_probe;
 
-		text_add_bytes(out, name.bytes + space, name.length - space);
+		text_add_label(out, (struct label){ name.bytes + space, name.length - space });
 		add_value(out, is_probe ? labels->fields[i] : NULL, &hit->public.args[i]);
 	}
 	if (hit->public.kind == SONDE_HIT_CALL) {

@@ -141,6 +141,7 @@ void sonde_printer_close(struct sonde_printer *printer)
 	for (size_t i = 0; i < TASK_LABELS; i++)
 		text_free(&printer->tasks[i].text);
 	arena_free(&printer->frames);
+	text_free(&printer->seconds);
 	text_free(&printer->out);
 	text_free(&printer->scratch);
 	free(printer);

@@ -4,8 +4,9 @@ enum { NS_PER_SECOND = 1000000000, NS_PER_MICROSECOND = 1000 };
 
 struct sonde_error *keep_label(struct sonde_printer *printer, struct label *label)
 {
-	TRY_ALLOC(label->bytes = text_keep(&printer->scratch, &printer->arena));
 	label->length = printer->scratch.length;
+	text_add_repeated(&printer->scratch, '\0', LABEL_STRIDE);
+	TRY_ALLOC(label->bytes = text_keep(&printer->scratch, &printer->arena));
 	printer->scratch.length = 0;
 	return NULL;
 }
@@ -22,6 +23,15 @@ struct sonde_error *label_arguments(struct sonde_printer *printer, const struct 
 	return NULL;
 }
 
+/* Makes text safe to use as a label. A failure shows when the output is flushed. */
+static void make_label_of(struct sonde_printer *printer, struct text *text)
+{
+	if (text_reserve(text, LABEL_STRIDE) && !text->failed)
+		return;
+	printer->out.failed = true;
+	text->length = 0;
+}
+
 void print_task(struct sonde_printer *printer, const struct origin *origin, const char *comm,
 		uint64_t variant, task_formatter *format)
 {
@@ -36,19 +46,30 @@ void print_task(struct sonde_printer *printer, const struct origin *origin, cons
 		*stpncpy(task->comm, comm, sizeof(task->comm) - 1) = '\0';
 		task->text.length = 0;
 		format(printer, task, &task->text);
-		printer->out.failed |= task->text.failed;
+		make_label_of(printer, &task->text);
 	}
-	text_add_bytes(&printer->out, task->text.bytes, task->text.length);
+	text_add_label(&printer->out, (struct label){ task->text.bytes, task->text.length });
 }
 
 void print_time(struct sonde_printer *printer, uint64_t time_ns, size_t width)
 {
-	uint64_t fraction = time_ns % NS_PER_SECOND;
+	uint64_t seconds = time_ns / NS_PER_SECOND, fraction = time_ns % NS_PER_SECOND;
+	uint64_t key = (seconds + 1) << 8 | width;
+	struct text *out = &printer->out;
 
-	text_add_padded(&printer->out, time_ns / NS_PER_SECOND, width, ' ');
-	text_add_char(&printer->out, '.');
-	if (printer->options.nanoseconds)
-		text_add_padded(&printer->out, fraction, 9, '0');
-	else
-		text_add_padded(&printer->out, fraction / NS_PER_MICROSECOND, 6, '0');
+	if (key != printer->seconds_key) {
+		printer->seconds_key = key;
+		printer->seconds.length = 0;
+		text_add_padded(&printer->seconds, seconds, width, ' ');
+		make_label_of(printer, &printer->seconds);
+	}
+	text_add_label(out, (struct label){ printer->seconds.bytes, printer->seconds.length });
+
+	/* A leading 1 keeps the zeros, and then becomes the point. */
+	size_t point = out->length;
+	text_add_unsigned(out, printer->options.nanoseconds
+				       ? NS_PER_SECOND + fraction
+				       : (NS_PER_SECOND + fraction) / NS_PER_MICROSECOND);
+	if (out->length > point)
+		out->bytes[point] = '.';
 }

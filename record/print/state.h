@@ -9,7 +9,9 @@
 #include "record/print/perf_fields.h"
 #include "record/tasks.h"
 
-/* Formatted and escaped. */
+enum { LABEL_STRIDE = 32 };
+
+/* Formatted and escaped. LABEL_STRIDE bytes past its end can be read. */
 struct label {
 	const char *bytes;
 	size_t length;
@@ -52,6 +54,9 @@ struct sonde_printer {
 	struct site_labels *sites;
 	struct site_labels *recent_sites[RECENT_SITES];
 	struct task_label tasks[TASK_LABELS];
+	/* The whole seconds of the last time. */
+	struct text seconds;
+	uint64_t seconds_key;
 	struct perf_fields perf_fields;
 	/* The text layout's columns are as wide as the widest so far. */
 	size_t comm_width;
@@ -60,9 +65,16 @@ struct sonde_printer {
 	struct steps *steps;
 };
 
+/* Most labels are short, and a copy of a fixed size needs no call. */
 static inline void text_add_label(struct text *text, struct label label)
 {
-	text_add_bytes(text, label.bytes, label.length);
+	char *end = text_reserve(text, label.length + LABEL_STRIDE);
+
+	if (!end)
+		return;
+	text->length += label.length;
+	for (size_t done = 0; done < label.length; done += LABEL_STRIDE)
+		memcpy(end + done, label.bytes + done, LABEL_STRIDE);
 }
 
 /* Makes a label of printer->scratch, and empties that. */

@@ -77,9 +77,11 @@ static void print_argument(struct sonde_printer *printer, struct label name,
 
 	set_colour(printer, &printer->out, is_missing ? COLOUR_DIM : COLOUR_CYAN);
 	text_add_label(&printer->out, name);
-	set_colour(printer, &printer->out, is_missing ? "" : COLOUR_PLAIN);
+	if (!is_missing)
+		set_colour(printer, &printer->out, COLOUR_PLAIN);
 	value_format_text(value, &printer->out);
-	set_colour(printer, &printer->out, is_missing ? COLOUR_PLAIN : "");
+	if (is_missing)
+		set_colour(printer, &printer->out, COLOUR_PLAIN);
 }
 
 /* The line of source, and the variables that have changed since the call's last line. */

@@ -17,6 +17,15 @@ static void look_up_build_id(const struct machine *machine, struct image *image)
 		image->build_id = build_id_from_hex(found->build_id);
 }
 
+/* "snd-pcm.ko.xz" is "[snd_pcm]". */
+static void add_module_name(struct text *text, const char *file)
+{
+	text_add_char(text, '[');
+	for (; *file && *file != '.'; file++)
+		text_add_bytes(text, *file == '-' ? "_" : file, 1);
+	text_add_char(text, ']');
+}
+
 struct sonde_error *images_get(struct images *images, struct image wanted, struct image **image)
 {
 	AUTO_TEXT struct text key = { 0 };
@@ -26,7 +35,10 @@ struct sonde_error *images_get(struct images *images, struct image wanted, struc
 	text_printf(&key, "%d %s %" PRIu64 " ", wanted.kind, wanted.build_id.hex, wanted.inode);
 
 	size_t name_offset = key.length;
-	text_add(&key, wanted.name);
+	if (wanted.kind == IMAGE_MODULE && wanted.name[0] == '/')
+		add_module_name(&key, path_basename(wanted.name));
+	else
+		text_add(&key, wanted.name);
 	TRY(text_check(&key));
 	HASH_FIND(hh, images->table, key.bytes, (unsigned int)key.length, *image);
 	if (*image) {

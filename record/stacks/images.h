@@ -15,7 +15,7 @@ enum image_kind {
 
 struct image {
 	enum image_kind kind;
-	const char *name; /* as it was recorded: a path, or "[vdso]" and the like */
+	const char *name; /* a path, or "[vdso]", "[ext4]" and the like */
 	struct build_id build_id;
 	uint64_t inode; /* or 0 */
 	int32_t pid;	/* of the last process that mapped it */

@@ -47,16 +47,13 @@ static struct sonde_error *read_symbols(struct kernel_symbols *symbols)
 	return NULL;
 }
 
-/* A module's image is called "[NAME]" or ".../NAME.ko", where NAME may have - for _. */
 static bool is_image_of(const struct image *image, const char *module)
 {
 	if (!module || image->kind == IMAGE_KERNEL)
 		return !module && image->kind == IMAGE_KERNEL;
 
-	const char *name = image->name[0] == '[' ? image->name + 1 : path_basename(image->name);
-	for (; *module && *module == (*name == '-' ? '_' : *name); name++)
-		module++;
-	return !*module && (*name == ']' || *name == '.');
+	return image->name[0] == '[' && starts_with(image->name + 1, module) &&
+	       image->name[1 + strlen(module)] == ']';
 }
 
 /* *now is 0 unless the same build is loaded. Without a build ID, it must be at the same place. */
