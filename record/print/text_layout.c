@@ -112,7 +112,8 @@ static struct sonde_error *print_step(struct sonde_printer *printer, const struc
 static void print_outcome(struct sonde_printer *printer, const struct sonde_hit *hit)
 {
 	text_add_char(&printer->out, ' ');
-	set_colour(printer, &printer->out, hit->kind == SONDE_HIT_CALL ? COLOUR_YELLOW : COLOUR_RED);
+	set_colour(printer, &printer->out,
+		   hit->kind == SONDE_HIT_CALL ? COLOUR_YELLOW : COLOUR_RED);
 	if (hit->kind == SONDE_HIT_CALL)
 		text_add_duration(&printer->out, hit->duration_ns);
 	else
