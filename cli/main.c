@@ -10,6 +10,7 @@
 /* clang-format off */
 #define EACH_COMMAND(X) \
 	X(script) \
+	X(report) \
 	X(help)
 /* clang-format on */
 

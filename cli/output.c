@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sonde/report.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -138,6 +139,18 @@ void print_error(const struct sonde_error *error)
 		print_safely(stderr, "%.*s\n", line, hint);
 		hint += line + (hint[line] == '\n');
 	}
+}
+
+void print_summary(const struct sonde_summary *summary)
+{
+	const struct sonde_writer writer = stream_writer(stderr);
+
+	fflush(stdout);
+	clear_progress();
+	set_style(stderr, summary->lost || summary->missed || summary->cut ? STYLE_RED : STYLE_DIM);
+	sonde_error_free(sonde_summary_write(summary, &writer));
+	set_style(stderr, STYLE_PLAIN);
+	fputc('\n', stderr);
 }
 
 static void observe_warning(void *context, const char *message)

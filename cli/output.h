@@ -2,6 +2,7 @@
 #ifndef CLI_OUTPUT_H
 #define CLI_OUTPUT_H
 
+#include <sonde/hit.h>
 #include <sonde/plan.h>
 #include <stdio.h>
 
@@ -19,6 +20,9 @@ void print_warning(const char *format, ...) __attribute__((format(printf, 1, 2))
 
 /* The message, a caret under the part at fault, and the next step. */
 void print_error(const struct sonde_error *error);
+
+/* The closing line of a run, on stderr. */
+void print_summary(const struct sonde_summary *summary);
 
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_RED, STYLE_GREEN, STYLE_YELLOW };
 

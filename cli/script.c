@@ -32,7 +32,7 @@ static const struct option_entry script_options[] = {
 	{ OPTION_SHOW + SONDE_RECORDS_SWITCH, 0, "show-switch-events", NULL,
 	  "show context switches" },
 	{ OPTION_DUMP, 'D', "dump-raw-trace", NULL, "dump every record, in the order of the file" },
-	{ OPTION_SOURCE_DIR, 0, "source", "DIR",
+	{ OPTION_SOURCE_DIR, 0, "source-dir", "DIR",
 	  "look for the lines of FUNC:* in DIR; FROM=TO replaces the start of their paths" },
 	{ 0 },
 };

@@ -23,7 +23,7 @@ const struct option_entry target_options[] = {
 	{ OPTION_TARGET_NS, 0, "target-ns", "PID", "find files in the mount namespace of PID" },
 	{ OPTION_DEBUG_DIR, 0, "debug-dir", "DIR", "look for debuginfo in DIR too" },
 	{ OPTION_SYMFS, 0, "symfs", "DIR", "look for binaries and debuginfo under the root DIR" },
-	{ OPTION_SOURCE_DIR, 's', "source", "DIR",
+	{ OPTION_SOURCE_DIR, 's', "source-dir", "DIR",
 	  "look for source files in DIR; FROM=TO replaces the start of their paths" },
 	{ 0 },
 };

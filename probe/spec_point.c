@@ -80,9 +80,9 @@ static struct span scan_name(struct lexer *lexer, const char *specials)
 bool spec_point_is_glob(const struct spec_point *point)
 {
 	for (const char *rest = point->name; rest && *rest; rest++) {
-		if (starts_with(rest, "operator*") || starts_with(rest, "operator[]"))
+		if (starts_with(rest, "operator*"))
 			rest += strlen("operator");
-		else if (rest[0] == '\\' && rest[1])
+		else if ((rest[0] == '\\' && rest[1]) || starts_with(rest, "[]"))
 			rest++;
 		else if (strchr("*?[", *rest))
 			return true;

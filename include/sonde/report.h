@@ -45,6 +45,10 @@ SONDE_API const struct sonde_consumer *sonde_report_consumer(const struct sonde_
 SONDE_API struct sonde_error *sonde_report_write(struct sonde_report *report,
 						 const struct sonde_summary *summary);
 
+/* Writes "1,234 hits; 0 filtered out, 0 lost, 0 missed", with no newline. */
+SONDE_API struct sonde_error *sonde_summary_write(const struct sonde_summary *summary,
+						  const struct sonde_writer *writer);
+
 /* Accepts NULL. */
 SONDE_API void sonde_report_close(struct sonde_report *report);
 

@@ -116,3 +116,12 @@ void summary_format(const struct sonde_summary *summary, uint64_t span_ns, struc
 	if (summary->cut)
 		text_add(text, "; the recording is cut short");
 }
+
+struct sonde_error *sonde_summary_write(const struct sonde_summary *summary,
+					const struct sonde_writer *writer)
+{
+	AUTO_TEXT struct text text = { 0 };
+
+	summary_format(summary, 0, &text);
+	return text_flush(&text, writer);
+}
