@@ -99,6 +99,11 @@ void text_add_unsigned(struct text *text, uint64_t value)
 
 	if (!next)
 		return;
+	if (value < 10) {
+		*next = (char)('0' + value);
+		text->length++;
+		return;
+	}
 	if (value >= sixteen_digits)
 		next = put_last(
 			put_decimal(next, value / sixteen_digits),

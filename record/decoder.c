@@ -5,18 +5,37 @@
 #include "record/stacks/symbolizer.h"
 #include "record/trace_format.h"
 
+/* The arguments of a site, or of an event without a recipe. Each hit overwrites those it needs. */
+struct arguments {
+	struct sonde_value *values;
+	bool *needed;
+};
+
 struct decoder {
 	/* With a recipe: where its fields are. */
 	const struct field_layout *layouts;
-	/* For each site, or for the event if it has no recipe: which arguments are looked at. */
-	bool **needed;
+	struct arguments *of_site;
 };
 
-static struct sonde_error *declare(struct stage *stage, const char *name,
-				   const struct value_recipe *value, bool *needed)
+static struct sonde_error *make_room(struct arena *arena, size_t count, struct arguments *arguments)
 {
-	*needed = stage_needs_argument(stage, name);
-	return stage_declare_argument(stage, name, value);
+	TRY_ALLOC(arguments->values = ARENA_ARRAY(arena, struct sonde_value, count));
+	TRY_ALLOC(arguments->needed = ARENA_ARRAY(arena, bool, count));
+	return NULL;
+}
+
+static struct sonde_error *declare(struct stage *stage, const char *name,
+				   const struct value_recipe *recipe, struct arguments *arguments,
+				   size_t index)
+{
+	static const char reason[] = "not asked for";
+
+	arguments->needed[index] = stage_needs_argument(stage, name);
+	arguments->values[index] = (struct sonde_value){ .name = name,
+							 .kind = SONDE_VALUE_UNAVAILABLE,
+							 .text = reason,
+							 .length = sizeof(reason) - 1 };
+	return stage_declare_argument(stage, name, recipe);
 }
 
 static struct sonde_error *find_layouts(const struct event *event, struct arena *arena,
@@ -42,14 +61,14 @@ static struct sonde_error *find_layouts(const struct event *event, struct arena 
 static struct sonde_error *prepare_recipe(const struct event_recipe *recipe, struct stage *stage,
 					  struct arena *arena, struct decoder *decoder)
 {
-	TRY_ALLOC(decoder->needed = ARENA_ARRAY(arena, bool *, recipe->site_count));
+	TRY_ALLOC(decoder->of_site = ARENA_ARRAY(arena, struct arguments, recipe->site_count));
 	for (size_t i = 0; i < recipe->site_count; i++) {
 		const struct site_recipe *site = &recipe->sites[i];
 
-		TRY_ALLOC(decoder->needed[i] = ARENA_ARRAY(arena, bool, site->argument_count));
+		TRY(make_room(arena, site->argument_count, &decoder->of_site[i]));
 		for (size_t j = 0; j < site->argument_count; j++)
 			TRY(declare(stage, site->arguments[j].name, site->arguments[j].value,
-				    &decoder->needed[i][j]));
+				    &decoder->of_site[i], j));
 	}
 	return NULL;
 }
@@ -57,10 +76,10 @@ static struct sonde_error *prepare_recipe(const struct event_recipe *recipe, str
 static struct sonde_error *prepare_fields(const struct trace_format *format, struct stage *stage,
 					  struct arena *arena, struct decoder *decoder)
 {
-	TRY_ALLOC(decoder->needed = ARENA_NEW(arena, bool *));
-	TRY_ALLOC(*decoder->needed = ARENA_ARRAY(arena, bool, format->field_count));
-	for (size_t i = format->first_argument; i < format->field_count; i++)
-		TRY(declare(stage, format->fields[i].name, NULL, &decoder->needed[0][i]));
+	TRY_ALLOC(decoder->of_site = ARENA_NEW(arena, struct arguments));
+	TRY(make_room(arena, format->argument_count, decoder->of_site));
+	for (size_t i = 0; i < format->argument_count; i++)
+		TRY(declare(stage, format->arguments[i].name, NULL, decoder->of_site, i));
 	return NULL;
 }
 
@@ -74,10 +93,6 @@ struct sonde_error *decoder_prepare(struct event *event, struct stage *stage, st
 	TRY(find_layouts(event, arena, event->decoder));
 	return prepare_recipe(event->description.recipe, stage, arena, event->decoder);
 }
-
-#define UNAVAILABLE(reason) \
-	((struct sonde_value){ \
-		.kind = SONDE_VALUE_UNAVAILABLE, .text = (reason), .length = sizeof(reason) - 1 })
 
 static bool may_hold_symbols(const struct sonde_value *value)
 {
@@ -118,23 +133,20 @@ static struct sonde_error *decode_fields(const struct sample *sample, struct are
 					 struct hit *hit)
 {
 	const struct trace_format *format = sample->event->format;
-	const bool *needed = sample->event->decoder->needed[0];
-	size_t count = format->field_count - format->first_argument;
-	struct sonde_value *value = ARENA_ARRAY(scratch, struct sonde_value, count);
+	struct arguments arguments = *sample->event->decoder->of_site;
 
-	TRY_ALLOC(hit->public.args = value);
-	hit->public.arg_count = count;
+	hit->public.args = arguments.values;
+	hit->public.arg_count = format->argument_count;
 	hit->public.kind = format->return_address ? SONDE_HIT_RETURN : SONDE_HIT_POINT;
-	for (size_t i = format->first_argument; i < format->field_count; i++, value++) {
-		if (!needed[i]) {
-			*value = UNAVAILABLE("not asked for");
-			value->name = format->fields[i].name;
+	for (size_t i = 0; i < format->argument_count; i++) {
+		const struct trace_field *field = &format->arguments[i];
+
+		if (!arguments.needed[i])
 			continue;
-		}
-		TRY(trace_field_value(&format->fields[i], sample->raw, sample->raw_size, scratch,
-				      value));
-		if (may_hold_symbols(value))
-			TRY(name_symbols(sample, scratch, value));
+		TRY(trace_field_value(field, sample->raw, sample->raw_size, scratch,
+				      &arguments.values[i]));
+		if (field->display == SONDE_DISPLAY_SYMBOL)
+			TRY(name_symbols(sample, scratch, &arguments.values[i]));
 	}
 	return NULL;
 }
@@ -179,21 +191,20 @@ static struct sonde_error *decode_with_recipe(const struct sample *sample, struc
 	if (!*is_hit)
 		return NULL;
 
-	const bool *needed = event->decoder->needed[site - event->description.recipe->sites];
-	struct sonde_value *values = ARENA_ARRAY(scratch, struct sonde_value, site->argument_count);
+	struct arguments arguments =
+		event->decoder->of_site[site - event->description.recipe->sites];
+	struct sonde_value *values = arguments.values;
 
-	TRY_ALLOC(hit->public.args = values);
+	hit->public.args = values;
 	hit->public.arg_count = site->argument_count;
 	hit->public.kind = site->role == ROLE_RETURN ? SONDE_HIT_RETURN : SONDE_HIT_POINT;
 	hit->public.event = site->event;
 	hit->public.site = &site->place;
 	hit->site = site;
 	for (size_t i = 0; i < site->argument_count; i++) {
-		if (site->arguments[i].value && needed[i])
-			TRY(recipe_evaluate(site->arguments[i].value, &record, scratch,
-					    &values[i]));
-		else
-			values[i] = UNAVAILABLE("not asked for");
+		if (!site->arguments[i].value || !arguments.needed[i])
+			continue;
+		TRY(recipe_evaluate(site->arguments[i].value, &record, scratch, &values[i]));
 		values[i].name = site->arguments[i].name;
 		if (may_hold_symbols(&values[i]))
 			TRY(name_symbols(sample, scratch, &values[i]));

@@ -75,6 +75,8 @@ static void classify(struct trace_field *field, const char *type, const char *di
 
 		field->is_array = true;
 		field->element_size = is_integer_size(size) ? (uint32_t)size : 1;
+	} else {
+		field->is_plain_number = field->layout.offset >= sizeof(uint64_t);
 	}
 }
 
@@ -122,8 +124,10 @@ static void read_displays(struct trace_field *fields, size_t count, const char *
 
 static void find_arguments(struct trace_format *format)
 {
-	for (; format->first_argument < format->field_count; format->first_argument++) {
-		const struct trace_field *field = &format->fields[format->first_argument];
+	format->arguments = format->fields;
+	format->argument_count = format->field_count;
+	for (; format->argument_count; format->arguments++, format->argument_count--) {
+		const struct trace_field *field = format->arguments;
 
 		if (!strcmp(field->name, "__probe_ip") || !strcmp(field->name, "__probe_func"))
 			format->probe_address = field;
@@ -163,7 +167,7 @@ struct sonde_error *trace_format_parse(const char *text, struct arena *arena,
 	parsed->field_count = fields.count;
 	find_arguments(parsed);
 	if (parsed->probe_address)
-		read_displays(kept + parsed->first_argument, fields.count - parsed->first_argument,
+		read_displays(kept + (parsed->arguments - kept), parsed->argument_count,
 			      print_format);
 	*format = parsed;
 	return NULL;
@@ -210,8 +214,8 @@ static void set_unavailable(struct sonde_value *value, const char *reason)
 	value->length = strlen(reason);
 }
 
-static inline __attribute__((always_inline)) void
-set_number(const struct trace_field *field, const uint8_t *bytes, struct sonde_value *value)
+static inline void set_number(const struct trace_field *field, const uint8_t *bytes,
+			      struct sonde_value *value)
 {
 	struct cursor cursor = cursor_over(bytes, field->element_size);
 
@@ -257,9 +261,9 @@ static struct sonde_error *set_array(const struct trace_field *field, const uint
 	return NULL;
 }
 
-struct sonde_error *trace_field_value(const struct trace_field *field, const uint8_t *raw,
-				      size_t raw_size, struct arena *scratch,
-				      struct sonde_value *value)
+struct sonde_error *trace_field_decode(const struct trace_field *field, const uint8_t *raw,
+				       size_t raw_size, struct arena *scratch,
+				       struct sonde_value *value)
 {
 	size_t size;
 	const uint8_t *bytes = bytes_at(field, field->layout.offset, raw, raw_size, &size);

@@ -82,70 +82,78 @@ static struct sonde_error *fill_labels(struct sonde_printer *printer, const stru
 	return NULL;
 }
 
-static void add_number(struct text *out, const struct trace_field *field,
-		       const struct sonde_value *value)
+static void add_unusual_number(struct text *out, const struct trace_field *field,
+			       const struct sonde_value *value)
 {
-	if (field->display == SONDE_DISPLAY_SYMBOL && value->text) {
-		text_add_printable(out, value->text, value->length);
-	} else if (field->display == SONDE_DISPLAY_CHAR) {
+	if (field->display == SONDE_DISPLAY_CHAR) {
 		text_add_char(out, '\'');
 		text_add_printable(out, &(char){ (char)value->as.bits }, 1);
 		text_add_char(out, '\'');
-	} else if (field->display != SONDE_DISPLAY_NATURAL) {
+	} else {
+		text_add_printable(out, value->text, value->length);
+	}
+}
+
+static inline void add_number(struct text *out, const struct trace_field *field,
+			      const struct sonde_value *value)
+{
+	if (field->display == SONDE_DISPLAY_NATURAL) {
+		if (value->kind == SONDE_VALUE_SIGNED || field->kind == SONDE_VALUE_SIGNED)
+			text_add_signed(out, value->as.integer);
+		else
+			text_add_unsigned(out, value->as.bits);
+	} else if (field->display == SONDE_DISPLAY_CHAR ||
+		   (field->display == SONDE_DISPLAY_SYMBOL && value->text)) {
+		add_unusual_number(out, field, value);
+	} else {
 		text_add(out, "0x");
 		text_add_hex(out, low_bits(value->as.bits, 8 * field->element_size));
-	} else if (value->kind == SONDE_VALUE_SIGNED || field->kind == SONDE_VALUE_SIGNED) {
-		text_add_signed(out, value->as.integer);
+	}
+}
+
+static inline bool is_integer(const struct sonde_value *value)
+{
+	return value->kind == SONDE_VALUE_SIGNED || value->kind == SONDE_VALUE_UNSIGNED ||
+	       value->kind == SONDE_VALUE_POINTER || value->kind == SONDE_VALUE_BOOL ||
+	       value->kind == SONDE_VALUE_ENUM;
+}
+
+static inline void add_element(struct text *out, const struct trace_field *field,
+			       const struct sonde_value *value)
+{
+	if (is_integer(value)) {
+		add_number(out, field, value);
+	} else if (value->kind == SONDE_VALUE_STRING && value->text) {
+		text_add_char(out, '"');
+		text_add_printable(out, value->text, value->length);
+		text_add_char(out, '"');
 	} else {
-		text_add_unsigned(out, value->as.bits);
+		value_format_text(value, out);
 	}
 }
 
 /* As the kernel prints a probe's field of that type. */
-static void add_value(struct text *out, const struct trace_field *field,
-		      const struct sonde_value *value)
+static inline void add_value(struct text *out, const struct trace_field *field,
+			     const struct sonde_value *value)
 {
-	switch (field ? value->kind : SONDE_VALUE_STRUCT) {
-	case SONDE_VALUE_ARRAY:
-		text_add_char(out, '{');
-		for (size_t i = 0; i < value->length; i++) {
-			if (i)
-				text_add_char(out, ',');
-			add_value(out, field, &value->as.members[i]);
-		}
-		text_add_char(out, '}');
-		break;
-	case SONDE_VALUE_STRING:
-		if (!value->text) {
-			value_format_text(value, out);
-			break;
-		}
-		text_add_char(out, '"');
-		text_add_printable(out, value->text, value->length);
-		text_add_char(out, '"');
-		break;
-	case SONDE_VALUE_UNAVAILABLE:
-	case SONDE_VALUE_FLOAT:
-	case SONDE_VALUE_STRUCT:
-		value_format_text(value, out);
-		break;
-	default:
-		add_number(out, field, value);
+	if (value->kind != SONDE_VALUE_ARRAY) {
+		add_element(out, field, value);
+		return;
 	}
+	text_add_char(out, '{');
+	for (size_t i = 0; i < value->length; i++) {
+		if (i)
+			text_add_char(out, ',');
+		add_element(out, field, &value->as.members[i]);
+	}
+	text_add_char(out, '}');
 }
 
-static void add_address_field(struct text *out, const struct trace_field *field,
-			      const struct sample *sample)
+static inline void add_address_field(struct text *out, const struct trace_field *field,
+				     const struct sample *sample)
 {
-	uint64_t address = 0;
-	size_t size;
-	const uint8_t *bytes = trace_field_bytes(field, sample->raw, sample->raw_size, &size);
-
-	if (bytes && size == sizeof(address))
-		address = word_at(bytes, 0);
-	else if (bytes)
-		memcpy(&address, bytes, MIN(size, sizeof(address)));
-	text_add_hex(out, address);
+	if (is_plain_number_in(field, sample->raw_size))
+		text_add_hex(out, trace_field_number(field, sample->raw));
 }
 
 static void add_probe_addresses(struct text *out, const struct sample *sample)
@@ -178,7 +186,10 @@ static struct sonde_error *print_trace(struct sonde_printer *printer, const stru
 		size_t space = !i && !is_probe;
 
 		text_add_label(out, (struct label){ name.bytes + space, name.length - space });
-		add_value(out, is_probe ? labels->fields[i] : NULL, &hit->public.args[i]);
+		if (is_probe && labels->fields[i])
+			add_value(out, labels->fields[i], &hit->public.args[i]);
+		else
+			value_format_text(&hit->public.args[i], out);
 	}
 	if (hit->public.kind == SONDE_HIT_CALL) {
 		text_add_char(out, ' ');
