@@ -68,7 +68,6 @@ static struct sonde_error *site_named(struct totals *totals, const struct sonde_
 		TRY(arena_keep(&totals->arena, &site.place.function));
 		TRY(arena_keep(&totals->arena, &site.place.file));
 		TRY(VEC_PUSH(&totals->sites, site));
-		TRY(VEC_PUSH(&totals->probes.items[site.probe].sites, totals->sites.count - 1));
 		TRY(add_index(&totals->arena, &totals->site_of_name, name.bytes, name.length,
 			      totals->sites.count - 1, &entry));
 	}
@@ -177,20 +176,20 @@ static int compare_sites(const void *left, const void *right)
 {
 	const struct site_total *a = *(const struct site_total *const *)left;
 	const struct site_total *b = *(const struct site_total *const *)right;
-	int order = strcmp(a->place.file ? a->place.file : "", b->place.file ? b->place.file : "");
+	int order = strcmp(a->place.file, b->place.file);
 
 	if (!order)
-		order = COMPARE(a->place.line, b->place.line);
-	return order ? order : COMPARE(a, b);
+		order = strcmp(a->place.function ? a->place.function : "",
+			       b->place.function ? b->place.function : "");
+	return order ? order : COMPARE(a->place.line, b->place.line);
 }
 
-struct sonde_error *totals_sites(const struct totals *totals, const struct probe_total *probe,
-				 struct site_total_vec *sites)
+struct sonde_error *totals_sites_by_function(const struct totals *totals,
+					     struct site_total_vec *sites)
 {
-	size_t count = probe ? probe->sites.count : totals->sites.count;
-
-	for (size_t i = 0; i < count; i++)
-		TRY(VEC_PUSH(sites, &totals->sites.items[probe ? probe->sites.items[i] : i]));
+	VEC_FOR_EACH (site, &totals->sites)
+		if (site->place.file && site->place.line)
+			TRY(VEC_PUSH(sites, site));
 	VEC_SORT(sites, compare_sites);
 	return NULL;
 }
@@ -207,7 +206,6 @@ void totals_free(struct totals *totals)
 	for (size_t i = 0; i < totals->grouping_count; i++)
 		grouping_free(&totals->groupings[i]);
 	VEC_FOR_EACH (probe, &totals->probes) {
-		vec_free(&probe->sites);
 		for (size_t i = 0; i < totals->measure_count; i++)
 			histogram_free(&probe->histograms[i]);
 	}

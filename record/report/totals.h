@@ -15,7 +15,6 @@ struct site_total {
 struct probe_total {
 	const char *event;
 	uint64_t hits;
-	struct VEC_OF(size_t) sites;
 	struct histogram histograms[MAX_MEASURES]; /* one for each of totals.measures */
 };
 
@@ -58,9 +57,9 @@ struct site_total_vec VEC_OF(const struct site_total *);
 /* The most hit first. */
 struct sonde_error *totals_probes(const struct totals *totals, struct probe_total_vec *probes);
 
-/* By file and line: those of one probe, or with NULL those of all. */
-struct sonde_error *totals_sites(const struct totals *totals, const struct probe_total *probe,
-				 struct site_total_vec *sites);
+/* Those with a line, by file, function and line. */
+struct sonde_error *totals_sites_by_function(const struct totals *totals,
+					     struct site_total_vec *sites);
 
 /* Hits a second; negative if all hits came at one time. */
 double totals_rate(const struct totals *totals, uint64_t hits);
