@@ -79,15 +79,17 @@ void print_command_help(const struct command *command)
 	}
 }
 
+const char overview_summary[] = "probe any function or line of a running kernel or program";
+const char overview_examples[] =
+	"# Which files does cat fail to open?\n"
+	"sonde trace 'do_sys_openat2%call filename $retval' --filter '$retval < 0' -- cat /nope\n"
+	"# What can be read at a line of a program?\n"
+	"sonde vars -x ./server server.c:120";
+
 void print_overview(FILE *stream)
 {
-	fputs("sonde: probe any function or line of a running kernel or program\n", stream);
-	print_examples(stream,
-		       "# Which files does cat fail to open?\n"
-		       "sonde trace 'do_sys_openat2%call filename $retval' --filter '$retval < 0' "
-		       "-- cat /nope\n"
-		       "# What can be read at a line of a program?\n"
-		       "sonde vars -x ./server server.c:120");
+	fprintf(stream, "sonde: %s\n", overview_summary);
+	print_examples(stream, overview_examples);
 	print_heading(stream, "Commands:");
 	for (const struct command *const *command = commands; *command; command++)
 		fprintf(stream, "  %-8s %s\n", (*command)->name, (*command)->summary);
@@ -95,10 +97,24 @@ void print_overview(FILE *stream)
 	      stream);
 }
 
-static struct sonde_error *take_topic(void *context, int id, const char *value)
+enum { OPTION_MAN = OPTION_OWN };
+
+static const struct option_entry own_options[] = {
+	{ OPTION_MAN, 0, "man", NULL, "print the source of the man page" },
+	{ 0 },
+};
+
+struct help_request {
+	const struct command *topic;
+	bool as_manual;
+};
+
+static struct sonde_error *take_option(void *context, int id, const char *value)
 {
-	(void)id;
-	return find_command(value, context);
+	struct help_request *request = context;
+
+	request->as_manual |= id == OPTION_MAN;
+	return id == OPTION_WORD ? find_command(value, &request->topic) : NULL;
 }
 
 extern const struct command help_command;
@@ -106,21 +122,24 @@ extern const struct command help_command;
 static struct sonde_error *run_help(int argc, char **argv, int *status)
 {
 	struct option_parser parser = { .command = &help_command, .argc = argc, .argv = argv };
-	const struct command *topic = NULL;
+	struct help_request request = { 0 };
 
-	SONDE_TRY(parse_options(&parser, take_topic, &topic));
-	if (topic)
-		print_command_help(topic);
+	(void)status;
+	SONDE_TRY(parse_options(&parser, take_option, &request));
+	if (request.topic)
+		(request.as_manual ? print_command_manual : print_command_help)(request.topic);
+	else if (request.as_manual)
+		print_overview_manual();
 	else
 		print_overview(stdout);
-	*status = EXIT_DONE;
 	return NULL;
 }
 
 const struct command help_command = {
 	.name = "help",
 	.summary = "show the commands, or the options of one",
-	.usage = "[COMMAND]",
+	.usage = "[--man] [COMMAND]",
 	.examples = "sonde help trace",
+	.options = { own_options },
 	.run = run_help,
 };
