@@ -197,3 +197,9 @@ void text_free(struct text *text)
 	free(text->bytes);
 	*text = (struct text){ 0 };
 }
+
+void text_add_hex_bytes(struct text *text, const void *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		text_printf(text, "%02x", ((const uint8_t *)bytes)[i]);
+}

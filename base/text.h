@@ -53,6 +53,8 @@ void text_printf(struct text *text, const char *format, ...) __attribute__((form
 void text_add_unsigned(struct text *text, uint64_t value);
 void text_add_signed(struct text *text, int64_t value);
 void text_add_hex(struct text *text, uint64_t value);
+/* Two digits a byte, as a build ID is written. */
+void text_add_hex_bytes(struct text *text, const void *bytes, size_t size);
 void text_add_padded(struct text *text, uint64_t value, size_t width, char padding);
 
 /* 850ns, 14.2us, 1.25ms, 312ms, 75.0s: three digits, and never rounded up. */

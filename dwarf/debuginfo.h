@@ -5,6 +5,7 @@
 #include <elfutils/libdw.h>
 
 #include "dwarf/binary.h"
+#include "dwarf/line_header.h"
 #include "dwarf/point.h"
 
 /* The file that runs; NULL for a binary made from symbols. */
@@ -21,12 +22,23 @@ Dwarf_Frame *binary_frame_at(struct binary *binary, uint64_t address);
 
 /* The rest fail as binary_need_debuginfo() does. */
 
-/* A die_ref also says which file the DIE is in: the main one, dwz's alternate, or a .dwo. */
+/*
+ * A die_ref also says which file the DIE is in: the main one, dwz's alternate, or a .dwo. Each unit
+ * may have a Dwarf of its own, so reach other DIEs only through this call and through references.
+ */
 struct sonde_error *debuginfo_die(struct binary *binary, die_ref ref, Dwarf_Die *die);
 die_ref debuginfo_ref(struct binary *binary, Dwarf_Die *die);
 
 /* The raw bytes of a section of the file that die is in, for what libdw has no call for. */
 bool debuginfo_section(struct binary *binary, Dwarf_Die *die, const char *name, Elf_Data *data);
+
+/* The header of the line table of die's unit; NULL if that has none. It is read once. */
+struct sonde_error *debuginfo_line_header(struct binary *binary, Dwarf_Die *die,
+					  const struct line_header **header);
+
+/* The path, as the index has it, of a file number in die's unit; NULL if there is no such file. */
+struct sonde_error *debuginfo_file_path(struct binary *binary, Dwarf_Die *die, uint64_t file,
+					const char **path);
 
 struct die_vec VEC_OF(die_ref);
 

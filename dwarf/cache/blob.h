@@ -1,0 +1,44 @@
+/*
+ * Bytes derived from files: mapped from the cache if they are there, else built and stored.
+ *
+ * Damage may show only in the middle of a query. The blob is then built again and reading goes on
+ * in the new bytes, so a builder must give the same bytes for the same files, every time.
+ */
+#ifndef DWARF_CACHE_BLOB_H
+#define DWARF_CACHE_BLOB_H
+
+#include "dwarf/cache/cache.h"
+
+struct blob_recipe {
+	/* Its strings must outlive the blob. Without a kind, nothing is stored. */
+	struct cache_key key;
+	const struct search_paths *search;
+	struct sonde_error *(*build)(void *context, struct text *bytes);
+	void *context;
+};
+
+struct blob {
+	struct blob_recipe recipe;
+	uint8_t *bytes; /* NULL until it is loaded; writes to it stay in this process */
+	size_t size;
+	struct cache_entry entry;
+	struct text built;
+	/* The entry is damaged, and building it again has failed. */
+	bool is_lost;
+};
+
+/* All of bytes can be used at once. */
+struct sonde_error *blob_load(struct blob *blob, const struct blob_recipe *recipe);
+
+/* Bytes are to be had only through blob_read(). */
+struct sonde_error *blob_load_lazily(struct blob *blob, const struct blob_recipe *recipe);
+
+/* NULL for what lies outside the blob, or is lost. */
+const void *blob_read(struct blob *blob, size_t offset, size_t size);
+
+/* Fails if any read has met damage that could not be repaired. */
+struct sonde_error *blob_check(const struct blob *blob);
+
+void blob_free(struct blob *blob);
+
+#endif

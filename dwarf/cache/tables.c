@@ -1,0 +1,153 @@
+#include "dwarf/cache/tables.h"
+
+#include <stdalign.h>
+
+#include "dwarf/fast_hash.h"
+
+enum { TABLE_ALIGNMENT = 8 };
+
+struct sonde_error *tables_load(struct tables *tables, const struct blob_recipe *recipe)
+{
+	TRY(blob_load_lazily(&tables->blob, recipe));
+	const struct table_extent *extents = blob_read(&tables->blob, 0, sizeof(tables->extents));
+	size_t size = tables->blob.size;
+
+	for (size_t i = 0; extents && i < MAX_TABLES; i++)
+		if (extents[i].offset <= size && extents[i].size <= size - extents[i].offset &&
+		    extents[i].offset % TABLE_ALIGNMENT == 0)
+			tables->extents[i] = extents[i];
+	return blob_check(&tables->blob);
+}
+
+const void *tables_item(struct tables *tables, unsigned int table, size_t number, size_t item_size)
+{
+	static const alignas(TABLE_ALIGNMENT) uint8_t zeros[MAX_ITEM_SIZE];
+	struct table_extent extent = tables->extents[table];
+	const void *item = NULL;
+
+	if (number < extent.size && (number + 1) * item_size <= extent.size)
+		item = blob_read(&tables->blob, extent.offset + number * item_size, item_size);
+	return item ? item : zeros;
+}
+
+const char *tables_string(struct tables *tables, uint32_t offset)
+{
+	struct table_extent extent = tables->extents[STRING_TABLE];
+	size_t start = extent.offset + offset, end = extent.offset + extent.size;
+
+	if (!offset)
+		return NULL;
+	/* Block by block, as its end is known only from bytes that have been checked. */
+	for (size_t next = start, size; next < end; next += size) {
+		size = MIN(end - next, CACHE_BLOCK_SIZE - next % CACHE_BLOCK_SIZE);
+		const char *part = blob_read(&tables->blob, next, size);
+
+		if (!part)
+			break;
+		if (memchr(part, '\0', size))
+			return part - (next - start);
+	}
+	return "";
+}
+
+size_t tables_count_up_to(struct tables *tables, unsigned int table, size_t item_size, uint64_t key)
+{
+	size_t low = 0, high = tables->extents[table].size / item_size;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (*(const uint64_t *)tables_item(tables, table, middle, item_size) <= key)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* An item of a map is a uint64_t with this in its high half. It is never 0, which ends a search. */
+static uint32_t hash_name(const char *name, size_t length)
+{
+	return (uint32_t)fast_hash(name, length) | 1;
+}
+
+struct map_search map_search(struct tables *tables, unsigned int table, const char *name,
+			     size_t length)
+{
+	uint32_t hash = hash_name(name, length);
+
+	return (struct map_search){
+		.tables = tables,
+		.table = table,
+		.hash = hash,
+		.position = tables_count_up_to(tables, table, sizeof(uint64_t),
+					       ((uint64_t)hash << 32) - 1),
+	};
+}
+
+bool map_next(struct map_search *search, uint32_t *number)
+{
+	uint64_t item = *TABLE_ITEM(search->tables, search->table, uint64_t, search->position++);
+
+	*number = (uint32_t)item;
+	return item >> 32 == search->hash;
+}
+
+uint32_t tables_add_string(struct tables_writer *writer, const char *string)
+{
+	struct text *strings = &writer->tables[STRING_TABLE];
+
+	if (!string)
+		return 0;
+	if (!strings->length)
+		text_add_char(strings, '\0');
+	size_t offset = strings->length;
+	text_add_bytes(strings, string, strlen(string) + 1);
+	return (uint32_t)offset;
+}
+
+struct sonde_error *map_add(struct keyed_vec *map, const char *name, size_t length, size_t number)
+{
+	return VEC_PUSH(map, (struct keyed){ hash_name(name, length), number });
+}
+
+struct sonde_error *tables_add_map(struct tables_writer *writer, unsigned int table,
+				   struct keyed_vec *map)
+{
+	TRY(sort_by_key(map));
+	VEC_FOR_EACH(entry, map) {
+		uint64_t item = entry->key << 32 | entry->value;
+
+		TABLE_ADD(writer, table, &item);
+	}
+	return NULL;
+}
+
+struct sonde_error *tables_finish(struct tables_writer *writer, struct text *bytes)
+{
+	struct table_extent extents[MAX_TABLES];
+	size_t size = sizeof(extents);
+
+	for (size_t i = 0; i < MAX_TABLES; i++) {
+		TRY(text_check(&writer->tables[i]));
+		if (writer->tables[i].length > UINT32_MAX)
+			return sonde_error_new(SONDE_ERROR_LIMIT,
+					       "a table of the index is over the limit of 4 GiB");
+		extents[i] = (struct table_extent){ size, writer->tables[i].length };
+		size += roundup(extents[i].size, (size_t)TABLE_ALIGNMENT);
+	}
+	TRY_ALLOC(text_reserve(bytes, size));
+	text_add_bytes(bytes, extents, sizeof(extents));
+	for (size_t i = 0; i < MAX_TABLES; i++) {
+		text_add_repeated(bytes, '\0', extents[i].offset - bytes->length);
+		text_add_bytes(bytes, writer->tables[i].bytes, writer->tables[i].length);
+		text_free(&writer->tables[i]);
+	}
+	return text_check(bytes);
+}
+
+void tables_writer_free(struct tables_writer *writer)
+{
+	for (size_t i = 0; i < MAX_TABLES; i++)
+		text_free(&writer->tables[i]);
+}

@@ -1,0 +1,117 @@
+/* How the values of DWARF's forms are laid out in bytes. */
+#ifndef DWARF_INDEX_FORM_H
+#define DWARF_INDEX_FORM_H
+
+#include "base/cursor.h"
+
+/* What the sizes of some forms depend on. */
+struct form_sizes {
+	uint16_t version;
+	uint8_t address;
+	uint8_t offset;
+};
+
+/* Up to ENCODING_16, the value is the size. */
+enum encoding {
+	ENCODING_NONE,
+	ENCODING_1,
+	ENCODING_2,
+	ENCODING_3,
+	ENCODING_4,
+	ENCODING_8 = 8,
+	ENCODING_16 = 16,
+	ENCODING_ULEB,
+	ENCODING_SLEB,
+	ENCODING_STRING,
+	ENCODING_BLOCK1,
+	ENCODING_BLOCK2,
+	ENCODING_BLOCK4,
+	ENCODING_BLOCK,
+	/* read_encoded() cannot read the rest. */
+	ENCODING_IMPLICIT,
+	ENCODING_INDIRECT,
+	ENCODING_UNKNOWN,
+};
+
+enum encoding encoding_of_form(uint64_t form, struct form_sizes sizes);
+
+/* Most are one byte long. */
+static inline uint64_t read_uleb(struct cursor *cursor)
+{
+	if (__builtin_expect(cursor->next < cursor->end && *cursor->next < 0x80, 1))
+		return *cursor->next++;
+	return cursor_uleb128(cursor);
+}
+
+/* Steps over a value. A string gives its offset in the cursor; a block and 16 bytes give 0. */
+static inline __attribute__((always_inline)) uint64_t read_encoded(struct cursor *cursor,
+								    enum encoding encoding)
+{
+	uint64_t value = 0;
+
+	switch (encoding) {
+	case ENCODING_NONE:
+		return 1;
+	case ENCODING_1:
+		return cursor_u8(cursor);
+	case ENCODING_2:
+		return cursor_u16(cursor);
+	case ENCODING_3:
+		value = cursor_u16(cursor);
+		return value | (uint64_t)cursor_u8(cursor) << 16;
+	case ENCODING_4:
+		return cursor_u32(cursor);
+	case ENCODING_8:
+		return cursor_u64(cursor);
+	case ENCODING_ULEB:
+		return read_uleb(cursor);
+	case ENCODING_SLEB:
+		return (uint64_t)cursor_sleb128(cursor);
+	case ENCODING_STRING:
+		value = cursor_offset(cursor);
+		(void)cursor_string(cursor);
+		return value;
+	case ENCODING_16:
+		value = 16;
+		break;
+	case ENCODING_BLOCK1:
+		value = cursor_u8(cursor);
+		break;
+	case ENCODING_BLOCK2:
+		value = cursor_u16(cursor);
+		break;
+	case ENCODING_BLOCK4:
+		value = cursor_u32(cursor);
+		break;
+	case ENCODING_BLOCK:
+		value = read_uleb(cursor);
+		break;
+	default:
+		value = UINT64_MAX;
+	}
+	(void)cursor_bytes(cursor, value);
+	return 0;
+}
+
+/* The length that starts a unit or a table, which also tells 32-bit DWARF from 64-bit. */
+static inline uint64_t read_initial_length(struct cursor *cursor, uint8_t *offset_size)
+{
+	uint32_t length = cursor_u32(cursor);
+
+	*offset_size = length == UINT32_MAX ? 8 : 4;
+	return length == UINT32_MAX ? cursor_u64(cursor) : length;
+}
+
+/* NULL unless a terminated string starts there. */
+static inline const char *string_at(const struct cursor *section, uint64_t offset)
+{
+	size_t size = (size_t)(section->end - section->start);
+
+	/* A section of strings ends with a terminator, which saves looking at the string itself. */
+	if (offset >= size ||
+	    (section->end[-1] && !memchr(section->start + offset, '\0', size - offset)))
+		return NULL;
+	return (const char *)section->start + offset;
+}
+
+#endif

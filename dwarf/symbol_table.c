@@ -1,0 +1,268 @@
+/*
+ * The symbols of all of a binary's files as one table, which is cached if it is large.
+ *
+ * They are sorted by address, and the aliases of one address with the best name first. A map finds
+ * them by the part of the name before any dot, which a function shares with its clones.
+ */
+#include "dwarf/binary_parts.h"
+#include "dwarf/elf/symbols.h"
+
+enum { SYMBOLS_VERSION = 1, SYMBOL_TABLE = STRING_TABLE + 1, NAME_MAP };
+
+/* Below this size of .symtab and .dynsym, building the table is as quick as loading it. */
+enum { BYTES_WORTH_CACHING = 1000 * sizeof(Elf64_Sym) };
+
+struct stored_symbol {
+	uint64_t address;
+	uint64_t size;
+	uint32_t name;
+	uint32_t version;
+	/* One more than the number of the nearest symbol that starts lower and covers this; or 0. */
+	uint32_t enclosing;
+	uint8_t kind;
+	uint8_t is_global;
+	uint8_t is_default_version;
+	uint8_t unused;
+};
+
+static size_t stem_length(const char *name)
+{
+	return (size_t)(strchrnul(name, '.') - name);
+}
+
+static int compare_aliases(uint64_t a, uint64_t b, const void *symbols)
+{
+	const struct symbol *left = (const struct symbol *)symbols + a;
+	const struct symbol *right = (const struct symbol *)symbols + b;
+
+	return COMPARE(!left->size, !right->size)				 ?:
+	       COMPARE(left->kind, right->kind)					 ?:
+	       COMPARE(!left->is_global, !right->is_global)			 ?:
+	       COMPARE(strspn(left->name, "_"), strspn(right->name, "_"))	 ?:
+	       strcmp(left->name, right->name)					 ?:
+	       COMPARE(!left->is_default_version, !right->is_default_version) ?:
+	       COMPARE(!left->version, !right->version)				 ?:
+	       strcmp(left->version ?: "", right->version ?: "")		 ?:
+	       COMPARE(a, b);
+}
+
+/* .symtab has without a version most of what .dynsym has with one. */
+static bool repeats(const struct symbol *symbol, const struct symbol *previous)
+{
+	return previous && symbol->address == previous->address &&
+	       strcmp(symbol->name, previous->name) == 0 &&
+	       (!symbol->version || string_equals(symbol->version, previous->version));
+}
+
+static uint32_t find_enclosing(const struct stored_symbol *stored, uint32_t candidate,
+			       uint64_t address)
+{
+	while (candidate && address - stored[candidate - 1].address >= stored[candidate - 1].size)
+		candidate = stored[candidate - 1].enclosing;
+	return candidate;
+}
+
+static void link_enclosing(struct stored_symbol *stored, size_t count)
+{
+	uint32_t best_alias = 0, enclosing = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		if (!i || stored[i].address != stored[i - 1].address) {
+			enclosing = find_enclosing(stored, best_alias, stored[i].address);
+			best_alias = i + 1;
+		}
+		stored[i].enclosing = enclosing;
+	}
+}
+
+static struct sonde_error *write_symbols(void *context, struct text *bytes)
+{
+	const struct symbol_vec *symbols = context;
+	AUTO(tables_writer_free) struct tables_writer writer = { 0 };
+	AUTO_VEC struct keyed_vec order = { 0 };
+	AUTO_VEC struct keyed_vec names = { 0 };
+	const struct symbol *previous = NULL;
+
+	for (size_t i = 0; i < symbols->count; i++)
+		TRY(VEC_PUSH(&order, (struct keyed){ symbols->items[i].address, i }));
+	TRY(sort_by_key_then(&order, compare_aliases, symbols->items));
+	VEC_FOR_EACH(entry, &order) {
+		const struct symbol *symbol = &symbols->items[entry->value];
+
+		if (repeats(symbol, previous))
+			continue;
+		struct stored_symbol stored = {
+			.address = symbol->address,
+			.size = symbol->size,
+			.kind = (uint8_t)symbol->kind,
+			.is_global = symbol->is_global,
+			.is_default_version = symbol->is_default_version,
+		};
+		stored.name = tables_add_string(&writer, symbol->name);
+		stored.version = tables_add_string(&writer, symbol->version);
+		TABLE_ADD(&writer, SYMBOL_TABLE, &stored);
+		TRY(map_add(&names, symbol->name, stem_length(symbol->name), names.count));
+		previous = symbol;
+	}
+	TRY(text_check(&writer.tables[SYMBOL_TABLE]));
+	link_enclosing((void *)writer.tables[SYMBOL_TABLE].bytes, names.count);
+	TRY(tables_add_map(&writer, NAME_MAP, &names));
+	return tables_finish(&writer, bytes);
+}
+
+struct sonde_error *binary_adopt_symbols(struct binary *binary, const struct symbol_vec *symbols)
+{
+	struct blob_recipe recipe = {
+		.search = binary->search,
+		.build = write_symbols,
+		.context = (void *)symbols,
+	};
+
+	return tables_load(&binary->symbols, &recipe);
+}
+
+static struct sonde_error *build_symbols(void *context, struct text *bytes)
+{
+	struct binary *binary = context;
+	struct elf_section *packed = elf_section_named(binary->file, ".gnu_debugdata");
+	AUTO_POINTER(elf_file_close) struct elf_file *mini_debuginfo = NULL;
+	AUTO_VEC struct symbol_vec symbols = { 0 };
+
+	TRY(elf_file_symbols(binary->file, &symbols));
+	if (binary->debug.separate)
+		TRY(elf_file_symbols(binary->debug.separate, &symbols));
+	if (packed)
+		TRY(error_tolerate(elf_file_open_embedded(binary->file, packed, &mini_debuginfo)));
+	if (mini_debuginfo)
+		TRY(elf_file_symbols(mini_debuginfo, &symbols));
+	return write_symbols(&symbols, bytes);
+}
+
+static bool is_worth_caching(const struct elf_file *file)
+{
+	for (size_t i = 0; file && i < file->section_count; i++) {
+		const GElf_Shdr *header = &file->sections[i].header;
+
+		if ((header->sh_type == SHT_SYMTAB || header->sh_type == SHT_DYNSYM) &&
+		    header->sh_size >= BYTES_WORTH_CACHING)
+			return true;
+	}
+	return file && elf_section_named(file, ".gnu_debugdata");
+}
+
+static struct sonde_error *load_symbols(struct binary *binary)
+{
+	if (binary->symbols.blob.bytes)
+		return blob_check(&binary->symbols.blob);
+	TRY(binary_find_debug_files(binary));
+	bool is_cached = is_worth_caching(binary->file) || is_worth_caching(binary->debug.separate);
+	struct blob_recipe recipe = {
+		.key = binary_cache_key(binary, is_cached ? "symbols" : NULL, SYMBOLS_VERSION),
+		.search = binary->search,
+		.build = build_symbols,
+		.context = binary,
+	};
+	return tables_load(&binary->symbols, &recipe);
+}
+
+/* Reading checks the cache's blocks, and notes that it has; the symbols themselves never change. */
+static struct tables *tables_of(const struct binary *binary)
+{
+	return (struct tables *)&binary->symbols;
+}
+
+static const struct stored_symbol *stored_symbol(const struct binary *binary, size_t number)
+{
+	return TABLE_ITEM(tables_of(binary), SYMBOL_TABLE, struct stored_symbol, number);
+}
+
+struct sonde_error *binary_symbol_count(struct binary *binary, size_t *count)
+{
+	TRY(load_symbols(binary));
+	*count = TABLE_COUNT(&binary->symbols, SYMBOL_TABLE, struct stored_symbol);
+	return NULL;
+}
+
+struct symbol binary_symbol(const struct binary *binary, size_t number)
+{
+	const struct stored_symbol *stored = stored_symbol(binary, number);
+
+	return (struct symbol){
+		.name = tables_string(tables_of(binary), stored->name) ?: "",
+		.version = tables_string(tables_of(binary), stored->version),
+		.address = stored->address,
+		.size = stored->size,
+		.kind = MIN(stored->kind, SYMBOL_OTHER),
+		.is_global = stored->is_global,
+		.is_default_version = stored->is_default_version,
+	};
+}
+
+struct sonde_error *binary_symbols_named(struct binary *binary, const char *name,
+					 struct symbol_vec *symbols)
+{
+	size_t length = strlen(name);
+
+	TRY(load_symbols(binary));
+	struct map_search search = map_search(&binary->symbols, NAME_MAP, name, stem_length(name));
+	for (uint32_t number; map_next(&search, &number);) {
+		struct symbol symbol = binary_symbol(binary, number);
+
+		if (starts_with(symbol.name, name) &&
+		    (!symbol.name[length] || symbol.name[length] == '.'))
+			TRY(VEC_PUSH(symbols, symbol));
+	}
+	return blob_check(&binary->symbols.blob);
+}
+
+static size_t count_up_to(struct binary *binary, uint64_t address)
+{
+	return tables_count_up_to(&binary->symbols, SYMBOL_TABLE, sizeof(struct stored_symbol),
+				  address);
+}
+
+/* Assembly often gives no sizes: such a label reaches to the next one in its section of code. */
+static bool label_reaches(struct binary *binary, const struct stored_symbol *label,
+			  uint64_t address, bool is_last)
+{
+	struct section section;
+
+	if (label->size || label->address == address)
+		return !label->size;
+	if (!binary->file)
+		return !is_last;
+	return binary_section_at(binary, label->address, &section) && section.is_code &&
+	       address - section.address < section.size;
+}
+
+/* One more than the number of the symbol that covers address, or 0. */
+static size_t find_cover(struct binary *binary, uint64_t address)
+{
+	size_t end = count_up_to(binary, address);
+
+	if (!end)
+		return 0;
+	uint64_t start = stored_symbol(binary, end - 1)->address;
+	size_t first = start ? count_up_to(binary, start - 1) : 0;
+	for (size_t i = first; i < end; i++)
+		if (address - start < stored_symbol(binary, i)->size)
+			return i + 1;
+	for (size_t inner = first + 1, outer; inner; inner = outer) {
+		outer = stored_symbol(binary, inner - 1)->enclosing;
+		if (!outer || outer >= inner)
+			break;
+		const struct stored_symbol *candidate = stored_symbol(binary, outer - 1);
+		if (address - candidate->address < candidate->size)
+			return outer;
+	}
+	bool is_last = end == TABLE_COUNT(&binary->symbols, SYMBOL_TABLE, struct stored_symbol);
+	return label_reaches(binary, stored_symbol(binary, first), address, is_last) ? first + 1 : 0;
+}
+
+struct sonde_error *binary_symbol_at(struct binary *binary, uint64_t address, struct symbol *symbol)
+{
+	TRY(load_symbols(binary));
+	size_t cover = find_cover(binary, address);
+	*symbol = cover ? binary_symbol(binary, cover - 1) : (struct symbol){ 0 };
+	return blob_check(&binary->symbols.blob);
+}
