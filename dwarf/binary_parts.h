@@ -48,12 +48,12 @@ static inline die_ref die_ref_of(uint64_t source, uint64_t offset)
 /* Makes the sections of the files with DWARF ready for reading. */
 struct sonde_error *debuginfo_prepare(struct binary *binary);
 
-/* The .dwo file of the skeleton whose root DIE is at that offset; NULL if there is none. */
-struct sonde_error *debuginfo_split_file(struct binary *binary, uint64_t skeleton, Dwarf **split);
+/* The root of a skeleton's split unit; its cu is NULL if there is no such .dwo file. */
+struct sonde_error *debuginfo_split_unit(struct binary *binary, die_ref skeleton, Dwarf_Die *split);
 
 void dwarf_handles_free(struct dwarf_handles *handles);
 
-/* The start of the unit of .debug_info that holds offset; false if units refer to each other. */
+/* The start of the unit of .debug_info that holds offset. It is not lone if units refer to each other. */
 struct sonde_error *index_lone_unit(struct binary *binary, uint64_t offset, bool *is_lone,
 				    uint64_t *start);
 

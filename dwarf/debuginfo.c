@@ -161,15 +161,14 @@ static struct sonde_error *open_lone_unit(struct binary *binary, uint64_t start,
 	return NULL;
 }
 
-struct sonde_error *debuginfo_split_file(struct binary *binary, uint64_t skeleton, Dwarf **split)
+struct sonde_error *debuginfo_split_unit(struct binary *binary, die_ref skeleton, Dwarf_Die *split)
 {
-	Dwarf_Die root, split_root = { 0 };
+	Dwarf_Die root;
 
 	TRY(open_whole(binary));
 	if (!dwarf_offdie(binary->handles->whole, skeleton, &root) ||
-	    dwarf_cu_info(root.cu, NULL, NULL, NULL, &split_root, NULL, NULL, NULL))
+	    dwarf_cu_info(root.cu, NULL, NULL, NULL, split, NULL, NULL, NULL))
 		return unreadable(binary);
-	*split = split_root.cu ? dwarf_cu_getdwarf(split_root.cu) : NULL;
 	return NULL;
 }
 
@@ -177,14 +176,16 @@ static struct sonde_error *open_split(struct binary *binary, uint64_t number, Dw
 {
 	struct dwarf_handles *handles = binary->handles;
 	struct split_handle *split;
+	Dwarf_Die root;
 
-	TRY(debuginfo_split_file(binary, index_skeleton(binary, number), dwarf));
-	if (!*dwarf)
+	TRY(debuginfo_split_unit(binary, index_skeleton(binary, number), &root));
+	if (!root.cu)
 		return sonde_error_with_hint(
 			sonde_error_new(SONDE_ERROR_NO_DEBUGINFO,
 					"a .dwo file of %s is missing, or is of another build",
 					binary->path),
 			"put the .dwo files beside the binary, or where they were compiled");
+	*dwarf = dwarf_cu_getdwarf(root.cu);
 	HASH_FIND(hh, handles->splits, dwarf, sizeof(*dwarf), split);
 	if (split)
 		return NULL;

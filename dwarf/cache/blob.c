@@ -20,7 +20,7 @@ static struct sonde_error *build_and_store(struct blob *blob)
 	text_free(&blob->built);
 	blob->built = bytes;
 	bytes = (struct text){ 0 };
-	if (blob->recipe.key.kind) {
+	if (blob->recipe.key.kind && !blob->is_transient) {
 		struct sonde_error *error = store(blob);
 
 		TRY(blob->recipe.search->must_cache ? error : error_tolerate(error));

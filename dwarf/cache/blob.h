@@ -23,6 +23,8 @@ struct blob {
 	size_t size;
 	struct cache_entry entry;
 	struct text built;
+	/* A builder sets this if what it gives may be better next time. */
+	bool is_transient;
 	/* The entry is damaged, and building it again has failed. */
 	bool is_lost;
 };

@@ -1,0 +1,164 @@
+/* Which units there are, in which files, and sharing them among the scanners. */
+#include "dwarf/index/build.h"
+
+static struct address_range span_of_code(const struct elf_file *file)
+{
+	struct address_range span = { UINT64_MAX, 0 };
+
+	for (size_t i = 0; i < file->section_count; i++) {
+		const GElf_Shdr *header = &file->sections[i].header;
+
+		if (header->sh_flags & SHF_EXECINSTR && header->sh_flags & SHF_ALLOC) {
+			span.start = MIN(span.start, header->sh_addr);
+			span.end = MAX(span.end, header->sh_addr + header->sh_size);
+		}
+	}
+	return span;
+}
+
+static struct sonde_error *add_units(struct index_scan *scan, const struct dwarf_file *file,
+				     Elf *elf, const char *section, uint64_t source)
+{
+	TRY(units_in(file, elf_debug_bytes(elf, section), source, &scan->units));
+	while (scan->findings.count < scan->units.count)
+		TRY(VEC_PUSH(&scan->findings, (struct unit_findings){ 0 }));
+	return NULL;
+}
+
+static struct sonde_error *add_units_to_batch(struct index_scan *scan, const struct dwarf_file *file,
+					      Elf *elf, uint64_t first_source)
+{
+	size_t first = scan->units.count;
+
+	TRY(add_units(scan, file, elf, ".debug_info", first_source + SOURCE_INFO));
+	TRY(add_units(scan, file, elf, ".debug_types", first_source + SOURCE_TYPES));
+	for (size_t i = first; i < scan->units.count; i++)
+		TRY(VEC_PUSH(&scan->batch, (uint32_t)i));
+	return NULL;
+}
+
+static struct sonde_error *scan_piece(void *context, size_t thread, size_t piece)
+{
+	struct index_scan *scan = context;
+	uint32_t place = scan->batch.items[piece];
+
+	return scan_unit(&scan->scanners[thread], &scan->units.items[place],
+			 &scan->findings.items[place]);
+}
+
+static struct sonde_error *scan_batch(struct index_scan *scan)
+{
+	struct parallel_job job = {
+		.work = scan_piece,
+		.context = scan,
+		.piece_count = scan->batch.count,
+		.observer = &scan->binary->search->observer,
+		.task = arena_printf(&scan->arena, "indexing %s", path_basename(scan->binary->path)),
+	};
+	uint64_t bytes = 0;
+
+	TRY_ALLOC(job.task);
+	VEC_FOR_EACH(place, &scan->batch)
+		bytes += cursor_left(&scan->units.items[*place].bytes);
+	job.thread_count = threads_for(bytes);
+	/* A type that was seen before counts as seen earlier, which holds within a batch. */
+	for (size_t i = 0; i < MAX_THREADS; i++)
+		free(TAKE(scan->scanners[i].recent));
+	TRY(parallel_run(&job));
+	scan->batch.count = 0;
+	return NULL;
+}
+
+/* dwz's file also serves the other programs of a package, whose types are not this one's. */
+static struct sonde_error *batch_imports(struct index_scan *scan)
+{
+	for (size_t i = 0; i < MAX_THREADS; i++) {
+		VEC_FOR_EACH(import, &scan->scanners[i].imports) {
+			size_t place = unit_holding(&scan->units, *import);
+
+			if (place < scan->units.count)
+				scan->findings.items[place].is_imported = true;
+		}
+		scan->scanners[i].imports.count = 0;
+	}
+	for (size_t i = 0; i < scan->units.count; i++)
+		if (scan->findings.items[i].is_imported && !scan->findings.items[i].scanner)
+			TRY(VEC_PUSH(&scan->batch, (uint32_t)i));
+	return NULL;
+}
+
+/* libdw finds the file, and checks that it has the skeleton's ID. */
+static struct sonde_error *batch_split_unit(struct index_scan *scan, size_t skeleton)
+{
+	struct unit_findings found = scan->findings.items[skeleton];
+	die_ref root = scan->units.items[skeleton].root;
+	uint64_t source = SOURCE_FIRST_SPLIT + 2 * scan->skeletons.count;
+	size_t first = scan->units.count;
+	Dwarf_Die split;
+
+	TRY(debuginfo_split_unit(scan->binary, root, &split));
+	if (!split.cu) {
+		scan->missing_dwo_name = scan->missing_dwo_name ?: found.dwo_name;
+		scan->missing_split_units++;
+		return NULL;
+	}
+	Elf *elf = dwarf_getelf(dwarf_cu_getdwarf(split.cu));
+	struct dwarf_file *file = ARENA_NEW(&scan->arena, struct dwarf_file);
+	const struct unit_facts *facts = arena_copy(&scan->arena, &found.facts, sizeof(found.facts));
+	TRY_ALLOC(file && facts);
+	*file = dwarf_file_of(elf, found.dwo_name);
+	TRY(add_units_to_batch(scan, file, elf, source));
+	for (size_t i = first; i < scan->units.count; i++)
+		scan->units.items[i].skeleton = facts;
+	scan->findings.items[skeleton].split_root = die_ref_of(source, dwarf_dieoffset(&split));
+	return VEC_PUSH(&scan->skeletons, root);
+}
+
+static struct sonde_error *list_units(struct index_scan *scan)
+{
+	const struct elf_file *dwarf = scan->binary->debug.dwarf;
+	const struct elf_file *alternate = scan->binary->debug.alternate;
+
+	scan->main_file = dwarf_file_of(dwarf->elf, dwarf->path);
+	TRY(add_units_to_batch(scan, &scan->main_file, dwarf->elf, SOURCE_INFO));
+	if (!alternate)
+		return NULL;
+	scan->alternate_file = dwarf_file_of(alternate->elf, alternate->path);
+	scan->main_file.alternate = &scan->alternate_file;
+	return add_units(scan, &scan->alternate_file, alternate->elf, ".debug_info",
+			 SOURCE_ALTERNATE);
+}
+
+struct sonde_error *index_scan_run(struct index_scan *scan)
+{
+	TRY(debuginfo_prepare(scan->binary));
+	TRY(list_units(scan));
+	size_t main_unit_count = scan->batch.count;
+	struct address_range code = span_of_code(scan->binary->debug.dwarf);
+	for (size_t i = 0; i < MAX_THREADS; i++) {
+		scan->scanners[i].units = &scan->units;
+		scan->scanners[i].code = code;
+	}
+	while (scan->batch.count) {
+		TRY(scan_batch(scan));
+		TRY(batch_imports(scan));
+	}
+	/* The units are about to move, and those that the scanners have open point at them. */
+	for (size_t i = 0; i < MAX_THREADS; i++)
+		scanner_close_units(&scan->scanners[i]);
+	for (size_t i = 0; i < main_unit_count; i++)
+		if (scan->findings.items[i].dwo_name)
+			TRY(batch_split_unit(scan, i));
+	return scan->batch.count ? scan_batch(scan) : NULL;
+}
+
+void index_scan_free(struct index_scan *scan)
+{
+	for (size_t i = 0; i < MAX_THREADS; i++)
+		scanner_free(&scan->scanners[i]);
+	vec_free(&scan->units);
+	vec_free(&scan->findings);
+	vec_free(&scan->skeletons);
+	vec_free(&scan->batch);
+	arena_free(&scan->arena);
+}

@@ -1,0 +1,33 @@
+/* Building the index: scanning all units, then writing what was found. */
+#ifndef DWARF_INDEX_BUILD_H
+#define DWARF_INDEX_BUILD_H
+
+#include "dwarf/index/scan.h"
+#include "dwarf/parallel.h"
+
+struct index_scan {
+	struct binary *binary;
+	struct dwarf_file main_file;
+	struct dwarf_file alternate_file;
+	struct unit_vec units; /* by their die_refs */
+	struct VEC_OF(struct unit_findings) findings; /* for each of units */
+	struct die_vec skeletons;
+	size_t missing_split_units;
+	const char *missing_dwo_name; /* of the first of those */
+	/* The places in units of those that are being scanned now. */
+	struct number_vec batch;
+	struct scanner scanners[MAX_THREADS];
+	struct arena arena;
+};
+
+/* scan is zeroed but for its binary. */
+struct sonde_error *index_scan_run(struct index_scan *scan);
+void index_scan_free(struct index_scan *scan);
+
+/* Renumbers the strings and functions of all scanners to be those of the first. */
+struct sonde_error *index_scan_merge(struct index_scan *scan);
+
+/* Gives the same bytes however the units were shared among the threads. */
+struct sonde_error *index_write(struct index_scan *scan, struct text *bytes);
+
+#endif

@@ -1,0 +1,372 @@
+/* Walking one unit. */
+#include "dwarf/index/scan.h"
+
+#include <dwarf.h>
+
+#include "dwarf/fast_hash.h"
+
+/* What a DIE's children inherit. */
+struct frame {
+	uint32_t scope;	     /* one more than the place of the innermost one, or 0 */
+	uint32_t scope_hash; /* of the names around, outside functions */
+	uint32_t body;	     /* one more than the place of the code that they are part of, or 0 */
+	bool is_in_function;
+};
+
+struct walk {
+	struct scanner *scanner;
+	struct open_unit *unit;
+	/* Only scopes are wanted. */
+	bool is_visit;
+	struct raw_die die;
+	uint32_t offset;
+	size_t depth;
+	struct frame frames[MAX_DIE_DEPTH];
+};
+
+static die_ref current_ref(const struct walk *walk)
+{
+	return walk->unit->reader.unit->start + walk->offset;
+}
+
+static struct sonde_error *add_copy(struct walk *walk, uint32_t body, die_ref named_by)
+{
+	struct scanner *scanner = walk->scanner;
+
+	TRY(VEC_PUSH(&scanner->pending, (struct pending_name){ named_by, scanner->copies.count }));
+	return VEC_PUSH(&scanner->copies, (struct found_copy){ walk->offset, body - 1, 0 });
+}
+
+/* Linkers leave the DIEs of code that they drop, with addresses of 0, 1 or -1. */
+static struct sonde_error *find_live_ranges(struct scanner *scanner, const struct raw_die *die,
+					    struct range_vec *ranges)
+{
+	size_t first = ranges->count, kept = first;
+
+	TRY(die_ranges(&scanner->current.reader, die, ranges));
+	for (size_t i = first; i < ranges->count; i++)
+		if (range_contains(scanner->code, ranges->items[i].start))
+			ranges->items[kept++] = ranges->items[i];
+	ranges->count = kept;
+	return NULL;
+}
+
+static struct sonde_error *note_function(struct walk *walk, uint32_t *body)
+{
+	struct scanner *scanner = walk->scanner;
+	const struct unit_reader *reader = &walk->unit->reader;
+	struct range_vec *ranges = &scanner->function_ranges;
+	struct found_body found = { .die = current_ref(walk) };
+	size_t first = ranges->count;
+
+	if (!die_has(&walk->die, SLOT_LOW_PC) && !die_has(&walk->die, SLOT_RANGES))
+		return NULL;
+	TRY(find_live_ranges(scanner, &walk->die, ranges));
+	found.address = ranges->count > first ? ranges->items[first].start :
+						die_address(reader, &walk->die, SLOT_LOW_PC);
+	if (!range_contains(scanner->code, found.address))
+		return NULL;
+	TRY(intern_string(&scanner->strings, die_string(reader, &walk->die, SLOT_LINKAGE_NAME),
+			  &found.linkage_name));
+	TRY(VEC_PUSH(&scanner->bodies, found));
+	*body = (uint32_t)scanner->bodies.count;
+	return add_copy(walk, *body, found.die);
+}
+
+static struct sonde_error *note_inlined(struct walk *walk, uint32_t body)
+{
+	const uint32_t code = SLOT_BIT(SLOT_LOW_PC) | SLOT_BIT(SLOT_RANGES) | SLOT_BIT(SLOT_ENTRY_PC);
+	die_ref origin = die_reference(&walk->unit->reader, &walk->die, SLOT_ORIGIN);
+
+	return origin && walk->die.abbreviation->present & code ? add_copy(walk, body, origin) : NULL;
+}
+
+static struct sonde_error *note_global(struct walk *walk)
+{
+	struct scanner *scanner = walk->scanner;
+	struct found_global global = { .die = current_ref(walk) };
+	const char *name = die_string(&walk->unit->reader, &walk->die, SLOT_NAME);
+
+	if (!name)
+		TRY(find_name(scanner, global.die, &name));
+	TRY(intern_string(&scanner->strings, name, &global.name));
+	return name ? VEC_PUSH(&scanner->globals, global) : NULL;
+}
+
+/* Units repeat the same few thousand types, and the linker has given equal names one address. */
+static bool is_recent_type(struct recent *recent, const char *name, const struct type_key *key)
+{
+	uint64_t hash = ((uintptr_t)name + key->line) * UINT64_C(0x9e3779b97f4a7c15);
+	struct recent_type *slot = &recent->types[(hash >> 32) % RECENT_TYPES];
+
+	if (slot->name == name && memcmp(&slot->key, key, sizeof(*key)) == 0)
+		return true;
+	*slot = (struct recent_type){ name, *key };
+	return false;
+}
+
+static struct sonde_error *note_type(struct walk *walk, const struct frame *frame)
+{
+	struct scanner *scanner = walk->scanner;
+	const struct number_vec *files = &walk->unit->files;
+	const struct raw_die *die = &walk->die;
+	const char *name = die_string(&walk->unit->reader, die, SLOT_NAME);
+
+	if (!name || die_has(die, SLOT_DECLARATION))
+		return NULL;
+	uint64_t file = die_has(die, SLOT_FILE) ? die->values[SLOT_FILE] : UINT64_MAX;
+	struct type_key key = {
+		.file = file < files->count ? files->items[file] : 0,
+		.line = (uint32_t)die_number(die, SLOT_LINE),
+		.tag = die->abbreviation->tag,
+		.byte_size = (uint32_t)die_number(die, SLOT_BYTE_SIZE),
+		.scope = frame->scope_hash,
+	};
+	if (is_recent_type(scanner->recent, name, &key))
+		return NULL;
+	TRY(intern_string(&scanner->strings, name, &key.name));
+	return keep_first_type(scanner, &key, current_ref(walk));
+}
+
+struct sonde_error *keep_first_type(struct scanner *scanner, const struct type_key *key, die_ref die)
+{
+	struct interned *type = intern(&scanner->types, key, sizeof(*key));
+
+	TRY_ALLOC(type);
+	if (!type->value || die < type->value)
+		type->value = die;
+	return NULL;
+}
+
+static struct sonde_error *note_import(struct walk *walk)
+{
+	die_ref unit = die_reference(&walk->unit->reader, &walk->die, SLOT_ORIGIN);
+
+	return unit >> DIE_OFFSET_BITS == SOURCE_ALTERNATE ? VEC_PUSH(&walk->scanner->imports, unit) :
+							     NULL;
+}
+
+/* inner starts as a copy of the frame that the DIE is in. */
+static inline struct sonde_error *note_die(struct walk *walk, enum role role, struct frame *inner)
+{
+	switch (role) {
+	case ROLE_FUNCTION:
+		inner->is_in_function = true;
+		inner->body = 0;
+		return note_function(walk, &inner->body);
+	case ROLE_INLINED:
+		return inner->body ? note_inlined(walk, inner->body) : NULL;
+	case ROLE_RECORD:
+	case ROLE_TYPE:
+		return inner->is_in_function ? NULL : note_type(walk, inner);
+	case ROLE_VARIABLE:
+		return inner->is_in_function || !die_has(&walk->die, SLOT_VALUE) ? NULL :
+										    note_global(walk);
+	case ROLE_IMPORT:
+		return note_import(walk);
+	default:
+		return NULL;
+	}
+}
+
+static bool has_children_of_interest(const struct walk *walk, enum role role)
+{
+	bool has_scopes = walk->unit->reader.facts.has_scopes;
+
+	if (role == ROLE_FUNCTION)
+		return has_scopes || !die_has(&walk->die, SLOT_DECLARATION);
+	return role == ROLE_RECORD ? has_scopes :
+				     role == ROLE_INLINED || role == ROLE_BLOCK || role == ROLE_NAMESPACE;
+}
+
+/* The offset in the unit of the DIE's next sibling; 0 if it does not say, or points backwards. */
+static uint64_t sibling_offset(const struct walk *walk, size_t position)
+{
+	const struct raw_die *die = &walk->die;
+
+	if (!die_has(die, SLOT_SIBLING) || die->forms[SLOT_SIBLING] < DW_FORM_ref1 ||
+	    die->forms[SLOT_SIBLING] > DW_FORM_ref_udata)
+		return 0;
+	return die->values[SLOT_SIBLING] >= position ? die->values[SLOT_SIBLING] : 0;
+}
+
+static struct sonde_error *open_scope(struct walk *walk, struct frame *inner)
+{
+	struct name_scope scope = { .start = walk->offset, .end = UINT32_MAX, .parent = inner->scope };
+	const char *name = die_string(&walk->unit->reader, &walk->die, SLOT_NAME);
+
+	if (name && !walk->is_visit && !inner->is_in_function)
+		inner->scope_hash = (uint32_t)fast_hash_more(inner->scope_hash, name, strlen(name));
+	TRY(VEC_PUSH(&walk->unit->scopes, scope));
+	inner->scope = (uint32_t)walk->unit->scopes.count;
+	return NULL;
+}
+
+static inline struct sonde_error *descend(struct walk *walk, enum role role, struct frame inner)
+{
+	if (walk->depth + 1 == MAX_DIE_DEPTH)
+		return unit_damaged(walk->unit->reader.unit, "nests DIEs more than 1024 deep");
+	if (walk->unit->reader.facts.has_scopes &&
+	    (role == ROLE_NAMESPACE || role == ROLE_RECORD || role == ROLE_FUNCTION))
+		TRY(open_scope(walk, &inner));
+	walk->frames[++walk->depth] = inner;
+	return NULL;
+}
+
+static inline void ascend(struct walk *walk)
+{
+	uint32_t scope = walk->frames[walk->depth--].scope;
+
+	if (scope != walk->frames[walk->depth].scope)
+		walk->unit->scopes.items[scope - 1].end = walk->offset;
+}
+
+/* Depth 0 holds the children of the root. */
+static struct sonde_error *walk_dies(struct walk *walk)
+{
+	const struct unit_reader *reader = &walk->unit->reader;
+	struct cursor cursor = walk->unit->after_root;
+
+	while (cursor_left(&cursor)) {
+		walk->offset = (uint32_t)cursor_offset(&cursor);
+		uint64_t code = read_uleb(&cursor);
+		const struct abbreviation *abbreviation = abbreviation_of(reader, code);
+
+		if (!abbreviation) {
+			if (code)
+				return unit_damaged(reader->unit, "has a DIE of an undefined kind");
+			if (!walk->depth)
+				break;
+			ascend(walk);
+			continue;
+		}
+		read_attributes(reader, abbreviation, &cursor, &walk->die);
+		enum role role = abbreviation->role;
+		struct frame inner = walk->frames[walk->depth];
+		if (role != ROLE_OTHER && !walk->is_visit && !cursor.overrun)
+			TRY(note_die(walk, role, &inner));
+		if (!abbreviation->has_children)
+			continue;
+		uint64_t sibling = has_children_of_interest(walk, role) ?
+					   0 :
+					   sibling_offset(walk, cursor_offset(&cursor));
+		if (sibling)
+			cursor_seek(&cursor, sibling);
+		else
+			TRY(descend(walk, role, inner));
+	}
+	return cursor.overrun ? unit_damaged(reader->unit, "ends within a DIE") : NULL;
+}
+
+static struct sonde_error *walk_unit(struct scanner *scanner, struct open_unit *unit, bool is_visit)
+{
+	struct walk walk;
+
+	walk.scanner = scanner;
+	walk.unit = unit;
+	walk.is_visit = is_visit;
+	walk.depth = 0;
+	walk.frames[0] = (struct frame){ 0 };
+	unit->has_scopes = true;
+	return walk_dies(&walk);
+}
+
+struct sonde_error *find_scopes(struct scanner *scanner, struct open_unit *unit)
+{
+	return unit->has_scopes || !unit->reader.facts.has_scopes ? NULL :
+								    walk_unit(scanner, unit, true);
+}
+
+static struct sonde_error *name_copies(struct scanner *scanner)
+{
+	VEC_FOR_EACH(pending, &scanner->pending) {
+		struct found_copy *copy = &scanner->copies.items[pending->copy];
+		struct found_body *body = &scanner->bodies.items[copy->body];
+
+		TRY(find_function(scanner, pending->die, &copy->function));
+		if (body->die == pending->die)
+			body->function = copy->function;
+	}
+	return NULL;
+}
+
+/* A split unit is covered by its skeleton's ranges; any other without ranges, by its functions. */
+static struct sonde_error *note_coverage(struct scanner *scanner, const struct raw_die *root)
+{
+	size_t first = scanner->ranges.count;
+
+	if (scanner->current.reader.unit->skeleton)
+		return NULL;
+	TRY(find_live_ranges(scanner, root, &scanner->ranges));
+	if (scanner->ranges.count == first)
+		VEC_FOR_EACH(range, &scanner->function_ranges)
+			TRY(VEC_PUSH(&scanner->ranges, *range));
+	if (scanner->ranges.count > first)
+		VEC_FOR_EACH(file, &scanner->current.files)
+			if (*file)
+				TRY(VEC_PUSH(&scanner->files, *file));
+	return NULL;
+}
+
+static struct findings_mark mark_of(const struct scanner *scanner)
+{
+	return (struct findings_mark){ scanner->bodies.count, scanner->copies.count,
+				       scanner->globals.count, scanner->files.count,
+				       scanner->ranges.count };
+}
+
+struct sonde_error *scan_unit(struct scanner *scanner, const struct unit *unit,
+			      struct unit_findings *findings)
+{
+	struct open_unit *current = &scanner->current;
+	struct raw_die root;
+
+	if (!scanner->recent)
+		scanner->recent = calloc(1, sizeof(*scanner->recent));
+	TRY_ALLOC(scanner->recent);
+	scanner->pending.count = scanner->function_ranges.count = 0;
+	findings->first = mark_of(scanner);
+	TRY(open_unit_begin(current, unit, &root));
+	TRY(load_files(scanner, current));
+	if (root.abbreviation->has_children)
+		TRY(walk_unit(scanner, current, false));
+	TRY(name_copies(scanner));
+	TRY(note_coverage(scanner, &root));
+	scanner->has_cross_references |= current->reader.refers_to_others;
+	findings->end = mark_of(scanner);
+	findings->scanner = scanner;
+	findings->facts = current->reader.facts;
+	findings->dwo_name = unit->skeleton ? NULL : die_string(&current->reader, &root, SLOT_DWO_NAME);
+	return NULL;
+}
+
+void scanner_close_units(struct scanner *scanner)
+{
+	VEC_FOR_EACH(other, &scanner->others) {
+		if (*other)
+			open_unit_free(*other);
+		free(*other);
+	}
+	vec_free(&scanner->others);
+}
+
+void scanner_free(struct scanner *scanner)
+{
+	interner_free(&scanner->strings);
+	interner_free(&scanner->functions);
+	interner_free(&scanner->types);
+	interner_free(&scanner->paths);
+	vec_free(&scanner->bodies);
+	vec_free(&scanner->copies);
+	vec_free(&scanner->globals);
+	vec_free(&scanner->files);
+	vec_free(&scanner->ranges);
+	vec_free(&scanner->imports);
+	vec_free(&scanner->pending);
+	vec_free(&scanner->function_ranges);
+	open_unit_free(&scanner->current);
+	scanner_close_units(scanner);
+	free(scanner->recent);
+	line_header_free(&scanner->line_header);
+	text_free(&scanner->scratch);
+}

@@ -1,0 +1,169 @@
+/*
+ * The one pass over all DIEs. Each thread has a scanner, which takes whole units and shares nothing
+ * that changes: where a DIE refers into another unit, the scanner opens that unit for itself.
+ * Strings and functions go by their numbers in the scanner's own interners; 0 is none.
+ */
+#ifndef DWARF_INDEX_SCAN_H
+#define DWARF_INDEX_SCAN_H
+
+#include "dwarf/index/interner.h"
+#include "dwarf/index/unit.h"
+
+/* How deep DIEs may nest, and names may be qualified. */
+enum { MAX_DIE_DEPTH = 1024, MAX_NAME_DEPTH = 256 };
+
+struct function_key {
+	uint32_t name;
+	uint32_t qualified_name;
+	uint32_t linkage_name;
+	uint32_t file;
+	uint32_t line;
+};
+
+/* Definitions that agree on all this count as one. */
+struct type_key {
+	uint32_t name;
+	uint32_t file;
+	uint32_t line;
+	uint32_t tag;
+	uint32_t byte_size;
+	uint32_t scope; /* a hash of the names around it */
+};
+
+/* An out-of-line copy. */
+struct found_body {
+	die_ref die;
+	uint64_t address;
+	uint32_t function;
+	uint32_t linkage_name; /* its own, which for a constructor is not the function's */
+	/* For the writer: whether an earlier unit has the same code, and else its place. */
+	bool is_repeat;
+	uint32_t place;
+};
+
+/* Any copy, out-of-line ones too. */
+struct found_copy {
+	uint32_t offset; /* in its unit */
+	uint32_t body;
+	uint32_t function;
+};
+
+struct found_global {
+	die_ref die;
+	uint32_t name;
+};
+
+/* How far a scanner's arrays had got. */
+struct findings_mark {
+	size_t bodies;
+	size_t copies;
+	size_t globals;
+	size_t files;
+	size_t ranges;
+};
+
+struct unit_findings {
+	struct scanner *scanner; /* NULL if the unit was not scanned */
+	struct findings_mark first;
+	struct findings_mark end;
+	bool is_imported;
+	/* For a skeleton: what its split unit inherits, and the root of that. */
+	const char *dwo_name;
+	struct unit_facts facts;
+	die_ref split_root;
+};
+
+/* A namespace, class or function that has children. Offsets are in the unit. */
+struct name_scope {
+	uint64_t start;
+	uint32_t end;
+	uint32_t parent; /* one more than its place in the array, or 0 */
+	bool is_named;	 /* qualified_name has been worked out */
+	uint32_t qualified_name;
+};
+
+struct number_vec VEC_OF(uint32_t);
+
+/* A unit with what it takes to name its DIEs. */
+struct open_unit {
+	struct unit_reader reader;
+	struct cursor after_root;
+	bool has_files;
+	struct number_vec files; /* paths, by the line table's numbers */
+	bool has_scopes;
+	struct VEC_OF(struct name_scope) scopes; /* by their starts */
+};
+
+/* A DIE that is named once its whole unit has been walked. */
+struct pending_name {
+	die_ref die;
+	size_t copy;
+};
+
+struct scanner {
+	const struct unit_vec *units;
+	struct address_range code;
+
+	struct interner strings;
+	struct interner functions; /* of function_keys */
+	struct interner types;	   /* of type_keys; the value is the first DIE */
+	struct VEC_OF(struct found_body) bodies;
+	struct VEC_OF(struct found_copy) copies;
+	struct VEC_OF(struct found_global) globals;
+	struct number_vec files;
+	struct range_vec ranges;
+	/* DIEs of dwz's alternate file whose units are part of this binary. */
+	struct die_vec imports;
+	bool has_cross_references;
+
+	struct open_unit current;
+	struct VEC_OF(struct open_unit *) others; /* by their places in units */
+	struct VEC_OF(struct pending_name) pending;
+	struct recent *recent;
+	struct interner paths; /* from a folder's number and a name, to a path's number */
+	struct line_header line_header;
+	struct range_vec function_ranges; /* of the current unit */
+	struct text scratch;
+};
+
+/* Spares most lookups: what a DIE or a type was found to be, in tables that forget on a clash. */
+enum { RECENT_ORIGINS = 1 << 12, RECENT_TYPES = 1 << 14 };
+struct recent {
+	struct {
+		die_ref die;
+		uint32_t function;
+	} origins[RECENT_ORIGINS];
+	struct recent_type {
+		const char *name;
+		struct type_key key; /* without its name */
+	} types[RECENT_TYPES];
+};
+
+struct sonde_error *scan_unit(struct scanner *scanner, const struct unit *unit,
+			      struct unit_findings *findings);
+void scanner_close_units(struct scanner *scanner);
+void scanner_free(struct scanner *scanner);
+
+struct sonde_error *keep_first_type(struct scanner *scanner, const struct type_key *key,
+				    die_ref die);
+
+/* Walks a unit only to find its scopes. */
+struct sonde_error *find_scopes(struct scanner *scanner, struct open_unit *unit);
+
+/* The place in units of the one that holds die; units->count if none does. */
+size_t unit_holding(const struct unit_vec *units, die_ref die);
+
+struct sonde_error *open_unit_begin(struct open_unit *open, const struct unit *unit,
+				    struct raw_die *root);
+void open_unit_free(struct open_unit *open);
+
+/* Fills unit->files, if that has not been done. */
+struct sonde_error *load_files(struct scanner *scanner, struct open_unit *unit);
+
+/* A DIE's name, which may be its origin's. */
+struct sonde_error *find_name(struct scanner *scanner, die_ref die, const char **name);
+
+/* The function that die is, or is a copy of; 0 if it has no name. */
+struct sonde_error *find_function(struct scanner *scanner, die_ref die, uint32_t *function);
+
+#endif
