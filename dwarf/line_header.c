@@ -137,16 +137,26 @@ void line_header_free(struct line_header *header)
 	vec_free(&header->files);
 }
 
+/*
+ * -fdebug-prefix-map=ROOT=. and ROOT/= make absolute paths relative to ROOT, with or without a
+ * leading "./", the unit's own folder among them. Folders of the same form are not below that one.
+ */
+static bool is_beside(const char *own, const char *folder)
+{
+	return *own != '/' && (starts_with(own, "./") ? starts_with(folder, "./") : *folder != '.');
+}
+
 void line_header_directory(const struct line_header *header, uint64_t directory, struct text *path)
 {
-	const struct string_vec *directories = &header->directories;
-	/* Directory 0 is the unit's own, even where a prefix map has made that a relative path. */
-	const char *own = directories->count ? directories->items[0] : "";
+	const struct string_vec *folders = &header->directories;
+	const char *own = folders->count && *folders->items[0] ? folders->items[0] :
+								 header->compile_directory ?: "";
+	const char *folder = directory && directory < folders->count ? folders->items[directory] : ".";
 
 	path->length = 0;
-	path_walk(path, *own ? own : header->compile_directory ?: "");
-	if (directory && directory < directories->count)
-		path_walk(path, directories->items[directory]);
+	if (!is_beside(own, folder))
+		path_walk(path, own);
+	path_walk(path, folder);
 }
 
 /* False if there is nothing to leave: the path is empty, or itself leads upwards. */
