@@ -26,6 +26,8 @@ struct required_build {
 	enum probe_kind kind;
 	const char *name; /* a module, a program's path, or NULL for the kernel */
 	const char *build_id;
+	/* Of a module whose file was given: its kernel. Not saved, as the file stays behind. */
+	const char *release;
 };
 
 /* One named probe. It has a second event, NAME__return, where a %call needs a return probe. */

@@ -221,9 +221,9 @@ static struct sonde_error *read_builds(struct sonde_plan *plan, struct json_obje
 		json_in_reject(&in, "builds");
 	for (size_t i = 0; !in.error && i < json_object_array_length(list); i++) {
 		struct json_object *item = json_object_array_get_idx(list, i);
-		struct required_build build = { read_kind(&in, item),
-						json_in_string(&in, item, "name"),
-						json_in_string(&in, item, "build_id") };
+		struct required_build build = { .kind = read_kind(&in, item),
+						.name = json_in_string(&in, item, "name"),
+						.build_id = json_in_string(&in, item, "build_id") };
 
 		if (build.kind == PROBE_USER && !build.name)
 			json_in_reject(&in, "name");

@@ -136,21 +136,33 @@ static struct sonde_error *keep_source_place(struct arena *arena, struct sonde_s
 	return arena_keep(arena, &place->file);
 }
 
-static struct sonde_error *require_build(struct sonde_plan *plan, const struct site *site)
+static struct sonde_error *require_build(struct sonde_plan *plan, struct required_build build)
 {
-	struct required_build build = {
-		.kind = site->place.kind,
-		.name = site->place.kind == PROBE_USER ? site->place.path : site->place.module,
-		.build_id = site->binary ? binary_build_id(site->binary) : NULL,
-	};
-
 	VEC_FOR_EACH(known, &plan->builds)
 		if (known->kind == build.kind && string_equals(known->name, build.name) &&
 		    string_equals(known->build_id, build.build_id))
 			return NULL;
 	TRY(arena_keep(&plan->arena, &build.name));
 	TRY(arena_keep(&plan->arena, &build.build_id));
+	TRY(arena_keep(&plan->arena, &build.release));
 	return VEC_PUSH(&plan->builds, build);
+}
+
+static struct sonde_error *require_builds(struct planning *planning, const struct site *site)
+{
+	const struct sonde_target *target = planning->target;
+	struct required_build kernel = { .kind = PROBE_KERNEL,
+					 .build_id = target->kernel_build_id };
+	struct required_build build = {
+		.kind = site->place.kind,
+		.name = site->place.kind == PROBE_USER ? site->place.path : site->place.module,
+		.build_id = site->binary ? binary_build_id(site->binary) : NULL,
+		.release = target->module_release,
+	};
+
+	if (kernel.build_id)
+		TRY(require_build(planning->plan, kernel));
+	return require_build(planning->plan, build);
 }
 
 static uint32_t rank_of(const struct site *site)
@@ -184,7 +196,7 @@ static struct sonde_error *describe_site(struct planning *planning, const struct
 	TRY_ALLOC(recipe->event);
 	TRY(keep_source_place(arena, &recipe->place));
 	TRY(arena_keep(arena, &recipe->caveat));
-	return require_build(planning->plan, site);
+	return require_builds(planning, site);
 }
 
 /* The kernel keeps return probes and others in separate events. */
@@ -362,6 +374,8 @@ static struct sonde_error *plan_spec(struct sonde_plan *plan, struct sonde_targe
 	TRY(arguments_bind(target, &planning.spec, planning.sites.items, planning.sites.count,
 			   argument_options, &planning.scratch, &planning.arguments));
 	TRY(add_probes(&planning));
+	if (target->ops->tell_unchecked)
+		target->ops->tell_unchecked(target);
 	return keep_skipped(&planning, &plan->probes.items[first_probe]);
 }
 

@@ -62,6 +62,8 @@ struct target_ops {
 	/* Back from an installed probe to the code. *binary is NULL if it is not this target's. */
 	struct sonde_error *(*locate)(struct sonde_target *target, const struct probe_place *place,
 				      struct binary **binary, uint64_t *address);
+	/* Warns, once each, of the checks that planning so far could not make. May be NULL. */
+	void (*tell_unchecked)(struct sonde_target *target);
 	void (*close)(struct sonde_target *target);
 };
 
@@ -75,6 +77,10 @@ struct sonde_target {
 	struct search_paths search;
 	/* The PROGRAM of probe_PROGRAM. */
 	const char *program_name;
+	/* Of a kernel: its build ID once its image is open, which a module's probes rely on too. */
+	const char *kernel_build_id;
+	/* Of a kernel: the release that the module file given to it was built for, or NULL. */
+	const char *module_release;
 	/* Freed after ops->close. */
 	struct arena arena;
 };

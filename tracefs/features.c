@@ -1,8 +1,7 @@
 #include "tracefs/features.h"
 
-#include <tracefs.h>
-
 #include "base/file.h"
+#include "tracefs/mount.h"
 
 enum { MAX_README_SIZE = 1 << 20 };
 
@@ -43,18 +42,12 @@ struct probe_features features_baseline(void)
 
 struct sonde_error *features_detect(struct probe_features *features)
 {
-	AUTO_TEXT struct text path = { 0 };
 	AUTO_TEXT struct text readme = { 0 };
-	const char *folder;
+	AUTO_CLOSE int tracefs = -1;
+	struct sonde_error *error = tracefs_find(&tracefs);
 
-	*features = features_baseline();
-	if (tracefs_tracing_dir_is_mounted(false, &folder) != 1)
-		return NULL;
-	text_printf(&path, "%s/README", folder);
-	TRY(text_check(&path));
-	struct sonde_error *error =
-		file_read(AT_FDCWD, text_string(&path), MAX_README_SIZE, &readme);
 	if (!error)
-		*features = features_parse(text_string(&readme));
+		error = file_read(tracefs, "README", MAX_README_SIZE, &readme);
+	*features = error ? features_baseline() : features_parse(text_string(&readme));
 	return error_tolerate(error);
 }

@@ -1,0 +1,181 @@
+/*
+ * Which images a point is in. A name that the core has is sought nowhere else, which keeps the
+ * common lookup free of the cost of modules; a glob covers the core and the loaded modules.
+ */
+#include "probe/kernel/kernel.h"
+#include "probe/resolve.h"
+
+struct search {
+	struct kernel_target *kernel;
+	const struct spec_point *point;
+	struct arena *arena;
+	struct found_vec *found;
+	struct image_vec images;   /* those that have the point */
+	struct sonde_error *error; /* the most telling so far */
+};
+
+static void search_free(struct search *search)
+{
+	vec_free(&search->images);
+	sonde_error_free(search->error);
+}
+
+/* An error of an image that has the function or file, or of one that cannot tell, says more. */
+static int error_weight(const struct sonde_error *error)
+{
+	if (!error)
+		return 0;
+	if (error_is(error, SONDE_ERROR_NOT_FOUND))
+		return 1;
+	return error_is(error, SONDE_ERROR_NO_DEBUGINFO) ? 2 : 3;
+}
+
+static struct sonde_error *search_image(struct search *search, struct image *image)
+{
+	AUTO_VEC struct point_vec points = { 0 };
+	const struct spec_point *point = search->point;
+	AUTO_POINTER(sonde_error_free)
+	struct sonde_error *error = resolve_points(image->binary, point, search->arena, &points);
+
+	if (error_is(error, SONDE_ERROR_NO_DEBUGINFO)) {
+		sonde_error_free(error);
+		error = error_at(image_lacks_debuginfo(search->kernel, image), point->text,
+				 point->span);
+	}
+	if (error_is(error, SONDE_ERROR_NO_MEMORY))
+		return TAKE(error);
+	if (!error || error_weight(error) == 3)
+		TRY(VEC_PUSH(&search->images, image));
+	if (error_weight(error) > error_weight(search->error)) {
+		sonde_error_free(search->error);
+		search->error = TAKE(error);
+	}
+	VEC_FOR_EACH(each, &points)
+		TRY(VEC_PUSH(search->found, (struct found_point){ image, *each }));
+	return NULL;
+}
+
+static struct sonde_error *search_modules(struct search *search, const struct string_vec *names,
+					  bool only_with_debuginfo)
+{
+	VEC_FOR_EACH(name, names) {
+		struct image *image = NULL;
+
+		/* It may have been unloaded since it was listed. */
+		TRY(error_tolerate(image_of_module(search->kernel, *name, &image)));
+		if (image && (!only_with_debuginfo || binary_has_debuginfo(image->binary)))
+			TRY(search_image(search, image));
+	}
+	return NULL;
+}
+
+static struct sonde_error *search_everywhere(struct search *search)
+{
+	struct kernel_target *kernel = search->kernel;
+	const struct spec_point *point = search->point;
+	AUTO_VEC struct string_vec modules = { 0 };
+	struct image *core;
+
+	TRY(image_of_core(kernel, &core));
+	TRY(search_image(search, core));
+	if (search->images.count && !(point->name && is_glob(point->name) && !point->file))
+		return NULL;
+	if (point->name)
+		TRY(modules_defining(kernel, point->name, &modules));
+	TRY(search_modules(search, &modules, false));
+	if (search->images.count || modules.count || core->from_kallsyms)
+		return NULL;
+	/* Source files, and functions that are only inlined, have no symbol to go by. */
+	TRY(list_loaded_modules(kernel));
+	return search_modules(search, &kernel->loaded_modules, true);
+}
+
+/* *image is the one that MOD: or -m names, or NULL if neither is given. */
+static struct sonde_error *find_named_image(struct kernel_target *kernel,
+					    const struct spec_point *point, struct image **image)
+{
+	*image = NULL;
+	if (!point || !point->module)
+		return kernel->only_module ? image_of_module(kernel, kernel->only_module, image)
+					   : NULL;
+	if (string_equals(point->module, "vmlinux")) {
+		TRY(image_of_core(kernel, image));
+		if (*image)
+			return NULL;
+	}
+	return error_at(image_of_module(kernel, point->module, image), point->text,
+			point->module_span);
+}
+
+static struct sonde_error *point_to_unloaded_module(struct search *search)
+{
+	const char *name = search->point->name, *module = NULL;
+
+	if (name && error_is(search->error, SONDE_ERROR_NOT_FOUND))
+		TRY(kernel_files_find_exporter(&search->kernel->files, name, &module));
+	if (module)
+		search->error = sonde_error_with_hint(
+			search->error, "it is in module %s%s: probe %s:%s", module,
+			search->kernel->is_running ? ", which is not loaded" : "", module, name);
+	return NULL;
+}
+
+struct sonde_error *kernel_find_points(struct kernel_target *kernel, const struct spec_point *point,
+				       struct arena *arena, struct found_vec *found)
+{
+	AUTO(search_free)
+	struct search search = { .kernel = kernel, .point = point, .arena = arena, .found = found };
+	struct image *image;
+
+	TRY(find_named_image(kernel, point, &image));
+	TRY(image ? search_image(&search, image) : search_everywhere(&search));
+	if (found->count)
+		return NULL;
+	if (!image)
+		TRY(point_to_unloaded_module(&search));
+	return TAKE(search.error);
+}
+
+static struct sonde_error *add_modules(struct kernel_target *kernel, const struct string_vec *names,
+				       struct binary_vec *binaries)
+{
+	VEC_FOR_EACH(name, names) {
+		struct image *image = NULL;
+
+		TRY(error_tolerate(image_of_module(kernel, *name, &image)));
+		if (image)
+			TRY(VEC_PUSH(binaries, image->binary));
+	}
+	return NULL;
+}
+
+struct sonde_error *kernel_find_binaries(struct sonde_target *target,
+					 const struct spec_point *point,
+					 struct binary_vec *binaries)
+{
+	struct kernel_target *kernel = kernel_of(target);
+	AUTO(arena_free) struct arena scratch = { 0 };
+	AUTO_VEC struct found_vec found = { 0 };
+	AUTO_VEC struct string_vec modules = { 0 };
+	AUTO(search_free)
+	struct search search = {
+		.kernel = kernel, .point = point, .arena = &scratch, .found = &found
+	};
+	struct image *image;
+
+	TRY(find_named_image(kernel, point, &image));
+	if (image)
+		return VEC_PUSH(binaries, image->binary);
+	TRY(image_of_core(kernel, &image));
+	if (!point || (point->name && is_glob(point->name))) {
+		TRY(VEC_PUSH(binaries, image->binary));
+		TRY(modules_defining(kernel, point ? point->name : "*", &modules));
+		return add_modules(kernel, &modules, binaries);
+	}
+	TRY(list_loaded_modules(kernel));
+	if (kernel->loaded_modules.count)
+		TRY(search_everywhere(&search));
+	VEC_FOR_EACH(each, &search.images)
+		TRY(VEC_PUSH(binaries, (*each)->binary));
+	return search.images.count ? NULL : VEC_PUSH(binaries, image->binary);
+}

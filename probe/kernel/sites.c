@@ -1,0 +1,167 @@
+/* From points in the code to kprobes and return probes, each checked and given its place. */
+#include "dwarf/instruction.h"
+#include "probe/kernel/kernel.h"
+
+/*
+ * A return probe holds a slot for each call in progress, and misses the returns beyond them. The
+ * kernel's default is a handful, which tasks that sleep soon use up. Slots are allocated
+ * beforehand, so the return probes of one spec share a budget.
+ */
+enum {
+	MOST_SLOTS = 4096, /* the kernel's limit */
+	ENOUGH_SLOTS = 512,
+	FEWEST_SLOTS = 64,
+	SLOT_BYTES = 64,
+	SLOT_BYTES_PER_CPU = 8,
+	BUDGET_FOR_MOST = 2 << 20,
+	BUDGET_FOR_ENOUGH = 64 << 20,
+};
+
+static uint32_t slots_for(size_t return_probes, uint32_t cpus)
+{
+	size_t cost = return_probes * (SLOT_BYTES + SLOT_BYTES_PER_CPU * (size_t)cpus);
+	size_t slots = MAX(BUDGET_FOR_MOST / cost, MIN(BUDGET_FOR_ENOUGH / cost, ENOUGH_SLOTS));
+
+	return (uint32_t)MIN(MAX(slots, MAX(FEWEST_SLOTS, 2 * cpus)), MOST_SLOTS);
+}
+
+static bool needs_slots(const struct site *site)
+{
+	return site->place.is_return && !site->skipped;
+}
+
+static void share_slots(struct site *sites, size_t count, uint32_t cpus)
+{
+	size_t return_probes = 0;
+
+	for (size_t i = 0; i < count; i++)
+		return_probes += needs_slots(&sites[i]);
+	for (size_t i = 0; i < count; i++)
+		if (needs_slots(&sites[i]))
+			sites[i].place.max_active = slots_for(return_probes, cpus);
+}
+
+struct finder {
+	struct kernel_target *kernel;
+	const struct spec_point *spec;
+	struct arena *arena;
+	struct site_vec *sites;
+};
+
+/* Moves a site whose instruction is refused to the next one of its statement that is not. */
+static struct sonde_error *move_along_statement(struct finder *finder, struct image *image,
+						struct site *site)
+{
+	struct instruction instruction;
+	const char *reason = site->skipped;
+	uint64_t address = site->point.address;
+	bool may_branch = false;
+
+	while (reason) {
+		if (!instruction_at(image->binary, address, &instruction) ||
+		    !instruction_falls_through(&instruction))
+			return NULL;
+		may_branch |= string_equals(reason, JUMP_LABEL_REASON);
+		address += instruction.length;
+		if (address >= site->point.statement_end)
+			return NULL;
+		TRY(check_instruction(finder->kernel, image, address, &reason));
+	}
+	if (may_branch && !site->point.caveat)
+		site->point.caveat =
+			"it is probed after a jump label, and is missed while that jumps";
+	site->point.address = address;
+	site->point.view = 0;
+	site->skipped = NULL;
+	return NULL;
+}
+
+static struct sonde_error *check_site(struct finder *finder, struct image *image, struct site *site)
+{
+	struct kernel_target *kernel = finder->kernel;
+	bool is_return = site->moment == MOMENT_AFTER_RETURN;
+	bool is_exact = finder->spec->kind == POINT_OFFSET || finder->spec->kind == POINT_ADDRESS;
+
+	TRY(check_function(kernel, image, site->point.address, &site->skipped));
+	if (!site->skipped && is_return)
+		TRY(check_return(kernel, image, site->point.address, &site->skipped));
+	if (!site->skipped && is_exact)
+		TRY(check_boundary(image, site->point.address, finder->arena, &site->skipped));
+	if (site->skipped)
+		return NULL;
+	TRY(check_instruction(kernel, image, site->point.address, &site->skipped));
+	if (site->skipped && !is_return && !is_exact)
+		TRY(move_along_statement(finder, image, site));
+	if (site->skipped)
+		return NULL;
+	return place_of(kernel, image, site->point.address, is_return, &site->place,
+			&site->skipped);
+}
+
+static struct sonde_error *add_site(struct finder *finder, const struct found_point *found,
+				    enum site_role role)
+{
+	struct site site = { .binary = found->image->binary, .point = found->point, .role = role };
+
+	if (role != ROLE_POINT && site.point.is_inlined) {
+		site.skipped = "an inlined copy has no return of its own";
+		return VEC_PUSH(finder->sites, site);
+	}
+	if (role == ROLE_RETURN || role == ROLE_CALL_RETURN) {
+		site.moment = MOMENT_AFTER_RETURN;
+		if (site.point.address != site.point.entry_address)
+			site.point.view = 0;
+		site.point.address = site.point.entry_address;
+	}
+	TRY(check_site(finder, found->image, &site));
+	return VEC_PUSH(finder->sites, site);
+}
+
+static struct sonde_error *add_sites(struct finder *finder, const struct found_point *found)
+{
+	switch (finder->spec->timing) {
+	case TIMING_RETURN:
+		return add_site(finder, found, ROLE_RETURN);
+	case TIMING_CALL:
+		TRY(add_site(finder, found, ROLE_CALL_ENTRY));
+		return add_site(finder, found, ROLE_CALL_RETURN);
+	default:
+		return add_site(finder, found, ROLE_POINT);
+	}
+}
+
+/* The linker keeps the code and DWARF of an overridden weak function, but nothing reaches it. */
+static void drop_dead_code(struct site_vec *sites, size_t first)
+{
+	size_t kept = first;
+
+	for (size_t i = first; i < sites->count; i++)
+		if (!string_equals(sites->items[i].skipped, OVERRIDDEN_REASON))
+			sites->items[kept++] = sites->items[i];
+	if (kept > first)
+		sites->count = kept;
+}
+
+struct sonde_error *kernel_find_sites(struct sonde_target *target, const struct spec_point *point,
+				      struct arena *arena, struct site_vec *sites)
+{
+	struct finder finder = { kernel_of(target), point, arena, sites };
+	AUTO_VEC struct found_vec found = { 0 };
+	size_t first = sites->count;
+
+	if (point->kind == POINT_MARKER)
+		return error_at(
+			sonde_error_with_hint(
+				sonde_error_new(SONDE_ERROR_USAGE, "a kernel has no SDT markers"),
+				"name a program with -x, or record a tracepoint with -e GROUP:NAME"),
+			point->text, point->span);
+	TRY(kernel_find_points(finder.kernel, point, arena, &found));
+	VEC_FOR_EACH(each, &found) {
+		if (each->image->module && !each->image->is_loaded)
+			finder.kernel->unchecked |= UNCHECKED_MODULE;
+		TRY(add_sites(&finder, each));
+	}
+	drop_dead_code(sites, first);
+	share_slots(sites->items + first, sites->count - first, target->features.possible_cpus);
+	return NULL;
+}

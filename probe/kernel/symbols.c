@@ -1,0 +1,152 @@
+/* What kallsyms tells: the images that have no file, and which module a name is in. */
+#include <fnmatch.h>
+
+#include "probe/kernel/kernel.h"
+#include "tracefs/running.h"
+
+/* Where addresses are hidden, symbols are put this far apart: more than any object's size. */
+#define MADE_UP_SPACING (UINT64_C(1) << 28)
+#define MADE_UP_BASE UINT64_C(0xffff000000000000)
+
+static struct sonde_error *need_kallsyms(struct kernel_target *kernel)
+{
+	if (!kernel->kallsyms_read) {
+		kallsyms_free(&kernel->kallsyms);
+		TRY(kallsyms_read(&kernel->kallsyms));
+	}
+	kernel->kallsyms_read = true;
+	return NULL;
+}
+
+struct sonde_error *list_loaded_modules(struct kernel_target *kernel)
+{
+	if (kernel->modules_listed || !kernel->is_running)
+		return NULL;
+	kernel->loaded_modules.count = 0;
+	TRY(running_modules(&kernel->base.arena, &kernel->loaded_modules));
+	VEC_SORT(&kernel->loaded_modules, compare_strings);
+	kernel->modules_listed = true;
+	return NULL;
+}
+
+/* kallsyms gives the linker's labels, and the padding before functions, the type of code. */
+static bool is_label(const char *name)
+{
+	static const char *const labels[] = { "_text", "_stext", "_etext", "_sinittext",
+					      "_einittext" };
+
+	if (name[0] != '_')
+		return name[0] == '$';
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+		if (string_equals(name, labels[i]))
+			return true;
+	return starts_with(name, "__pfx_") || starts_with(name, "__cfi_") ||
+	       ends_with(name, "_text_start") || ends_with(name, "_text_end");
+}
+
+static enum symbol_kind kind_of(const struct kernel_symbol *symbol)
+{
+	if (!kernel_symbol_is_code(symbol))
+		return SYMBOL_OBJECT;
+	return is_label(symbol->name) ? SYMBOL_OTHER : SYMBOL_FUNCTION;
+}
+
+static int compare_symbol_addresses(const void *a, const void *b)
+{
+	return COMPARE(((const struct symbol *)a)->address, ((const struct symbol *)b)->address);
+}
+
+/* As the kernel has it, a symbol reaches up to the next one. */
+static void set_sizes(struct symbol_vec *symbols)
+{
+	uint64_t next = 0;
+
+	for (size_t i = symbols->count; i-- > 0;) {
+		struct symbol *symbol = &symbols->items[i];
+
+		if (i + 1 < symbols->count && symbol[1].address > symbol->address)
+			next = symbol[1].address;
+		if (symbol->kind != SYMBOL_OTHER)
+			symbol->size = next ? next - symbol->address : MADE_UP_SPACING;
+	}
+}
+
+static struct sonde_error *collect_symbols(const struct kallsyms *kallsyms, const char *module,
+					   struct symbol_vec *symbols)
+{
+	VEC_FOR_EACH(listed, &kallsyms->symbols) {
+		struct symbol symbol = { .name = listed->name, .address = listed->address };
+
+		/* A per-CPU variable's address is its offset, which must not be made up. */
+		if (!string_equals(listed->module, module) ||
+		    (kallsyms->hides_addresses && strchr("aA", listed->type)))
+			continue;
+		symbol.kind = kind_of(listed);
+		symbol.is_global = listed->type >= 'A' && listed->type <= 'Z';
+		if (kallsyms->hides_addresses)
+			symbol.address = MADE_UP_BASE + symbols->count * MADE_UP_SPACING;
+		TRY(VEC_PUSH(symbols, symbol));
+	}
+	if (module)
+		VEC_SORT(symbols, compare_symbol_addresses);
+	set_sizes(symbols);
+	return NULL;
+}
+
+struct sonde_error *image_from_kallsyms(struct kernel_target *kernel, const char *build_id,
+					struct image *image)
+{
+	AUTO_VEC struct symbol_vec symbols = { 0 };
+
+	TRY(need_kallsyms(kernel));
+	TRY(collect_symbols(&kernel->kallsyms, image->module, &symbols));
+	image->from_kallsyms = true;
+	image->hides_addresses = kernel->kallsyms.hides_addresses;
+	return binary_from_symbols(image->module ? image->module : "the kernel",
+				   image->module ? BINARY_MODULE : BINARY_KERNEL, kernel->base.arch,
+				   build_id, &symbols, &image->binary);
+}
+
+static bool matches_function(const char *pattern, const char *name)
+{
+	size_t length = strlen(pattern);
+
+	if (is_glob(pattern))
+		return fnmatch(pattern, name, 0) == 0;
+	return starts_with(name, pattern) && (name[length] == '\0' || name[length] == '.');
+}
+
+struct sonde_error *modules_defining(struct kernel_target *kernel, const char *pattern,
+				     struct string_vec *modules)
+{
+	const struct string_vec *loaded = &kernel->loaded_modules;
+	const char *last = NULL;
+
+	TRY(list_loaded_modules(kernel));
+	if (!loaded->count)
+		return NULL;
+	TRY(need_kallsyms(kernel));
+	/* A module's symbols are listed together. Generated code is listed as if in a module. */
+	VEC_FOR_EACH(symbol, &kernel->kallsyms.symbols) {
+		if (!symbol->module || string_equals(symbol->module, last) ||
+		    kind_of(symbol) != SYMBOL_FUNCTION || !matches_function(pattern, symbol->name))
+			continue;
+		last = symbol->module;
+		if (bsearch(&last, loaded->items, loaded->count, sizeof(last), compare_strings))
+			TRY(VEC_PUSH(modules, last));
+	}
+	VEC_SORT(modules, compare_strings);
+	return NULL;
+}
+
+struct sonde_error *other_module_defines(struct kernel_target *kernel, const char *except,
+					 const char *name, bool *defines)
+{
+	*defines = false;
+	TRY(need_kallsyms(kernel));
+	VEC_FOR_EACH(symbol, &kernel->kallsyms.symbols)
+		if (symbol->module && string_equals(symbol->name, name) &&
+		    !string_equals(symbol->module, except))
+			*defines = true;
+	return NULL;
+}

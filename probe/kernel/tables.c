@@ -1,0 +1,248 @@
+#include "probe/kernel/tables.h"
+
+#include <elf.h>
+
+#include "base/cursor.h"
+#include "tracefs/functions.h"
+
+/* Sorting costs as much as many scans, and most commands ask about a few addresses. */
+enum { SCANS_BEFORE_SORTING = 32 };
+
+struct address_set {
+	struct address_vec addresses;
+	bool is_read;
+	bool is_known;
+	unsigned int questions;
+};
+
+struct image_tables {
+	struct address_set sets[TABLE_COUNT];
+	struct address_range areas[AREA_COUNT];
+	bool areas_read;
+};
+
+static const struct table_format {
+	const char *start, *stop; /* the core's labels */
+	const char *section;	  /* a module's */
+	uint8_t entry_size;
+	bool is_relative; /* an entry starts with a 32-bit distance, and not with an address */
+} formats[TABLE_COUNT] = {
+	[TABLE_BLACKLIST] = { "__start_kprobe_blacklist", "__stop_kprobe_blacklist",
+			      "_kprobe_blacklist", 8, false },
+	[TABLE_FTRACE] = { "__start_mcount_loc", "__stop_mcount_loc", "__mcount_loc", 8, false },
+	[TABLE_JUMP_LABELS] = { "__start___jump_table", "__stop___jump_table", "__jump_table", 16,
+				true },
+	[TABLE_STATIC_CALLS] = { "__start_static_call_sites", "__stop_static_call_sites",
+				 ".static_call_sites", 8, true },
+	[TABLE_EXCEPTIONS] = { "__start___ex_table", "__stop___ex_table", "__ex_table", 12, true },
+};
+
+static const char *const area_labels[AREA_COUNT][2] = {
+	[AREA_TEXT] = { "_stext", "_etext" },
+	[AREA_INIT] = { "_sinittext", "_einittext" },
+	[AREA_NOINSTR] = { "__noinstr_text_start", "__noinstr_text_end" },
+	[AREA_KPROBES] = { "__kprobes_text_start", "__kprobes_text_end" },
+	[AREA_ENTRY] = { "__entry_text_start", "__entry_text_end" },
+	[AREA_INTERRUPT_ENTRY] = { "__irqentry_text_start", "__irqentry_text_end" },
+	[AREA_HYPERVISOR] = { "__hyp_text_start", "__hyp_text_end" },
+};
+
+void tables_free(struct image_tables *tables)
+{
+	for (size_t i = 0; tables && i < TABLE_COUNT; i++)
+		vec_free(&tables->sets[i].addresses);
+	free(tables);
+}
+
+static struct sonde_error *need_tables(struct image *image)
+{
+	if (!image->tables)
+		TRY_ALLOC(image->tables = calloc(1, sizeof(*image->tables)));
+	return NULL;
+}
+
+static struct sonde_error *range_between(struct binary *binary, const char *start, const char *stop,
+					 struct address_range *range)
+{
+	struct symbol first, last;
+	size_t firsts, lasts;
+
+	TRY(symbol_called(binary, start, &first, &firsts));
+	TRY(symbol_called(binary, stop, &last, &lasts));
+	*range = (struct address_range){ 0 };
+	if (firsts && lasts && first.address < last.address)
+		*range = (struct address_range){ first.address, last.address };
+	return NULL;
+}
+
+struct sonde_error *area_of_core(struct image *core, enum area area, struct address_range *range)
+{
+	TRY(need_tables(core));
+	for (size_t i = 0; i < AREA_COUNT && !core->tables->areas_read; i++)
+		TRY(range_between(core->binary, area_labels[i][0], area_labels[i][1],
+				  &core->tables->areas[i]));
+	core->tables->areas_read = true;
+	*range = core->tables->areas[area];
+	return NULL;
+}
+
+static struct sonde_error *find_table(struct image *image, enum table table,
+				      struct address_range *range)
+{
+	const char *name = formats[table].section;
+	struct section section;
+
+	if (!image->module)
+		return range_between(image->binary, formats[table].start, formats[table].stop,
+				     range);
+	if (table == TABLE_FTRACE && binary_arch(image->binary)->machine == EM_AARCH64)
+		name = "__patchable_function_entries";
+	*range = (struct address_range){ 0 };
+	if (binary_section_named(image->binary, name, &section))
+		*range = (struct address_range){ section.address, section.address + section.size };
+	return NULL;
+}
+
+/* A relocatable arm64 kernel leaves its pointers zero in the file, and fills them in at boot. */
+static void apply_boot_relocations(struct binary *binary, struct address_range table,
+				   struct address_vec *pointers)
+{
+	struct section section;
+
+	if (!binary_section_named(binary, ".rela.dyn", &section))
+		return;
+	const uint8_t *bytes = binary_bytes(binary, section.address, section.size);
+	struct cursor relocations = cursor_over(bytes, bytes ? section.size : 0);
+	while (cursor_left(&relocations) >= sizeof(Elf64_Rela)) {
+		uint64_t where = cursor_u64(&relocations);
+		uint64_t type = ELF64_R_TYPE(cursor_u64(&relocations));
+		uint64_t value = cursor_u64(&relocations);
+		size_t index = (where - table.start) / sizeof(value);
+
+		if (type == R_AARCH64_RELATIVE && where >= table.start && index < pointers->count)
+			pointers->items[index] = value;
+	}
+}
+
+/* Before Linux 5.16 an exception entry had two words, so the table's third word points at code. */
+static bool has_short_exception_entries(struct binary *binary, struct cursor entries,
+					uint64_t start)
+{
+	struct section section;
+
+	cursor_seek(&entries, 8);
+	uint64_t target = start + 8 + (uint64_t)sign_extend(cursor_u32(&entries), 32);
+	return entries.overrun || (binary_section_at(binary, target, &section) && section.is_code);
+}
+
+static struct sonde_error *read_from_file(struct image *image, enum table table,
+					  struct address_set *set)
+{
+	struct address_vec *addresses = &set->addresses;
+	size_t entry_size = formats[table].entry_size;
+	struct address_range range;
+
+	TRY(find_table(image, table, &range));
+	const uint8_t *bytes = binary_bytes(image->binary, range.start, range.end - range.start);
+	struct cursor entries = cursor_over(bytes, bytes ? range.end - range.start : 0);
+	set->is_known = bytes || range.start == range.end;
+	if (table == TABLE_EXCEPTIONS &&
+	    has_short_exception_entries(image->binary, entries, range.start))
+		entry_size = 8;
+	TRY(VEC_RESERVE(addresses, cursor_left(&entries) / entry_size));
+	for (uint64_t here = range.start; cursor_left(&entries) >= entry_size; here += entry_size) {
+		struct cursor entry = cursor_slice(&entries, entry_size);
+
+		addresses->items[addresses->count++] =
+			formats[table].is_relative
+				? here + (uint64_t)sign_extend(cursor_u32(&entry), 32)
+				: cursor_u64(&entry);
+	}
+	if (!image->module && addresses->count && !addresses->items[addresses->count - 1])
+		apply_boot_relocations(image->binary, range, addresses);
+	return NULL;
+}
+
+static struct sonde_error *add_functions_called(struct binary *binary, const char *name,
+						struct symbol_vec *scratch, struct address_set *set)
+{
+	scratch->count = 0;
+	TRY(binary_symbols_named(binary, name, scratch));
+	VEC_FOR_EACH(symbol, scratch)
+		if (string_equals(symbol->name, name))
+			TRY(VEC_PUSH(&set->addresses, symbol->address));
+	return NULL;
+}
+
+/* NOKPROBE_SYMBOL(f) defines _kbl_addr_f, so kallsyms holds the blacklist where debugfs is absent.
+ */
+static struct sonde_error *add_marked_functions(struct binary *binary, struct address_set *set)
+{
+	static const char mark[] = "_kbl_addr_";
+	AUTO_VEC struct symbol_vec scratch = { 0 };
+	size_t count;
+
+	TRY(binary_symbol_count(binary, &count));
+	for (size_t i = 0; i < count; i++) {
+		const char *name = binary_symbol(binary, i).name;
+
+		if (starts_with(name, mark))
+			TRY(add_functions_called(binary, name + strlen(mark), &scratch, set));
+	}
+	set->is_known = set->addresses.count || binary_kind(binary) == BINARY_MODULE;
+	return NULL;
+}
+
+static struct sonde_error *read_from_lists(struct image *image, enum table table,
+					   struct address_set *set)
+{
+	AUTO(function_list_free) struct function_list list = { 0 };
+	AUTO_VEC struct symbol_vec scratch = { 0 };
+
+	if (table == TABLE_BLACKLIST)
+		TRY(function_list_read_blacklist(&list));
+	else if (table == TABLE_FTRACE)
+		TRY(function_list_read_traceable(&list));
+	set->is_known = list.functions.count > 0;
+	VEC_FOR_EACH(function, &list.functions)
+		if (string_equals(function->module, image->module))
+			TRY(add_functions_called(image->binary, function->name, &scratch, set));
+	if (table == TABLE_BLACKLIST && !set->is_known)
+		TRY(add_marked_functions(image->binary, set));
+	return NULL;
+}
+
+static bool set_has(struct address_set *set, struct address_range range)
+{
+	struct address_vec *addresses = &set->addresses;
+
+	if (set->questions < SCANS_BEFORE_SORTING) {
+		if (++set->questions == SCANS_BEFORE_SORTING)
+			VEC_SORT(addresses, compare_addresses);
+		VEC_FOR_EACH(address, addresses)
+			if (range_contains(range, *address))
+				return true;
+		return false;
+	}
+	size_t below = count_keys_up_to(addresses->items, addresses->count, sizeof(uint64_t), 0,
+					range.end - 1);
+	return below && addresses->items[below - 1] >= range.start;
+}
+
+struct sonde_error *table_has(struct image *image, enum table table, struct address_range range,
+			      enum answer *answer)
+{
+	TRY(need_tables(image));
+	struct address_set *set = &image->tables->sets[table];
+	if (!set->is_read) {
+		set->addresses.count = 0;
+		TRY(image->from_kallsyms ? read_from_lists(image, table, set)
+					 : read_from_file(image, table, set));
+		set->is_read = true;
+	}
+	if (!set->is_known)
+		*answer = ANSWER_UNKNOWN;
+	else
+		*answer = set_has(set, range) ? ANSWER_YES : ANSWER_NO;
+	return NULL;
+}
