@@ -11,6 +11,7 @@
 #define EACH_COMMAND(X) \
 	X(script) \
 	X(report) \
+	X(doctor) \
 	X(help)
 /* clang-format on */
 
