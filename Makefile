@@ -1,6 +1,8 @@
 # make              build/sonde; installs nothing
+# make demo         probe a kernel function and show its hits, here or in a guest
 # make shared       build/libsonde.so.0
 # make test         every test; or test-unit, test-cli, test-guest; T=PATTERN picks some
+# make test-arm64   cross-build, and run the main job in an arm64 guest
 # make lint         format, static analysis, warnings and layers; FILES='a.c b.c' picks some
 # make format       reformat the C and C++ code, or FILES
 # make clean        remove build/, where all output goes

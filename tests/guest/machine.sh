@@ -5,13 +5,34 @@ cache_root=${SONDE_GUEST_CACHE:-/var/tmp/sonde-guest}
 memory=3G
 cpus=2
 
-# The guest runs the host's /usr, so it has the host's architecture.
-debian_arch=$(dpkg --print-architecture)
+# A guest of the host's architecture runs the host's /usr; another gets one from fetch-userland.
+debian_arch=${SONDE_GUEST_ARCH:-$(dpkg --print-architecture)}
+apt_options=(-qq -o APT::Sandbox::User="$(id -un)")
+cache=$cache_root
+is_foreign=false
+if [ "$debian_arch" != "$(dpkg --print-architecture)" ]; then
+	is_foreign=true
+	cache=$cache_root/$debian_arch
+	# With lists of its own, so that the host's set of architectures stays as it is.
+	apt_options+=(-o APT::Architecture="$debian_arch" -o APT::Architectures="$debian_arch"
+		-o Dir::State::status=/dev/null -o Dir::State::lists="$cache/apt/lists"
+		-o Dir::Cache="$cache/apt")
+fi
+
+update_foreign_lists() {
+	mkdir -p "$cache/apt/lists/partial" "$cache/apt/archives/partial"
+	apt-get "${apt_options[@]}" update
+}
+
 case $debian_arch in
 amd64)
 	# With a thread for each CPU, the emulator mishandles the kernel's patching of its own code.
 	emulator=(qemu-system-x86_64 -accel 'tcg,thread=single' -cpu 'max,la57=off')
 	console=ttyS0
+	;;
+arm64)
+	emulator=(qemu-system-aarch64 -accel tcg -machine virt -cpu cortex-a72)
+	console=ttyAMA0
 	;;
 *)
 	echo "tests/guest: no guest is defined for $debian_arch" >&2
