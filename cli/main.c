@@ -9,6 +9,11 @@
 /* In the order of the help. */
 /* clang-format off */
 #define EACH_COMMAND(X) \
+	X(trace) \
+	X(add) \
+	X(list) \
+	X(del) \
+	X(record) \
 	X(script) \
 	X(report) \
 	X(doctor) \

@@ -141,19 +141,26 @@ static struct target_choice *choice_of_spec(struct targets *targets, size_t inde
 	return first;
 }
 
-struct sonde_error *targets_open(struct targets *targets, size_t index,
-				 struct sonde_target **target)
+struct sonde_target_options targets_search_options(const struct targets *targets)
 {
 	struct sonde_target_options options = targets->options;
 
-	SONDE_TRY(need_default_choice(targets));
-	struct target_choice *choice = choice_of_spec(targets, index);
 	options.size = sizeof(options);
-	options.module = choice->module;
-	options.program = choice->program;
 	options.debug_dirs = (const char *const *)targets->debug_dirs.items;
 	options.source_dirs = (const char *const *)targets->source_dirs.items;
 	options.observer = stderr_observer;
+	return options;
+}
+
+struct sonde_error *targets_open(struct targets *targets, size_t index,
+				 struct sonde_target **target)
+{
+	struct sonde_target_options options = targets_search_options(targets);
+
+	SONDE_TRY(need_default_choice(targets));
+	struct target_choice *choice = choice_of_spec(targets, index);
+	options.module = choice->module;
+	options.program = choice->program;
 	if (!choice->program && !(targets->pid_is_target && targets->choice_count == 1)) {
 		options.pid = 0;
 		options.command = NULL;

@@ -34,6 +34,9 @@ void targets_free(struct targets *targets);
 /* Takes the options of the three tables, and OPTION_WORD. */
 struct sonde_error *targets_take_option(struct targets *targets, int id, const char *value);
 
+/* What all targets share, which says where to find debuginfo. */
+struct sonde_target_options targets_search_options(const struct targets *targets);
+
 /* The target of specs.items[index], or the only one if there are no specs. targets owns it. */
 struct sonde_error *targets_open(struct targets *targets, size_t index,
 				 struct sonde_target **target);

@@ -100,7 +100,7 @@ struct sonde_error *instances_list(int tracefs, struct arena *arena, struct stri
 	return list_folders(tracefs, "instances", "*", "instances/", arena, folders);
 }
 
-/* An enable file reads "0", "1", "X" for a mix, or has a star if a trigger holds the event. */
+/* An enable file reads "0" or "1", with a star if a trigger holds the event. */
 static bool is_enabled(int tracefs, const char *path)
 {
 	AUTO_CLOSE int fd = openat(tracefs, path, O_RDONLY | O_CLOEXEC);
@@ -113,9 +113,4 @@ static bool is_enabled(int tracefs, const char *path)
 bool instance_uses(int tracefs, const char *folder, struct event_name event)
 {
 	return is_enabled(tracefs, path_of(folder, event, "enable").text);
-}
-
-bool instance_may_use(int tracefs, const char *folder, const char *group)
-{
-	return instance_uses(tracefs, folder, (struct event_name){ group, "." });
 }

@@ -25,7 +25,4 @@ struct sonde_error *instances_list(int tracefs, struct arena *arena, struct stri
 /* Whether an instance records the event, or keeps it enabled for a trigger. */
 bool instance_uses(int tracefs, const char *folder, struct event_name event);
 
-/* False if it uses no event of the group: that saves asking about each. */
-bool instance_may_use(int tracefs, const char *folder, const char *group);
-
 #endif

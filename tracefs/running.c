@@ -4,13 +4,12 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/cursor.h"
 #include "base/file.h"
 
 enum { MAX_NOTES_SIZE = 1 << 20, MAX_MODULE_LIST_SIZE = 16 << 20 };
 #define NOTE_ALIGNMENT sizeof(Elf64_Word)
 
-static void add_build_id(struct cursor notes, struct text *hex)
+struct cursor build_id_in_notes(struct cursor notes)
 {
 	while (cursor_left(&notes)) {
 		uint64_t name_size = cursor_u32(&notes);
@@ -22,10 +21,9 @@ static void add_build_id(struct cursor notes, struct text *hex)
 		if (notes.overrun || type != NT_GNU_BUILD_ID || name_size != sizeof(ELF_NOTE_GNU) ||
 		    memcmp(name, ELF_NOTE_GNU, name_size))
 			continue;
-		for (size_t i = 0; i < size; i++)
-			text_printf(hex, "%02x", bytes[i]);
-		return;
+		return cursor_over(bytes, size);
 	}
+	return cursor_over(NULL, 0);
 }
 
 struct sonde_error *running_build_id(const char *module, struct arena *arena, const char **build_id)
@@ -37,7 +35,9 @@ struct sonde_error *running_build_id(const char *module, struct arena *arena, co
 	if (module)
 		snprintf(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id", module);
 	TRY(error_tolerate(file_read(AT_FDCWD, path, MAX_NOTES_SIZE, &notes)));
-	add_build_id(cursor_over(notes.bytes, notes.length), &hex);
+	for (struct cursor id = build_id_in_notes(cursor_over(notes.bytes, notes.length));
+	     cursor_left(&id);)
+		text_printf(&hex, "%02x", cursor_u8(&id));
 	*build_id = NULL;
 	if (hex.length)
 		TRY_ALLOC(*build_id = text_keep(&hex, arena));

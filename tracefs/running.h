@@ -3,7 +3,11 @@
 #define TRACEFS_RUNNING_H
 
 #include "base/arena.h"
+#include "base/cursor.h"
 #include "base/vec.h"
+
+/* The bytes of the build ID among ELF notes; empty if there is none. */
+struct cursor build_id_in_notes(struct cursor notes);
 
 /* In hex, of a loaded module or, with NULL, of the kernel. *build_id is NULL if it has none. */
 struct sonde_error *running_build_id(const char *module, struct arena *arena,

@@ -1,0 +1,342 @@
+#include "record/live/attach.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include "record/live/open.h"
+#include "record/live/records.h"
+
+enum {
+	/* A CPU that does nothing but hit a probe fills this in some 50 ms. */
+	DEFAULT_RING_SIZE = 4 << 20,
+	STACK_DUMP_RING_SIZE = 32 << 20,
+	ALL_DEFAULT_RINGS_SIZE = 256 << 20,
+	SMALLEST_DEFAULT_RING_SIZE = 512 << 10,
+	/* Only a stack dump for unwinding is larger. */
+	SMALL_STACK_DUMP = 1024,
+	MAX_ATTACH_PASSES = 32,
+};
+
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
+static size_t default_ring_size(const struct attachment *attachment)
+{
+	size_t size = DEFAULT_RING_SIZE;
+
+	VEC_FOR_EACH(event, attachment->events)
+		if (event->description.attr.sample_stack_user > SMALL_STACK_DUMP)
+			size = STACK_DUMP_RING_SIZE;
+	while (size > SMALLEST_DEFAULT_RING_SIZE &&
+	       size * attachment->scope->cpus.count > ALL_DEFAULT_RINGS_SIZE)
+		size /= 2;
+	return size;
+}
+
+static void close_rings(struct attachment *attachment)
+{
+	VEC_FOR_EACH(ring, &attachment->rings)
+		ring_close(ring);
+	vec_free(&attachment->rings);
+}
+
+static struct sonde_error *open_rings_of_size(struct attachment *attachment, size_t size)
+{
+	TRY(VEC_RESERVE(&attachment->rings, attachment->scope->cpus.count));
+	VEC_FOR_EACH(cpu, &attachment->scope->cpus) {
+		TRY(ring_open(*cpu, size, &attachment->rings.items[attachment->rings.count]));
+		attachment->rings.count++;
+	}
+	return NULL;
+}
+
+static struct sonde_error *open_rings(struct attachment *attachment, size_t wanted)
+{
+	size_t page = (size_t)getpagesize(), size = page;
+	struct sonde_error *error;
+
+	while (size < (wanted ? wanted : default_ring_size(attachment)))
+		size *= 2;
+	while ((error = open_rings_of_size(attachment, size))) {
+		int number = sonde_error_errno(error);
+
+		if (size == page || (number != EPERM && number != ENOMEM))
+			return error;
+		sonde_error_free(error);
+		close_rings(attachment);
+		size /= 2;
+	}
+	if (size < (wanted ? wanted : SMALLEST_DEFAULT_RING_SIZE))
+		observer_warn(
+			attachment->observer,
+			"the rings have only %zu KB each: for more, raise the limit on locked "
+			"memory (ulimit -l) or kernel.perf_event_mlock_kb",
+			size / 1024);
+	return NULL;
+}
+
+/* In the sampler's group, so that the two start and stop together. */
+static int open_counter(const struct descriptor *sampler, struct perf_place place)
+{
+	struct perf_event_attr attr = sampler->event->description.attr;
+
+	attr.sample_period = 0;
+	attr.freq = attr.disabled = attr.enable_on_exec = false;
+	return perf_open(&attr, place, sampler->fd, false);
+}
+
+/* A thread that has exited and a CPU that is offline are passed over. */
+static struct sonde_error *open_error(int number, const struct live_event *event)
+{
+	return number == ESRCH || number == ENODEV
+		       ? NULL
+		       : perf_open_error(number, event->description.name);
+}
+
+static struct sonde_error *open_event(struct attachment *attachment, struct live_event *event,
+				      struct perf_place place, const struct ring *ring)
+{
+	TRY(VEC_RESERVE(&attachment->descriptors, 1));
+	AUTO_CLOSE int fd = perf_open(&event->description.attr, place, -1, !event->is_open);
+	if (fd < 0)
+		return open_error(errno, event);
+	event->is_open = true;
+
+	struct descriptor descriptor = {
+		.fd = fd, .counter = -1, .cpu = ring->cpu, .event = event
+	};
+	if (ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.kernel_id) ||
+	    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
+	    (event->filter && (descriptor.counter = open_counter(&descriptor, place)) < 0))
+		return open_error(errno, event);
+	attachment->descriptors.items[attachment->descriptors.count++] = descriptor;
+	(void)take_fd(&fd);
+	return NULL;
+}
+
+static struct sonde_error *open_on_cpu(struct attachment *attachment, pid_t tid,
+				       const struct ring *ring)
+{
+	int cgroup = attachment->scope->cgroup;
+	struct perf_place place = { cgroup >= 0 ? cgroup : tid, cgroup >= 0, ring->cpu };
+
+	VEC_FOR_EACH(event, attachment->events)
+		TRY(open_event(attachment, event, place, ring));
+	return NULL;
+}
+
+static struct sonde_error *open_on_all_cpus(struct attachment *attachment, pid_t tid)
+{
+	VEC_FOR_EACH(ring, &attachment->rings)
+		TRY(open_on_cpu(attachment, tid, ring));
+	return NULL;
+}
+
+/* Attaches to the threads that are not among the sorted known ones, and adds them. */
+static struct sonde_error *attach_new_threads(struct attachment *attachment, struct pid_vec *known)
+{
+	AUTO_VEC struct pid_vec tids = { 0 };
+	size_t old_count = known->count;
+
+	TRY(live_scope_list_threads(attachment->scope, &tids));
+	VEC_SORT(&tids, compare_pids);
+	VEC_FOR_EACH(tid, &tids) {
+		if ((tid > tids.items && tid[0] == tid[-1]) ||
+		    (old_count &&
+		     bsearch(tid, known->items, old_count, sizeof(*tid), compare_pids)))
+			continue;
+		TRY(VEC_PUSH(known, *tid));
+		TRY(open_on_all_cpus(attachment, *tid));
+	}
+	VEC_SORT(known, compare_pids);
+	return NULL;
+}
+
+/*
+ * A thread that starts meanwhile inherits all, some or none of the events, and the kernel does not
+ * say which. It gets its own, and the sieve drops what then comes twice. Once a listing has nothing
+ * new, every thread has them all and so will any that starts.
+ */
+static struct sonde_error *attach_threads(struct attachment *attachment)
+{
+	AUTO_VEC struct pid_vec known = { 0 };
+
+	for (int pass = 0; pass < MAX_ATTACH_PASSES; pass++) {
+		size_t old_count = known.count;
+
+		TRY(attach_new_threads(attachment, &known));
+		if (known.count == old_count || !attachment->scope->inherit)
+			break;
+		attachment->may_double = pass > 0;
+	}
+	return NULL;
+}
+
+struct sonde_error *attachment_open(struct attachment *attachment, size_t ring_size)
+{
+	const struct live_scope *scope = attachment->scope;
+	bool is_per_task = live_scope_is_per_task(scope);
+	uint64_t id = 0;
+
+	VEC_FOR_EACH(event, attachment->events) {
+		event->id = ++id;
+		event->description.ids = &event->id;
+		event->description.id_count = 1;
+		event->description.attr.inherit = is_per_task && scope->inherit;
+		event->description.attr.enable_on_exec = scope->launched != 0;
+	}
+	TRY(open_rings(attachment, ring_size));
+	TRY(is_per_task ? attach_threads(attachment) : open_on_all_cpus(attachment, -1));
+	if (attachment->descriptors.count)
+		return NULL;
+	return sonde_error_new(SONDE_ERROR_NOT_FOUND, "there is nothing to record: %s",
+			       is_per_task ? "the tasks have exited" : "those CPUs are offline");
+}
+
+static bool is_tracking(const struct attachment *attachment, const struct descriptor *descriptor)
+{
+	return descriptor->event == attachment_tracker(attachment);
+}
+
+void attachment_start_tracking(const struct attachment *attachment)
+{
+	VEC_FOR_EACH(descriptor, &attachment->descriptors)
+		if (is_tracking(attachment, descriptor) && !attachment->scope->launched)
+			ioctl(descriptor->fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+/*
+ * What an interrupt does while sonde runs is not sonde's doing. A filter knows threads only by
+ * their numbers in the initial PID namespace, which cannot be learnt from inside another.
+ */
+static void write_self_filter(const struct attachment *attachment, struct text *filter)
+{
+	struct stat namespace;
+
+	if (!live_scope_is_per_task(attachment->scope) && !stat("/proc/self/ns/pid", &namespace) &&
+	    namespace.st_ino == INITIAL_PID_NAMESPACE)
+		text_printf(filter, "((common_pid != %d && common_pid != %d) || common_flags & %d)",
+			    attachment->own_threads[0], attachment->own_threads[1],
+			    INTERRUPT_FLAGS);
+}
+
+static bool set_filter(int fd, const char *filter)
+{
+	return *filter && !ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter);
+}
+
+/* Every hit is filtered again after decoding, so one that the kernel refuses only costs time. */
+static struct sonde_error *set_filters(const struct attachment *attachment,
+				       struct descriptor *descriptor, const char *self_filter)
+{
+	struct live_event *event = descriptor->event;
+	AUTO_TEXT struct text filter = { 0 };
+
+	if (event->description.attr.type != PERF_TYPE_TRACEPOINT)
+		return NULL;
+	if (event->filter && !attachment->may_double)
+		text_printf(&filter, "%s%s(%s)", self_filter, *self_filter ? " && " : "",
+			    event->filter);
+	TRY(text_check(&filter));
+	if (set_filter(descriptor->fd, text_string(&filter))) {
+		(void)set_filter(descriptor->counter, self_filter);
+		event->excludes_self = *self_filter;
+		return NULL;
+	}
+	if (descriptor->counter >= 0)
+		close(take_fd(&descriptor->counter));
+	event->excludes_self = set_filter(descriptor->fd, self_filter);
+	return NULL;
+}
+
+static struct sonde_error *start_from(struct attachment *attachment, size_t first)
+{
+	struct descriptor *descriptors = attachment->descriptors.items;
+	AUTO_TEXT struct text self_filter = { 0 };
+
+	write_self_filter(attachment, &self_filter);
+	TRY(text_check(&self_filter));
+	for (size_t i = first; i < attachment->descriptors.count; i++)
+		TRY(set_filters(attachment, &descriptors[i], text_string(&self_filter)));
+	for (size_t i = first; i < attachment->descriptors.count && !attachment->scope->launched;
+	     i++)
+		if (ioctl(descriptors[i].fd, PERF_EVENT_IOC_ENABLE, 0))
+			return perf_open_error(errno, descriptors[i].event->description.name);
+	return NULL;
+}
+
+struct sonde_error *attachment_start_sampling(struct attachment *attachment)
+{
+	return start_from(attachment, 0);
+}
+
+struct sonde_error *attachment_resume_cpu(struct attachment *attachment, const struct ring *ring)
+{
+	size_t first = attachment->descriptors.count;
+
+	/* The old ones stay open for their counts. */
+	VEC_FOR_EACH(descriptor, &attachment->descriptors)
+		if (descriptor->cpu == ring->cpu)
+			ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
+	TRY(open_on_cpu(attachment, -1, ring));
+	return start_from(attachment, first);
+}
+
+bool attachment_is_deserted(struct attachment *attachment)
+{
+	for (; attachment->first_alive < attachment->descriptors.count; attachment->first_alive++) {
+		struct pollfd event = {
+			.fd = attachment->descriptors.items[attachment->first_alive].fd
+		};
+
+		if (poll(&event, 1, 0) != 1 || !(event.revents & POLLHUP))
+			return false;
+	}
+	return true;
+}
+
+void attachment_stop(const struct attachment *attachment)
+{
+	VEC_FOR_EACH(descriptor, &attachment->descriptors)
+		ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+struct reading {
+	uint64_t count;
+	uint64_t lost;
+};
+
+static struct sonde_error *read_count(int fd, struct reading *reading)
+{
+	*reading = (struct reading){ 0 };
+	if (fd >= 0 && read(fd, reading, sizeof(*reading)) < 0)
+		return sonde_error_from_errno(errno, "cannot read how many hits there were");
+	return NULL;
+}
+
+struct sonde_error *attachment_count(const struct attachment *attachment,
+				     struct event_counts *counts)
+{
+	VEC_FOR_EACH(descriptor, &attachment->descriptors) {
+		struct event_counts *sum = &counts[descriptor->event - attachment->events->items];
+		struct reading passed, all;
+
+		TRY(read_count(descriptor->fd, &passed));
+		TRY(read_count(descriptor->counter, &all));
+		sum->passed += passed.count;
+		sum->lost += passed.lost;
+		sum->filtered += all.count - MIN(all.count, passed.count);
+	}
+	return NULL;
+}
+
+void attachment_close(struct attachment *attachment)
+{
+	VEC_FOR_EACH(descriptor, &attachment->descriptors) {
+		close_if_open(&descriptor->counter);
+		close(descriptor->fd);
+	}
+	vec_free(&attachment->descriptors);
+	close_rings(attachment);
+}

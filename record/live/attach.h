@@ -1,0 +1,85 @@
+/*
+ * The descriptors of a run: one for each event, CPU and, unless the scope is every task, thread.
+ * Tasks that start later inherit their parent's.
+ *
+ * Each descriptor has an ID of its own, but whoever reads the records gets one ID an event: see
+ * sieve.h. So a descriptor can be added during the run, and a recording need not list them all.
+ */
+#ifndef RECORD_LIVE_ATTACH_H
+#define RECORD_LIVE_ATTACH_H
+
+#include "record/core.h"
+#include "record/live/ring.h"
+#include "record/live/scope.h"
+
+struct live_event {
+	struct event_description description; /* attaching sets its ids, and may change its attr */
+	/* For the kernel to apply, in ftrace's syntax; or NULL. */
+	const char *filter;
+
+	uint64_t id;
+	bool is_open;
+	/* The kernel leaves out sonde's own hits; else the sieve must. */
+	bool excludes_self;
+};
+struct live_event_vec VEC_OF(struct live_event);
+
+struct descriptor {
+	uint64_t kernel_id;
+	int fd;
+	/* With a filter: the same event without it, which only counts. Else -1. */
+	int counter;
+	int cpu;
+	struct live_event *event;
+};
+
+/* Set scope, events and observer, and leave the rest zero. The last event is the tracker. */
+struct attachment {
+	const struct live_scope *scope;
+	struct live_event_vec *events;
+	const struct sonde_observer *observer;
+
+	struct VEC_OF(struct ring) rings;
+	struct VEC_OF(struct descriptor) descriptors; /* in the order of their IDs */
+	/* A thread started while attaching, so it may have inherited events and have its own too.
+	 */
+	bool may_double;
+	/* The threads of sonde that a scope of every task leaves out. */
+	pid_t own_threads[2];
+	size_t first_alive;
+};
+
+/* Opens everything, disabled. ring_size is in bytes, or 0 for the default. */
+struct sonde_error *attachment_open(struct attachment *attachment, size_t ring_size);
+
+static inline struct live_event *attachment_tracker(const struct attachment *attachment)
+{
+	return &attachment->events->items[attachment->events->count - 1];
+}
+
+/* Those of a launched command start by themselves, at its exec. */
+void attachment_start_tracking(const struct attachment *attachment);
+struct sonde_error *attachment_start_sampling(struct attachment *attachment);
+
+/* For a scope of every task: a CPU that has been offline has lost its events. */
+struct sonde_error *attachment_resume_cpu(struct attachment *attachment, const struct ring *ring);
+
+/* Whether the threads that were attached to, and all that inherited from them, have exited. */
+bool attachment_is_deserted(struct attachment *attachment);
+
+void attachment_stop(const struct attachment *attachment);
+
+struct event_counts {
+	uint64_t passed;   /* the kernel's filter; for a clock it is time */
+	uint64_t filtered; /* by the kernel */
+	uint64_t lost;	   /* 0 without PERF_FORMAT_LOST */
+};
+
+/* Adds to counts, which has one for each event. */
+struct sonde_error *attachment_count(const struct attachment *attachment,
+				     struct event_counts *counts);
+
+/* This is what takes breakpoints out of programs. It can be repeated. */
+void attachment_close(struct attachment *attachment);
+
+#endif

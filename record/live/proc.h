@@ -1,0 +1,26 @@
+/* Small questions to /proc. A task may be gone at any moment. */
+#ifndef RECORD_LIVE_PROC_H
+#define RECORD_LIVE_PROC_H
+
+#include <sys/types.h>
+
+#include "base/vec.h"
+
+enum { COMM_SIZE = 16 };
+
+struct pid_vec VEC_OF(pid_t);
+
+/* Appends the entries of a folder whose names are numbers. */
+struct sonde_error *proc_list_numbers(const char *path, struct pid_vec *numbers);
+
+/* Appends a process's threads; none if it is gone. */
+struct sonde_error *proc_list_threads(pid_t pid, struct pid_vec *tids);
+
+bool proc_read_comm(pid_t pid, pid_t tid, char comm[COMM_SIZE]);
+
+/* SONDE_ERROR_NOT_FOUND if there is no such thread. */
+struct sonde_error *proc_process_of(pid_t tid, pid_t *pid);
+
+int compare_pids(const void *a, const void *b);
+
+#endif

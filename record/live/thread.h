@@ -1,0 +1,32 @@
+/* The library's own threads. */
+#ifndef RECORD_LIVE_THREAD_H
+#define RECORD_LIVE_THREAD_H
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <time.h>
+
+enum { NS_PER_MS = 1000 * 1000 };
+
+/* As pthread_create(). Signals go on being handled by the program's threads. */
+static inline int thread_start(pthread_t *thread, void *(*body)(void *), void *context)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	int number = pthread_create(thread, NULL, body, context);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return number;
+}
+
+static inline uint64_t monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000 * NS_PER_MS + (uint64_t)now.tv_nsec;
+}
+
+#endif

@@ -1,0 +1,57 @@
+#include "session/cleaner.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "session/registry.h"
+
+enum { RETRY_MICROSECONDS = 50 * 1000, MAX_RETRIES = 2400 };
+
+static bool group_is_listed(const struct listing *listing, const char *group)
+{
+	LISTING_FOR_EACH(event, listing)
+		if (string_equals(event->group, group))
+			return true;
+	return false;
+}
+
+/* Opening the registry does the work. */
+static bool try_to_clean(const char *group)
+{
+	AUTO_REGISTRY struct registry registry = REGISTRY_CLOSED;
+	AUTO_POINTER(sonde_error_free)
+	struct sonde_error *error =
+		registry_open(group ? REGISTRY_FOR_SESSION : REGISTRY_FOR_LISTING, NULL, &registry);
+
+	return !error && !group_is_listed(&registry.listing, group);
+}
+
+static int stand_by(int socket, const void *group)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	setsid();
+	prctl(PR_SET_NAME, "sonde-cleaner");
+	dup2(socket, STDIN_FILENO);
+	closefrom(STDIN_FILENO + 1);
+	if (child_wait_for_word(STDIN_FILENO))
+		return 0;
+	/* A dying process closes its files one by one, and each event keeps it for a while. */
+	for (int tries = 0; tries < MAX_RETRIES && !try_to_clean(group); tries++)
+		usleep(RETRY_MICROSECONDS);
+	return 0;
+}
+
+struct sonde_error *cleaner_start(const char *group, struct child *cleaner)
+{
+	return child_start(stand_by, group, cleaner);
+}
+
+void cleaner_dismiss(struct child *cleaner)
+{
+	if (cleaner->pid)
+		child_send_word(cleaner);
+	(void)child_reap(cleaner);
+}

@@ -1,0 +1,61 @@
+#include "session/probe_list.h"
+
+#include <fnmatch.h>
+
+struct sonde_error *probe_list_new(struct sonde_probe_list **list)
+{
+	*list = calloc(1, sizeof(**list));
+	TRY_ALLOC(*list);
+	return NULL;
+}
+
+struct sonde_error *probe_list_append(struct sonde_probe_list *list,
+				      struct sonde_installed_probe **entry,
+				      struct sonde_probe **view)
+{
+	*entry = ARENA_NEW(&list->arena, struct sonde_installed_probe);
+	*view = ARENA_NEW(&list->arena, struct sonde_probe);
+	TRY_ALLOC(*entry && *view);
+	(*entry)->probe = *view;
+	if (list->last) {
+		list->last->next = *entry;
+		list->last_view->next = *view;
+	} else {
+		list->first = *entry;
+	}
+	list->last = *entry;
+	list->last_view = *view;
+	return NULL;
+}
+
+const struct sonde_installed_probe *sonde_probe_list_first(const struct sonde_probe_list *list)
+{
+	return list->first;
+}
+
+void sonde_probe_list_free(struct sonde_probe_list *list)
+{
+	if (list)
+		arena_free(&list->arena);
+	free(list);
+}
+
+struct sonde_error *event_pattern_parse(const char *text, struct arena *arena,
+					struct event_name *pattern)
+{
+	size_t length = strcspn(text, ":/");
+
+	*pattern = (struct event_name){ .name = text };
+	if (!text[length])
+		return NULL;
+	pattern->group = arena_strndup(arena, text, length);
+	pattern->name = text + length + 1;
+	TRY_ALLOC(pattern->group);
+	return NULL;
+}
+
+bool event_pattern_matches(struct event_name pattern, const struct listed_event *event)
+{
+	return (!pattern.group || !fnmatch(pattern.group, event->group, 0)) &&
+	       !fnmatch(pattern.name, event->name, 0);
+}

@@ -1,0 +1,165 @@
+/* Removing lasting probes by pattern. */
+#include "base/options.h"
+#include "base/suggest.h"
+#include "session/holders.h"
+#include "session/journal.h"
+#include "session/probe_list.h"
+#include "session/registry.h"
+#include "tracefs/control.h"
+#include "tracefs/lock.h"
+
+struct match {
+	const struct listed_event *event; /* a probe's first */
+	struct stored_probe *stored;	  /* NULL for another tool's event */
+	UT_hash_handle hh;
+};
+
+struct removal {
+	struct registry registry;
+	struct holders holders;
+	struct match *matches;
+	struct arena arena;
+};
+
+static void removal_free(struct removal *removal)
+{
+	HASH_CLEAR(hh, removal->matches);
+	arena_free(&removal->arena);
+	holders_free(&removal->holders);
+	registry_close(&removal->registry);
+}
+
+static bool is_default_group(const char *group)
+{
+	return !strcmp(group, "probe") || starts_with(group, "probe_") ||
+	       starts_with(group, "sdt_");
+}
+
+static struct sonde_error *consider(struct removal *removal, struct event_name pattern,
+				    const struct listed_event *event, bool *matched)
+{
+	struct stored_probe *stored;
+	struct match *match;
+	pid_t owner;
+
+	if (group_is_temporary(event->group, &owner) &&
+	    !(pattern.group && starts_with(pattern.group, TEMPORARY_GROUP_PREFIX)))
+		return NULL;
+	TRY(registry_find(&removal->registry, event, &removal->arena, &stored));
+	if (!pattern.group && !stored && !is_default_group(event->group))
+		return NULL;
+	*matched = true;
+	if (stored)
+		event = listing_find(&removal->registry.listing, stored->probe.events[0].group,
+				     stored->probe.events[0].name);
+	HASH_FIND_PTR(removal->matches, &event, match);
+	if (match)
+		return NULL;
+	match = ARENA_NEW(&removal->arena, struct match);
+	TRY_ALLOC(match);
+	*match = (struct match){ .event = event, .stored = stored };
+	HASH_ADD_PTR(removal->matches, event, match);
+	TRY_ALLOC(HASH_WAS_ADDED(match));
+	return NULL;
+}
+
+static struct sonde_error *no_match(const struct listing *listing, const char *text,
+				    struct event_name pattern)
+{
+	struct sonde_error *error = sonde_error_with_hint(
+		sonde_error_new(SONDE_ERROR_NOT_FOUND, "no probe matches '%s'", text),
+		"'sonde list' shows the probes; with --if-exists this is no error");
+	struct suggestions near = { .wanted = text };
+
+	LISTING_FOR_EACH(event, listing) {
+		if (event_pattern_matches(pattern, event))
+			return sonde_error_with_hint(
+				error,
+				"%s belongs to another tool or to a running trace: to remove "
+				"it, name its group too",
+				event->full_name);
+		suggestions_offer(&near, pattern.group ? event->full_name : event->name);
+	}
+	return suggestions_hint(&near, error);
+}
+
+static struct sonde_error *find_matches(struct removal *removal, const char *text, bool if_exists)
+{
+	const struct listing *listing = &removal->registry.listing;
+	struct event_name pattern;
+	bool matched = false;
+
+	TRY(event_pattern_parse(text, &removal->arena, &pattern));
+	/* A script may name thousands of probes one by one. */
+	if (pattern.group && !is_glob(text)) {
+		const struct listed_event *event =
+			listing_find(listing, pattern.group, pattern.name);
+
+		if (event)
+			TRY(consider(removal, pattern, event, &matched));
+	} else {
+		LISTING_FOR_EACH(event, listing)
+			if (event_pattern_matches(pattern, event))
+				TRY(consider(removal, pattern, event, &matched));
+	}
+	return matched || if_exists ? NULL : no_match(listing, text, pattern);
+}
+
+static struct sonde_error *delete_match(struct removal *removal, const struct match *match)
+{
+	const struct registry *registry = &removal->registry;
+	const struct listed_event *event = match->event;
+
+	if (!match->stored)
+		return control_delete(registry->tracefs, event->kind, event->group, event->name);
+	struct installation *installation = &match->stored->installation;
+	struct sonde_error *error = installation_delete(registry->tracefs, installation);
+	if (!error)
+		store_forget(registry->store, installation->events[0].name);
+	else if (!installation->events[0].exists)
+		sonde_error_free(restore_probe(registry->store, registry->tracefs, match->stored,
+					       &removal->arena));
+	return error;
+}
+
+static struct sonde_error *remove_match(struct removal *removal, const struct match *match,
+					struct sonde_probe_list *list)
+{
+	AUTO_TEXT struct text reason = { 0 };
+	struct sonde_installed_probe *entry;
+	struct sonde_probe *view;
+
+	TRY(probe_list_append(list, &entry, &view));
+	view->event = arena_strdup(&list->arena, match->event->full_name);
+	TRY_ALLOC(view->event);
+	AUTO_POINTER(sonde_error_free) struct sonde_error *error = delete_match(removal, match);
+	if (!error)
+		return NULL;
+	if (error_is(error, SONDE_ERROR_BUSY))
+		TRY(holders_explain_busy(&removal->holders, match->event, &reason));
+	else
+		text_add(&reason, sonde_error_message(error));
+	entry->kept = text_keep(&reason, &list->arena);
+	TRY_ALLOC(entry->kept);
+	return NULL;
+}
+
+struct sonde_error *sonde_probes_remove(const struct sonde_remove_options *given,
+					struct sonde_probe_list **removed)
+{
+	AUTO_POINTER(sonde_probe_list_free) struct sonde_probe_list *list = NULL;
+	AUTO(removal_free) struct removal removal = { .registry = REGISTRY_CLOSED };
+	struct sonde_remove_options options;
+
+	TRY(OPTIONS_COPY(&options, given));
+	TRY(probe_list_new(&list));
+	TRY(registry_open(REGISTRY_FOR_LISTING, &options.observer, &removal.registry));
+	removal.holders.tracefs = removal.registry.tracefs;
+	store_prune(removal.registry.store, &removal.registry.listing);
+	for (const char *const *text = options.patterns; text && *text; text++)
+		TRY(find_matches(&removal, *text, options.if_exists));
+	for (const struct match *match = removal.matches; match; match = match->hh.next)
+		TRY(remove_match(&removal, match, list));
+	*removed = TAKE(list);
+	return NULL;
+}

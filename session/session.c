@@ -1,0 +1,312 @@
+/*
+ * A live run from start to end. The order matters at both ends:
+ *
+ * - The cleaner and the command are forked before any event is opened, so neither holds one.
+ * - Tasks are tracked before /proc is read, and sampled after, so no change falls between and the
+ *   reading is not itself recorded. The command is run last.
+ * - The events are closed before the probes are deleted and the leases on their files released.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/eventfd.h>
+
+#include "base/options.h"
+#include "record/live/drain.h"
+#include "record/live/existing.h"
+#include "session/launch.h"
+#include "session/sink.h"
+#include "session/sources.h"
+#include "session/temporary.h"
+
+struct sonde_session {
+	struct sonde_session_options options;
+	struct arena arena;
+	struct registry registry;
+	struct live_scope scope;
+	struct temporary_probes temporary;
+	struct launch launch;
+	struct sources sources;
+	struct attachment attachment;
+	struct sink sink;
+	struct drain *drain; /* while it runs */
+	int end_signal;
+	bool is_started;
+	bool was_stopped;  /* set by any thread */
+	bool file_changed; /* set by the draining thread */
+	struct sonde_summary summary;
+	struct sonde_outcome outcome;
+};
+DEFINE_AUTO_POINTER(struct sonde_session, sonde_session_close)
+
+static struct sonde_error *choose_sampling(const struct sonde_session_options *options,
+					   struct sampling *sampling)
+{
+	*sampling = (struct sampling){
+		.max_stack = options->max_stack,
+		.period = options->period,
+		.frequency = options->frequency,
+	};
+	if (options->period && options->frequency)
+		return sonde_error_new(SONDE_ERROR_USAGE, "-c and -F exclude each other");
+	return options->call_graph ? sampling_set_call_graph(sampling, options->call_graph) : NULL;
+}
+
+/* Maps name the frames of stacks, and the addresses in samples and in a program's values. */
+static bool needs_maps(const struct sonde_session *session)
+{
+	VEC_FOR_EACH(event, &session->sources.events) {
+		const struct event_description *description = &event->description;
+
+		if (!description->recipe || !description->recipe->in_kernel ||
+		    (description->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
+			return true;
+	}
+	return session->options.output != NULL;
+}
+
+static struct sonde_error *choose_events(struct sonde_session *session)
+{
+	const struct sonde_session_options *options = &session->options;
+	struct sources *sources = &session->sources;
+
+	if (options->plan && options->plan->probes.count) {
+		TRY(temporary_install(session->registry.tracefs, options->plan, &session->arena,
+				      &session->temporary));
+		TRY(sources_add_temporary(sources, options->plan,
+					  &session->temporary.installations));
+	}
+	for (const char *const *names = options->events; names && *names; names++)
+		TRY(sources_add_named(sources, *names));
+	if (!sources->events.count)
+		return sonde_error_new(SONDE_ERROR_USAGE, "a session needs a probe or an event");
+	session->outcome.has_perf_layout = true;
+	VEC_FOR_EACH(event, &sources->events)
+		if (event->description.recipe && !event->description.recipe->perf_layout)
+			session->outcome.has_perf_layout = false;
+	TRY(sink_push_down_filter(&session->sink, &sources->events, &session->arena));
+	const struct event_description tracker = { .name = "dummy:u",
+						   .attr = attr_of_tracker(needs_maps(session)) };
+	return VEC_PUSH(&sources->events, (struct live_event){ .description = tracker });
+}
+
+static struct sonde_error *prepare(struct sonde_session *session)
+{
+	const struct sonde_session_options *options = &session->options;
+
+	session->end_signal = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (session->end_signal < 0)
+		return sonde_error_from_errno(errno, "cannot make an eventfd");
+	TRY(choose_sampling(options, &session->sources.sampling));
+	TRY(sink_open(&session->sink));
+	TRY(live_scope_resolve(&options->scope, &session->scope));
+	TRY(registry_open(REGISTRY_FOR_SESSION, &options->observer, &session->registry));
+	if (options->command && options->command[0]) {
+		session->launch.command = options->command;
+		session->launch.diverts_output = string_equals(options->output, "-");
+		TRY(launch_prepare(&session->launch));
+		if (live_scope_is_command(&options->scope))
+			session->scope.launched = session->launch.child.pid;
+	}
+	TRY(choose_events(session));
+	TRY(attachment_open(&session->attachment, options->ring_size));
+	return sink_describe(&session->sink, &session->sources.events);
+}
+
+struct sonde_error *sonde_session_open(const struct sonde_session_options *options,
+				       struct sonde_session **opened)
+{
+	AUTO_POINTER(sonde_session_close) struct sonde_session *session = malloc(sizeof(*session));
+
+	TRY_ALLOC(session);
+	*session = (struct sonde_session){
+		.registry = REGISTRY_CLOSED,
+		.scope.cgroup = -1,
+		.launch.exited = -1,
+		.sources = { .registry = &session->registry,
+			     .observer = &session->options.observer,
+			     .arena = &session->arena },
+		.attachment = { .scope = &session->scope,
+				.events = &session->sources.events,
+				.observer = &session->options.observer },
+		.sink.options = &session->options,
+		.end_signal = -1,
+		.outcome.summary = &session->summary,
+	};
+	TRY(OPTIONS_COPY(&session->options, options));
+	TRY(prepare(session));
+	*opened = TAKE(session);
+	return NULL;
+}
+
+const struct sonde_probe *sonde_session_probes(const struct sonde_session *session)
+{
+	return session->temporary.views;
+}
+
+static struct sonde_error *describe_tasks(struct sonde_session *session)
+{
+	const struct live_event *tracker = attachment_tracker(&session->attachment);
+	const struct existing_options options = { tracker->description.attr.mmap, tracker->id,
+						  &session->options.observer };
+	AUTO_VEC struct pid_vec pids = { 0 };
+	AUTO_TEXT struct text records = { 0 };
+
+	TRY(live_scope_list_processes(&session->scope, &pids));
+	TRY(describe_existing(&pids, &options, &records));
+	return sink_take(&session->sink, records.bytes, records.length, false);
+}
+
+static bool file_is_changing(void *context)
+{
+	struct sonde_session *session = context;
+
+	session->file_changed = guard_is_tripped(&session->sources.guard);
+	return session->file_changed;
+}
+
+static bool was_stopped(const struct sonde_session *session)
+{
+	return __atomic_load_n(&session->was_stopped, __ATOMIC_RELAXED);
+}
+
+struct sonde_error *sonde_session_start(struct sonde_session *session)
+{
+	const struct drain_options options = {
+		.attachment = &session->attachment,
+		.end_signals = { session->end_signal, session->launch.exited },
+		.duration_ns = session->options.duration_ns,
+		.must_end = file_is_changing,
+		.context = session,
+	};
+
+	if (session->is_started)
+		return sonde_error_new(SONDE_ERROR_USAGE, "a session can be run only once");
+	session->is_started = true;
+	TRY(sources_count_missed(&session->sources, &session->outcome.missed,
+				 &session->summary.missed));
+	attachment_start_tracking(&session->attachment);
+	TRY(describe_tasks(session));
+	TRY(drain_start(&options, &session->drain));
+	return session->launch.child.pid && !was_stopped(session) ? launch_run(&session->launch)
+								  : NULL;
+}
+
+static void signal_end(const struct sonde_session *session)
+{
+	int number = errno;
+
+	(void)eventfd_write(session->end_signal, 1);
+	errno = number;
+}
+
+void sonde_session_stop(struct sonde_session *session)
+{
+	__atomic_store_n(&session->was_stopped, true, __ATOMIC_RELAXED);
+	signal_end(session);
+}
+
+static struct sonde_error *pass_on_batches(struct sonde_session *session)
+{
+	while (!session->sink.is_satisfied) {
+		AUTO_FREE struct batch *batch = drain_next(session->drain);
+
+		if (!batch)
+			break;
+		session->outcome.wakeups += batch->size != 0;
+		TRY(sink_take(&session->sink, batch->records, batch->size, batch->ends_round));
+	}
+	return NULL;
+}
+
+static struct sonde_error *end_draining(struct sonde_session *session,
+					struct drain_outcome *drained)
+{
+	if (!session->drain)
+		return NULL;
+	signal_end(session);
+	return drain_join(TAKE(session->drain), drained);
+}
+
+static void take_down(struct sonde_session *session)
+{
+	const struct sonde_observer *observer = &session->options.observer;
+
+	sonde_error_free(end_draining(session, &(struct drain_outcome){ 0 }));
+	attachment_close(&session->attachment);
+	temporary_remove(session->registry.tracefs, &session->temporary, observer);
+	guard_release(&session->sources.guard, observer);
+}
+
+static enum sonde_session_end reason_for_end(const struct sonde_session *session,
+					     const struct drain_outcome *drained)
+{
+	if (session->file_changed)
+		return SONDE_END_FILE_CHANGED;
+	if (was_stopped(session))
+		return SONDE_END_STOPPED;
+	return session->sink.is_satisfied || drained->timed_out ? SONDE_END_LIMIT
+								: SONDE_END_EXITED;
+}
+
+static void warn_of_gaps(const struct sonde_session *session, const struct drain_outcome *drained)
+{
+	const struct sonde_observer *observer = &session->options.observer;
+
+	if (drained->counts.lost_tracking)
+		observer_warn(observer,
+			      "%" PRIu64 " records of tasks and their maps were lost too, so some "
+			      "names and symbols may be missing or out of date",
+			      drained->counts.lost_tracking);
+	if (drained->resumed_cpus)
+		observer_warn(observer, "a CPU came online during the run: hits in its first "
+					"moments are neither shown nor counted");
+}
+
+static struct sonde_error *run_to_end(struct sonde_session *session)
+{
+	struct drain_outcome drained = { 0 };
+
+	if (!session->drain)
+		TRY(sonde_session_start(session));
+	TRY(pass_on_batches(session));
+	TRY(end_draining(session, &drained));
+	TRY(sources_count_missed(&session->sources, &session->outcome.missed,
+				 &session->summary.missed));
+	take_down(session);
+	TRY(sink_finish(&session->sink, &drained.counts, &session->summary));
+	warn_of_gaps(session, &drained);
+	session->outcome.end = reason_for_end(session, &drained);
+	if (session->sink.writer)
+		session->outcome.bytes = perfdata_size(session->sink.writer);
+	return NULL;
+}
+
+struct sonde_error *sonde_session_run(struct sonde_session *session,
+				      const struct sonde_outcome **outcome)
+{
+	struct sonde_error *error = run_to_end(session);
+
+	take_down(session);
+	*outcome = &session->outcome;
+	return error;
+}
+
+int sonde_session_wait(struct sonde_session *session, bool terminate)
+{
+	return launch_wait(&session->launch, terminate);
+}
+
+void sonde_session_close(struct sonde_session *session)
+{
+	if (!session)
+		return;
+	take_down(session);
+	(void)launch_wait(&session->launch, true);
+	sink_close(&session->sink);
+	sources_free(&session->sources);
+	live_scope_free(&session->scope);
+	registry_close(&session->registry);
+	close_if_open(&session->end_signal);
+	arena_free(&session->arena);
+	free(session);
+}

@@ -1,0 +1,258 @@
+#include "session/sources.h"
+
+#include "base/suggest.h"
+#include "session/probe_list.h"
+#include "tracefs/lock.h"
+
+struct source {
+	uint64_t tracepoint_id;
+	struct event_name name;
+	const char *shown_name;
+	uint64_t missed_before;
+	bool may_miss;
+	UT_hash_handle hh;
+};
+
+void sources_free(struct sources *sources)
+{
+	HASH_CLEAR(hh, sources->traced);
+	vec_free(&sources->events);
+	guard_release(&sources->guard, NULL);
+}
+
+/* perf takes an event's name from its format, and a temporary name means nothing afterwards. */
+static struct sonde_error *read_format(struct sources *sources, struct event_name name,
+				       const char *shown_name, const char **format)
+{
+	AUTO_TEXT struct text text = { 0 };
+
+	TRY(event_read_format(sources->registry->tracefs, name, &text));
+	*format = arena_printf(sources->arena, "name: %s%s", shown_name,
+			       strchrnul(text_string(&text), '\n'));
+	TRY_ALLOC(*format);
+	return NULL;
+}
+
+/* An event that is named twice is recorded once. planned may be NULL. */
+static struct sonde_error *add_traced(struct sources *sources, struct event_name name,
+				      const struct planned_event *planned,
+				      const struct sampling *sampling)
+{
+	struct event_name shown =
+		planned ? (struct event_name){ planned->group, planned->name } : name;
+	struct live_event event = { .description.recipe = planned ? planned->recipe : NULL };
+	const struct listed_event *listed =
+		listing_find(&sources->registry->listing, name.group, name.name);
+	struct source *source;
+	uint64_t id;
+
+	TRY(event_read_id(sources->registry->tracefs, name, &id));
+	HASH_FIND(hh, sources->traced, &id, sizeof(id), source);
+	if (source)
+		return NULL;
+	event.description.name = arena_printf(sources->arena, "%s:%s", shown.group, shown.name);
+	event.description.attr = attr_of_tracepoint(id, sampling);
+	source = ARENA_NEW(sources->arena, struct source);
+	TRY_ALLOC(source && event.description.name);
+	TRY(read_format(sources, name, shown.name, &event.description.format));
+	*source = (struct source){
+		.tracepoint_id = id,
+		.name = name,
+		.shown_name = event.description.name,
+		.may_miss = planned ? planned_event_kind(planned) == PROBE_KERNEL
+				    : listed && listed->kind == PROBE_KERNEL,
+	};
+	HASH_ADD(hh, sources->traced, tracepoint_id, sizeof(id), source);
+	TRY_ALLOC(HASH_WAS_ADDED(source));
+	return VEC_PUSH(&sources->events, event);
+}
+
+static struct sonde_error *add_installation(struct sources *sources,
+					    const struct installation *installation,
+					    const struct sampling *sampling)
+{
+	const struct planned_probe *probe = installation->probe;
+
+	for (size_t i = 0; i < probe->event_count; i++)
+		if (installation->events[i].exists)
+			TRY(add_traced(sources, installation->events[i].name, &probe->events[i],
+				       sampling));
+	return guard_add(&sources->guard, planned_probe_path(probe));
+}
+
+struct sonde_error *sources_add_temporary(struct sources *sources, const struct sonde_plan *plan,
+					  const struct installation_vec *installations)
+{
+	sources->spec_count = plan->spec_count;
+	sources->pair_count = plan->pair_count;
+	VEC_FOR_EACH(installation, installations)
+		TRY(add_installation(sources, installation, &sources->sampling));
+	return NULL;
+}
+
+static void renumber(struct sources *sources, const struct planned_probe *probe)
+{
+	uint32_t least = UINT32_MAX, first = sources->pair_count + 1;
+
+	sources->spec_count++;
+	for (size_t i = 0; i < probe->event_count; i++)
+		for (size_t site = 0; site < probe->events[i].recipe->site_count; site++)
+			least = MIN(least, probe->events[i].recipe->sites[site].pair_number);
+	for (size_t i = 0; i < probe->event_count; i++) {
+		const struct event_recipe *recipe = probe->events[i].recipe;
+
+		for (size_t number = 0; number < recipe->site_count; number++) {
+			struct site_recipe *site = &recipe->sites[number];
+
+			site->spec_number = sources->spec_count;
+			site->pair_number += first - least;
+			sources->pair_count = MAX(sources->pair_count, site->pair_number);
+		}
+	}
+}
+
+static struct sonde_error *check_fresh(const struct sources *sources,
+				       const struct stored_probe *stored, const char *event)
+{
+	const char *path = planned_probe_path(&stored->probe);
+	enum file_state state = stored_probe_state(stored);
+
+	if (state == FILE_REPLACED)
+		observer_warn(sources->observer,
+			      "%s is stale: %s has been replaced, and only the old file is probed",
+			      event, path);
+	if (state != FILE_OVERWRITTEN)
+		return NULL;
+	return sonde_error_with_hint(
+		sonde_error_new(SONDE_ERROR_MISMATCH,
+				"%s is stale: %s has been changed, and the probe could crash it",
+				event, path),
+		"add it again: sonde add --replace -x %s '%s'", path, stored->probe.spec);
+}
+
+static struct sonde_error *add_existing(struct sources *sources, struct event_name name,
+					const struct sampling *sampling)
+{
+	const struct listed_event *listed =
+		listing_find(&sources->registry->listing, name.group, name.name);
+	struct stored_probe *stored = NULL;
+
+	if (listed)
+		TRY(registry_find(sources->registry, listed, sources->arena, &stored));
+	if (!stored)
+		return add_traced(sources, name, NULL, sampling);
+	TRY(check_fresh(sources, stored, listed->full_name));
+	renumber(sources, &stored->probe);
+	return add_installation(sources, &stored->installation, sampling);
+}
+
+static struct sonde_error *no_such_event(const struct sources *sources, const char *text,
+					 struct event_name pattern)
+{
+	AUTO_VEC struct event_name_vec others = { 0 };
+	struct suggestions near = { .wanted = pattern.name };
+
+	pattern.name = "*";
+	TRY(events_matching(sources->registry->tracefs, pattern, sources->arena, &others));
+	VEC_FOR_EACH(other, &others)
+		suggestions_offer(&near, other->name);
+	return suggestions_hint(
+		&near,
+		sonde_error_with_hint(
+			sonde_error_new(SONDE_ERROR_NOT_FOUND, "no event matches '%s'", text),
+			"-e takes the probes of 'sonde list', tracepoints and software events;\n"
+			"to probe a function for this run only, give it without -e"));
+}
+
+static bool is_reachable(struct event_name pattern, struct event_name name)
+{
+	pid_t owner;
+
+	/* To open another session's event would keep that session from removing it. */
+	if (group_is_temporary(name.group, &owner))
+		return false;
+	/* These are ftrace's own records, and most have no ID. */
+	return strcmp(name.group, "ftrace") || !is_glob(pattern.group);
+}
+
+static struct sonde_error *add_matching(struct sources *sources, const char *text,
+					const struct sampling *sampling)
+{
+	AUTO_VEC struct event_name_vec names = { 0 };
+	struct event_name pattern;
+	bool found = false;
+
+	TRY(event_pattern_parse(text, sources->arena, &pattern));
+	if (!pattern.group)
+		pattern.group = "*";
+	TRY(events_matching(sources->registry->tracefs, pattern, sources->arena, &names));
+	VEC_FOR_EACH(name, &names) {
+		if (!is_reachable(pattern, *name))
+			continue;
+		TRY(add_existing(sources, *name, sampling));
+		found = true;
+	}
+	return found ? NULL : no_such_event(sources, text, pattern);
+}
+
+static struct sonde_error *add_one(struct sources *sources, const char *name, char *terms)
+{
+	struct sampling sampling = sources->sampling;
+	struct live_event event = { .description.name = name };
+
+	TRY(sampling_set_terms(&sampling, terms));
+	if (attr_of_software_event(name, &sampling, &event.description.attr))
+		return VEC_PUSH(&sources->events, event);
+	return add_matching(sources, name, &sampling);
+}
+
+/* NAME[/TERMS/][,NAME[/TERMS/]]... */
+struct sonde_error *sources_add_named(struct sources *sources, const char *names)
+{
+	char *rest = arena_strdup(sources->arena, names);
+
+	TRY_ALLOC(rest);
+	while (rest) {
+		bool has_terms = rest[strcspn(rest, ",/")] == '/';
+		const char *name = strsep(&rest, ",/");
+		char *terms = has_terms ? strsep(&rest, "/") : NULL;
+
+		if (!*name || (has_terms && (!rest || *strsep(&rest, ","))))
+			return sonde_error_with_hint(
+				sonde_error_new(SONDE_ERROR_USAGE, "'%s' is not a list of events",
+						names),
+				"write it like sched:sched_switch,probe:vfs_read/max-stack=4/");
+		TRY(add_one(sources, name, terms));
+	}
+	return NULL;
+}
+
+struct sonde_error *sources_count_missed(struct sources *sources,
+					 const struct sonde_missed **missed, uint64_t *total)
+{
+	AUTO_LISTING struct listing listing = { 0 };
+
+	*missed = NULL;
+	*total = 0;
+	for (struct source *source = sources->traced; source; source = source->hh.next) {
+		if (!source->may_miss)
+			continue;
+		if (!listing.events) {
+			TRY(listing_read(sources->registry->tracefs, &listing));
+			TRY(listing_read_counts(sources->registry->tracefs, &listing));
+		}
+		const struct listed_event *event =
+			listing_find(&listing, source->name.group, source->name.name);
+		if (!event || event->missed <= source->missed_before)
+			continue;
+		struct sonde_missed *entry = ARENA_NEW(sources->arena, struct sonde_missed);
+		TRY_ALLOC(entry);
+		entry->event = source->shown_name;
+		entry->count = event->missed - source->missed_before;
+		source->missed_before = event->missed;
+		*total += entry->count;
+		*missed = entry;
+		missed = &entry->next;
+	}
+	return NULL;
+}
