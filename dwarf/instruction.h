@@ -39,7 +39,8 @@ struct jump_condition {
 
 struct instruction {
 	uint64_t address;
-	uint64_t target; /* of a direct call or jump */
+	uint64_t target;   /* of a direct call or jump */
+	uint64_t constant; /* that an x86 MOV puts in a register, or an arm64 ADD adds; else 0 */
 	/* Masks of general registers, implicit ones too. On arm64 they may hold too many. */
 	uint64_t reads;
 	uint64_t writes;
@@ -58,6 +59,8 @@ struct instruction {
 	uint8_t move_bits;
 	uint8_t move_from;
 	uint8_t move_to;
+	bool is_addition;
+	bool is_page_address; /* ADRP */
 	bool reads_memory;
 	bool writes_memory;
 	bool is_system_call;

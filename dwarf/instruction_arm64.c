@@ -175,11 +175,15 @@ static void decode_immediate_arithmetic(uint32_t word, struct instruction *instr
 	bool may_write_stack = is_sum ? !bit(word, 29) : group == 4 && bits(word, 29, 2) != 3;
 
 	instruction->writes = may_write_stack ? or_stack(word, RD) : or_zero(word, RD);
+	instruction->is_addition = group == 2 && !bit(word, 30);
+	if (instruction->is_addition)
+		instruction->constant = bits(word, 10, 12) << (bit(word, 22) ? PAGE_BITS : 0);
 	if (group < 2) {
 		uint64_t offset =
 			(uint64_t)sign_extend(bits(word, 5, 19) << 2 | bits(word, 29, 2), 21);
 		uint64_t page = ((instruction->address >> PAGE_BITS) + offset) << PAGE_BITS;
 
+		instruction->is_page_address = bit(word, 31);
 		set_memory(instruction, NO_REGISTER,
 			   (int64_t)(bit(word, 31) ? page : instruction->address + offset));
 	} else if (group == 5) {
@@ -199,6 +203,7 @@ static void decode_register_arithmetic(uint32_t word, struct instruction *instru
 	bool is_conditional_compare = (word & 0x1fe00000) == 0x1a400000;
 	bool has_one_source = (word & 0x5fe00000) == 0x5ac00000;
 
+	instruction->is_addition = (word & 0x5f000000) == 0x0b000000;
 	instruction->reads = is_extended_sum ? or_stack(word, RN) : or_zero(word, RN);
 	instruction->reads |= or_zero(word, has_one_source ? RD : RM);
 	if ((word & 0x1f000000) == 0x1b000000)

@@ -110,6 +110,8 @@ static void take_move(const struct decoded *decoded, struct instruction *instruc
 	uint8_t to = general_register(&decoded->operands[0]);
 	uint8_t from = general_register(&decoded->operands[1]);
 
+	if (to != NO_REGISTER && decoded->operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		instruction->constant = decoded->operands[1].imm.value.u;
 	if (to == NO_REGISTER || from == NO_REGISTER || decoded->in.operand_width < 32)
 		return;
 	instruction->move_bits = decoded->in.operand_width;
@@ -243,6 +245,7 @@ bool decode_x86_64(const uint8_t *bytes, size_t size, struct instruction *instru
 	instruction->kind = kind_of(&decoded.in);
 	if (instruction->kind != INSTRUCTION_NOP)
 		take_operands(&decoded, instruction);
+	instruction->is_addition = decoded.in.mnemonic == ZYDIS_MNEMONIC_ADD;
 	if (decoded.in.mnemonic == ZYDIS_MNEMONIC_MOV)
 		take_move(&decoded, instruction);
 	if (instruction->kind == INSTRUCTION_CALL || instruction_is_jump(instruction))

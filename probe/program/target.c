@@ -1,15 +1,15 @@
 /* A program or library as a target. */
-#include "probe/target.h"
-
-#include <errno.h>
 #include <inttypes.h>
 
-#include "probe/resolve.h"
+#include "base/lexer.h"
+#include "dwarf/sdt.h"
+#include "probe/program/placement.h"
+#include "probe/program/program.h"
 
-struct program {
-	struct sonde_target target;
-	struct binary *binary;
-	const char *path;
+/* All that code without debuginfo has. */
+struct bare_scope {
+	struct scope scope;
+	const struct expr *frame;
 };
 
 static struct program *program_of(struct sonde_target *target)
@@ -17,43 +17,28 @@ static struct program *program_of(struct sonde_target *target)
 	return CONTAINER_OF(target, struct program, target);
 }
 
-static struct sonde_error *add_site(struct program *program, struct code_point point,
-				    enum site_role role, struct site_vec *sites)
-{
-	bool is_return = role == ROLE_RETURN || role == ROLE_CALL_RETURN;
-	struct site site = {
-		.binary = program->binary,
-		.point = point,
-		.role = role,
-		.moment = is_return ? MOMENT_AFTER_RETURN : MOMENT_AT_ADDRESS,
-		.place = { .kind = PROBE_USER, .is_return = is_return, .path = program->path },
-	};
-
-	if (is_return)
-		site.point.address = point.entry_address;
-	if (role != ROLE_POINT && point.is_inlined)
-		site.skipped = "an inlined copy has no return";
-	else if (!binary_offset_of(site.binary, site.point.address, &site.place.offset))
-		site.skipped = "the file holds no code there";
-	return VEC_PUSH(sites, site);
-}
-
 static struct sonde_error *find_sites(struct sonde_target *target, const struct spec_point *spec,
 				      struct arena *arena, struct site_vec *sites)
 {
-	struct program *program = program_of(target);
-	AUTO_VEC struct point_vec points = { 0 };
+	return program_find_sites(program_of(target), spec, arena, sites);
+}
 
-	TRY(resolve_points(program->binary, spec, arena, &points));
-	VEC_FOR_EACH(point, &points) {
-		if (spec->timing == TIMING_CALL) {
-			TRY(add_site(program, *point, ROLE_CALL_ENTRY, sites));
-			TRY(add_site(program, *point, ROLE_CALL_RETURN, sites));
-		} else {
-			TRY(add_site(program, *point,
-				     spec->timing == TIMING_AT ? ROLE_POINT : ROLE_RETURN, sites));
-		}
-	}
+static struct sonde_error *bare_frame_address(struct scope *scope, const struct expr **address)
+{
+	*address = CONTAINER_OF(scope, struct bare_scope, scope)->frame;
+	return NULL;
+}
+
+static struct sonde_error *open_bare_scope(const struct site *site, struct arena *arena,
+					   struct scope **scope)
+{
+	static const struct scope_ops ops = { .frame_address = bare_frame_address };
+	struct bare_scope *bare = ARENA_NEW(arena, struct bare_scope);
+
+	TRY_ALLOC(bare);
+	*bare = (struct bare_scope){ { &ops, arena }, site_frame_address(site, arena) };
+	TRY_ALLOC(bare->frame);
+	*scope = &bare->scope;
 	return NULL;
 }
 
@@ -62,55 +47,80 @@ static struct sonde_error *open_scope(struct sonde_target *target, const struct 
 {
 	(void)target;
 	*scope = NULL;
-	if (!binary_has_debuginfo(site->binary))
-		return NULL;
-	return dwarf_scope_open(site->binary, &site->point, site->moment, arena, scope);
+	if (binary_has_debuginfo(site->binary))
+		TRY(dwarf_scope_open(site->binary, &site->point, site->moment, arena, scope));
+	if (site->marker)
+		return marker_scope_open(site->binary, site->detail, *scope, arena, scope);
+	return *scope || site->role == ROLE_POINT ? NULL : open_bare_scope(site, arena, scope);
 }
 
 static struct sonde_error *find_binaries(struct sonde_target *target, const struct spec_point *spec,
 					 struct binary_vec *binaries)
 {
-	(void)spec;
-	return VEC_PUSH(binaries, program_of(target)->binary);
+	struct program *program = program_of(target);
+	struct program_file *library = NULL;
+
+	if (spec)
+		TRY(program_find_definer(program, spec, &library));
+	TRY(VEC_PUSH(binaries, program->file->binary));
+	return library ? VEC_PUSH(binaries, library->binary) : NULL;
 }
 
 static struct sonde_error *check_address(struct sonde_target *target, struct binary *binary,
 					 uint64_t address, const char **reason)
 {
-	uint64_t offset;
+	struct instruction instruction;
+	struct placement placement;
+	struct code_point point;
 
-	(void)target;
-	*reason =
-		binary_offset_of(binary, address, &offset) ? NULL : "the file holds no code there";
+	*reason = NULL;
+	if (instruction_at(binary, address, &instruction) && !instruction.no_uprobe)
+		return NULL;
+	TRY(point_at(binary, address, &point));
+	TRY(placement_find(&program_of(target)->code, binary, &point, &placement));
+	*reason = placement.refusal;
 	return NULL;
 }
 
+/* tracefs's own form for globals, @+OFFSET, adds the offset twice on most kernels. */
 static struct sonde_error *fetch_global(struct sonde_target *target, const struct site *site,
 					uint64_t address, struct text *fetch, const char **reason)
 {
+	uint64_t probed = site->point.address;
+
+	(void)binary_address_of(site->binary, site->place.offset, &probed);
+	int64_t distance = (int64_t)(address - probed);
 	*reason = NULL;
-	if (site->place.is_return)
-		*reason = "the kernel's return probe cannot reach globals";
-	else
-		text_printf(fetch, "%+" PRId64 "(%%%s)", (int64_t)(address - site->point.address),
+	if (!site->place.is_return && distance == (int32_t)distance)
+		text_printf(fetch, "%+" PRId64 "(%%%s)", distance,
 			    target->arch->program_counter_name);
+	else if (linkage_load_kind(site->binary) == LOAD_AT_LINK_ADDRESS)
+		text_printf(fetch, "@0x%" PRIx64, address);
+	else if (site->place.is_return)
+		*reason = "after a tail call, globals of position-independent code cannot be found";
+	else
+		*reason = "more than 2 GB away from the code";
 	return NULL;
 }
 
 static struct sonde_error *locate(struct sonde_target *target, const struct probe_place *place,
 				  struct binary **binary, uint64_t *address)
 {
-	struct program *program = program_of(target);
-	bool is_here = place->kind == PROBE_USER && string_equals(place->path, program->path) &&
-		       binary_address_of(program->binary, place->offset, address);
+	const struct program_file *file = program_of(target)->file;
+	bool is_here = place->kind == PROBE_USER && file_is_at(file, place->path) &&
+		       binary_address_of(file->binary, place->offset, address);
 
-	*binary = is_here ? program->binary : NULL;
+	*binary = is_here ? file->binary : NULL;
 	return NULL;
 }
 
 static void close_program(struct sonde_target *target)
 {
-	binary_close(program_of(target)->binary);
+	struct program *program = program_of(target);
+
+	code_free(&program->code);
+	piece_references_free(&program->pieces);
+	files_close(&program->files);
 }
 
 static const struct target_ops program_ops = {
@@ -123,6 +133,33 @@ static const struct target_ops program_ops = {
 	.close = close_program,
 };
 
+static struct sonde_error *check_runnable(const struct program_file *file)
+{
+	enum binary_kind kind = binary_kind(file->binary);
+
+	if (kind != BINARY_PROGRAM || linkage_load_kind(file->binary) == LOAD_NEVER)
+		return sonde_error_with_hint(
+			sonde_error_new(SONDE_ERROR_UNSUPPORTED,
+					"%s is not a program or a shared library", file->name),
+			"give -x the linked program, -k a kernel image, or -m a module");
+	if (!binary_arch(file->binary))
+		return sonde_error_new(SONDE_ERROR_UNSUPPORTED,
+				       "%s is for neither x86-64 nor arm64, which sonde can probe",
+				       file->name);
+	return NULL;
+}
+
+/* perf's: the file's name up to the first character that a name cannot have. */
+static const char *short_name(struct arena *arena, const char *path)
+{
+	const char *name = path_basename(path);
+	size_t length = 0;
+
+	while (is_identifier_char(name[length]))
+		length++;
+	return length ? arena_strndup(arena, name, length) : name;
+}
+
 struct sonde_error *program_target_open(const struct sonde_target_options *options,
 					struct sonde_target **result)
 {
@@ -130,22 +167,13 @@ struct sonde_error *program_target_open(const struct sonde_target_options *optio
 
 	TRY(target_new(options, &program_ops, sizeof(struct program), &target));
 	struct program *program = program_of(target);
-	const char *name = options->program
-				   ? options->program
-				   : arena_printf(&target->arena, "/proc/%d/exe", options->pid);
-	TRY_ALLOC(name);
-	AUTO_FREE char *path = realpath(name, NULL);
-	if (!path)
-		return sonde_error_from_errno(errno, "cannot find %s", name);
-	TRY_ALLOC(program->path = arena_strdup(&target->arena, path));
-	TRY(binary_open(program->path, &target->search, &program->binary));
+	program->files.target = target;
+	TRY(files_find_target(&program->files, &program->file));
+	TRY(check_runnable(program->file));
+	TRY(program_leave_debug_file(program));
 	target->kind = PROBE_USER;
-	target->arch = binary_arch(program->binary);
-	if (!target->arch)
-		return sonde_error_new(SONDE_ERROR_UNSUPPORTED, "%s is not for x86-64 or arm64",
-				       path);
-	const char *file = path_basename(path);
-	TRY_ALLOC(target->program_name = arena_strndup(&target->arena, file, strcspn(file, ".-")));
+	target->arch = binary_arch(program->file->binary);
+	TRY_ALLOC(target->program_name = short_name(&target->arena, program->file->name));
 	*result = TAKE(target);
 	return NULL;
 }

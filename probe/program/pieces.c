@@ -1,0 +1,182 @@
+#include "probe/program/pieces.h"
+
+#include <elf.h>
+
+#include "base/cursor.h"
+#include "dwarf/demangle.h"
+#include "probe/program/jump_condition.h"
+
+enum { MAX_CALLERS = 48, ARM64_LINK_REGISTER = 30 };
+
+static const char *const text_sections[] = { ".text", ".text.hot", ".text.unlikely",
+					     ".text.startup", ".text.exit" };
+
+void piece_references_free(struct piece_references *references)
+{
+	vec_free(&references->sorted);
+	references->binary = NULL;
+}
+
+static bool is_part(const char *name)
+{
+	return name && strstr(name, ".part.") && !strstr(name, ".cold");
+}
+
+/* Where a branch would lead whose opcode is the byte that comes next; 0 if it is no such opcode. */
+static uint64_t x86_branch(struct cursor *code, uint64_t base, uint64_t *end)
+{
+	uint8_t previous = cursor_offset(code) ? code->next[-1] : 0, opcode = cursor_u8(code);
+	struct cursor operand = *code;
+	int64_t distance;
+
+	if (opcode == 0xe8 || opcode == 0xe9 || (previous == 0x0f && opcode >> 4 == 8))
+		distance = (int32_t)cursor_u32(&operand);
+	else if (opcode == 0xeb || opcode >> 4 == 7)
+		distance = sign_extend(cursor_u8(&operand), 8);
+	else
+		return 0;
+	*end = base + cursor_offset(&operand);
+	return *end + (uint64_t)distance;
+}
+
+static uint64_t arm64_branch(const struct arch *arch, struct cursor *code, uint64_t base,
+			     uint64_t *end)
+{
+	uint64_t address = base + cursor_offset(code);
+	const uint8_t *bytes = cursor_bytes(code, arch->instruction_alignment);
+	struct instruction instruction;
+
+	*end = address + arch->instruction_alignment;
+	return bytes && instruction_decode(arch, bytes, arch->instruction_alignment, address,
+					   &instruction)
+		       ? instruction.target
+		       : 0;
+}
+
+static struct sonde_error *scan_section(struct piece_references *references, struct binary *binary,
+					struct section section, const struct address_vec *pieces)
+{
+	const uint8_t *bytes = binary_bytes(binary, section.address, section.size);
+	struct cursor code = cursor_over(bytes, bytes ? section.size : 0);
+	const struct arch *arch = binary_arch(binary);
+
+	while (cursor_left(&code)) {
+		uint64_t end, target = arch->machine == EM_X86_64
+					       ? x86_branch(&code, section.address, &end)
+					       : arm64_branch(arch, &code, section.address, &end);
+
+		if (target && bsearch(&target, pieces->items, pieces->count, sizeof(target),
+				      compare_addresses))
+			TRY(VEC_PUSH(&references->sorted,
+				     (struct piece_reference){ target, end - 1 }));
+	}
+	return NULL;
+}
+
+static struct sonde_error *find_references(struct piece_references *references,
+					   struct binary *binary)
+{
+	AUTO_VEC struct address_vec pieces = { 0 };
+	struct section section;
+	size_t count;
+
+	piece_references_free(references);
+	TRY(binary_symbol_count(binary, &count));
+	for (size_t i = 0; i < count; i++) {
+		struct symbol symbol = binary_symbol(binary, i);
+
+		if (is_part(symbol.name))
+			TRY(VEC_PUSH(&pieces, symbol.address));
+	}
+	for (size_t i = 0; pieces.count && i < ARRAY_SIZE(text_sections); i++)
+		if (binary_section_named(binary, text_sections[i], &section))
+			TRY(scan_section(references, binary, section, &pieces));
+	VEC_SORT(&references->sorted, compare_addresses);
+	references->binary = binary;
+	return NULL;
+}
+
+static struct sonde_error *is_piece_of(const struct function_code *head, uint64_t address,
+				       bool *is_piece)
+{
+	struct symbol piece, whole;
+
+	TRY(binary_symbol_at(head->binary, address, &piece));
+	TRY(binary_symbol_at(head->binary, head->entry, &whole));
+	*is_piece = is_part(piece.name) && piece.address == address && whole.name &&
+		    !symbol_is_piece(whole.name);
+	if (!*is_piece)
+		return NULL;
+
+	/* By address, since the head may have aliases. */
+	AUTO_VEC struct symbol_vec heads = { 0 };
+	AUTO_FREE char *stem = strndup(piece.name, symbol_stem_length(piece.name));
+	TRY_ALLOC(stem);
+	TRY(binary_symbols_named(head->binary, stem, &heads));
+	*is_piece = false;
+	VEC_FOR_EACH(symbol, &heads)
+		*is_piece |= symbol->address == head->entry;
+	return NULL;
+}
+
+/* Appends the addresses to which the piece's calls return. Fails to follow if another jumps to it.
+ */
+static struct sonde_error *find_callers(const struct piece_references *references,
+					const struct function_code *head, uint64_t piece,
+					struct address_vec *returns, bool *can_follow)
+{
+	const struct piece_reference *all = references->sorted.items;
+	AUTO(code_free) struct function_code user = { 0 };
+	bool has_head = false;
+
+	for (size_t i = COUNT_UP_TO(all, references->sorted.count, piece, piece);
+	     *can_follow && i-- && all[i].piece == piece;) {
+		TRY(code_read_at(&user, head->binary, all[i].last_byte));
+		const struct instruction *at =
+			instruction_covering(&user.instructions, all[i].last_byte);
+
+		if (at && at->target != piece)
+			continue;
+		if (at && at->kind == INSTRUCTION_CALL)
+			TRY(VEC_PUSH(returns, instruction_end(at)));
+		else if (code_holds(head, all[i].last_byte))
+			has_head = true;
+		else
+			*can_follow = user.entry == piece;
+		*can_follow &= returns->count <= MAX_CALLERS;
+	}
+	*can_follow &= has_head;
+	return NULL;
+}
+
+struct sonde_error *piece_follow(struct piece_references *references,
+				 const struct function_code *head, uint64_t address,
+				 struct arena *arena, bool *can_follow,
+				 const struct expr **condition)
+{
+	const struct arch *arch = binary_arch(head->binary);
+	AUTO_VEC struct address_vec returns = { 0 };
+
+	*condition = NULL;
+	TRY(is_piece_of(head, address, can_follow));
+	if (!*can_follow)
+		return NULL;
+	if (references->binary != head->binary)
+		TRY(find_references(references, head->binary));
+	TRY(find_callers(references, head, address, &returns, can_follow));
+	if (!returns.count)
+		return NULL;
+
+	const struct expr *return_address =
+		arch->return_address_size
+			? expr_load(arena, expr_leaf(arena, EXPR_REGISTER, arch->stack_pointer),
+				    arch->return_address_size)
+			: expr_leaf(arena, EXPR_REGISTER, ARM64_LINK_REGISTER);
+	const struct expr *was_called = expr_constant(arena, 0);
+	VEC_FOR_EACH(caller, &returns)
+		was_called = expr_binary(arena, EXPR_OR, was_called,
+					 expr_binary(arena, EXPR_EQUAL, return_address,
+						     expr_leaf(arena, EXPR_ADDRESS, *caller)));
+	TRY_ALLOC(*condition = condition_negated(arena, was_called));
+	return NULL;
+}
