@@ -36,6 +36,15 @@ class Result:
     def json(self):
         return parse_json_lines(self.stdout)
 
+    def hits_in(self, function):
+        return [hit for hit in self.hits if hit["site"]["function"] == function]
+
+    def args_in(self, function):
+        return [hit["args"] for hit in self.hits_in(function)]
+
+    def values_in(self, function, name):
+        return [args[name] for args in self.args_in(function)]
+
 
 class TestCase(unittest.TestCase):
     maxDiff = None
@@ -92,3 +101,21 @@ class TestCase(unittest.TestCase):
         result.hits = [item for item in objects if item["type"] == "hit"]
         result.summary = next((item for item in objects if item["type"] == "summary"), None)
         return result
+
+    def trace_unharmed(self, args, command, **options):
+        """trace(), and a check that the command's output and status are what they are alone."""
+        alone = self.command(*command, status=None, **options)
+        result = self.trace(*args, "--", *command, status=alone.status, **options)
+        self.assertEqual(result.stdout, alone.stdout)
+        self.assertEqual(result.summary["lost"], 0)
+        return result
+
+    def install(self, file, name):
+        """Copies a file into the private folder, so that no other process runs what is probed."""
+        path = self.dir / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, path)
+        return path
+
+    def system_library(self, name):
+        return Path(self.command("gcc", f"-print-file-name={name}").stdout.strip()).resolve()
