@@ -26,12 +26,18 @@ struct sonde_error *arguments_bind(struct sonde_target *target, const struct spe
 /*
  * Lays out one kernel event for the sites with these indexes, within the kernel's limits, so that
  * they agree on the names and types of their fields. Sets the fetches of definitions[i], the
- * arguments and frame of recipe->sites[i], and recipe's fields and site_field. What it sets lives
- * in arena and refers to nothing else.
+ * arguments, frame and condition of recipe->sites[i], and recipe's fields and site_field. What it
+ * sets lives in arena and refers to nothing else.
  */
 struct sonde_error *arguments_lay_out(struct bound_arguments *bound, const size_t *indexes,
 				      size_t count, struct arena *arena,
 				      struct definition *definitions, struct event_recipe *recipe);
+
+/* What an argument of spec names at site, as a variable called by the argument's text. */
+struct sonde_error *argument_locate(struct sonde_target *target, const struct site *site,
+				    struct scope *scope, const struct spec *spec,
+				    const struct spec_argument *argument, struct arena *scratch,
+				    struct variable *variable);
 
 /* *reason is why the variable could not be shown at site, or NULL if it could. */
 struct sonde_error *argument_check(struct sonde_target *target, const struct site *site,

@@ -1,0 +1,127 @@
+/*
+ * All that the kernel is asked to fetch at one site, within a budget. Requests get their fields
+ * only when the sites of an event are laid out together; until then a reading names its request.
+ */
+#ifndef PROBE_ARGUMENT_REQUESTS_H
+#define PROBE_ARGUMENT_REQUESTS_H
+
+#include "probe/argument/fetch_text.h"
+#include "value/recipe_parts.h"
+
+#define REASON_NO_ROOM "the event has no room for it within the kernel's limits"
+
+enum {
+	MAX_ARRAY_FETCH = 64,
+	MAX_FIXED_BYTES = 3072,
+	/* The kernel drops a longer record of a kprobe, and tells nobody. */
+	MAX_KPROBE_RECORD = 8192,
+	RECORD_HEADER_BYTES = 40,
+	COMM_BYTES = 16,
+};
+
+/* In the order of their fields: a string that overruns must not starve another. */
+enum request_kind {
+	REQUEST_REGISTER, /* any field of at least its size will do */
+	REQUEST_MEMORY,
+	REQUEST_STRING,
+	REQUEST_WITNESS,
+	REQUEST_OWN_FIELD, /* text names a field that every record has */
+};
+
+struct request {
+	enum request_kind kind;
+	const char *text;
+	const char *type; /* of a string or witness */
+	uint32_t unit;
+	uint32_t count;	     /* more than 1 for an array */
+	uint32_t most_bytes; /* that a string or witness can add to the record */
+	bool in_user_memory;
+	const char *purpose; /* the argument that first asked for it */
+	uint32_t field;
+};
+
+/* Memory that is read through one pointer and spans at most two pages, with its witnesses. */
+struct span_watch {
+	const struct expr *base;
+	uint32_t cpu;
+	int64_t start;
+	int64_t end;
+	bool is_scalar;
+	const char *purpose;
+	struct witness witnesses[2]; /* their field is a request */
+};
+
+struct budget {
+	size_t fields;
+	size_t fixed_bytes;
+	size_t record_bytes;
+	size_t line_length;
+};
+
+/* A recipe that waits for its fields. watches[i] - 1 is the watch over reading i, if it has one. */
+struct open_recipe {
+	struct value_recipe *recipe;
+	struct reading *readings;
+	const size_t *watches;
+};
+
+struct site_requests {
+	struct site_context *context;
+	struct arena *arena; /* for recipes */
+	struct budget left;
+	struct VEC_OF(struct request) requests;
+	struct VEC_OF(struct span_watch) watches;
+	struct VEC_OF(struct open_recipe) recipes;
+};
+
+void site_requests_free(struct site_requests *site);
+
+/* For giving back what was spent on a value that turned out to be unavailable. */
+struct site_requests_mark {
+	struct budget left;
+	size_t requests;
+	size_t watches;
+	size_t recipes;
+};
+
+struct site_requests_mark site_requests_mark(const struct site_requests *site);
+void site_requests_undo(struct site_requests *site, struct site_requests_mark mark);
+
+/* Adds the witnesses, once all values are known. */
+struct sonde_error *site_requests_close(struct site_requests *site);
+
+/* The readings of the one value that is being lowered. */
+struct value_readings {
+	struct site_requests *site;
+	const struct object *object;
+	const char *purpose;
+	struct fetch_speller speller;
+	struct VEC_OF(struct reading) readings;
+	struct VEC_OF(size_t) watches;
+};
+
+void value_readings_free(struct value_readings *value);
+
+/* Moves the readings into recipe, which then waits for its fields. */
+struct sonde_error *value_readings_finish(struct value_readings *value,
+					  struct value_recipe *recipe);
+
+/*
+ * These give an expression over readings, in the recipes' arena. It is EXPR_UNAVAILABLE if the
+ * kernel cannot fetch the thing, or has no room for it.
+ */
+
+/* Only the low size bytes of the result are of use. */
+struct sonde_error *lower_word(struct value_readings *value, const struct expr *word, uint32_t size,
+			       const struct expr **lowered);
+/* One reading of count units. */
+struct sonde_error *lower_memory(struct value_readings *value, struct place place, uint32_t unit,
+				 uint32_t count, const struct expr **lowered);
+/* One reading with the text at place: up to its NUL, or else its first bytes. */
+struct sonde_error *lower_text(struct value_readings *value, struct place place, bool is_terminated,
+			       const struct expr **lowered);
+
+/* Whether one more text would still leave some room for other values. */
+bool has_room_for_text(const struct site_requests *site);
+
+#endif
