@@ -1,0 +1,102 @@
+"""Exploring kernels and libraries, with an empty cache and a warm one, beside `perf probe`."""
+
+import collections
+import glob
+import json
+from pathlib import Path
+
+from benchmark import MB
+from harness import ALL_SERIES, SONDE, vmlinux
+
+PEER_RUNS = 3
+PROGRAMS = {
+    "libc": "/usr/lib/*-linux-gnu/libc.so.6",
+    "python3.11d": "/usr/bin/python3.11d",
+    "libstdc++": "/usr/lib/*-linux-gnu/debug/libstdc++.so.6",
+}
+
+
+def objects(bench, *words, **options):
+    return [json.loads(line)
+            for line in bench.run([SONDE, *words, "--json"], **options).stdout.splitlines()]
+
+
+def pick_functions(bench, target, count):
+    """Functions with one copy and a name of their own, so that both tools do the same job."""
+    functions = objects(bench, "funcs", *target)
+    uses = collections.Counter(function["name"] for function in functions)
+    usable = {function["name"]: function for function in functions
+              if function["probeable"] and (function["copies"], function["inlined"]) == (1, 0)
+              and uses[function["name"]] == 1 and function["name"].isidentifier()
+              and str(function["file"]).endswith((".c", ".cc"))}
+    return [usable[name] for name in bench.pick(usable, count)]
+
+
+def pick_line(bench, target, function):
+    lines = [line for line in objects(bench, "lines", *target, function["name"])
+             if line["probeable"]]
+    line = bench.random.choice(lines)
+    return f"{'/'.join(Path(line['file']).parts[-2:])}:{line['line']}"
+
+
+def compare(bench, work, ours, theirs, targets, status=0):
+    """Both are lists of commands. targets are the ratios to reach when cold and when warm."""
+    # perf fails where it lacks a source file or a kernel feature, but only once the work is done.
+    peer = bench.time_each(theirs[:PEER_RUNS], status=None)
+    cold = bench.time_each(ours[:PEER_RUNS], before=bench.empty_cache, status=status)
+    bench.time_each(ours, status=status)
+    warm = bench.time_each(ours, status=status)
+    bench.speed(f"{work}, cold", cold, peer, targets[0])
+    bench.speed(f"{work}, warm", warm, peer, targets[1])
+    return cold, warm, peer
+
+
+def explore_kernel(bench, series):
+    target = ["-k", vmlinux(series)]
+    functions = pick_functions(bench, target, 100)
+    names = [function["name"] for function in functions]
+    lines = [pick_line(bench, target, function) for function in functions[:9]]
+    timings = [
+        compare(bench, f"{series} {work}", [[SONDE, *ours, *target, point] for point in points],
+                [["perf", "probe", *target, theirs, point] for point in points], (5, 50), status)
+        for work, ours, theirs, points, status in [
+            ("add -n", ["add", "-n"], "-D", [f"{name} $params" for name in names[:9]], None),
+            ("vars", ["vars"], "-V", names[:9], 0),
+            ("lines", ["lines"], "-L", names[:9], 0),
+            ("FILE:LINE", ["add", "-n"], "-D", lines, None),
+            ("no such name", ["add", "-n"], "-D", [f"{name}_xq" for name in names[:9]], 1),
+        ]]
+    cold, warm, peer = zip(*timings)
+    least = min(peer, key=lambda timing: timing.peak)
+    bench.memory(f"{series} cold", max(cold, key=lambda timing: timing.peak), least)
+    bench.memory(f"{series} warm", max(warm, key=lambda timing: timing.peak), least, 100 * MB)
+
+    # perf takes a second for each function, so it is timed on a tenth of them.
+    peer = bench.time(["perf", "probe", *target, *(f"-D{name}" for name in names[:10])], runs=1,
+                      status=None)
+    peer.wall *= 10
+    bench.speed(f"{series} 100 functions, warm (peer: 10 x 10)",
+                bench.time([SONDE, "add", "-n", *target, *names]), peer, 100)
+    bench.speed(f"{series} funcs, warm", bench.time([SONDE, "funcs", *target]),
+                bench.time(["perf", "probe", *target, "-F"], runs=PEER_RUNS), 10)
+    bench.size(f"{series} index and symbols",
+               sum(entry["size"] for entry in objects(bench, "cache", "list")), 40 * MB)
+
+
+def bench_kernels(bench):
+    bench.need("perf")
+    for series in ALL_SERIES:
+        bench.empty_cache()
+        explore_kernel(bench, series)
+
+
+def bench_programs(bench):
+    bench.need("perf")
+    for name, pattern in PROGRAMS.items():
+        path = next(iter(glob.glob(pattern)), pattern)
+        bench.need(path)
+        target = ["-x", path]
+        names = [function["name"] for function in pick_functions(bench, target, 9)]
+        for work, ours, theirs in [("add -n", ["add", "-n"], "-D"), ("vars", ["vars"], "-V")]:
+            compare(bench, f"{name} {work}", [[SONDE, *ours, *target, point] for point in names],
+                    [["perf", "probe", *target, theirs, point] for point in names], (1, 5))
