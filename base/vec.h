@@ -9,6 +9,7 @@
 #define BASE_VEC_H
 
 #include "base/error.h"
+#include "base/util.h"
 
 #define VEC_OF(type) \
 	{ \
@@ -19,6 +20,7 @@
 
 struct string_vec VEC_OF(const char *);
 struct address_vec VEC_OF(uint64_t);
+struct range_vec VEC_OF(struct address_range);
 
 /* items is the address of a vector's items pointer. */
 struct sonde_error *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size);

@@ -13,6 +13,8 @@
 	X(add) \
 	X(list) \
 	X(del) \
+	X(funcs) \
+	X(lines) \
 	X(record) \
 	X(script) \
 	X(report) \

@@ -69,9 +69,9 @@ static bool is_word(const char *start, size_t length, const char *word)
 
 static bool is_clone_word(const char *start, size_t length)
 {
-	static const char *const words[] = { "cold", "constprop", "isra",	"llvm",
-					     "part", "lto_priv",  "localalias", "specialized",
-					     "__uniq" };
+	static const char *const words[] = { "cold",	   "constprop",	  "isra",
+					     "llvm",	   "part",	  "lto_priv",
+					     "localalias", "specialized", "__uniq" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		if (is_word(start, length, words[i]))

@@ -32,7 +32,6 @@ struct code_point {
 	uint64_t statement_end;
 };
 struct point_vec VEC_OF(struct code_point);
-struct range_vec VEC_OF(struct address_range);
 
 /* The point at an address, in the innermost inlined function. Without DWARF, by its symbol. */
 struct sonde_error *point_at(struct binary *binary, uint64_t address, struct code_point *point);
@@ -48,5 +47,8 @@ struct sonde_error *places_at(struct binary *binary, uint64_t address, struct pl
 /* Appends a point for each copy of each statement of point's copy of its function. */
 struct sonde_error *points_of_every_line(struct binary *binary, const struct code_point *point,
 					 struct point_vec *points);
+
+/* Sorts the points from first on by address and view, and drops those that repeat another. */
+void points_sort_unique(struct point_vec *points, size_t first);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef PROBE_RESOLVE_H
 #define PROBE_RESOLVE_H
 
-#include "dwarf/point.h"
+#include "dwarf/function.h"
 #include "probe/spec.h"
 
 /*
@@ -13,5 +13,21 @@
  */
 struct sonde_error *resolve_points(struct binary *binary, const struct spec_point *point,
 				   struct arena *arena, struct point_vec *points);
+
+/* What the X of X:LINE stands for: functions, or else source files. */
+struct subjects {
+	struct function_list functions;
+	struct string_vec files;
+};
+
+/* Fails as resolve_points() does, and also if the debuginfo gives them no lines. */
+struct sonde_error *resolve_subjects(struct binary *binary, const struct spec_point *point,
+				     struct subjects *subjects);
+void subjects_free(struct subjects *subjects);
+
+/* The errors for a name that matches nothing, and for a line without code, with their hints. */
+struct sonde_error *resolve_no_function(struct binary *binary, const struct spec_point *point);
+struct sonde_error *resolve_no_code(struct binary *binary, const struct spec_point *point,
+				    const struct subjects *subjects);
 
 #endif

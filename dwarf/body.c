@@ -1,0 +1,353 @@
+/* Reads a function's tree of inlined copies. */
+#include "dwarf/body.h"
+
+#include <ctype.h>
+#include <dwarf.h>
+
+#include "dwarf/demangle.h"
+
+/* An instance while the array still moves. */
+struct draft {
+	struct instance instance;
+	size_t caller;
+	size_t last;
+};
+
+struct reader {
+	struct code_unit *unit;
+	struct VEC_OF(struct draft) drafts;
+	struct range_vec ranges;
+};
+
+static uint32_t number_of(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value)
+		       ? 0
+		       : (uint32_t)value;
+}
+
+/* A file number belongs to the unit that holds the attribute: another one under LTO and dwz. */
+static struct sonde_error *file_of(struct code_unit *unit, Dwarf_Die *die, unsigned int name,
+				   const char **path)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+	Dwarf_Die owner;
+
+	if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number))
+		return NULL;
+	if (!dwarf_cu_die(attribute.cu, &owner, NULL, NULL, NULL, NULL, NULL, NULL))
+		return NULL;
+	return debuginfo_file_path(unit->binary, &owner, number, path);
+}
+
+bool names_a_closure(const char *name)
+{
+	const char *literal = name ? strstr(name, ".func") : NULL;
+
+	return name && (name[0] == '{' || starts_with(name, "operator()") ||
+			(literal && isdigit((unsigned char)literal[strlen(".func")])));
+}
+
+bool subprogram_entry(Dwarf_Die *die, uint64_t *address)
+{
+	Dwarf_Addr base, end;
+
+	/* Compilers list the range with the entry first, wherever the cold part lies. */
+	return !dwarf_entrypc(die, address) || dwarf_ranges(die, 0, &base, address, &end) > 0;
+}
+
+static void read_entry(struct instance *instance)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word offset;
+
+	if (dwarf_tag(&instance->die) == DW_TAG_subprogram) {
+		instance->has_entry = subprogram_entry(&instance->die, &instance->entry_address);
+		return;
+	}
+	instance->entry_address = instance->range_count ? instance->ranges[0].start : 0;
+	if (!dwarf_attr(&instance->die, DW_AT_entry_pc, &attribute))
+		return;
+	instance->has_entry = true;
+	if (dwarf_formaddr(&attribute, &instance->entry_address) &&
+	    !dwarf_formudata(&attribute, &offset))
+		instance->entry_address += offset;
+	instance->entry_view = number_of(&instance->die, DW_AT_GNU_entry_view);
+}
+
+static struct sonde_error *read_ranges(struct reader *reader, struct instance *instance)
+{
+	Dwarf_Addr base, start, end;
+
+	reader->ranges.count = 0;
+	for (ptrdiff_t next = 0;
+	     (next = dwarf_ranges(&instance->die, next, &base, &start, &end)) > 0;)
+		if (start <= end)
+			TRY(VEC_PUSH(&reader->ranges, (struct address_range){ start, end }));
+	instance->ranges = VEC_COPY_TO(&reader->unit->arena, &reader->ranges);
+	TRY_ALLOC(instance->ranges);
+	instance->range_count = reader->ranges.count;
+	return NULL;
+}
+
+static struct sonde_error *read_positions(struct code_unit *unit, struct instance *instance)
+{
+	Dwarf_Die *die = &instance->die;
+
+	instance->is_closure = names_a_closure(dwarf_diename(die));
+	instance->definition.line = number_of(die, DW_AT_decl_line);
+	instance->definition.column = number_of(die, DW_AT_decl_column);
+	instance->call.line = number_of(die, DW_AT_call_line);
+	instance->call.column = number_of(die, DW_AT_call_column);
+	TRY(file_of(unit, die, DW_AT_decl_file, &instance->definition.file));
+	return file_of(unit, die, DW_AT_call_file, &instance->call.file);
+}
+
+static struct sonde_error *read_instance(struct reader *reader, Dwarf_Die *die, size_t caller,
+					 unsigned int depth);
+
+static struct sonde_error *read_children(struct reader *reader, Dwarf_Die *parent, size_t caller,
+					 unsigned int depth)
+{
+	Dwarf_Die die;
+
+	if (depth > MAX_SCOPE_DEPTH)
+		return sonde_error_new(SONDE_ERROR_LIMIT, "a function's scopes nest deeper than %d",
+				       MAX_SCOPE_DEPTH);
+	if (dwarf_child(parent, &die))
+		return NULL;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_inlined_subroutine)
+			TRY(read_instance(reader, &die, caller, depth + 1));
+		else if (tag == DW_TAG_lexical_block)
+			TRY(read_children(reader, &die, caller, depth + 1));
+	} while (!dwarf_siblingof(&die, &die));
+	return NULL;
+}
+
+static struct sonde_error *read_instance(struct reader *reader, Dwarf_Die *die, size_t caller,
+					 unsigned int depth)
+{
+	struct draft draft = { { .die = *die, .ref = debuginfo_ref(reader->unit->binary, die) },
+			       .caller = caller };
+	size_t index = reader->drafts.count;
+
+	TRY(read_ranges(reader, &draft.instance));
+	read_entry(&draft.instance);
+	if (!draft.instance.range_count && !draft.instance.has_entry)
+		return NULL;
+	TRY(read_positions(reader->unit, &draft.instance));
+	TRY(VEC_PUSH(&reader->drafts, draft));
+	TRY(read_children(reader, die, index, depth));
+	reader->drafts.items[index].last = reader->drafts.count - 1;
+	return NULL;
+}
+
+static void free_reader(struct reader *reader)
+{
+	vec_free(&reader->drafts);
+	vec_free(&reader->ranges);
+}
+
+static struct sonde_error *read_instances(struct body *body, Dwarf_Die *die)
+{
+	AUTO(free_reader) struct reader reader = { .unit = body->unit };
+
+	TRY(read_instance(&reader, die, 0, 0));
+	body->instance_count = reader.drafts.count;
+	body->instances = ARENA_ARRAY(&body->unit->arena, struct instance, body->instance_count);
+	TRY_ALLOC(body->instances);
+	body->unit->arena_size += sizeof(*body) + body->instance_count * sizeof(struct instance);
+	for (size_t i = 0; i < body->instance_count; i++) {
+		const struct draft *draft = &reader.drafts.items[i];
+
+		body->instances[i] = draft->instance;
+		body->instances[i].caller = i ? &body->instances[draft->caller] : NULL;
+		body->instances[i].last = &body->instances[draft->last];
+	}
+	return NULL;
+}
+
+struct sonde_error *body_open(struct binary *binary, die_ref subprogram, struct body **body)
+{
+	struct code_unit *unit = NULL;
+	Dwarf_Die die, unit_die;
+
+	*body = NULL;
+	TRY(debuginfo_die(binary, subprogram, &die));
+	if (!dwarf_diecu(&die, &unit_die, NULL, NULL))
+		return NULL;
+	TRY(code_unit_open(binary, debuginfo_ref(binary, &unit_die), &unit));
+	HASH_FIND(hh, unit->bodies, &subprogram, sizeof(subprogram), *body);
+	if (*body)
+		return NULL;
+
+	struct body *opened = ARENA_NEW(&unit->arena, struct body);
+	TRY_ALLOC(opened);
+	*opened = (struct body){ .ref = subprogram, .binary = binary, .unit = unit };
+	TRY(read_instances(opened, &die));
+	if (!opened->instance_count)
+		return NULL;
+	TRY(binary_symbol_at(binary, opened->instances->entry_address, &opened->symbol));
+	HASH_ADD(hh, unit->bodies, ref, sizeof(subprogram), opened);
+	TRY_ALLOC(HASH_WAS_ADDED(opened));
+	*body = opened;
+	return NULL;
+}
+
+struct sonde_error *body_at(struct binary *binary, uint64_t address, struct body **body)
+{
+	die_ref unit_ref = 0, subprogram = 0;
+	struct code_unit *unit = NULL;
+
+	*body = NULL;
+	if (binary_has_debuginfo(binary))
+		TRY(index_unit_at(binary, address, &unit_ref));
+	if (!unit_ref)
+		return NULL;
+	TRY(code_unit_open(binary, unit_ref, &unit));
+	TRY(code_unit_function_at(unit, address, &subprogram));
+	return subprogram ? body_open(binary, subprogram, body) : NULL;
+}
+
+struct sonde_error *body_need_flow(struct body *body)
+{
+	const struct instance *own = body->instances;
+
+	if (body->flow)
+		return NULL;
+	TRY(flow_build(body->binary, own->ranges, own->range_count, own->entry_address,
+		       &body->unit->arena, &body->flow));
+	body->unit->arena_size += body->flow->count * sizeof(struct flow_step);
+	return NULL;
+}
+
+struct instance *body_instance(const struct body *body, die_ref ref)
+{
+	size_t count = COUNT_UP_TO(body->instances, body->instance_count, ref, ref);
+
+	return count && body->instances[count - 1].ref == ref ? &body->instances[count - 1] : NULL;
+}
+
+bool instance_covers(const struct instance *instance, uint64_t address)
+{
+	for (size_t i = 0; i < instance->range_count; i++)
+		if (range_contains(instance->ranges[i], address))
+			return true;
+	return false;
+}
+
+struct instance *body_innermost_at(const struct body *body, uint64_t address)
+{
+	struct instance *innermost = body->instances;
+
+	for (struct instance *next = innermost + 1; next <= innermost->last;) {
+		if (instance_covers(next, address))
+			innermost = next++;
+		else
+			next = next->last + 1;
+	}
+	return innermost;
+}
+
+const char *linkage_name_of(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(
+		dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute)
+			?: dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
+}
+
+struct sonde_error *instance_function(const struct body *body, struct instance *instance,
+				      struct indexed_function *found)
+{
+	const char *name = linkage_name_of(&instance->die) ?: dwarf_diename(&instance->die);
+	AUTO_VEC struct function_vec functions = { 0 };
+	AUTO_VEC struct copy_vec copies = { 0 };
+
+	*found = (struct indexed_function){ 0 };
+	if (!name)
+		return NULL;
+	TRY(index_functions_named(body->binary, name, &functions));
+	if (!functions.count && dwarf_diename(&instance->die)) {
+		AUTO_FREE char *stem = strdup(dwarf_diename(&instance->die));
+
+		TRY_ALLOC(stem);
+		if (!starts_with(stem, "operator"))
+			stem[strcspn(stem, "<")] = '\0';
+		TRY(index_functions_named(body->binary, stem, &functions));
+	}
+	VEC_FOR_EACH(function, &functions) {
+		copies.count = 0;
+		TRY(index_copies(body->binary, function->number, &copies));
+		VEC_FOR_EACH(copy, &copies) {
+			if (copy->die == instance->ref) {
+				*found = *function;
+				return NULL;
+			}
+		}
+	}
+	return NULL;
+}
+
+/* gcc gives a static C++ function no linkage name, so only the index knows its namespaces. */
+static struct sonde_error *find_name(const struct body *body, struct instance *instance)
+{
+	const char *linkage_name = linkage_name_of(&instance->die);
+	struct indexed_function function = { 0 };
+
+	if (linkage_name && is_mangled(linkage_name))
+		return binary_demangle(body->binary, linkage_name, &instance->name);
+	if (body->symbol.name && is_mangled(body->symbol.name))
+		TRY(instance_function(body, instance, &function));
+	instance->name = function.qualified_name ?: dwarf_diename(&instance->die);
+	if (!instance->name && !instance->caller && body->symbol.name)
+		return binary_demangle(body->binary, body->symbol.name, &instance->name);
+	return NULL;
+}
+
+struct sonde_error *instance_name(const struct body *body, struct instance *instance,
+				  const char **name)
+{
+	if (!instance->name)
+		TRY(find_name(body, instance));
+	*name = instance->name ?: "(unnamed)";
+	return NULL;
+}
+
+/* gcc's DIE leaves out the padding of -fpatchable-function-entry, which callers do run. */
+static uint64_t first_instruction(const struct body *body)
+{
+	enum { LONGEST_PADDING = 16 };
+	uint64_t entry = body->instances->entry_address;
+
+	return body->symbol.name && entry - body->symbol.address <= LONGEST_PADDING &&
+			       entry < body->symbol.address + body->symbol.size
+		       ? body->symbol.address
+		       : entry;
+}
+
+struct sonde_error *instance_point(const struct body *body, struct instance *instance,
+				   uint64_t address, struct source_position position,
+				   struct code_point *point)
+{
+	*point = (struct code_point){
+		.address = address,
+		.view = LAST_VIEW,
+		.place = { .file = position.file, .line = position.line },
+		.function_line = instance->definition.line,
+		.function = instance->ref,
+		.subprogram = body->ref,
+		.entry_address = first_instruction(body),
+		.is_inlined = instance->caller != NULL,
+		.statement_end = address,
+	};
+	return instance_name(body, instance, &point->place.function);
+}

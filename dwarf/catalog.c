@@ -1,0 +1,312 @@
+/*
+ * The index has the functions and the symbols have their addresses, so the two are joined by name.
+ * Symbols that are left over are aliases, assembly, or code without debuginfo.
+ */
+#include "dwarf/catalog.h"
+
+#include "dwarf/demangle.h"
+#include "dwarf/entry.h"
+#include "dwarf/function_name.h"
+#include "dwarf/source.h"
+
+struct item {
+	const char *name;
+	uint32_t number; /* in the index, or among the symbols */
+};
+struct item_vec VEC_OF(struct item);
+
+struct catalog {
+	struct binary *binary;
+	const struct catalog_query *query;
+	struct item_vec functions;
+	struct item_vec loose_symbols;
+	struct arena names;
+	/* Room that each function uses in turn. */
+	struct symbol_vec symbols;
+	struct function_vec namesakes;
+	struct address_vec entries;
+	struct arena scratch;
+};
+
+static void free_catalog(struct catalog *catalog)
+{
+	vec_free(&catalog->functions);
+	vec_free(&catalog->loose_symbols);
+	vec_free(&catalog->symbols);
+	vec_free(&catalog->namesakes);
+	vec_free(&catalog->entries);
+	arena_free(&catalog->names);
+	arena_free(&catalog->scratch);
+}
+
+static bool is_wanted(const struct catalog *catalog, const char *name)
+{
+	return !catalog->query->wants || catalog->query->wants(catalog->query->context, name);
+}
+
+static int compare_items(const void *a, const void *b)
+{
+	const struct item *left = a, *right = b;
+
+	return strcmp(left->name, right->name) ?: COMPARE(left->number, right->number);
+}
+
+static struct sonde_error *collect_functions(struct catalog *catalog)
+{
+	const char *qualifier = catalog->query->qualifier, *last_file = NULL;
+	bool is_sorted = true, file_matches = !qualifier;
+	size_t count = 0;
+
+	if (!catalog->query->only_symbols && binary_has_debuginfo(catalog->binary))
+		TRY(index_function_count(catalog->binary, &count));
+	for (size_t i = 0; i < count; i++) {
+		struct indexed_function function = index_function(catalog->binary, i);
+		struct item item = { function.qualified_name, function.number };
+
+		if (qualifier && function.file != last_file)
+			file_matches = function.file && path_matches(qualifier, function.file);
+		last_file = function.file;
+		if (!file_matches)
+			continue;
+		if (function.linkage_name && is_mangled(function.linkage_name))
+			TRY_ALLOC(item.name = demangle(&catalog->names, function.linkage_name,
+						       DEMANGLE_NAME));
+		is_sorted &= item.name == function.name;
+		if (is_wanted(catalog, item.name))
+			TRY(VEC_PUSH(&catalog->functions, item));
+	}
+	if (!is_sorted)
+		VEC_SORT(&catalog->functions, compare_items);
+	return NULL;
+}
+
+/* A constructor has several symbols, and a static C++ function no linkage name. */
+static struct sonde_error *has_mangled_twin(struct catalog *catalog, const char *symbol,
+					    bool *is_indexed)
+{
+	const char *signature = demangle(&catalog->scratch, symbol, DEMANGLE_SIGNATURE);
+	AUTO_TEXT struct text base = { 0 };
+
+	TRY_ALLOC(signature);
+	function_name_base(signature, &base);
+	TRY(text_check(&base));
+	TRY(index_functions_named(catalog->binary, text_string(&base), &catalog->namesakes));
+	VEC_FOR_EACH(function, &catalog->namesakes) {
+		const char *other = demangle(&catalog->scratch, function->linkage_name ?: "",
+					     DEMANGLE_SIGNATURE);
+
+		TRY_ALLOC(other);
+		*is_indexed |= function->linkage_name
+				       ? string_equals(signature, other)
+				       : function_name_matches(function->qualified_name, signature);
+	}
+	return NULL;
+}
+
+static struct sonde_error *symbol_is_indexed(struct catalog *catalog, const char *stem,
+					     bool *is_indexed)
+{
+	catalog->namesakes.count = 0;
+	TRY(index_functions_named(catalog->binary, stem, &catalog->namesakes));
+	*is_indexed = catalog->namesakes.count;
+	return *is_indexed || !is_mangled(stem) ? NULL
+						: has_mangled_twin(catalog, stem, is_indexed);
+}
+
+static struct sonde_error *collect_symbol(struct catalog *catalog, const struct symbol *symbol,
+					  uint32_t number, bool has_index)
+{
+	size_t length = symbol_stem_length(symbol->name);
+	const char *stem = symbol->name;
+	bool is_indexed = false;
+
+	if (stem[length] && !catalog->query->only_symbols)
+		TRY_ALLOC(stem = arena_strndup(&catalog->names, stem, length));
+	struct item item = { demangle(&catalog->names, stem, DEMANGLE_NAME), number };
+	TRY_ALLOC(item.name);
+	if (!is_wanted(catalog, item.name))
+		return NULL;
+	arena_reset(&catalog->scratch);
+	if (has_index)
+		TRY(symbol_is_indexed(catalog, stem, &is_indexed));
+	return is_indexed ? NULL : VEC_PUSH(&catalog->loose_symbols, item);
+}
+
+static struct sonde_error *collect_symbols(struct catalog *catalog)
+{
+	const struct catalog_query *query = catalog->query;
+	bool has_index =
+		!query->only_symbols && !query->qualifier && binary_has_debuginfo(catalog->binary);
+	size_t count = 0;
+
+	TRY(binary_symbol_count(catalog->binary, &count));
+	for (size_t i = 0; i < count; i++) {
+		struct symbol symbol = binary_symbol(catalog->binary, i);
+		bool is_listed = query->only_symbols
+					 ? symbol.kind == SYMBOL_FUNCTION ||
+						   symbol.kind == SYMBOL_INDIRECT_FUNCTION
+					 : symbol_begins_calls(&symbol);
+
+		if (is_listed &&
+		    (!query->qualifier || string_equals(symbol.version, query->qualifier)))
+			TRY(collect_symbol(catalog, &symbol, (uint32_t)i, has_index));
+	}
+	VEC_SORT(&catalog->loose_symbols, compare_items);
+	return NULL;
+}
+
+static struct sonde_error *visit(struct catalog *catalog, struct sonde_function *function,
+				 const char *symbol)
+{
+	if (symbol && is_mangled(symbol)) {
+		function->linkage_name = symbol;
+		function->signature = demangle(&catalog->scratch, symbol, DEMANGLE_SIGNATURE);
+		TRY_ALLOC(function->signature);
+		if (string_equals(function->signature, function->name))
+			function->signature = NULL;
+	}
+	return catalog->query->visit(catalog->query->context, function);
+}
+
+/* *reason is the first refusal, if all of the entries are refused. */
+static struct sonde_error *check_entries(struct catalog *catalog, const char **reason,
+					 size_t *refused)
+{
+	*reason = NULL;
+	*refused = 0;
+	VEC_FOR_EACH(entry, &catalog->entries) {
+		const char *refusal = NULL;
+
+		TRY(catalog->query->check(catalog->query->context, *entry, &refusal));
+		*reason = *reason ?: refusal;
+		*refused += refusal != NULL;
+	}
+	if (*refused < catalog->entries.count)
+		*reason = NULL;
+	return NULL;
+}
+
+/* Symbols are quicker than DIEs, and tell as much unless functions of one name fare differently. */
+static struct sonde_error *judge_copies(struct catalog *catalog,
+					const struct indexed_function *indexed,
+					struct sonde_function *function)
+{
+	const char *name = indexed->linkage_name ?: indexed->name;
+	size_t length = strlen(name), refused = 0;
+
+	catalog->symbols.count = catalog->entries.count = 0;
+	TRY(binary_symbols_named(catalog->binary, name, &catalog->symbols));
+	VEC_FOR_EACH(symbol, &catalog->symbols) {
+		bool is_clone = symbol->name[length];
+
+		if (symbol->kind == SYMBOL_OBJECT ||
+		    (is_clone &&
+		     (symbol_stem_length(symbol->name) != length || strstr(symbol->name, ".cold") ||
+		      strstr(symbol->name, ".localalias"))))
+			continue;
+		function->clones += is_clone && function->clones < function->copies;
+		TRY(VEC_PUSH(&catalog->entries, symbol->address));
+	}
+	if (function->inlined)
+		return NULL;
+	TRY(check_entries(catalog, &function->reason, &refused));
+	if (catalog->entries.count && (!refused || function->reason))
+		return NULL;
+	catalog->entries.count = 0;
+	TRY(function_out_of_line_entries(catalog->binary, indexed->number, &catalog->entries));
+	return check_entries(catalog, &function->reason, &refused);
+}
+
+static struct sonde_error *visit_indexed(struct catalog *catalog, struct item item)
+{
+	struct indexed_function indexed = index_function(catalog->binary, item.number);
+	struct sonde_function function = { .name = item.name,
+					   .file = indexed.file,
+					   .line = indexed.line,
+					   .copies = indexed.out_of_line_count,
+					   .inlined = indexed.inlined_count };
+
+	arena_reset(&catalog->scratch);
+	if (function.copies)
+		TRY(judge_copies(catalog, &indexed, &function));
+	return visit(catalog, &function, indexed.linkage_name);
+}
+
+static struct symbol loose_symbol(const struct catalog *catalog, size_t index)
+{
+	return binary_symbol(catalog->binary, catalog->loose_symbols.items[index].number);
+}
+
+/* Symbols of one name are copies of one function, but for overloads and versions. */
+static bool is_same_function(const struct catalog *catalog, size_t a, size_t b)
+{
+	const struct item *items = catalog->loose_symbols.items;
+	struct symbol left = loose_symbol(catalog, a), right = loose_symbol(catalog, b);
+
+	return !catalog->query->only_symbols && string_equals(items[a].name, items[b].name) &&
+	       string_equals(left.version, right.version) &&
+	       (left.address == right.address ||
+		strncmp(left.name, right.name, symbol_stem_length(left.name)) == 0);
+}
+
+static struct sonde_error *visit_loose(struct catalog *catalog, size_t *next)
+{
+	size_t first = *next, refused = 0;
+	struct symbol symbol = loose_symbol(catalog, first);
+	struct sonde_function function = { .name = catalog->loose_symbols.items[first].name,
+					   .version = symbol.version };
+
+	arena_reset(&catalog->scratch);
+	catalog->entries.count = 0;
+	do {
+		struct symbol copy = loose_symbol(catalog, (*next)++);
+
+		if (function.copies && copy.address == catalog->entries.items[function.copies - 1])
+			continue;
+		function.copies++;
+		function.clones += copy.name[symbol_stem_length(copy.name)] != '\0';
+		TRY(VEC_PUSH(&catalog->entries, copy.address));
+	} while (*next < catalog->loose_symbols.count && is_same_function(catalog, first, *next));
+	TRY(check_entries(catalog, &function.reason, &refused));
+	return visit(catalog, &function, symbol.name);
+}
+
+struct sonde_error *catalog_walk(struct binary *binary, const struct catalog_query *query)
+{
+	AUTO(free_catalog) struct catalog catalog = { .binary = binary, .query = query };
+	const struct item_vec *symbols = &catalog.loose_symbols;
+	size_t next = 0;
+
+	TRY(collect_functions(&catalog));
+	TRY(collect_symbols(&catalog));
+	VEC_FOR_EACH(item, &catalog.functions) {
+		while (next < symbols->count && strcmp(symbols->items[next].name, item->name) < 0)
+			TRY(visit_loose(&catalog, &next));
+		TRY(visit_indexed(&catalog, *item));
+	}
+	while (next < symbols->count)
+		TRY(visit_loose(&catalog, &next));
+	return NULL;
+}
+
+struct sonde_error *catalog_describe(struct binary *binary, const struct function_list *functions,
+				     const struct catalog_query *query)
+{
+	AUTO(free_catalog) struct catalog catalog = { .binary = binary, .query = query };
+
+	VEC_FOR_EACH(found, functions) {
+		struct sonde_function function = { .name = found->name,
+						   .version = found->symbol.version,
+						   .file = found->file,
+						   .line = found->line,
+						   .copies = 1 };
+
+		if (!found->symbol.name) {
+			TRY(visit_indexed(&catalog, (struct item){ found->name, found->number }));
+			continue;
+		}
+		TRY(query->check(query->context, found->symbol.address, &function.reason));
+		TRY(visit(&catalog, &function, found->symbol.name));
+	}
+	return NULL;
+}

@@ -1,0 +1,223 @@
+#include "dwarf/entry.h"
+
+#include <dwarf.h>
+
+#include "dwarf/demangle.h"
+#include "dwarf/starts.h"
+
+static const char loops_to_entry[] =
+	"a loop jumps back to the first instruction, so each of its turns counts as a call";
+static const char is_folded[] =
+	"an identical function shares this code, so its calls are counted too";
+
+/* It calls the real destructor, and then frees the object. */
+static bool is_deleting_destructor(const char *symbol)
+{
+	size_t length = symbol && is_mangled(symbol) ? symbol_stem_length(symbol) : 0;
+
+	return length > 4 && starts_with(symbol + length - 4, "D0Ev");
+}
+
+bool symbol_begins_calls(const struct symbol *symbol)
+{
+	const char *name = symbol->name;
+
+	return (symbol->kind == SYMBOL_FUNCTION || symbol->kind == SYMBOL_INDIRECT_FUNCTION) &&
+	       !starts_with(name, "__pfx_") && !starts_with(name, "__cfi_") &&
+	       !symbol_is_piece(name) && !is_deleting_destructor(name);
+}
+
+/*
+ * gcc splits a function into a head, which it inlines, and a .part, which it may inline back. The
+ * call of the part has the position of the definition, where no call in the source can be.
+ */
+bool instance_continues_a_call(const struct body *body, struct instance *instance)
+{
+	const struct instance *caller = instance->caller;
+
+	if (dwarf_hasattr(&instance->die, DW_AT_trampoline) ||
+	    is_deleting_destructor(linkage_name_of(&instance->die)))
+		return true;
+	if (!caller)
+		return body->symbol.name && (symbol_is_piece(body->symbol.name) ||
+					     is_deleting_destructor(body->symbol.name));
+	return same_position(instance->call, instance->definition) &&
+	       same_position(caller->definition, instance->definition) &&
+	       string_equals(dwarf_diename(&instance->die),
+			     dwarf_diename(&instance->caller->die)) &&
+	       !is_deleting_destructor(linkage_name_of(&instance->caller->die));
+}
+
+struct sonde_error *function_out_of_line_entries(struct binary *binary, uint32_t function,
+						 struct address_vec *entries)
+{
+	AUTO_VEC struct copy_vec copies = { 0 };
+
+	TRY(index_copies(binary, function, &copies));
+	VEC_FOR_EACH(copy, &copies) {
+		uint64_t address;
+		Dwarf_Die die;
+
+		if (copy->die != copy->subprogram)
+			continue;
+		TRY(debuginfo_die(binary, copy->die, &die));
+		if (subprogram_entry(&die, &address))
+			TRY(VEC_PUSH(entries, address));
+	}
+	return NULL;
+}
+
+/* Whether each call passes address once: nothing leaves the code before it, or comes back. */
+static bool passed_once(const struct flow *flow, uint64_t entry, uint64_t address)
+{
+	for (const struct flow_step *step = flow->steps; step < flow->steps + flow->count; step++) {
+		bool is_before = step->address >= entry && step->address < address;
+		bool jumps = step->kind == STEP_JUMP || step->kind == STEP_BRANCH;
+		bool lands_before = step->target >= entry && step->target <= address;
+
+		if ((jumps && is_before != lands_before) || (is_before && step->kind == STEP_LEAVE))
+			return false;
+	}
+	return true;
+}
+
+static uint64_t entry_site(const struct body *body)
+{
+	uint64_t entry = body->instances->entry_address;
+
+	if (body->style != ROWS_IN_ORDER)
+		return entry;
+	uint64_t end = body_prologue_end(body);
+	/* Go grows the stack from the prologue, and then starts the function again. */
+	return body->is_go || passed_once(body->flow, entry, end) ? end : entry;
+}
+
+/* Whether the unit defines a function of this name that has no code of its own. */
+static struct sonde_error *defines_without_code(struct code_unit *unit, const char *name,
+						bool *defines)
+{
+	TRY(code_unit_need_functions(unit));
+	VEC_FOR_EACH(ref, &unit->without_code) {
+		Dwarf_Die die;
+
+		TRY(debuginfo_die(unit->binary, *ref, &die));
+		*defines |= string_equals(dwarf_diename(&die), name);
+	}
+	return NULL;
+}
+
+/* An alias is only a symbol; a function that was folded was defined in its own right. */
+static struct sonde_error *is_other_function(struct body *body, const char *symbol, bool *is_other)
+{
+	AUTO_VEC struct function_vec functions = { 0 };
+	AUTO_FREE char *stem = strndup(symbol, symbol_stem_length(symbol));
+	const char *name = NULL, *own_name = NULL;
+
+	TRY_ALLOC(stem);
+	TRY(instance_name(body, body->instances, &own_name));
+	TRY(binary_demangle(body->binary, symbol, &name));
+	if (is_mangled(symbol)) {
+		*is_other = linkage_name_of(&body->instances->die) && strcmp(name, own_name) != 0;
+		return NULL;
+	}
+	if (string_equals(stem, own_name) ||
+	    string_equals(stem, linkage_name_of(&body->instances->die)))
+		return NULL;
+	TRY(index_functions_named(body->binary, stem, &functions));
+	VEC_FOR_EACH(function, &functions) {
+		AUTO_VEC struct address_vec entries = { 0 };
+
+		TRY(function_out_of_line_entries(body->binary, function->number, &entries));
+		VEC_FOR_EACH(entry, &entries)
+			*is_other |= *entry == body->instances->entry_address;
+	}
+	return defines_without_code(body->unit, stem, is_other);
+}
+
+static struct sonde_error *shares_its_code(struct body *body, bool *shares)
+{
+	uint64_t address = body->instances->entry_address;
+	size_t count = 0, low = 0;
+
+	TRY(binary_symbol_count(body->binary, &count));
+	for (size_t high = count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (binary_symbol(body->binary, middle).address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (size_t i = low; i < count && !*shares; i++) {
+		struct symbol symbol = binary_symbol(body->binary, i);
+
+		if (symbol.address != address)
+			break;
+		if (symbol.kind == SYMBOL_FUNCTION)
+			TRY(is_other_function(body, symbol.name, shares));
+	}
+	return NULL;
+}
+
+static struct sonde_error *add_own_entry(struct body *body, struct point_vec *points)
+{
+	struct instance *own = body->instances;
+	struct code_point point;
+	bool shares = false;
+
+	TRY(body_need_rows(body));
+	TRY(body_need_flow(body));
+	TRY(shares_its_code(body, &shares));
+	TRY(instance_point(body, own, entry_site(body), own->definition, &point));
+	const struct flow_step *step = flow_step_at(body->flow, point.address);
+	if (point.address == own->entry_address)
+		point.view = 0;
+	if (shares)
+		point.caveat = is_folded;
+	else if (point.address == own->entry_address && step && step->is_target)
+		point.caveat = loops_to_entry;
+	return VEC_PUSH(points, point);
+}
+
+struct sonde_error *instance_entries(struct body *body, struct instance *instance,
+				     struct point_vec *points)
+{
+	size_t first = points->count;
+
+	TRY(instance->caller ? starts_of_inlined(body, instance, points)
+			     : add_own_entry(body, points));
+	for (size_t i = first; i < points->count; i++)
+		points->items[i].is_entry = true;
+	return NULL;
+}
+
+struct sonde_error *instance_opens_at(struct body *body, const struct instance *instance,
+				      struct source_position line, bool *opens)
+{
+	*opens = same_line(instance->definition, line);
+	if (*opens || instance->caller || !instance->definition.line)
+		return NULL;
+	TRY(body_need_rows(body));
+	const struct body_row *row = body_row_at(body, instance->entry_address);
+	while (row && row > body->rows && row[-1].address == row->address)
+		row--;
+	*opens = row && same_line(row->position, line);
+	return NULL;
+}
+
+struct sonde_error *symbol_entry(struct binary *binary, const struct symbol *symbol,
+				 struct code_point *point)
+{
+	struct address_range range = { symbol->address, symbol->address + symbol->size };
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct flow *flow = NULL;
+
+	TRY(point_at(binary, symbol->address, point));
+	TRY(binary_demangle(binary, symbol->name, &point->place.function));
+	point->entry_address = symbol->address;
+	point->is_entry = true;
+	TRY(flow_build(binary, &range, 1, symbol->address, &arena, &flow));
+	if (flow->count && flow->steps[0].is_target)
+		point->caveat = loops_to_entry;
+	return NULL;
+}

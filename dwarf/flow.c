@@ -1,0 +1,180 @@
+/*
+ * Jump tables are not read. Code that nothing is seen to lead to may be a case of a switch, so it
+ * counts as following each indirect jump. In a function with none, it is a landing pad or the
+ * target of a patched branch, and paths that come to it end there.
+ */
+#include "dwarf/flow.h"
+
+#include "dwarf/instruction.h"
+
+struct builder {
+	struct VEC_OF(struct flow_step) steps;
+	struct VEC_OF(struct flow_edge) edges;
+	struct range_vec ranges;
+};
+
+static void free_builder(struct builder *builder)
+{
+	vec_free(&builder->steps);
+	vec_free(&builder->edges);
+	vec_free(&builder->ranges);
+}
+
+/* The kernel's warnings are traps after which the code goes on. */
+static enum step_kind kind_of(const struct instruction *instruction)
+{
+	switch (instruction->kind) {
+	case INSTRUCTION_NOP:
+	case INSTRUCTION_TRAP:
+		return STEP_NOP;
+	case INSTRUCTION_CALL:
+		return STEP_CALL;
+	case INSTRUCTION_CONDITIONAL_JUMP:
+		return STEP_BRANCH;
+	case INSTRUCTION_JUMP:
+		return instruction->is_indirect ? STEP_LEAVE : STEP_JUMP;
+	case INSTRUCTION_RETURN:
+		return STEP_LEAVE;
+	default:
+		return STEP_PLAIN;
+	}
+}
+
+static struct sonde_error *add_range(struct binary *binary, struct address_range range,
+				     struct builder *builder)
+{
+	struct instruction instruction;
+
+	if (builder->steps.count &&
+	    builder->steps.items[builder->steps.count - 1].address >= range.start)
+		return NULL;
+	for (uint64_t address = range.start;
+	     address < range.end && instruction_at(binary, address, &instruction);
+	     address += instruction.length) {
+		struct flow_step step = { .address = address,
+					  .target =
+						  instruction.is_indirect ? 0 : instruction.target,
+					  .length = instruction.length,
+					  .kind = kind_of(&instruction),
+					  .writes_memory = instruction.writes_memory };
+
+		if (instruction_is_jump(&instruction))
+			TRY(VEC_PUSH(&builder->edges,
+				     (struct flow_edge){ step.target, builder->steps.count }));
+		TRY(VEC_PUSH(&builder->steps, step));
+	}
+	return NULL;
+}
+
+struct sonde_error *flow_build(struct binary *binary, const struct address_range *ranges,
+			       size_t range_count, uint64_t entry, struct arena *arena,
+			       struct flow **flow)
+{
+	AUTO(free_builder) struct builder builder = { 0 };
+
+	for (size_t i = 0; i < range_count; i++)
+		TRY(VEC_PUSH(&builder.ranges, ranges[i]));
+	VEC_SORT(&builder.ranges, compare_addresses);
+	VEC_FOR_EACH(range, &builder.ranges)
+		TRY(add_range(binary, *range, &builder));
+	VEC_SORT(&builder.edges, compare_addresses);
+
+	struct flow built = { .steps = VEC_COPY_TO(arena, &builder.steps),
+			      .count = builder.steps.count,
+			      .edges = VEC_COPY_TO(arena, &builder.edges),
+			      .edge_count = builder.edges.count,
+			      .entry = entry,
+			      .pending = ARENA_ARRAY(arena, size_t, builder.steps.count + 1) };
+	TRY_ALLOC(built.steps && built.edges && built.pending);
+	VEC_FOR_EACH(edge, &builder.edges) {
+		const struct flow_step *target = flow_step_at(&built, edge->target);
+
+		if (target)
+			built.steps[target - built.steps].is_target = true;
+	}
+	*flow = arena_copy(arena, &built, sizeof(built));
+	TRY_ALLOC(*flow);
+	return NULL;
+}
+
+const struct flow_step *flow_step_at(const struct flow *flow, uint64_t address)
+{
+	size_t count = COUNT_UP_TO(flow->steps, flow->count, address, address);
+
+	return count && flow->steps[count - 1].address == address ? &flow->steps[count - 1] : NULL;
+}
+
+static bool is_fallen_into(const struct flow *flow, const struct flow_step *step)
+{
+	return step > flow->steps && step[-1].address + step[-1].length == step->address &&
+	       step[-1].kind != STEP_JUMP && step[-1].kind != STEP_LEAVE &&
+	       step->address != flow->entry;
+}
+
+bool flow_only_falls_into(const struct flow *flow, const struct flow_step *step)
+{
+	return !step->is_target && is_fallen_into(flow, step);
+}
+
+struct search {
+	struct flow *flow;
+	flow_judge *judge;
+	const void *context;
+	size_t pending_count;
+	bool found;
+};
+
+static void visit(struct search *search, size_t index)
+{
+	struct flow_step *step = &search->flow->steps[index];
+
+	if (step->visit == search->flow->visit)
+		return;
+	step->visit = search->flow->visit;
+	enum flow_verdict verdict = search->judge(search->context, step);
+	search->found |= verdict == FLOW_FOUND;
+	if (verdict == FLOW_GO_ON)
+		search->flow->pending[search->pending_count++] = index;
+}
+
+static void visit_jumps_to(struct search *search, uint64_t target)
+{
+	const struct flow *flow = search->flow;
+
+	for (size_t i = COUNT_UP_TO(flow->edges, flow->edge_count, target, target);
+	     i > 0 && flow->edges[i - 1].target == target; i--)
+		visit(search, flow->edges[i - 1].from);
+}
+
+/* Nothing runs the padding that aligns a jump's target after a return. */
+static bool is_padding(const struct flow *flow, const struct flow_step *step)
+{
+	while (step->kind == STEP_NOP && step + 1 < flow->steps + flow->count)
+		if ((++step)->is_target)
+			return true;
+	return false;
+}
+
+bool flow_search_back(struct flow *flow, uint64_t address, flow_judge *judge, const void *context)
+{
+	const struct flow_step *start = flow_step_at(flow, address);
+	struct search search = { .flow = flow, .judge = judge, .context = context };
+
+	flow->visit++;
+	if (start)
+		flow->pending[search.pending_count++] = (size_t)(start - flow->steps);
+	while (search.pending_count && !search.found) {
+		size_t index = flow->pending[--search.pending_count];
+		const struct flow_step *step = &flow->steps[index];
+
+		if (step->address == flow->entry)
+			return true;
+		if (step->is_target)
+			visit_jumps_to(&search, step->address);
+		if (is_fallen_into(flow, step))
+			visit(&search, index - 1);
+		else if (!step->is_target && !is_padding(flow, step))
+			visit_jumps_to(&search, 0);
+	}
+	return search.found;
+}

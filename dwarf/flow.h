@@ -1,0 +1,60 @@
+/* The control flow of one function, instruction by instruction. */
+#ifndef DWARF_FLOW_H
+#define DWARF_FLOW_H
+
+#include "dwarf/binary.h"
+
+enum step_kind {
+	STEP_PLAIN,
+	STEP_NOP,
+	STEP_CALL,
+	STEP_BRANCH, /* goes to target, or on */
+	STEP_JUMP,
+	STEP_LEAVE, /* a return, or a jump through a register or memory */
+};
+
+struct flow_step {
+	uint64_t address;
+	uint64_t target;
+	uint32_t visit; /* the last search that came by */
+	uint8_t length;
+	enum step_kind kind : 8;
+	bool writes_memory;
+	bool is_target; /* of a direct jump in this function */
+};
+
+struct flow_edge {
+	uint64_t target; /* 0 if the jump is indirect */
+	size_t from;
+};
+
+struct flow {
+	struct flow_step *steps; /* by address; code that cannot be decoded has none */
+	size_t count;
+	const struct flow_edge *edges; /* by target */
+	size_t edge_count;
+	uint64_t entry;
+	size_t *pending; /* room for a search */
+	uint32_t visit;
+};
+
+struct sonde_error *flow_build(struct binary *binary, const struct address_range *ranges,
+			       size_t range_count, uint64_t entry, struct arena *arena,
+			       struct flow **flow);
+
+/* The instruction that starts at address, or NULL. */
+const struct flow_step *flow_step_at(const struct flow *flow, uint64_t address);
+
+/* Whether control comes to step from the instruction before it, and from no jump. */
+bool flow_only_falls_into(const struct flow *flow, const struct flow_step *step);
+
+enum flow_verdict { FLOW_GO_ON, FLOW_BLOCKED, FLOW_FOUND };
+typedef enum flow_verdict flow_judge(const void *context, const struct flow_step *step);
+
+/*
+ * Follows every path backwards from address until judge blocks it. True if one leads to what judge
+ * seeks, or to the function's entry.
+ */
+bool flow_search_back(struct flow *flow, uint64_t address, flow_judge *judge, const void *context);
+
+#endif

@@ -1,0 +1,419 @@
+/*
+ * DWARF comes first, since only it knows of inlined copies. Symbols then add what it lacks:
+ * aliases, versions, assembly, and code that was built without debuginfo.
+ */
+#include "dwarf/function.h"
+
+#include "base/suggest.h"
+#include "dwarf/demangle.h"
+#include "dwarf/entry.h"
+#include "dwarf/function_name.h"
+#include "dwarf/source.h"
+
+struct search {
+	struct binary *binary;
+	const char *name;
+	const char *base; /* the last part of name, by which the index goes */
+	struct function_list found;
+	struct address_vec covered; /* the entries of the functions that were found through DWARF */
+	struct symbol_vec symbols;
+	struct text base_text;
+	struct text scratch;
+};
+
+static void free_search(struct search *search)
+{
+	vec_free(&search->found);
+	vec_free(&search->covered);
+	vec_free(&search->symbols);
+	text_free(&search->base_text);
+	text_free(&search->scratch);
+}
+
+static const char *demangled(struct search *search, const char *symbol, enum demangle_style style)
+{
+	search->scratch.length = 0;
+	text_add_demangled(&search->scratch, symbol, style);
+	return text_string(&search->scratch);
+}
+
+static bool has_mangled_name(const struct indexed_function *function)
+{
+	return function->linkage_name && is_mangled(function->linkage_name);
+}
+
+static struct sonde_error *add_indexed(struct search *search, const struct indexed_function *from)
+{
+	struct function function = { .name = from->qualified_name,
+				     .file = from->file,
+				     .line = from->line,
+				     .number = from->number };
+
+	if (has_mangled_name(from))
+		TRY(binary_demangle(search->binary, from->linkage_name, &function.name));
+	TRY(function_out_of_line_entries(search->binary, from->number, &search->covered));
+	return VEC_PUSH(&search->found, function);
+}
+
+static bool is_called(struct search *search, const struct indexed_function *function)
+{
+	return string_equals(search->name, function->linkage_name) ||
+	       function_name_matches(search->name, function->qualified_name) ||
+	       (has_mangled_name(function) &&
+		function_name_matches(search->name, demangled(search, function->linkage_name,
+							      DEMANGLE_SIGNATURE)));
+}
+
+static bool is_go_program(struct binary *binary)
+{
+	struct section section;
+
+	return binary_section_named(binary, ".go.buildinfo", &section);
+}
+
+typedef bool name_test(struct search *search, const char *name);
+
+static bool matches_glob(struct search *search, const char *name)
+{
+	return glob_matches_function(search->name, name) ||
+	       (is_mangled(name) &&
+		glob_matches_function(search->name, demangled(search, name, DEMANGLE_NAME)));
+}
+
+static bool matches_go_name(struct search *search, const char *name)
+{
+	return go_name_matches(search->name, name);
+}
+
+/* A mangled name holds its identifiers as they are, which rules out nearly all at once. */
+static bool matches_mangled(struct search *search, const char *name)
+{
+	bool is_spelt_out = !starts_with(search->base, "operator") && search->base[0] != '{';
+
+	return is_mangled(name) &&
+	       (!is_spelt_out || strstr(name, search->base + (search->base[0] == '~'))) &&
+	       function_name_matches(search->name, demangled(search, name, DEMANGLE_SIGNATURE));
+}
+
+static struct sonde_error *scan_index(struct search *search, name_test *matches)
+{
+	size_t count = 0;
+
+	if (binary_has_debuginfo(search->binary))
+		TRY(index_function_count(search->binary, &count));
+	for (size_t i = 0; i < count; i++) {
+		struct indexed_function function = index_function(search->binary, i);
+
+		if (matches(search, function.qualified_name) ||
+		    (has_mangled_name(&function) && matches(search, function.linkage_name)))
+			TRY(add_indexed(search, &function));
+	}
+	return NULL;
+}
+
+static struct sonde_error *scan_symbols(struct search *search, name_test *matches)
+{
+	size_t count = 0;
+
+	TRY(binary_symbol_count(search->binary, &count));
+	for (size_t i = 0; i < count; i++) {
+		struct symbol symbol = binary_symbol(search->binary, i);
+
+		if (symbol_begins_calls(&symbol) && matches(search, symbol.name))
+			TRY(VEC_PUSH(&search->symbols, symbol));
+	}
+	return NULL;
+}
+
+static struct sonde_error *look_up_index(struct search *search)
+{
+	AUTO_VEC struct function_vec functions = { 0 };
+
+	if (!binary_has_debuginfo(search->binary))
+		return NULL;
+	TRY(index_functions_named(search->binary, search->base, &functions));
+	VEC_FOR_EACH(function, &functions)
+		if (is_called(search, function))
+			TRY(add_indexed(search, function));
+	return NULL;
+}
+
+static bool is_code(struct binary *binary, const struct symbol *symbol)
+{
+	struct section section;
+
+	if (symbol->kind == SYMBOL_OTHER)
+		return binary_section_at(binary, symbol->address, &section) && section.is_code;
+	return symbol->kind != SYMBOL_OBJECT;
+}
+
+static struct sonde_error *look_up_symbols(struct search *search)
+{
+	AUTO_VEC struct symbol_vec symbols = { 0 };
+
+	TRY(binary_symbols_named(search->binary, search->name, &symbols));
+	VEC_FOR_EACH(symbol, &symbols) {
+		bool is_exact = string_equals(symbol->name, search->name);
+		bool is_clone = symbol_stem_length(symbol->name) == strlen(search->name) &&
+				!symbol_is_piece(symbol->name);
+
+		if ((is_exact || is_clone) && is_code(search->binary, symbol))
+			TRY(VEC_PUSH(&search->symbols, *symbol));
+	}
+	return NULL;
+}
+
+static struct sonde_error *find_candidates(struct search *search)
+{
+	if (is_go_program(search->binary)) {
+		TRY(scan_index(search, matches_go_name));
+		TRY(scan_symbols(search, matches_go_name));
+	}
+	if (!search->found.count && !search->symbols.count) {
+		TRY(look_up_index(search));
+		TRY(look_up_symbols(search));
+		/* A kernel has few mangled names, and is asked for many plain ones. */
+		if (binary_kind(search->binary) == BINARY_PROGRAM || strstr(search->name, "::"))
+			TRY(scan_symbols(search, matches_mangled));
+	}
+	if (!search->found.count && !search->symbols.count && is_glob(search->name)) {
+		TRY(scan_index(search, matches_glob));
+		TRY(scan_symbols(search, matches_glob));
+	}
+	return text_check(&search->scratch);
+}
+
+static struct sonde_error *function_of_symbol(struct binary *binary, const struct symbol *symbol,
+					      struct function *function)
+{
+	struct indexed_function indexed = { 0 };
+	struct body *body = NULL;
+
+	*function = (struct function){ .number = NOT_INDEXED, .symbol = *symbol };
+	TRY(binary_demangle(binary, symbol->name, &function->name));
+	TRY(body_at(binary, symbol->address, &body));
+	if (body)
+		TRY(instance_function(body, body->instances, &indexed));
+	if (!indexed.name)
+		return NULL;
+	function->file = indexed.file;
+	function->line = indexed.line;
+	function->number = indexed.number;
+	/* Only its symbol tells the signature of a static C++ function, for all of its copies. */
+	if (is_mangled(symbol->name) && !indexed.linkage_name &&
+	    strstr(symbol->name, indexed.name) && !symbol_is_piece(symbol->name))
+		function->symbol = (struct symbol){ 0 };
+	return NULL;
+}
+
+static int compare_symbols(const void *a, const void *b)
+{
+	const struct symbol *left = a, *right = b;
+
+	return COMPARE(left->address, right->address) ?: COMPARE(right->is_global, left->is_global) ?:
+							 strcmp(left->name, right->name);
+}
+
+static struct sonde_error *add_uncovered_symbols(struct search *search)
+{
+	VEC_SORT(&search->covered, compare_addresses);
+	VEC_SORT(&search->symbols, compare_symbols);
+	VEC_FOR_EACH(symbol, &search->symbols) {
+		struct function function;
+
+		if ((symbol > search->symbols.items && symbol[-1].address == symbol->address) ||
+		    (search->covered.count &&
+		     bsearch(&symbol->address, search->covered.items, search->covered.count,
+			     sizeof(uint64_t), compare_addresses)))
+			continue;
+		TRY(function_of_symbol(search->binary, symbol, &function));
+		TRY(VEC_PUSH(&search->found, function));
+	}
+	return NULL;
+}
+
+static struct sonde_error *run_search(struct search *search)
+{
+	function_name_base(search->name, &search->base_text);
+	TRY(text_check(&search->base_text));
+	search->base = text_string(&search->base_text);
+	TRY(find_candidates(search));
+	return add_uncovered_symbols(search);
+}
+
+static struct sonde_error *add_qualified(const struct search *search, const char *qualifier,
+					 struct function_list *functions)
+{
+	size_t first = functions->count;
+
+	VEC_FOR_EACH(function, &search->found)
+		if (!qualifier || (function->file && path_matches(qualifier, function->file)))
+			TRY(VEC_PUSH(functions, *function));
+	bool names_a_file = functions->count > first;
+	VEC_FOR_EACH(symbol, &search->symbols) {
+		struct function function;
+
+		if (!qualifier || !string_equals(symbol->version, qualifier))
+			continue;
+		if (names_a_file)
+			return sonde_error_with_hint(
+				sonde_error_new(SONDE_ERROR_USAGE,
+						"'%s' is both a source file and a symbol version",
+						qualifier),
+				"write the file with its folder");
+		TRY(function_of_symbol(search->binary, symbol, &function));
+		TRY(VEC_PUSH(functions, function));
+	}
+	return NULL;
+}
+
+struct sonde_error *functions_find(struct binary *binary, const char *name, const char *qualifier,
+				   struct function_list *functions)
+{
+	AUTO(free_search) struct search search = { .binary = binary, .name = name };
+
+	TRY(run_search(&search));
+	return add_qualified(&search, qualifier, functions);
+}
+
+static struct sonde_error *add_symbol_entry(struct binary *binary, const struct function *function,
+					    struct point_vec *points)
+{
+	struct body *body = NULL;
+	struct code_point point;
+
+	TRY(body_at(binary, function->symbol.address, &body));
+	if (body && body->instances->entry_address == function->symbol.address) {
+		TRY(instance_entries(body, body->instances, points));
+		points->items[points->count - 1].place.function = function->name;
+		return NULL;
+	}
+	/* A cold part is jumped to: it has no parameters, and no return address on top. */
+	if (strstr(function->symbol.name, ".cold"))
+		TRY(point_at(binary, function->symbol.address, &point));
+	else
+		TRY(symbol_entry(binary, &function->symbol, &point));
+	return VEC_PUSH(points, point);
+}
+
+struct sonde_error *function_entries(struct binary *binary, const struct function *function,
+				     struct point_vec *points)
+{
+	AUTO_VEC struct copy_vec copies = { 0 };
+
+	if (function->symbol.name)
+		return add_symbol_entry(binary, function, points);
+	TRY(index_copies(binary, function->number, &copies));
+	VEC_FOR_EACH(copy, &copies) {
+		struct body *body = NULL;
+
+		TRY(body_open(binary, copy->subprogram, &body));
+		struct instance *instance = body ? body_instance(body, copy->die) : NULL;
+		if (instance && !instance_continues_a_call(body, instance))
+			TRY(instance_entries(body, instance, points));
+	}
+	return NULL;
+}
+
+enum { MAX_LISTED = 8 };
+
+static void add_choice(struct string_vec *seen, struct text *list, const char *choice)
+{
+	VEC_FOR_EACH(earlier, seen)
+		if (string_equals(*earlier, choice))
+			return;
+	if (seen->count < MAX_LISTED)
+		text_printf(list, "\n  %s", choice);
+	else if (seen->count == MAX_LISTED)
+		text_add(list, "\n  ...");
+	else
+		return;
+	struct sonde_error *error = VEC_PUSH(seen, choice);
+	list->failed |= error != NULL;
+	sonde_error_free(error);
+}
+
+/* The functions that have the same last part, spelt in full. */
+static struct sonde_error *list_namesakes(struct search *search, bool with_qualifiers,
+					  struct text *list)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO_VEC struct string_vec seen = { 0 };
+
+	TRY(run_search(search));
+	VEC_FOR_EACH(symbol, &search->symbols) {
+		const char *choice = demangle(&arena, symbol->name, DEMANGLE_SIGNATURE);
+
+		TRY_ALLOC(choice);
+		if (with_qualifiers && !symbol->version)
+			continue;
+		if (with_qualifiers)
+			TRY_ALLOC(choice = arena_printf(&arena, "%s@%s", choice, symbol->version));
+		add_choice(&seen, list, choice);
+	}
+	bool has_symbols = seen.count;
+	VEC_FOR_EACH(function, &search->found) {
+		const char *choice = function->name;
+
+		if (with_qualifiers ? !function->file : has_symbols)
+			continue;
+		if (with_qualifiers)
+			TRY_ALLOC(choice = arena_printf(&arena, "%s@%s", choice, function->file));
+		add_choice(&seen, list, choice);
+	}
+	return text_check(list);
+}
+
+static struct sonde_error *offer_all(struct binary *binary, struct suggestions *suggestions)
+{
+	size_t count = 0;
+
+	if (binary_has_debuginfo(binary)) {
+		TRY(index_function_count(binary, &count));
+		for (size_t i = 0; i < count; i++)
+			suggestions_offer(suggestions, index_function(binary, i).name);
+		if (suggestions->count)
+			return NULL;
+	}
+	TRY(binary_symbol_count(binary, &count));
+	for (size_t i = 0; i < count; i++) {
+		struct symbol symbol = binary_symbol(binary, i);
+
+		if (symbol_begins_calls(&symbol))
+			suggestions_offer(suggestions, symbol.name);
+	}
+	return NULL;
+}
+
+static struct sonde_error *find_hint(struct binary *binary, const char *name, const char *qualifier,
+				     struct sonde_error *error)
+{
+	AUTO(free_search) struct search same = { .binary = binary, .name = name };
+	AUTO(free_search) struct search namesakes = { .binary = binary };
+	AUTO_TEXT struct text base = { 0 };
+	AUTO_TEXT struct text list = { 0 };
+
+	function_name_base(name, &base);
+	TRY(text_check(&base));
+	namesakes.name = text_string(&base);
+	if (qualifier && !is_glob(name))
+		TRY(list_namesakes(&same, true, &list));
+	if (!list.length && !string_equals(namesakes.name, name))
+		TRY(list_namesakes(&namesakes, false, &list));
+	if (list.length) {
+		(void)sonde_error_with_hint(error, "of that name there is:%s", text_string(&list));
+		return NULL;
+	}
+	struct suggestions suggestions = { .wanted = namesakes.name };
+	if (!is_glob(namesakes.name))
+		TRY(offer_all(binary, &suggestions));
+	(void)suggestions_hint(&suggestions, error);
+	return NULL;
+}
+
+struct sonde_error *functions_hint(struct binary *binary, const char *name, const char *qualifier,
+				   struct sonde_error *error)
+{
+	sonde_error_free(find_hint(binary, name, qualifier, error));
+	return error;
+}

@@ -1,0 +1,354 @@
+/*
+ * One site for each time that a statement runs.
+ *
+ * A line has many rows. Some continue one run of it, and some begin a copy that the compiler made
+ * by unrolling a loop or threading a jump. Control flow tells them apart, in one of three ways:
+ *
+ * - gcc's marks are exact, but all statements of a macro have one position. A mark begins a copy
+ *   if control can come to it from another statement.
+ * - Code that is in order has no copies, though a call that spans lines comes back to its first.
+ *   A row begins the line if control can come to it from the entry without passing the line.
+ * - LLVM moves the pieces of a statement anywhere. But a call, store or branch happens once in each
+ *   run, so each repetition of the line's first such effect is a copy. Only calls prove it: the
+ *   other sites carry a caveat when there is more than one way to count.
+ */
+#include "dwarf/starts.h"
+
+static const char uncertain_copies[] =
+	"the compiler split or repeated this code and did not record how, so the count may be off";
+
+enum extent { EXTENT_STATEMENT, EXTENT_LINE, EXTENT_INSTANCE };
+
+struct subject {
+	struct body *body;
+	struct instance *instance;
+	struct source_position position;
+	enum extent extent;
+	struct point_vec *points;
+};
+
+struct row_list VEC_OF(struct body_row *);
+
+/* Code that was inlined at the position counts too. */
+static bool is_part(const struct subject *subject, struct body_row *row)
+{
+	const struct instance *owner = body_row_owner(subject->body, row);
+	struct source_position position = row->position;
+
+	if (!instance_holds(subject->instance, owner))
+		return false;
+	if (subject->extent == EXTENT_INSTANCE)
+		return true;
+	for (; owner != subject->instance; owner = owner->caller)
+		position = owner->call;
+	return subject->extent == EXTENT_LINE ? same_line(position, subject->position)
+					      : same_position(position, subject->position);
+}
+
+static struct sonde_error *add_start(const struct subject *subject, const struct body_row *row,
+				     const char *caveat)
+{
+	const struct body *body = subject->body;
+	struct code_point point;
+
+	TRY(instance_point(body, subject->instance, row->address, subject->position, &point));
+	point.view = body->style == ROWS_MARK_STATEMENTS ? row->view : LAST_VIEW;
+	point.caveat = caveat;
+	point.statement_end = body_statement_end(body, row);
+	return VEC_PUSH(subject->points, point);
+}
+
+/* Looks at the statement rows at one address, from last down. */
+static enum flow_verdict judge_rows(const struct subject *subject, struct body_row *last,
+				    uint64_t address)
+{
+	for (size_t i = (size_t)(last - subject->body->rows) + 1; i > 0; i--) {
+		struct body_row *row = &subject->body->rows[i - 1];
+
+		if (row->address != address)
+			break;
+		if (row->is_statement && is_part(subject, row))
+			return FLOW_BLOCKED;
+		if (row->is_statement && subject->body->style == ROWS_MARK_STATEMENTS)
+			return FLOW_FOUND;
+	}
+	return FLOW_GO_ON;
+}
+
+static enum flow_verdict judge_step(const void *context, const struct flow_step *step)
+{
+	const struct subject *subject = context;
+	struct body_row *row = body_row_at(subject->body, step->address);
+
+	return row ? judge_rows(subject, row, step->address) : FLOW_GO_ON;
+}
+
+static bool begins_a_run(const struct subject *subject, struct body_row *row)
+{
+	enum flow_verdict verdict = row == subject->body->rows
+					    ? FLOW_GO_ON
+					    : judge_rows(subject, row - 1, row->address);
+
+	if (verdict != FLOW_GO_ON)
+		return verdict == FLOW_FOUND;
+	return flow_search_back(subject->body->flow, row->address, judge_step, subject);
+}
+
+/* No jump leads to a catch block, so there may be no path at all: then the first row stands. */
+static struct sonde_error *add_run_starts(const struct subject *subject,
+					  const struct row_list *rows, const char *caveat)
+{
+	size_t before = subject->points->count;
+
+	if (rows->count > 1) {
+		TRY(body_need_flow(subject->body));
+		VEC_FOR_EACH(row, rows)
+			if (begins_a_run(subject, *row))
+				TRY(add_start(subject, *row, caveat));
+	}
+	if (rows->count && subject->points->count == before)
+		return add_start(subject, rows->items[0], caveat);
+	return NULL;
+}
+
+/* The leftmost statement stands for a line: a `for` begins once, however often it tests. */
+static struct sonde_error *add_marked_starts(struct subject *subject)
+{
+	const struct body *body = subject->body;
+	AUTO_VEC struct row_list marks = { 0 };
+
+	for (struct body_row *row = body->rows; row < body->rows + body->row_count; row++) {
+		if (!row->is_statement || !same_line(row->position, subject->position) ||
+		    body_row_owner(body, row) != subject->instance)
+			continue;
+		if (subject->extent == EXTENT_LINE &&
+		    (!marks.count || row->position.column < subject->position.column)) {
+			subject->position.column = row->position.column;
+			marks.count = 0;
+		}
+		if (row->position.column == subject->position.column)
+			TRY(VEC_PUSH(&marks, row));
+	}
+	subject->extent = EXTENT_STATEMENT;
+	return add_run_starts(subject, &marks, NULL);
+}
+
+struct effect {
+	const struct flow_step *step;
+	struct body_row *row;
+};
+struct effect_vec VEC_OF(struct effect);
+
+static bool has_effect(const struct flow_step *step)
+{
+	return step->kind == STEP_CALL || step->kind == STEP_BRANCH || step->writes_memory;
+}
+
+static bool same_effect(struct effect a, struct effect b)
+{
+	return a.step->kind == b.step->kind && same_position(a.row->position, b.row->position) &&
+	       (a.step->kind != STEP_CALL || a.step->target == b.step->target);
+}
+
+static enum flow_verdict judge_effect(const void *context, const struct flow_step *step)
+{
+	const struct subject *subject = context;
+	struct body_row *row = has_effect(step) ? body_row_at(subject->body, step->address) : NULL;
+
+	return row && row->position.line && is_part(subject, row) ? FLOW_BLOCKED : FLOW_GO_ON;
+}
+
+static struct sonde_error *find_effects(const struct subject *subject, const struct row_list *rows,
+					struct effect_vec *effects)
+{
+	const struct flow *flow = subject->body->flow;
+
+	VEC_FOR_EACH(row, rows) {
+		for (const struct flow_step *step = flow_step_at(flow, (*row)->address);
+		     step && step < flow->steps + flow->count && step->address < (*row)->end;
+		     step++)
+			if (has_effect(step))
+				TRY(VEC_PUSH(effects, (struct effect){ step, *row }));
+	}
+	return NULL;
+}
+
+static struct effect first_effect(const struct subject *subject, const struct effect_vec *effects)
+{
+	VEC_FOR_EACH(effect, effects)
+		if (flow_search_back(subject->body->flow, effect->step->address, judge_effect,
+				     subject))
+			return *effect;
+	return effects->items[0];
+}
+
+/*
+ * The earliest row of the subject in the straight code before effect, and after any earlier effect.
+ * What directly follows the subject's own earlier effect is the tail of that copy.
+ */
+static struct body_row *row_leading_to(const struct subject *subject, struct effect effect)
+{
+	const struct flow *flow = subject->body->flow;
+	struct body_row *earliest = effect.row, *after_others = NULL;
+
+	for (const struct flow_step *step = effect.step; flow_only_falls_into(flow, step);) {
+		struct body_row *row = body_row_at(subject->body, (--step)->address);
+		bool is_own = row && row->position.line && is_part(subject, row);
+
+		if (has_effect(step) && is_own)
+			return after_others ?: effect.row;
+		if (has_effect(step))
+			break;
+		if (is_own && row->address == step->address)
+			earliest = row;
+		else if (!is_own)
+			after_others = earliest;
+	}
+	return earliest;
+}
+
+/* Stores with nothing else between them are one assignment, of a struct for example. */
+static bool continues(const struct subject *subject, struct effect earlier, struct effect later)
+{
+	if (later.step->kind == STEP_CALL)
+		return false;
+	for (struct body_row *row = earlier.row; row < later.row; row++)
+		if (row->position.line && !is_part(subject, row))
+			return false;
+	return true;
+}
+
+static struct sonde_error *add_effect_starts(const struct subject *subject,
+					     struct effect_vec *effects)
+{
+	struct effect first = first_effect(subject, effects);
+	size_t count = 0;
+
+	VEC_FOR_EACH(effect, effects)
+		if (same_effect(*effect, first))
+			effects->items[count++] = *effect;
+	const char *caveat = count > 1 && first.step->kind != STEP_CALL ? uncertain_copies : NULL;
+	for (size_t i = 0; i < count; i++) {
+		struct effect effect = effects->items[i];
+
+		if (i && continues(subject, effects->items[i - 1], effect))
+			continue;
+		struct body_row start = *row_leading_to(subject, effect);
+		/* Calls that follow each other may share a row. */
+		if (i && start.address <= effects->items[i - 1].step->address)
+			start.address = effects->items[i - 1].step[1].address;
+		TRY(add_start(subject, &start, caveat));
+	}
+	return NULL;
+}
+
+static bool in_one_block(const struct flow *flow, const struct row_list *rows)
+{
+	const struct flow_step *step = flow_step_at(flow, rows->items[rows->count - 1]->address);
+
+	while (step && step->address > rows->items[0]->address && flow_only_falls_into(flow, step))
+		step--;
+	return !step || step->address <= rows->items[0]->address;
+}
+
+static void keep_statements(struct row_list *rows)
+{
+	size_t count = 0;
+
+	VEC_FOR_EACH(row, rows)
+		if ((*row)->is_statement)
+			rows->items[count++] = *row;
+	if (count)
+		rows->count = count;
+}
+
+static struct sonde_error *add_unmarked_starts(const struct subject *subject)
+{
+	struct body *body = subject->body;
+	AUTO_VEC struct effect_vec effects = { 0 };
+	AUTO_VEC struct row_list rows = { 0 };
+	const char *caveat = NULL;
+
+	for (struct body_row *row = body->rows; row < body->rows + body->row_count; row++)
+		if (row->position.line && is_part(subject, row))
+			TRY(VEC_PUSH(&rows, row));
+	if (rows.count && body->style != ROWS_IN_ORDER) {
+		TRY(body_need_flow(body));
+		TRY(find_effects(subject, &rows, &effects));
+		if (effects.count)
+			return add_effect_starts(subject, &effects);
+		caveat = in_one_block(body->flow, &rows) ? NULL : uncertain_copies;
+	}
+	keep_statements(&rows);
+	return add_run_starts(subject, &rows, caveat);
+}
+
+/* A later line of a statement has no mark, but a call that was inlined there has. */
+static struct sonde_error *add_call_starts(const struct subject *subject)
+{
+	struct instance *instance = subject->instance, *first = NULL;
+	AUTO_VEC struct point_vec calls = { 0 };
+
+	for (struct instance *call = instance + 1; call <= instance->last; call = call->last + 1)
+		if (same_line(call->call, subject->position) &&
+		    (!first || call->call.column < first->call.column))
+			first = call;
+	if (first)
+		TRY(starts_of_inlined(subject->body, first, &calls));
+	VEC_FOR_EACH(call, &calls) {
+		struct code_point point;
+
+		TRY(instance_point(subject->body, instance, call->address, subject->position,
+				   &point));
+		point.view = call->view;
+		point.caveat = call->caveat;
+		point.statement_end = call->statement_end;
+		TRY(VEC_PUSH(subject->points, point));
+	}
+	return NULL;
+}
+
+struct sonde_error *starts_of_line(struct body *body, struct instance *instance,
+				   struct source_position line, struct point_vec *points)
+{
+	struct subject subject = { body, instance, line, EXTENT_LINE, points };
+	size_t before = points->count;
+
+	TRY(body_need_rows(body));
+	if (body->style != ROWS_MARK_STATEMENTS)
+		return add_unmarked_starts(&subject);
+	TRY(add_marked_starts(&subject));
+	return points->count == before ? add_call_starts(&subject) : NULL;
+}
+
+static struct sonde_error *add_recorded_entry(const struct subject *subject)
+{
+	const struct instance *instance = subject->instance;
+	const struct body_row *covering = body_row_at(subject->body, instance->entry_address);
+
+	/* A mark after a call that never returns lies outside the function. */
+	if (!covering)
+		return NULL;
+	struct body_row row = *covering;
+	row.address = instance->entry_address;
+	row.view = instance->entry_view;
+	return add_start(subject, &row, NULL);
+}
+
+/* gcc marks each copy of the entry with the position of the definition; the DIE has only one. */
+struct sonde_error *starts_of_inlined(struct body *body, struct instance *instance,
+				      struct point_vec *points)
+{
+	struct subject subject = { body, instance, instance->definition, EXTENT_STATEMENT, points };
+	size_t before = points->count;
+
+	TRY(body_need_rows(body));
+	if (body->style == ROWS_MARK_STATEMENTS)
+		TRY(add_marked_starts(&subject));
+	if (points->count > before)
+		return NULL;
+	if (instance->has_entry)
+		return add_recorded_entry(&subject);
+	subject.extent = EXTENT_INSTANCE;
+	return add_unmarked_starts(&subject);
+}
