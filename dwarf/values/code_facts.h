@@ -1,0 +1,29 @@
+/* What a function's instructions prove where its debuginfo is silent. */
+#ifndef DWARF_VALUES_CODE_FACTS_H
+#define DWARF_VALUES_CODE_FACTS_H
+
+#include "dwarf/values/frame.h"
+
+/* The target of the direct call that ends at return_address; 0 if there is none. */
+uint64_t call_target_before(struct binary *binary, uint64_t return_address);
+
+/* Whether only ENDBR, padding and the kernel's ftrace call lie between the two. */
+bool code_is_idle(struct binary *binary, uint64_t entry_address, uint64_t address);
+
+/* Whether the function cannot have stored anything in its frame on the way to address. */
+bool code_stores_nothing(struct binary *binary, uint64_t entry_address, uint64_t address);
+
+/* The mask of the registers that surely hold what one register held at the entry. */
+struct sonde_error *code_find_entry_value(const struct frame *frame, uint64_t number,
+					  uint64_t *holders);
+
+/* Whether the function jumps back to the frame's address, or to code before it. */
+struct sonde_error *code_loops_back(const struct frame *frame, bool *loops);
+
+enum result_use { RESULT_NO_CALLER, RESULT_UNUSED, RESULT_USED };
+
+/* What the direct callers in its unit do with a register when the frame's function returns. */
+struct sonde_error *code_result_use(const struct frame *frame, uint64_t number,
+				    enum result_use *use);
+
+#endif

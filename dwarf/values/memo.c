@@ -1,0 +1,70 @@
+#include "dwarf/values/memo.h"
+
+#include "base/hash.h"
+#include "dwarf/scope.h"
+
+struct memo_key {
+	const void *die;
+	uintptr_t shelf;
+};
+
+struct memo_entry {
+	struct memo_key key;
+	const void *fact;
+	UT_hash_handle hh;
+};
+
+static void release(void *data)
+{
+	struct memo *memo = data;
+
+	HASH_CLEAR(hh, memo->entries);
+	arena_free(&memo->arena);
+	free(memo);
+}
+
+struct sonde_error *memo_of(struct binary *binary, struct memo **memo)
+{
+	if ((*memo = binary_attached(binary, ATTACHED_TYPES)))
+		return NULL;
+	if (!binary_arch(binary))
+		return sonde_error_new(
+			SONDE_ERROR_UNSUPPORTED,
+			"%s is for an architecture whose variables sonde cannot read",
+			binary_path(binary));
+	TRY_ALLOC(*memo = calloc(1, sizeof(**memo)));
+	(*memo)->binary = binary;
+	(*memo)->arch = binary_arch(binary);
+	binary_attach(binary, ATTACHED_TYPES, *memo, release);
+	return NULL;
+}
+
+const void *memo_recall(struct memo *memo, enum memo_shelf shelf, const Dwarf_Die *die)
+{
+	struct memo_key key = { die ? die->addr : NULL, shelf };
+	struct memo_entry *entry;
+
+	HASH_FIND(hh, memo->entries, &key, sizeof(key), entry);
+	return entry ? entry->fact : NULL;
+}
+
+struct sonde_error *memo_remember(struct memo *memo, enum memo_shelf shelf, const Dwarf_Die *die,
+				  const void *fact)
+{
+	struct memo_entry *entry = ARENA_NEW(&memo->arena, struct memo_entry);
+
+	TRY_ALLOC(entry && fact);
+	entry->key = (struct memo_key){ die ? die->addr : NULL, shelf };
+	entry->fact = fact;
+	HASH_ADD(hh, memo->entries, key, sizeof(entry->key), entry);
+	TRY_ALLOC(HASH_WAS_ADDED(entry));
+	return NULL;
+}
+
+struct sonde_error *dwarf_link_to_kernel(struct binary *module, struct binary *kernel)
+{
+	struct memo *memo;
+
+	TRY(memo_of(module, &memo));
+	return memo_of(kernel, &memo->kernel);
+}
