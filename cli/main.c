@@ -15,6 +15,7 @@
 	X(del) \
 	X(funcs) \
 	X(lines) \
+	X(vars) \
 	X(record) \
 	X(script) \
 	X(report) \
