@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/options.h"
 #include "probe/kernel/kernel.h"
+#include "session/orphans.h"
 #include "tracefs/mount.h"
 #include "tracefs/running.h"
 
@@ -125,6 +126,31 @@ static struct sonde_error *check_debuginfo(struct examination *exam)
 			NULL);
 }
 
+static struct sonde_error *check_leftovers(struct examination *exam)
+{
+	AUTO_LISTING struct listing listing = { 0 };
+
+	exam->check.status = SONDE_CHECK_UNKNOWN;
+	if (exam->tracefs < 0)
+		return conclude(exam, SONDE_CHECK_UNKNOWN, "it takes tracefs to tell", NULL);
+	TRY(listing_read(exam->tracefs, &listing));
+	size_t orphans = orphans_count(exam->tracefs, &listing);
+	unsigned int installed = HASH_COUNT(listing.events);
+	if (orphans)
+		return conclude(exam, SONDE_CHECK_WARNING,
+				arena_printf(&exam->arena,
+					     "%zu temporary probe%s outlived a killed sonde",
+					     orphans, orphans == 1 ? "" : "s"),
+				"the next sonde add, del, trace or record removes them");
+	if (installed)
+		return conclude(exam, SONDE_CHECK_OK,
+				arena_printf(&exam->arena,
+					     "none from a killed sonde; %u installed on purpose",
+					     installed),
+				"'sonde list' shows them, and 'sonde del' removes them");
+	return conclude(exam, SONDE_CHECK_OK, "no probe is installed", NULL);
+}
+
 static const struct {
 	const char *name;
 	struct sonde_error *(*run)(struct examination *exam);
@@ -132,7 +158,7 @@ static const struct {
 	{ "privilege", check_privilege }, { "tracefs", check_tracefs },
 	{ "kprobes", check_kprobes },	  { "uprobes", check_uprobes },
 	{ "lockdown", check_lockdown },	  { "btf", check_btf },
-	{ "debuginfo", check_debuginfo },
+	{ "debuginfo", check_debuginfo }, { "leftovers", check_leftovers },
 };
 
 static void examination_end(struct examination *exam)

@@ -170,9 +170,9 @@ static struct sonde_error *try_file(struct kernel_files *files, struct text *pat
 	if (!error && !objection)
 		*found = TAKE(binary);
 	else if (report && error)
-		text_printf(report, "%s\n", sonde_error_message(error));
+		text_printf(report, "\n%s", sonde_error_message(error));
 	else if (report)
-		text_printf(report, "%s is %s\n", text_string(path), objection);
+		text_printf(report, "\n%s is %s", text_string(path), objection);
 	return error_tolerate(error);
 }
 

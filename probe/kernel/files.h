@@ -27,7 +27,7 @@ const char *installation_root(struct arena *arena, const char *path);
 
 /*
  * In these, build_id may be NULL to accept any build of the release, and *binary is NULL if nothing
- * fits. report gets a line for each place that was tried.
+ * fits. report gets a new line for each file that is of no use.
  */
 struct sonde_error *kernel_files_open_vmlinux(struct kernel_files *files, const char *build_id,
 					      struct text *report, struct binary **binary);

@@ -1,14 +1,18 @@
 /* Opens the core and the modules, each from the best source that is sure to be the right build. */
+#include <errno.h>
+#include <sys/mman.h>
 #include <sys/utsname.h>
 
+#include "base/file.h"
 #include "base/suggest.h"
+#include "dwarf/search/package.h"
 #include "probe/kernel/kernel.h"
 #include "probe/kernel/tables.h"
 #include "tracefs/running.h"
 
 static void image_close(struct image *image)
 {
-	tables_free(image->tables);
+	image_tables_free(image->tables);
 	if (image->btf)
 		btf_types_close(image->btf);
 	binary_close_if_set(&image->binary);
@@ -221,6 +225,26 @@ struct sonde_error *image_of_module(struct kernel_target *kernel, const char *na
 	return keep_image(kernel, &image, result);
 }
 
+/* libbpf reads a module's BTF only from a path, and the module's file may be compressed. */
+static struct sonde_error *open_btf_section(struct kernel_target *kernel, struct image *image,
+					    struct btf_types *base)
+{
+	size_t size, base_size;
+	const uint8_t *bytes = binary_section_bytes(image->binary, ".BTF", &size);
+
+	/* With a base of its own, its type numbers do not continue the kernel's. */
+	if (!bytes || binary_section_bytes(image->binary, ".BTF.base", &base_size))
+		return NULL;
+	AUTO_CLOSE int copy = memfd_create("btf", MFD_CLOEXEC);
+	if (copy < 0)
+		return sonde_error_from_errno(errno, "cannot copy the BTF of %s",
+					      binary_path(image->binary));
+	TRY(file_write_all(copy, bytes, size, "a copy of BTF"));
+	const char *path = arena_printf(&kernel->base.arena, "/proc/self/fd/%d", copy);
+	TRY_ALLOC(path);
+	return btf_types_open(path, base, kernel->base.arch, &image->btf);
+}
+
 static struct sonde_error *open_btf(struct kernel_target *kernel, struct image *image)
 {
 	struct btf_types *base = NULL;
@@ -233,18 +257,28 @@ static struct sonde_error *open_btf(struct kernel_target *kernel, struct image *
 		if (!base)
 			return NULL;
 	}
-	const char *path = binary_path(image->binary);
-	if (image->is_loaded)
-		TRY_ALLOC(path = arena_printf(&kernel->base.arena, "/sys/kernel/btf/%s",
-					      image->module ? image->module : "vmlinux"));
-	return error_tolerate(btf_types_open(path, base, kernel->base.arch, &image->btf));
+	if (!image->is_loaded)
+		return open_btf_section(kernel, image, base);
+	const char *path = arena_printf(&kernel->base.arena, "/sys/kernel/btf/%s",
+					image->module ? image->module : "vmlinux");
+	TRY_ALLOC(path);
+	return access(path, F_OK) ? NULL
+				  : btf_types_open(path, base, kernel->base.arch, &image->btf);
+}
+
+/* Probes that name no variable work even where libbpf is too old for the kernel's BTF. */
+static struct sonde_error *warn_of(struct kernel_target *kernel, struct sonde_error *error)
+{
+	if (error && !error_is(error, SONDE_ERROR_NO_MEMORY))
+		observer_warn(&kernel->base.options.observer, "%s", sonde_error_message(error));
+	return error_tolerate(error);
 }
 
 struct sonde_error *image_btf(struct kernel_target *kernel, struct image *image,
 			      struct btf_types **types)
 {
 	if (!image->btf_tried)
-		TRY(open_btf(kernel, image));
+		TRY(warn_of(kernel, open_btf(kernel, image)));
 	image->btf_tried = true;
 	*types = image->btf;
 	return NULL;
@@ -252,18 +286,22 @@ struct sonde_error *image_btf(struct kernel_target *kernel, struct image *image,
 
 struct sonde_error *image_lacks_debuginfo(struct kernel_target *kernel, const struct image *image)
 {
+	AUTO_TEXT struct text hint = { 0 };
 	const char *release = kernel->files.release;
-	struct sonde_error *error =
-		sonde_error_new(SONDE_ERROR_NO_DEBUGINFO,
-				"source lines need debuginfo, and %s%s%sLinux %s has none here",
-				image->module ? "module " : "", image->module ? image->module : "",
-				image->module ? " of " : "", release);
+	const char *folder = arena_printf(&kernel->base.arena, "/lib/modules/%s", release);
 
+	TRY_ALLOC(folder);
+	advise_debug_package(folder, BINARY_KERNEL, &hint);
+	text_printf(&hint, ",\nor set DEBUGINFOD_URLS, or give the file with %s",
+		    image->module ? "-m" : "-k");
+	text_printf(&hint, "\nlooked in /usr/lib/debug, /boot and %s", folder);
+	if (!image->module)
+		text_add(&hint, text_string(&kernel->vmlinux_report));
+	TRY(text_check(&hint));
 	return sonde_error_with_hint(
-		error,
-		"%sinstall linux-image-%s-dbg (Debian), linux-image-%s-dbgsym (Ubuntu) or "
-		"kernel-debuginfo-%s (Fedora, RHEL),\nor set DEBUGINFOD_URLS, or give the file with "
-		"%s; sonde looked in /usr/lib/debug, /boot and /lib/modules/%s",
-		image->module ? "" : text_string(&kernel->vmlinux_report), release, release,
-		release, image->module ? "-m" : "-k", release);
+		sonde_error_new(SONDE_ERROR_NO_DEBUGINFO,
+				"source lines need debuginfo, and %s %s has none here",
+				image->module ? "module" : "Linux",
+				image->module ? image->module : release),
+		"%s", text_string(&hint));
 }

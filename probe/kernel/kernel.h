@@ -113,23 +113,24 @@ struct sonde_error *kernel_find_binaries(struct sonde_target *target,
 #define JUMP_LABEL_REASON "a jump label, which the kernel rewrites as it runs"
 
 /* What rules out every address of the function that holds address. */
-struct sonde_error *check_function(struct kernel_target *kernel, struct image *image,
-				   uint64_t address, const char **reason);
+struct sonde_error *kprobe_check_function(struct kernel_target *kernel, struct image *image,
+					  uint64_t address, const char **reason);
 /* What rules out this one instruction of a function that passes. */
-struct sonde_error *check_instruction(struct kernel_target *kernel, struct image *image,
-				      uint64_t address, const char **reason);
+struct sonde_error *kprobe_check_instruction(struct kernel_target *kernel, struct image *image,
+					     uint64_t address, const char **reason);
 /* For an address that the user computed; those from debuginfo are always boundaries. */
-struct sonde_error *check_boundary(struct image *image, uint64_t address, struct arena *arena,
-				   const char **reason);
+struct sonde_error *kprobe_check_boundary(struct image *image, uint64_t address,
+					  struct arena *arena, const char **reason);
 /* What rules out a return probe on a function that passes. */
-struct sonde_error *check_return(struct kernel_target *kernel, struct image *image, uint64_t entry,
-				 const char **reason);
+struct sonde_error *kprobe_check_return(struct kernel_target *kernel, struct image *image,
+					uint64_t entry, const char **reason);
 
 /* places.c */
 
 /* *reason is set if the kernel has no name for address. */
-struct sonde_error *place_of(struct kernel_target *kernel, struct image *image, uint64_t address,
-			     bool is_return, struct probe_place *place, const char **reason);
+struct sonde_error *kprobe_place(struct kernel_target *kernel, struct image *image,
+				 uint64_t address, bool is_return, struct probe_place *place,
+				 const char **reason);
 struct sonde_error *kernel_fetch_global(struct sonde_target *target, const struct site *site,
 					uint64_t address, struct text *fetch, const char **reason);
 struct sonde_error *kernel_locate(struct sonde_target *target, const struct probe_place *place,

@@ -132,8 +132,9 @@ static struct sonde_error *code_anchor(struct kernel_target *kernel, struct imag
 	return module_anchor(kernel, image, address, false, anchor);
 }
 
-struct sonde_error *place_of(struct kernel_target *kernel, struct image *image, uint64_t address,
-			     bool is_return, struct probe_place *place, const char **reason)
+struct sonde_error *kprobe_place(struct kernel_target *kernel, struct image *image,
+				 uint64_t address, bool is_return, struct probe_place *place,
+				 const char **reason)
 {
 	struct symbol anchor;
 

@@ -82,7 +82,7 @@ static struct sonde_error *is_listed(struct kernel_target *kernel, struct image 
 {
 	enum answer answer;
 
-	TRY(table_has(image, TABLE_BLACKLIST, only(function->address), &answer));
+	TRY(image_table_has(image, TABLE_BLACKLIST, only(function->address), &answer));
 	if (answer == ANSWER_UNKNOWN)
 		kernel->unchecked |= UNCHECKED_BLACKLIST;
 	*listed = answer == ANSWER_YES;
@@ -130,7 +130,7 @@ static struct sonde_error *has_ftrace_site(struct kernel_target *kernel, struct 
 	uint64_t lead = is_arm64(kernel) && !image->from_kallsyms ? ARM64_FTRACE_LEAD : 0;
 	uint64_t size = MAX(function->size, lead + 1);
 
-	return table_has(
+	return image_table_has(
 		image, TABLE_FTRACE,
 		(struct address_range){ function->address - lead, function->address - lead + size },
 		answer);
@@ -176,8 +176,8 @@ static struct sonde_error *check_notrace(struct kernel_target *kernel, struct im
 	return NULL;
 }
 
-struct sonde_error *check_function(struct kernel_target *kernel, struct image *image,
-				   uint64_t address, const char **reason)
+struct sonde_error *kprobe_check_function(struct kernel_target *kernel, struct image *image,
+					  uint64_t address, const char **reason)
 {
 	struct symbol function, whole;
 
@@ -198,8 +198,8 @@ struct sonde_error *check_function(struct kernel_target *kernel, struct image *i
 	return *reason ? NULL : check_notrace(kernel, image, &function, &whole, reason);
 }
 
-struct sonde_error *check_boundary(struct image *image, uint64_t address, struct arena *arena,
-				   const char **reason)
+struct sonde_error *kprobe_check_boundary(struct image *image, uint64_t address,
+					  struct arena *arena, const char **reason)
 {
 	AUTO_VEC struct instruction_vec instructions = { 0 };
 	struct symbol function;
@@ -237,7 +237,7 @@ static struct sonde_error *check_patched_code(struct kernel_target *kernel, stru
 	for (enum table table = TABLE_JUMP_LABELS; table <= last && !*reason; table++) {
 		enum answer answer;
 
-		TRY(table_has(image, table, only(address), &answer));
+		TRY(image_table_has(image, table, only(address), &answer));
 		if (answer == ANSWER_YES)
 			*reason = reasons[table];
 	}
@@ -291,8 +291,8 @@ static bool is_paravirtual_call(const struct instruction *instruction)
 	       instruction->memory.base == NO_REGISTER && instruction->memory.index == NO_REGISTER;
 }
 
-struct sonde_error *check_instruction(struct kernel_target *kernel, struct image *image,
-				      uint64_t address, const char **reason)
+struct sonde_error *kprobe_check_instruction(struct kernel_target *kernel, struct image *image,
+					     uint64_t address, const char **reason)
 {
 	struct instruction instruction;
 	struct symbol function;
@@ -314,8 +314,8 @@ struct sonde_error *check_instruction(struct kernel_target *kernel, struct image
 	return NULL;
 }
 
-struct sonde_error *check_return(struct kernel_target *kernel, struct image *image, uint64_t entry,
-				 const char **reason)
+struct sonde_error *kprobe_check_return(struct kernel_target *kernel, struct image *image,
+					uint64_t entry, const char **reason)
 {
 	struct symbol function;
 

@@ -65,7 +65,7 @@ static struct sonde_error *move_along_statement(struct finder *finder, struct im
 		address += instruction.length;
 		if (address >= site->point.statement_end)
 			return NULL;
-		TRY(check_instruction(finder->kernel, image, address, &reason));
+		TRY(kprobe_check_instruction(finder->kernel, image, address, &reason));
 	}
 	if (may_branch && !site->point.caveat)
 		site->point.caveat =
@@ -82,20 +82,21 @@ static struct sonde_error *check_site(struct finder *finder, struct image *image
 	bool is_return = site->moment == MOMENT_AFTER_RETURN;
 	bool is_exact = finder->spec->kind == POINT_OFFSET || finder->spec->kind == POINT_ADDRESS;
 
-	TRY(check_function(kernel, image, site->point.address, &site->skipped));
+	TRY(kprobe_check_function(kernel, image, site->point.address, &site->skipped));
 	if (!site->skipped && is_return)
-		TRY(check_return(kernel, image, site->point.address, &site->skipped));
+		TRY(kprobe_check_return(kernel, image, site->point.address, &site->skipped));
 	if (!site->skipped && is_exact)
-		TRY(check_boundary(image, site->point.address, finder->arena, &site->skipped));
+		TRY(kprobe_check_boundary(image, site->point.address, finder->arena,
+					  &site->skipped));
 	if (site->skipped)
 		return NULL;
-	TRY(check_instruction(kernel, image, site->point.address, &site->skipped));
+	TRY(kprobe_check_instruction(kernel, image, site->point.address, &site->skipped));
 	if (site->skipped && !is_return && !is_exact)
 		TRY(move_along_statement(finder, image, site));
 	if (site->skipped)
 		return NULL;
-	return place_of(kernel, image, site->point.address, is_return, &site->place,
-			&site->skipped);
+	return kprobe_place(kernel, image, site->point.address, is_return, &site->place,
+			    &site->skipped);
 }
 
 static struct sonde_error *add_site(struct finder *finder, const struct found_point *found,

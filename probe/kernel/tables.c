@@ -47,7 +47,7 @@ static const char *const area_labels[AREA_COUNT][2] = {
 	[AREA_HYPERVISOR] = { "__hyp_text_start", "__hyp_text_end" },
 };
 
-void tables_free(struct image_tables *tables)
+void image_tables_free(struct image_tables *tables)
 {
 	for (size_t i = 0; tables && i < TABLE_COUNT; i++)
 		vec_free(&tables->sets[i].addresses);
@@ -229,8 +229,8 @@ static bool set_has(struct address_set *set, struct address_range range)
 	return below && addresses->items[below - 1] >= range.start;
 }
 
-struct sonde_error *table_has(struct image *image, enum table table, struct address_range range,
-			      enum answer *answer)
+struct sonde_error *image_table_has(struct image *image, enum table table,
+				    struct address_range range, enum answer *answer)
 {
 	TRY(need_tables(image));
 	struct address_set *set = &image->tables->sets[table];

@@ -28,13 +28,13 @@ enum area {
 };
 
 /* Whether the table has an address in range. */
-struct sonde_error *table_has(struct image *image, enum table table, struct address_range range,
-			      enum answer *answer);
+struct sonde_error *image_table_has(struct image *image, enum table table,
+				    struct address_range range, enum answer *answer);
 
 /* Of the core: the stretch between two of the linker's labels, or an empty range. */
 struct sonde_error *area_of_core(struct image *core, enum area area, struct address_range *range);
 
 /* Accepts NULL. */
-void tables_free(struct image_tables *tables);
+void image_tables_free(struct image_tables *tables);
 
 #endif

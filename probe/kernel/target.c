@@ -27,7 +27,7 @@ static struct sonde_error *kernel_check_address(struct sonde_target *target, str
 {
 	struct kernel_target *kernel = kernel_of(target);
 
-	return check_function(kernel, image_of_binary(kernel, binary), address, reason);
+	return kprobe_check_function(kernel, image_of_binary(kernel, binary), address, reason);
 }
 
 static void kernel_tell_unchecked(struct sonde_target *target)

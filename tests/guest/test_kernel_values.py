@@ -1,0 +1,96 @@
+"""Known values from the kernel's own code, with debuginfo and then with BTF or kallsyms alone."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+
+from harness import SERIES, TestCase, fixture, without_debug_symbols
+
+WORK = fixture("kernel_work.c")
+
+
+def arguments(hits, function):
+    return [hit["args"] for hit in hits if hit["site"]["function"] == function]
+
+
+@contextlib.contextmanager
+def hidden(folder):
+    with tempfile.TemporaryDirectory() as empty:
+        subprocess.run(["mount", "--bind", empty, folder], check=True)
+        try:
+            yield
+        finally:
+            subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+class WithDebuginfo(TestCase):
+    def test_a_line_of_tcp_sendmsg_locked(self):
+        # flags = msg->msg_flags;
+        line = {"6.1": 10, "6.12": 11}[SERIES]
+        common = "sk->__sk_common"
+        hits = self.trace(f"tcp_sendmsg_locked:{line} size from={common}.skc_rcv_saddr:ipv4 "
+                          f"to={common}.skc_daddr:ipv4 sport={common}.skc_num "
+                          f"dport={common}.skc_dport:be16", "--", WORK, "transfer").hits
+        self.assertEqual([hit["args"] for hit in hits],
+                         [{"size": size, "from": "127.0.0.2", "to": "127.0.0.3", "sport": 4712,
+                           "dport": 4711} for size in (100, 200, 300)])
+        self.assertEqual(hits[0]["site"]["file"], "net/ipv4/tcp.c")
+
+    def test_inlined_kmalloc_has_its_size(self):
+        hits = self.trace("kmalloc size", "--filter", "size == 1234", "--", WORK, "allocate").hits
+        self.assertEqual([hit["args"] for hit in hits], [{"size": 1234}])
+
+    def test_a_bitfield_of_a_packet(self):
+        hits = self.trace("udp_rcv skb->len skb->pkt_type", "--", WORK, "datagrams").hits
+        self.assertEqual([hit["args"] for hit in hits],
+                         [{"skb->len": 8 + 77, "skb->pkt_type": 0},
+                          {"skb->len": 8 + 78, "skb->pkt_type": 5},
+                          {"skb->len": 8 + 78, "skb->pkt_type": 0}])
+
+    def test_link_path_walk_once_a_lookup(self):
+        hits = self.trace("link_path_walk name", "--", WORK, "look-up").hits
+        self.assertEqual([hit["args"]["name"] for hit in hits].count("/tmp/././."), 5)
+
+    def test_no_return_of_a_sleeper_is_lost(self):
+        result = self.trace("pipe_read%call $retval", "--", WORK, "sleep")
+        self.assertEqual([hit["args"] for hit in result.hits], [{"$retval": 1}] * 300)
+        self.assertEqual((result.summary["missed"], result.summary["lost"]), (0, 0))
+
+
+class WithoutDebuginfo(TestCase):
+    def setUp(self):
+        self.enterContext(without_debug_symbols())
+
+    def test_btf_names_and_types_the_parameters(self):
+        hits = self.trace("do_sys_openat2%call dfd filename how->flags $retval",
+                          "do_mmap len pgoff name=file->f_path.dentry->d_name.name",
+                          "tcp_sendmsg size state=sk->sk_socket->state",
+                          "--", WORK, "look-up", "map", "transfer").hits
+        self.assertIn({"dfd": -100, "filename": "/tmp/no such file", "how->flags": 0o100000
+                       if os.uname().machine == "x86_64" else 0o400000, "$retval": -2},
+                      arguments(hits, "do_sys_openat2"))
+        # On x86-64's 6.12, pgoff is the seventh parameter and so on the stack.
+        self.assertIn({"len": 0x7b000, "pgoff": 3, "name": "kernel_work"}, arguments(hits, "do_mmap"))
+        self.assertEqual(arguments(hits, "tcp_sendmsg"),
+                         [{"size": size, "state": "SS_CONNECTED"} for size in (100, 200, 300)])
+
+    def test_exploring(self):
+        self.assertEqual([(item["name"], item["type"]) for item in self.sonde("vars", "--json", "vfs_read").json],
+                         [("file", "struct file *"), ("buf", "char *"), ("count", "size_t"),
+                          ("pos", "loff_t *")])
+        functions = self.sonde("funcs", "--json", "vfs_read|do_int3").json
+        self.assertEqual({item["name"]: item["probeable"] for item in functions},
+                         {"vfs_read": True, "do_int3": False})
+
+    def test_a_line_asks_for_the_package(self):
+        for words in (["add", "-n", "vfs_read:3"], ["lines", "vfs_read"]):
+            self.assertIn(f"linux-image-{os.uname().release}-dbg", self.sonde(*words, status=1).stderr)
+
+    def test_kallsyms_alone_gives_numbered_arguments(self):
+        with hidden("/sys/kernel/btf"):
+            hits = self.trace("tcp_sendmsg%call size=$arg3:u64 sent=$retval:s32", "--", WORK, "transfer").hits
+            refusal = self.sonde("add", "-n", "tcp_sendmsg size", status=1).stderr
+        self.assertEqual([hit["args"] for hit in hits],
+                         [{"size": size, "sent": size} for size in (100, 200, 300)])
+        self.assertIn("debuginfo", refusal)
