@@ -5,6 +5,9 @@
 /* The kernel runs 16 steps for one fetch, and documents 12 loads as safe. */
 enum { MAX_LOADS = 12 };
 
+static const char reason_stale[] =
+	"the probe had to go on a neighbouring instruction, where it may differ";
+
 struct fetch_writer {
 	struct fetch_speller speller;
 	struct text text;
@@ -50,7 +53,9 @@ static void write_register(struct fetch_writer *writer, uint64_t number)
 	const struct arch *arch = writer->speller.context->target->arch;
 	const char *name = arch_register_name(arch, number);
 
-	if (name)
+	if (number < arch->register_count && writer->speller.context->site->stale_registers >> number & 1)
+		writer->reason = reason_stale;
+	else if (name)
 		text_printf(&writer->text, "%%%s", name);
 	else
 		writer->reason = number >= arch->first_vector_register
@@ -88,6 +93,10 @@ static struct sonde_error *write_memory(struct fetch_writer *writer, struct plac
 	const struct site_context *context = writer->speller.context;
 	uint64_t address = place.base->value + (uint64_t)place.offset;
 
+	if (context->site->has_stale_memory) {
+		writer->reason = reason_stale;
+		return NULL;
+	}
 	writer->loads++;
 	if (place.base->kind == EXPR_ADDRESS)
 		return context->target->ops->fetch_global(context->target, context->site, address,

@@ -32,9 +32,6 @@ struct sonde_error *program_find_sites(struct program *program, const struct spe
 struct site site_of_point(const struct site_search *search, const struct code_point *point,
 			  enum site_role role);
 
-/* The stack pointer from before the call, by the unwind tables alone. NULL if memory ran out. */
-const struct expr *site_frame_address(const struct site *site, struct arena *arena);
-
 /* Gives the site its place, or the reason for skipping it, and appends it. */
 struct sonde_error *site_add(struct site_search *search, struct site site);
 

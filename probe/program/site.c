@@ -16,13 +16,12 @@ struct site site_of_point(const struct site_search *search, const struct code_po
 	};
 }
 
-const struct expr *site_frame_address(const struct site *site, struct arena *arena)
+/* The stack pointer from before the call. NULL if memory ran out. */
+static const struct expr *site_frame_address(const struct site *site, struct arena *arena)
 {
 	const struct arch *arch = binary_arch(site->binary);
 	struct frame_rule rule;
 
-	if (site->moment == MOMENT_AFTER_RETURN)
-		return expr_leaf(arena, EXPR_REGISTER, arch->stack_pointer);
 	if (site->moment != MOMENT_AT_ADDRESS)
 		return abi_frame_at_entry(arch, arena);
 	if (frame_rule_at(site->binary, site->point.address, &rule))

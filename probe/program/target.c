@@ -6,12 +6,6 @@
 #include "probe/program/placement.h"
 #include "probe/program/program.h"
 
-/* All that code without debuginfo has. */
-struct bare_scope {
-	struct scope scope;
-	const struct expr *frame;
-};
-
 static struct program *program_of(struct sonde_target *target)
 {
 	return CONTAINER_OF(target, struct program, target);
@@ -23,25 +17,6 @@ static struct sonde_error *find_sites(struct sonde_target *target, const struct 
 	return program_find_sites(program_of(target), spec, arena, sites);
 }
 
-static struct sonde_error *bare_frame_address(struct scope *scope, const struct expr **address)
-{
-	*address = CONTAINER_OF(scope, struct bare_scope, scope)->frame;
-	return NULL;
-}
-
-static struct sonde_error *open_bare_scope(const struct site *site, struct arena *arena,
-					   struct scope **scope)
-{
-	static const struct scope_ops ops = { .frame_address = bare_frame_address };
-	struct bare_scope *bare = ARENA_NEW(arena, struct bare_scope);
-
-	TRY_ALLOC(bare);
-	*bare = (struct bare_scope){ { &ops, arena }, site_frame_address(site, arena) };
-	TRY_ALLOC(bare->frame);
-	*scope = &bare->scope;
-	return NULL;
-}
-
 static struct sonde_error *open_scope(struct sonde_target *target, const struct site *site,
 				      struct arena *arena, struct scope **scope)
 {
@@ -49,9 +24,8 @@ static struct sonde_error *open_scope(struct sonde_target *target, const struct 
 	*scope = NULL;
 	if (binary_has_debuginfo(site->binary))
 		TRY(dwarf_scope_open(site->binary, &site->point, site->moment, arena, scope));
-	if (site->marker)
-		return marker_scope_open(site->binary, site->detail, *scope, arena, scope);
-	return *scope || site->role == ROLE_POINT ? NULL : open_bare_scope(site, arena, scope);
+	return site->marker ? marker_scope_open(site->binary, site->detail, *scope, arena, scope)
+			    : NULL;
 }
 
 static struct sonde_error *find_binaries(struct sonde_target *target, const struct spec_point *spec,

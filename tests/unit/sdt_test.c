@@ -15,7 +15,7 @@ static const struct operand_case x86_cases[] = {
 	{ "-4@%eax 8@%r13 2@%r8w 1@%sil -1@%bl", "s4 r0; u8 r13; u2 r8; u1 r4; s1 r3; " },
 	{ "%rdi", "s8 r5; " },
 	{ "-4@$-7 8@$0x10", "s4 -7; u8 16; " },
-	{ "-4@-20(%rbp) 8@(%rsp)", "s4 *(r6-20); u8 *r7; " },
+	{ "-4@-20(%rbp) 8@(%rsp)", "s4 *(r6+-20); u8 *r7; " },
 	{ "8f@8(%rsp) 4f@%xmm0", "f8 *(r7+8); f4 <in a vector register>; " },
 	{ "4@%fs:count@tpoff", "u4 <in thread-local storage>; " },
 	{ "3@%eax", "u8 <the marker's operand '3@%eax' is not understood>; " },
@@ -25,7 +25,7 @@ static const struct operand_case x86_cases[] = {
 
 static const struct operand_case arm64_cases[] = {
 	{ "-4@x4 8@sp 4@w30 8@xzr -4@-5", "s4 r4; u8 r31; u4 r30; u8 0; s4 -5; " },
-	{ "8@[sp, 96] 1@[x1] 2@[x29, #-8]", "u8 *(r31+96); u1 *r1; u2 *(r29-8); " },
+	{ "8@[sp, 96] 1@[x1] 2@[x29, #-8]", "u8 *(r31+96); u1 *r1; u2 *(r29+-8); " },
 	{ "8f@v0", "f8 <in a vector register>; " },
 	{ "8@x31", "u8 <the marker's operand '8@x31' is not understood>; " },
 };
