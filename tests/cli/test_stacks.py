@@ -1,0 +1,70 @@
+"""Stacks: their frames and lines, and the files that they are taken from."""
+
+import shutil
+
+from harness import TestCase, fixture, line_of, needs_tool, needs_uprobes
+
+FRAMES = ["-O1", "-fno-omit-frame-pointer"]
+WITH_FRAMES = fixture("call_chain.c", flags=FRAMES)
+WITHOUT_FRAMES = fixture("call_chain.c", flags=["-O2", "-fomit-frame-pointer"])
+
+
+def names(hit):
+    return [frame["function"] for frame in hit["stack"]]
+
+
+@needs_uprobes
+class Stacks(TestCase):
+    def hits(self, *options):
+        return self.sonde("script", "--json", *options).json[:-1]
+
+    def assert_known_chain(self, hit):
+        self.assertEqual(
+            [(frame["function"], frame["line"], frame["inlined"]) for frame in hit["stack"][1:4]],
+            [(name, line_of(WITH_FRAMES, f"in {name}"), name == "middle")
+             for name in ("middle", "outer", "main")])
+        self.assertEqual(hit["stack"][0]["function"], "inner")
+        self.assertTrue(hit["stack"][0]["file"].endswith("call_chain.c"))
+
+    def test_entry_probe_has_its_caller(self):
+        for build in ({"flags": FRAMES}, {"flags": FRAMES, "cc": "clang"}, {"flags": ["-O0"]}):
+            with self.subTest(**build):
+                program = fixture("call_chain.c", **build)
+                self.assert_known_chain(self.trace("-g", "-x", program, "inner", "--", program).hits[0])
+
+    def test_recursion_has_each_frame_once(self):
+        hits = self.trace("-g", "-x", WITH_FRAMES, "descend", "--", WITH_FRAMES, 0, "descend").hits
+        self.assertEqual([names(hit)[:names(hit).index("main")] for hit in hits],
+                         [["descend"] * depth for depth in (1, 2, 3)])
+
+    def test_dwarf_unwinds_without_frame_pointers(self):
+        self.sonde("record", "--call-graph", "dwarf", "-x", WITHOUT_FRAMES, "inner", "--",
+                   WITHOUT_FRAMES, 2, "child")
+        hits = self.hits()
+        self.assert_known_chain(hits[1])
+        self.assertEqual([names(hit)[-1] for hit in hits], ["_start"] * 3)
+        self.assertEqual(names(self.hits("--max-stack", 2, "--no-inline")[0]), ["inner", "outer"])
+
+    @needs_tool("perf")
+    def test_dwarf_unwinds_what_perf_recorded(self):
+        self.command("perf", "probe", "-x", WITHOUT_FRAMES, f"{self.group}:inner=inner")
+        self.command("perf", "record", "-N", "--no-bpf-event", "--call-graph", "dwarf", "-e",
+                     f"{self.group}:inner", WITHOUT_FRAMES)
+        self.assert_known_chain(self.hits()[0])
+
+    def test_library_is_the_one_loaded_at_the_time(self):
+        libraries = [fixture("relay.c", flags=[*FRAMES, "-shared", "-fPIC"], name=name)
+                     for name in ("first.so", "second.so")]
+        self.sonde("record", "-g", "-x", WITH_FRAMES, "inner", "--", WITH_FRAMES, 0, *libraries)
+        self.assertEqual([(hit["stack"][1]["function"], hit["stack"][1]["binary"])
+                          for hit in self.hits()], [("relay", path) for path in libraries])
+
+    def test_rebuilt_program_gives_no_symbols(self):
+        program = shutil.copy(WITH_FRAMES, self.dir / "program")
+        self.sonde("record", "-g", "-x", program, "inner n", "--", program)
+        shutil.copy(WITHOUT_FRAMES, program)
+        result = self.sonde("script", "--json")
+        self.assertEqual(result.json[0]["args"], {"n": 0})
+        self.assertEqual({frame["function"] for frame in result.json[0]["stack"]
+                          if frame["binary"] == str(program)}, {None})
+        self.assertIn("build ID", result.stderr)
