@@ -5,7 +5,7 @@
 #include "record/record_text.h"
 #include "record/selection.h"
 #include "record/stacks/walker.h"
-#include "record/tracepoint_text.h"
+#include "record/tracepoint/text.h"
 
 /* Hits that perf's BPF filter dropped, which it reports as if they were lost. */
 enum { MISC_LOST_SAMPLES_FILTERED = 1 << 15 };

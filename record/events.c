@@ -58,8 +58,10 @@ void event_table_free(struct event_table *table)
 
 const struct event *event_with_id(struct event_table *table, uint64_t id)
 {
-	if (id && id == table->last_found.id)
-		return table->last_found.event;
+	struct event_id *recent = &table->recent[id % RECENT_IDS];
+
+	if (id && id == recent->id)
+		return recent->event;
 	/* Made-up records have no id. */
 	if (!id || table->events.count == 1)
 		return table->events.count ? table->events.items[0] : NULL;
@@ -70,8 +72,8 @@ const struct event *event_with_id(struct event_table *table, uint64_t id)
 	size_t count = COUNT_UP_TO(table->ids.items, table->ids.count, id, id);
 	if (!count || table->ids.items[count - 1].id != id)
 		return NULL;
-	table->last_found = table->ids.items[count - 1];
-	return table->last_found.event;
+	*recent = table->ids.items[count - 1];
+	return recent->event;
 }
 
 static uint64_t word_from_start(const uint8_t *record, size_t offset)

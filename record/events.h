@@ -21,13 +21,15 @@ struct event_id {
 	const struct event *event;
 };
 
+enum { RECENT_IDS = 256 };
+
 /* A zeroed one is empty. */
 struct event_table {
 	struct arena arena;
 	struct VEC_OF(struct event *) events;
 	struct VEC_OF(struct event_id) ids;
 	bool ids_sorted;
-	struct event_id last_found;
+	struct event_id recent[RECENT_IDS];
 	/* Where every sample has its time; 0 if the events differ in that. */
 	size_t time_offset;
 	size_t longest_name;

@@ -26,6 +26,7 @@ struct trace_field {
 struct trace_format {
 	const struct trace_field *fields;
 	size_t field_count;
+	uint64_t fixed_size; /* where the last field ends */
 	/* The fields after the common ones and a probe's addresses. */
 	const struct trace_field *arguments;
 	size_t argument_count;

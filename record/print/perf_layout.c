@@ -3,7 +3,7 @@
 #include "record/print/state.h"
 #include "record/stacks/symbolizer.h"
 #include "record/trace_format.h"
-#include "record/tracepoint_text.h"
+#include "record/tracepoint/text.h"
 #include "value/format.h"
 
 enum {

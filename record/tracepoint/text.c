@@ -1,16 +1,17 @@
 /*
- * libtraceevent trusts both the format and the record. So it only gets a record whose fields are
+ * libtraceevent parses every print fmt, and runs those that are too unusual to compile.
+ *
+ * It trusts both the format and the record. So it only gets a record whose fields are
  * all within it, copied to a buffer that no 16-bit locator can leave, and a print fmt that neither
  * divides by what may be zero nor indexes past that buffer.
  */
-#include "record/tracepoint_text.h"
-
-#include <event-parse.h>
+#include "record/tracepoint/text.h"
 
 #include "base/escape.h"
 #include "record/kernel_maps.h"
 #include "record/stacks/symbolizer.h"
 #include "record/trace_format.h"
+#include "record/tracepoint/program.h"
 
 enum {
 	RECORD_ROOM = 4 << 16,
@@ -22,6 +23,7 @@ enum {
 struct parsed_event {
 	const struct event *key;
 	struct tep_handle *tep; /* NULL if it cannot be printed */
+	const struct print_step *program; /* or NULL */
 	uint16_t id;
 	UT_hash_handle hh;
 };
@@ -31,6 +33,7 @@ struct tracepoint_printer {
 	struct symbolizer *symbolizer;
 	const char *printk_formats;
 	struct parsed_event *events;
+	struct parsed_event *last;
 	struct arena arena;
 	struct arena scratch;
 	struct trace_seq line;
@@ -70,7 +73,6 @@ static char *name_function(void *context, unsigned long long *address, char **mo
 	struct frame_span span;
 
 	*module = NULL;
-	arena_reset(&printer->scratch);
 
 	AUTO_POINTER(sonde_error_free)
 	struct sonde_error *error =
@@ -157,24 +159,27 @@ static struct sonde_error *parse_format(struct tracepoint_printer *printer,
 	if (printer->printk_formats && strstr(format, "field:const char *"))
 		tep_parse_printk_formats(parsed->tep, printer->printk_formats);
 	if (tep_parse_format(parsed->tep, &event, format, strlen(format), "events") || !event ||
-	    !can_print(event))
+	    !can_print(event)) {
 		tep_free(TAKE(parsed->tep));
-	else
-		parsed->id = (uint16_t)event->id;
-	return NULL;
+		return NULL;
+	}
+	parsed->id = (uint16_t)event->id;
+	return print_program_compile(&event->print_fmt, parsed->key->format, &printer->arena, &parsed->program);
 }
 
 static struct sonde_error *find_parsed(struct tracepoint_printer *printer,
 				       const struct event *event, struct parsed_event **parsed)
 {
-	HASH_FIND_PTR(printer->events, &event, *parsed);
+	unsigned int hash = hash_word((uintptr_t)event);
+
+	HASH_FIND_BYHASHVALUE(hh, printer->events, &event, sizeof(event), hash, *parsed);
 	if (*parsed)
 		return NULL;
 
 	struct parsed_event *added = ARENA_NEW(&printer->arena, struct parsed_event);
 	TRY_ALLOC(added);
 	added->key = event;
-	HASH_ADD_PTR(printer->events, key, added);
+	HASH_ADD_BYHASHVALUE(hh, printer->events, key, sizeof(event), hash, added);
 	TRY_ALLOC(HASH_WAS_ADDED(added));
 	*parsed = added;
 	return parse_format(printer, added);
@@ -185,21 +190,19 @@ static bool holds_its_fields(const struct sample *sample)
 	const struct trace_format *format = sample->event->format;
 	size_t size;
 
-	for (size_t i = 0; i < format->field_count; i++)
-		if (!trace_field_bytes(&format->fields[i], sample->raw, sample->raw_size, &size))
+	if (sample->raw_size < format->fixed_size)
+		return false;
+	for (size_t i = 0; i < format->field_count; i++) {
+		const struct trace_field *field = &format->fields[i];
+
+		if (field->place != FIELD_INLINE && !trace_field_bytes(field, sample->raw, sample->raw_size, &size))
 			return false;
+	}
 	return true;
 }
 
-struct sonde_error *text_add_tracepoint(struct text *text, const struct sample *sample,
-					bool *printed)
+static struct sonde_error *print_with_library(struct tracepoint_printer *printer, const struct parsed_event *parsed, const struct sample *sample, struct text *text)
 {
-	struct tracepoint_printer *printer = sample->tracepoints;
-	struct parsed_event *parsed;
-
-	TRY(find_parsed(printer, sample->event, &parsed));
-	if (!(*printed = parsed->tep && holds_its_fields(sample)))
-		return NULL;
 	if (!printer->record) {
 		TRY_ALLOC(printer->record = arena_alloc(&printer->arena, RECORD_ROOM, 1));
 		trace_seq_init(&printer->line);
@@ -217,4 +220,18 @@ struct sonde_error *text_add_tracepoint(struct text *text, const struct sample *
 		return sonde_error_no_memory();
 	text_add_printable(text, printer->line.buffer, printer->line.len);
 	return NULL;
+}
+
+struct sonde_error *text_add_tracepoint(struct text *text, const struct sample *sample, bool *printed)
+{
+	struct tracepoint_printer *printer = sample->tracepoints;
+
+	if (!printer->last || printer->last->key != sample->event)
+		TRY(find_parsed(printer, sample->event, &printer->last));
+
+	const struct parsed_event *parsed = printer->last;
+	if (!(*printed = parsed->tep && holds_its_fields(sample)))
+		return NULL;
+	arena_reset(&printer->scratch);
+	return parsed->program ? print_program_run(parsed->program, sample, &printer->scratch, text) : print_with_library(printer, parsed, sample, text);
 }

@@ -1,4 +1,4 @@
-/* An ordinary tracepoint's own text for a hit: its print fmt, run by libtraceevent. */
+/* An ordinary tracepoint's own text for a hit: its print fmt. */
 #ifndef RECORD_TRACEPOINT_TEXT_H
 #define RECORD_TRACEPOINT_TEXT_H
 
