@@ -160,7 +160,8 @@ struct sonde_error *trace_format_parse(const char *text, struct arena *arena,
 					       "field %zu of its format cannot be understood",
 					       fields.count + 1);
 		TRY(VEC_PUSH(&fields, field));
-		parsed->fixed_size = MAX(parsed->fixed_size, (uint64_t)field.layout.offset + field.layout.size);
+		parsed->fixed_size =
+			MAX(parsed->fixed_size, (uint64_t)field.layout.offset + field.layout.size);
 	}
 
 	struct trace_field *kept = VEC_COPY_TO(arena, &fields);

@@ -55,9 +55,11 @@ static const struct print_expression *give_up(struct print_compiler *compiler)
 	return NULL;
 }
 
-static const struct print_expression *keep(struct print_compiler *compiler, struct print_expression expression)
+static const struct print_expression *keep(struct print_compiler *compiler,
+					   struct print_expression expression)
 {
-	const struct print_expression *kept = arena_copy(compiler->arena, &expression, sizeof(expression));
+	const struct print_expression *kept =
+		arena_copy(compiler->arena, &expression, sizeof(expression));
 
 	compiler->ran_out_of_memory |= !kept;
 	return kept;
@@ -76,15 +78,18 @@ static const char *keep_escaped(struct print_compiler *compiler, const char *str
 
 static const struct print_expression *constant(struct print_compiler *compiler, uint64_t value)
 {
-	return keep(compiler, (struct print_expression){ .operation = CONSTANT, .constant = value });
+	return keep(compiler,
+		    (struct print_expression){ .operation = CONSTANT, .constant = value });
 }
 
-static const struct trace_field *field_called(const struct print_compiler *compiler, const char *name)
+static const struct trace_field *field_called(const struct print_compiler *compiler,
+					      const char *name)
 {
 	return name ? trace_format_field(compiler->format, name) : NULL;
 }
 
-static const struct print_expression *compile_field(struct print_compiler *compiler, const char *name)
+static const struct print_expression *compile_field(struct print_compiler *compiler,
+						    const char *name)
 {
 	const struct trace_field *field = field_called(compiler, name);
 
@@ -94,11 +99,15 @@ static const struct print_expression *compile_field(struct print_compiler *compi
 }
 
 /* An element at a constant index is a field of its own. */
-static const struct print_expression *compile_element(struct print_compiler *compiler, const struct tep_print_arg_op *op)
+static const struct print_expression *compile_element(struct print_compiler *compiler,
+						      const struct tep_print_arg_op *op)
 {
-	const struct trace_field *array = op->left->type == TEP_PRINT_FIELD ? field_called(compiler, op->left->field.name) : NULL;
+	const struct trace_field *array = op->left->type == TEP_PRINT_FIELD
+						  ? field_called(compiler, op->left->field.name)
+						  : NULL;
 
-	if (!array || !array->is_array || array->place != FIELD_INLINE || array->layout.offset < sizeof(uint64_t) || op->right->type != TEP_PRINT_ATOM)
+	if (!array || !array->is_array || array->place != FIELD_INLINE ||
+	    array->layout.offset < sizeof(uint64_t) || op->right->type != TEP_PRINT_ATOM)
 		return give_up(compiler);
 
 	uint64_t index = strtoull(op->right->atom.atom, NULL, 0);
@@ -106,7 +115,9 @@ static const struct print_expression *compile_element(struct print_compiler *com
 
 	if (index >= array->layout.size / array->element_size)
 		return give_up(compiler);
-	element.layout = (struct field_layout){ array->layout.offset + (uint32_t)index * array->element_size, array->element_size };
+	element.layout =
+		(struct field_layout){ array->layout.offset + (uint32_t)index * array->element_size,
+				       array->element_size };
 	return keep(compiler, (struct print_expression){ .operation = FIELD, .field = element });
 }
 
@@ -115,7 +126,8 @@ static unsigned int bits_of_cast(const char *type)
 	static const struct {
 		const char *type;
 		unsigned int bits;
-	} narrow[] = { { "u8", 8 }, { "s8", 8 }, { "char", 8 }, { "u16", 16 }, { "s16", 16 }, { "short", 16 }, { "u32", 32 }, { "s32", 32 }, { "int", 32 } };
+	} narrow[] = { { "u8", 8 },	{ "s8", 8 },   { "char", 8 }, { "u16", 16 }, { "s16", 16 },
+		       { "short", 16 }, { "u32", 32 }, { "s32", 32 }, { "int", 32 } };
 
 	if (starts_with(type, "unsigned "))
 		type += strlen("unsigned ");
@@ -125,37 +137,56 @@ static unsigned int bits_of_cast(const char *type)
 	return 64;
 }
 
-static const struct print_expression *compile_cast(struct print_compiler *compiler, const struct tep_print_arg_typecast *cast)
+static const struct print_expression *compile_cast(struct print_compiler *compiler,
+						   const struct tep_print_arg_typecast *cast)
 {
 	const struct print_expression *value = compile_number(compiler, cast->item);
 	unsigned int bits = bits_of_cast(cast->type);
 
 	if (bits == 64)
 		return value;
-	return keep(compiler, (struct print_expression){ .operation = BIT_AND, .operands = { value, constant(compiler, low_bits(UINT64_MAX, bits)) } });
+	return keep(
+		compiler,
+		(struct print_expression){
+			.operation = BIT_AND,
+			.operands = { value, constant(compiler, low_bits(UINT64_MAX, bits)) } });
 }
 
-typedef const struct print_expression *compile_function(struct print_compiler *compiler, const struct tep_print_arg *arg);
+typedef const struct print_expression *compile_function(struct print_compiler *compiler,
+							const struct tep_print_arg *arg);
 
 /* The right side of a ? is a : with the two branches. */
-static const struct print_expression *compile_choice(struct print_compiler *compiler, const struct tep_print_arg_op *op, compile_function *compile_branch)
+static const struct print_expression *compile_choice(struct print_compiler *compiler,
+						     const struct tep_print_arg_op *op,
+						     compile_function *compile_branch)
 {
 	if (strcmp(op->op, "?") || op->right->type != TEP_PRINT_OP)
 		return give_up(compiler);
-	return keep(compiler, (struct print_expression){ .operation = CHOICE, .operands = { compile_number(compiler, op->left), compile_branch(compiler, op->right->op.left), compile_branch(compiler, op->right->op.right) } });
+	return keep(compiler,
+		    (struct print_expression){
+			    .operation = CHOICE,
+			    .operands = { compile_number(compiler, op->left),
+					  compile_branch(compiler, op->right->op.left),
+					  compile_branch(compiler, op->right->op.right) } });
 }
 
-static const struct print_expression *compile_operation(struct print_compiler *compiler, const struct tep_print_arg_op *op)
+static const struct print_expression *compile_operation(struct print_compiler *compiler,
+							const struct tep_print_arg_op *op)
 {
 	if (!strcmp(op->op, "["))
 		return compile_element(compiler, op);
 	for (enum operation operation = ADD; operation < ARRAY_SIZE(operators); operation++)
 		if (!strcmp(op->op, operators[operation]))
-			return keep(compiler, (struct print_expression){ .operation = operation, .operands = { compile_number(compiler, op->left), compile_number(compiler, op->right) } });
+			return keep(compiler,
+				    (struct print_expression){
+					    .operation = operation,
+					    .operands = { compile_number(compiler, op->left),
+							  compile_number(compiler, op->right) } });
 	return compile_choice(compiler, op, compile_number);
 }
 
-const struct print_expression *compile_number(struct print_compiler *compiler, const struct tep_print_arg *arg)
+const struct print_expression *compile_number(struct print_compiler *compiler,
+					      const struct tep_print_arg *arg)
 {
 	if (!arg)
 		return give_up(compiler);
@@ -175,17 +206,24 @@ const struct print_expression *compile_number(struct print_compiler *compiler, c
 	}
 }
 
-static const struct print_expression *compile_names(struct print_compiler *compiler, enum operation operation, const struct tep_print_arg *value, const struct tep_print_flag_sym *list, const char *separator)
+static const struct print_expression *compile_names(struct print_compiler *compiler,
+						    enum operation operation,
+						    const struct tep_print_arg *value,
+						    const struct tep_print_flag_sym *list,
+						    const char *separator)
 {
 	AUTO_VEC struct VEC_OF(struct named_value) names = { 0 };
-	struct print_expression expression = { .operation = operation, .operands = { compile_number(compiler, value) }, .text = keep_escaped(compiler, separator) };
+	struct print_expression expression = { .operation = operation,
+					       .operands = { compile_number(compiler, value) },
+					       .text = keep_escaped(compiler, separator) };
 
 	for (; list; list = list->next) {
 		/* The library knows the values of a few enumerators. */
 		if (!list->value || !isdigit((unsigned char)list->value[0]))
 			return give_up(compiler);
 
-		struct named_value named = { strtoull(list->value, NULL, 0), keep_escaped(compiler, list->str) };
+		struct named_value named = { strtoull(list->value, NULL, 0),
+					     keep_escaped(compiler, list->str) };
 		AUTO_POINTER(sonde_error_free) struct sonde_error *error = VEC_PUSH(&names, named);
 		compiler->ran_out_of_memory |= error != NULL;
 	}
@@ -195,28 +233,36 @@ static const struct print_expression *compile_names(struct print_compiler *compi
 	return keep(compiler, expression);
 }
 
-static const struct print_expression *compile_text_field(struct print_compiler *compiler, const char *name, bool is_located)
+static const struct print_expression *compile_text_field(struct print_compiler *compiler,
+							 const char *name, bool is_located)
 {
 	const struct trace_field *field = field_called(compiler, name);
 
-	if (!field || field->kind != SONDE_VALUE_STRING || field->is_array || is_located != (field->place != FIELD_INLINE))
+	if (!field || field->kind != SONDE_VALUE_STRING || field->is_array ||
+	    is_located != (field->place != FIELD_INLINE))
 		return give_up(compiler);
-	return keep(compiler, (struct print_expression){ .operation = TEXT_FIELD, .field = *field });
+	return keep(compiler,
+		    (struct print_expression){ .operation = TEXT_FIELD, .field = *field });
 }
 
-const struct print_expression *compile_string(struct print_compiler *compiler, const struct tep_print_arg *arg)
+const struct print_expression *compile_string(struct print_compiler *compiler,
+					      const struct tep_print_arg *arg)
 {
 	switch (arg ? arg->type : TEP_PRINT_NULL) {
 	case TEP_PRINT_ATOM:
-		return keep(compiler, (struct print_expression){ .operation = LITERAL, .text = keep_escaped(compiler, arg->atom.atom) });
+		return keep(compiler, (struct print_expression){
+					      .operation = LITERAL,
+					      .text = keep_escaped(compiler, arg->atom.atom) });
 	case TEP_PRINT_FIELD:
 		return compile_text_field(compiler, arg->field.name, false);
 	case TEP_PRINT_STRING:
 		return compile_text_field(compiler, arg->string.string, true);
 	case TEP_PRINT_FLAGS:
-		return compile_names(compiler, FLAG_NAMES, arg->flags.field, arg->flags.flags, arg->flags.delim);
+		return compile_names(compiler, FLAG_NAMES, arg->flags.field, arg->flags.flags,
+				     arg->flags.delim);
 	case TEP_PRINT_SYMBOL:
-		return compile_names(compiler, SYMBOL_NAME, arg->symbol.field, arg->symbol.symbols, NULL);
+		return compile_names(compiler, SYMBOL_NAME, arg->symbol.field, arg->symbol.symbols,
+				     NULL);
 	case TEP_PRINT_OP:
 		return compile_choice(compiler, &arg->op, compile_string);
 	default:
@@ -256,7 +302,8 @@ static uint64_t apply(enum operation operation, uint64_t left, uint64_t right)
 	}
 }
 
-static const struct print_expression *chosen_branch(const struct print_expression *choice, const struct sample *sample)
+static const struct print_expression *chosen_branch(const struct print_expression *choice,
+						    const struct sample *sample)
 {
 	return choice->operands[evaluate_number(choice->operands[0], sample) ? 1 : 2];
 }
@@ -267,11 +314,14 @@ uint64_t evaluate_number(const struct print_expression *expression, const struct
 	case CONSTANT:
 		return expression->constant;
 	case FIELD:
-		return low_bits(trace_field_number(&expression->field, sample->raw), 8 * expression->field.layout.size);
+		return low_bits(trace_field_number(&expression->field, sample->raw),
+				8 * expression->field.layout.size);
 	case CHOICE:
 		return evaluate_number(chosen_branch(expression, sample), sample);
 	default:
-		return apply(expression->operation, evaluate_number(expression->operands[0], sample), evaluate_number(expression->operands[1], sample));
+		return apply(expression->operation,
+			     evaluate_number(expression->operands[0], sample),
+			     evaluate_number(expression->operands[1], sample));
 	}
 }
 
@@ -279,7 +329,8 @@ static void add_flag_names(struct text *text, const struct print_expression *fla
 {
 	const char *separator = "";
 
-	for (const struct named_value *flag = flags->names; flag < flags->names + flags->name_count; flag++) {
+	for (const struct named_value *flag = flags->names; flag < flags->names + flags->name_count;
+	     flag++) {
 		/* A negative value names the absence of all flags. */
 		if (!value && (int64_t)flag->value < 0) {
 			text_add(text, flag->name);
@@ -299,7 +350,8 @@ static void add_flag_names(struct text *text, const struct print_expression *fla
 	}
 }
 
-static void add_symbol_name(struct text *text, const struct print_expression *symbols, uint64_t value)
+static void add_symbol_name(struct text *text, const struct print_expression *symbols,
+			    uint64_t value)
 {
 	for (size_t i = 0; i < symbols->name_count; i++) {
 		if (symbols->names[i].value == value) {
@@ -311,7 +363,8 @@ static void add_symbol_name(struct text *text, const struct print_expression *sy
 	text_add_hex(text, value);
 }
 
-void text_add_evaluated_string(struct text *text, const struct print_expression *expression, const struct sample *sample)
+void text_add_evaluated_string(struct text *text, const struct print_expression *expression,
+			       const struct sample *sample)
 {
 	const char *bytes;
 	size_t size;
@@ -321,7 +374,8 @@ void text_add_evaluated_string(struct text *text, const struct print_expression 
 		text_add(text, expression->text);
 		break;
 	case TEXT_FIELD:
-		bytes = (const char *)trace_field_bytes(&expression->field, sample->raw, sample->raw_size, &size);
+		bytes = (const char *)trace_field_bytes(&expression->field, sample->raw,
+							sample->raw_size, &size);
 		text_add_printable(text, bytes, strnlen(bytes, size));
 		break;
 	case FLAG_NAMES:

@@ -16,11 +16,14 @@ struct print_compiler {
 	bool ran_out_of_memory;
 };
 
-const struct print_expression *compile_number(struct print_compiler *compiler, const struct tep_print_arg *arg);
-const struct print_expression *compile_string(struct print_compiler *compiler, const struct tep_print_arg *arg);
+const struct print_expression *compile_number(struct print_compiler *compiler,
+					      const struct tep_print_arg *arg);
+const struct print_expression *compile_string(struct print_compiler *compiler,
+					      const struct tep_print_arg *arg);
 
 /* The sample must hold all the fields of its format. */
 uint64_t evaluate_number(const struct print_expression *expression, const struct sample *sample);
-void text_add_evaluated_string(struct text *text, const struct print_expression *expression, const struct sample *sample);
+void text_add_evaluated_string(struct text *text, const struct print_expression *expression,
+			       const struct sample *sample);
 
 #endif

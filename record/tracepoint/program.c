@@ -66,7 +66,9 @@ static const char *read_conversion(const char *start, struct print_step *step)
 	return (format[1] | ' ') >= 'a' && (format[1] | ' ') <= 'z' ? NULL : format + 1;
 }
 
-struct sonde_error *print_program_compile(const struct tep_print_fmt *parsed, const struct trace_format *format, struct arena *arena, const struct print_step **program)
+struct sonde_error *print_program_compile(const struct tep_print_fmt *parsed,
+					  const struct trace_format *format, struct arena *arena,
+					  const struct print_step **program)
 {
 	struct print_compiler compiler = { .format = format, .arena = arena };
 	AUTO_VEC struct VEC_OF(struct print_step) steps = { 0 };
@@ -86,7 +88,8 @@ struct sonde_error *print_program_compile(const struct tep_print_fmt *parsed, co
 			break;
 		}
 		next = read_conversion(next + 1, &step);
-		step.argument = step.conversion == 's' ? compile_string(&compiler, arg) : compile_number(&compiler, arg);
+		step.argument = step.conversion == 's' ? compile_string(&compiler, arg)
+						       : compile_number(&compiler, arg);
 		TRY_ALLOC(!compiler.ran_out_of_memory);
 		if (compiler.is_beyond_us)
 			break;
@@ -133,9 +136,11 @@ static size_t add_number(struct text *text, const struct print_step *step, uint6
 	return prefix;
 }
 
-static struct sonde_error *add_symbol(struct text *text, const struct print_step *step, const struct sample *sample, struct arena *scratch)
+static struct sonde_error *add_symbol(struct text *text, const struct print_step *step,
+				      const struct sample *sample, struct arena *scratch)
 {
-	struct address_query query = { .address = evaluate_number(step->argument, sample), .in_kernel = true };
+	struct address_query query = { .address = evaluate_number(step->argument, sample),
+				       .in_kernel = true };
 	struct frame_span span;
 
 	TRY(symbolize(sample->symbolizer, &query, scratch, &span));
@@ -153,7 +158,8 @@ static struct sonde_error *add_symbol(struct text *text, const struct print_step
 	return NULL;
 }
 
-struct sonde_error *print_program_run(const struct print_step *step, const struct sample *sample, struct arena *scratch, struct text *text)
+struct sonde_error *print_program_run(const struct print_step *step, const struct sample *sample,
+				      struct arena *scratch, struct text *text)
 {
 	for (; text_add_bytes(text, step->text, step->length), step->argument; step++) {
 		size_t start = text->length, prefix = 0;

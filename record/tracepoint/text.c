@@ -22,7 +22,7 @@ enum {
 
 struct parsed_event {
 	const struct event *key;
-	struct tep_handle *tep; /* NULL if it cannot be printed */
+	struct tep_handle *tep;		  /* NULL if it cannot be printed */
 	const struct print_step *program; /* or NULL */
 	uint16_t id;
 	UT_hash_handle hh;
@@ -164,7 +164,8 @@ static struct sonde_error *parse_format(struct tracepoint_printer *printer,
 		return NULL;
 	}
 	parsed->id = (uint16_t)event->id;
-	return print_program_compile(&event->print_fmt, parsed->key->format, &printer->arena, &parsed->program);
+	return print_program_compile(&event->print_fmt, parsed->key->format, &printer->arena,
+				     &parsed->program);
 }
 
 static struct sonde_error *find_parsed(struct tracepoint_printer *printer,
@@ -195,13 +196,16 @@ static bool holds_its_fields(const struct sample *sample)
 	for (size_t i = 0; i < format->field_count; i++) {
 		const struct trace_field *field = &format->fields[i];
 
-		if (field->place != FIELD_INLINE && !trace_field_bytes(field, sample->raw, sample->raw_size, &size))
+		if (field->place != FIELD_INLINE &&
+		    !trace_field_bytes(field, sample->raw, sample->raw_size, &size))
 			return false;
 	}
 	return true;
 }
 
-static struct sonde_error *print_with_library(struct tracepoint_printer *printer, const struct parsed_event *parsed, const struct sample *sample, struct text *text)
+static struct sonde_error *print_with_library(struct tracepoint_printer *printer,
+					      const struct parsed_event *parsed,
+					      const struct sample *sample, struct text *text)
 {
 	if (!printer->record) {
 		TRY_ALLOC(printer->record = arena_alloc(&printer->arena, RECORD_ROOM, 1));
@@ -222,7 +226,8 @@ static struct sonde_error *print_with_library(struct tracepoint_printer *printer
 	return NULL;
 }
 
-struct sonde_error *text_add_tracepoint(struct text *text, const struct sample *sample, bool *printed)
+struct sonde_error *text_add_tracepoint(struct text *text, const struct sample *sample,
+					bool *printed)
 {
 	struct tracepoint_printer *printer = sample->tracepoints;
 
@@ -233,5 +238,6 @@ struct sonde_error *text_add_tracepoint(struct text *text, const struct sample *
 	if (!(*printed = parsed->tep && holds_its_fields(sample)))
 		return NULL;
 	arena_reset(&printer->scratch);
-	return parsed->program ? print_program_run(parsed->program, sample, &printer->scratch, text) : print_with_library(printer, parsed, sample, text);
+	return parsed->program ? print_program_run(parsed->program, sample, &printer->scratch, text)
+			       : print_with_library(printer, parsed, sample, text);
 }
