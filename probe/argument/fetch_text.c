@@ -20,11 +20,12 @@ static void fetch_writer_free(struct fetch_writer *writer)
 	text_free(&writer->text);
 }
 
-struct place place_of(const struct expr *address)
+struct based_address split_address(const struct expr *address)
 {
 	if (address->kind == EXPR_ADD && address->operands[1]->kind == EXPR_CONSTANT)
-		return (struct place){ address->operands[0], (int64_t)address->operands[1]->value };
-	return (struct place){ address, 0 };
+		return (struct based_address){ address->operands[0],
+					       (int64_t)address->operands[1]->value };
+	return (struct based_address){ address, 0 };
 }
 
 static void write_entry_register(struct fetch_writer *writer, uint64_t number)
@@ -53,7 +54,8 @@ static void write_register(struct fetch_writer *writer, uint64_t number)
 	const struct arch *arch = writer->speller.context->target->arch;
 	const char *name = arch_register_name(arch, number);
 
-	if (number < arch->register_count && writer->speller.context->site->stale_registers >> number & 1)
+	if (number < arch->register_count &&
+	    writer->speller.context->site->stale_registers >> number & 1)
 		writer->reason = reason_stale;
 	else if (name)
 		text_printf(&writer->text, "%%%s", name);
@@ -63,13 +65,13 @@ static void write_register(struct fetch_writer *writer, uint64_t number)
 					 : "in a register that the kernel cannot fetch";
 }
 
-static struct sonde_error *write_memory(struct fetch_writer *writer, struct place place,
+static struct sonde_error *write_memory(struct fetch_writer *writer, struct based_address place,
 					bool in_user_memory);
 
 static struct sonde_error *write_word(struct fetch_writer *writer, const struct expr *word)
 {
 	if (word->kind == EXPR_LOAD && word->value == sizeof(uint64_t))
-		return write_memory(writer, place_of(word->operands[0]), false);
+		return write_memory(writer, split_address(word->operands[0]), false);
 	if (word->kind == EXPR_REGISTER)
 		write_register(writer, word->value);
 	else if (word->kind == EXPR_ENTRY_REGISTER)
@@ -87,7 +89,7 @@ static struct sonde_error *write_word(struct fetch_writer *writer, const struct 
 	return NULL;
 }
 
-static struct sonde_error *write_memory(struct fetch_writer *writer, struct place place,
+static struct sonde_error *write_memory(struct fetch_writer *writer, struct based_address place,
 					bool in_user_memory)
 {
 	const struct site_context *context = writer->speller.context;
@@ -140,7 +142,7 @@ struct sonde_error *spell_word(struct fetch_speller speller, const struct expr *
 	return finish(&writer, strlen("x64"), spelling);
 }
 
-struct sonde_error *spell_memory(struct fetch_speller speller, struct place place,
+struct sonde_error *spell_memory(struct fetch_speller speller, struct based_address place,
 				 bool in_user_memory, size_t type_length, struct spelling *spelling)
 {
 	AUTO(fetch_writer_free) struct fetch_writer writer = { .speller = speller };

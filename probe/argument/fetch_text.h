@@ -18,19 +18,19 @@ struct spelling {
 };
 
 /* base + offset. base is never a sum with a constant. */
-struct place {
+struct based_address {
 	const struct expr *base;
 	int64_t offset;
 };
 
-struct place place_of(const struct expr *address);
+struct based_address split_address(const struct expr *address);
 
 /* The fetch of a word's value. */
 struct sonde_error *spell_word(struct fetch_speller speller, const struct expr *word,
 			       struct spelling *spelling);
 
 /* The fetch of what is at a place. It leaves room for a :TYPE of type_length characters. */
-struct sonde_error *spell_memory(struct fetch_speller speller, struct place place,
+struct sonde_error *spell_memory(struct fetch_speller speller, struct based_address place,
 				 bool in_user_memory, size_t type_length,
 				 struct spelling *spelling);
 

@@ -90,7 +90,7 @@ static struct sonde_error *shape_text(struct lowering *lowering, const struct ex
 		if (shape->text_length->kind == EXPR_UNAVAILABLE)
 			return shape_unavailable(lowering, shape->text_length->text, shape);
 	}
-	TRY(lower_text(&lowering->value, place_of(address), !length, &reading));
+	TRY(lower_text(&lowering->value, split_address(address), !length, &reading));
 	if (reading->kind == EXPR_UNAVAILABLE)
 		return shape_unavailable(lowering, reading->text, shape);
 	shape->reading = (uint32_t)reading->value;
@@ -104,7 +104,7 @@ static struct sonde_error *shape_text_pointer(struct lowering *lowering, struct 
 
 	TRY(word_of_part(lowering, part.bit_offset, &pointer));
 	TRY(shape_text(lowering, pointer, NULL, shape));
-	if (shape->kind == SHAPE_UNAVAILABLE || place_of(pointer).base->kind == EXPR_ADDRESS)
+	if (shape->kind == SHAPE_UNAVAILABLE || split_address(pointer).base->kind == EXPR_ADDRESS)
 		return NULL;
 	return lower_word(&lowering->value, pointer, sizeof(uint64_t), &shape->pointer);
 }
@@ -373,7 +373,7 @@ bool is_array_of_numbers(const struct object *object)
 static struct sonde_error *add_memory(struct lowering *lowering, const struct piece *piece,
 				      struct chunk_vec *chunks)
 {
-	struct place place = place_of(piece->expr);
+	struct based_address place = split_address(piece->expr);
 	uint64_t lead = piece->bit_offset, left = piece->bit_size;
 
 	while (left) {
@@ -438,7 +438,8 @@ static struct sonde_error *lower_chunks(struct lowering *lowering, struct value_
 	for (size_t i = 0; i < location.count; i++) {
 		const struct piece *piece = &location.pieces[i];
 
-		if (piece->kind == PIECE_MEMORY && place_of(piece->expr).base->kind != EXPR_SELECT)
+		if (piece->kind == PIECE_MEMORY &&
+		    split_address(piece->expr).base->kind != EXPR_SELECT)
 			TRY(add_memory(lowering, piece, &chunks));
 		else
 			TRY(add_words(lowering, piece, &chunks));

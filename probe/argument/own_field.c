@@ -68,7 +68,7 @@ static struct sonde_error *spell_object(struct site_context *context, const stru
 
 	request->kind = address ? REQUEST_MEMORY : REQUEST_REGISTER;
 	if (address)
-		TRY(spell_memory(speller, place_of(address),
+		TRY(spell_memory(speller, split_address(address),
 				 object->in_user_memory && request->count == 1,
 				 strlen(request->type), &spelling));
 	else if (word->kind == EXPR_CONSTANT && request->count == 1 && !object->bit_size)

@@ -143,7 +143,7 @@ static struct sonde_error *is_frame_base(struct site_context *context, const str
 	if (base->value == arch->frame_pointer)
 		TRY(context_frame(context, &frame));
 	*is_base = base->value == arch->stack_pointer ||
-		   (frame && expr_equals(place_of(frame).base, base));
+		   (frame && expr_equals(split_address(frame).base, base));
 	return NULL;
 }
 
@@ -162,7 +162,7 @@ static struct sonde_error *is_always_readable(struct value_readings *value, cons
 }
 
 /* Sets reading's pointer, unless the read cannot fail. */
-static struct sonde_error *lower_pointer(struct value_readings *value, struct place place,
+static struct sonde_error *lower_pointer(struct value_readings *value, struct based_address place,
 					 struct reading *reading)
 {
 	bool is_readable;
@@ -225,7 +225,7 @@ static struct sonde_error *watch_span(struct value_readings *value, struct span_
 	return NULL;
 }
 
-static struct sonde_error *read_memory(struct value_readings *value, struct place place,
+static struct sonde_error *read_memory(struct value_readings *value, struct based_address place,
 				       struct request request, bool wants_witness,
 				       const struct expr **lowered)
 {
@@ -263,8 +263,8 @@ static struct sonde_error *read_memory(struct value_readings *value, struct plac
 	return add_reading(value, request, reading, watch, lowered);
 }
 
-struct sonde_error *lower_memory(struct value_readings *value, struct place place, uint32_t unit,
-				 uint32_t count, const struct expr **lowered)
+struct sonde_error *lower_memory(struct value_readings *value, struct based_address place,
+				 uint32_t unit, uint32_t count, const struct expr **lowered)
 {
 	struct request request = { .kind = REQUEST_MEMORY,
 				   .unit = unit,
@@ -276,7 +276,7 @@ struct sonde_error *lower_memory(struct value_readings *value, struct place plac
 }
 
 /* A string that is fetched already costs nothing more, and perf's fields are strings regardless. */
-static struct sonde_error *can_take_string(struct value_readings *value, struct place place,
+static struct sonde_error *can_take_string(struct value_readings *value, struct based_address place,
 					   struct request *request, bool *can)
 {
 	struct site_requests *site = value->site;
@@ -293,8 +293,8 @@ static struct sonde_error *can_take_string(struct value_readings *value, struct 
 	return NULL;
 }
 
-struct sonde_error *lower_text(struct value_readings *value, struct place place, bool is_terminated,
-			       const struct expr **lowered)
+struct sonde_error *lower_text(struct value_readings *value, struct based_address place,
+			       bool is_terminated, const struct expr **lowered)
 {
 	const struct site_context *context = value->site->context;
 	bool in_kernel = context_in_kernel(context), can_take = false;
@@ -370,7 +370,7 @@ static struct sonde_error *lower_load(struct value_readings *value, const struct
 				      uint32_t size, const struct expr **lowered)
 {
 	struct arena *arena = value->site->context->scratch;
-	struct place place = place_of(load->operands[0]);
+	struct based_address place = split_address(load->operands[0]);
 	const struct expr *const *choice = place.base->operands;
 	struct request request = { .kind = REQUEST_MEMORY,
 				   .unit = (uint32_t)MIN(load->value, size),
@@ -445,7 +445,7 @@ static struct sonde_error *add_witness(struct site_requests *site, const struct 
 	struct spelling spelling;
 
 	TRY(spell_memory((struct fetch_speller){ site->context, watch->cpu },
-			 (struct place){ watch->base, offset }, false, strlen("string"),
+			 (struct based_address){ watch->base, offset }, false, strlen("string"),
 			 &spelling));
 	if (!spelling.text)
 		return NULL;

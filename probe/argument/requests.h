@@ -115,11 +115,11 @@ struct sonde_error *value_readings_finish(struct value_readings *value,
 struct sonde_error *lower_word(struct value_readings *value, const struct expr *word, uint32_t size,
 			       const struct expr **lowered);
 /* One reading of count units. */
-struct sonde_error *lower_memory(struct value_readings *value, struct place place, uint32_t unit,
-				 uint32_t count, const struct expr **lowered);
+struct sonde_error *lower_memory(struct value_readings *value, struct based_address place,
+				 uint32_t unit, uint32_t count, const struct expr **lowered);
 /* One reading with the text at place: up to its NUL, or else its first bytes. */
-struct sonde_error *lower_text(struct value_readings *value, struct place place, bool is_terminated,
-			       const struct expr **lowered);
+struct sonde_error *lower_text(struct value_readings *value, struct based_address place,
+			       bool is_terminated, const struct expr **lowered);
 
 /* Whether one more text would still leave some room for other values. */
 bool has_room_for_text(const struct site_requests *site);
