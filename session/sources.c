@@ -55,12 +55,13 @@ static struct sonde_error *add_traced(struct sources *sources, struct event_name
 	source = ARENA_NEW(sources->arena, struct source);
 	TRY_ALLOC(source && event.description.name);
 	TRY(read_format(sources, name, shown.name, &event.description.format));
+	event.is_uprobe = planned ? planned_event_kind(planned) == PROBE_USER
+				  : listed && listed->kind == PROBE_USER;
 	*source = (struct source){
 		.tracepoint_id = id,
 		.name = name,
 		.shown_name = event.description.name,
-		.may_miss = planned ? planned_event_kind(planned) == PROBE_KERNEL
-				    : listed && listed->kind == PROBE_KERNEL,
+		.may_miss = (planned || listed) && !event.is_uprobe,
 	};
 	HASH_ADD(hh, sources->traced, tracepoint_id, sizeof(id), source);
 	TRY_ALLOC(HASH_WAS_ADDED(source));

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "record/live/breakpoints.h"
 #include "record/live/open.h"
 #include "record/live/records.h"
 
@@ -97,8 +98,15 @@ static struct sonde_error *open_error(int number, const struct live_event *event
 static struct sonde_error *open_event(struct attachment *attachment, struct live_event *event,
 				      struct perf_place place, const struct ring *ring)
 {
+	struct perf_event_attr *attr = &event->description.attr;
+	uint64_t sample_type = attr->sample_type;
+
 	TRY(VEC_RESERVE(&attachment->descriptors, 1));
-	AUTO_CLOSE int fd = perf_open(&event->description.attr, place, -1, !event->is_open);
+	/* The tracker takes no samples, so readers need not know of this. */
+	if (attachment->forbids_swaps && event == attachment_tracker(attachment))
+		attr_forbid_swaps(attr);
+	AUTO_CLOSE int fd = perf_open(attr, place, -1, !event->is_open);
+	attr->sample_type = sample_type;
 	if (fd < 0)
 		return open_error(errno, event);
 	event->is_open = true;
@@ -173,6 +181,35 @@ static struct sonde_error *attach_threads(struct attachment *attachment)
 	return NULL;
 }
 
+struct sonde_error *attachment_follow_children(struct attachment *attachment)
+{
+	if (!attachment->needs_pins)
+		return NULL;
+	attachment->needs_pins = false;
+	TRY(VEC_RESERVE(&attachment->pins, attachment->events->count));
+	VEC_FOR_EACH(event, attachment->events) {
+		if (!event->is_uprobe)
+			continue;
+		int pin = pin_breakpoints(&event->description.attr);
+		if (pin < 0)
+			return perf_open_error(errno, event->description.name);
+		attachment->pins.items[attachment->pins.count++] = pin;
+	}
+	return NULL;
+}
+
+/* Pins slow down all who run the probed code, so a process that is attached to must fork first. */
+static struct sonde_error *keep_breakpoints(struct attachment *attachment)
+{
+	bool inherits_uprobes = false;
+
+	VEC_FOR_EACH(event, attachment->events)
+		inherits_uprobes |= event->is_uprobe && event->description.attr.inherit;
+	attachment->forbids_swaps = inherits_uprobes && kernel_can_forbid_swaps();
+	attachment->needs_pins = inherits_uprobes && !attachment->forbids_swaps;
+	return attachment->scope->launched ? attachment_follow_children(attachment) : NULL;
+}
+
 struct sonde_error *attachment_open(struct attachment *attachment, size_t ring_size)
 {
 	const struct live_scope *scope = attachment->scope;
@@ -187,6 +224,7 @@ struct sonde_error *attachment_open(struct attachment *attachment, size_t ring_s
 		event->description.attr.enable_on_exec = scope->launched != 0;
 	}
 	TRY(open_rings(attachment, ring_size));
+	TRY(keep_breakpoints(attachment));
 	TRY(is_per_task ? attach_threads(attachment) : open_on_all_cpus(attachment, -1));
 	if (attachment->descriptors.count)
 		return NULL;
@@ -338,5 +376,8 @@ void attachment_close(struct attachment *attachment)
 		close(descriptor->fd);
 	}
 	vec_free(&attachment->descriptors);
+	VEC_FOR_EACH(pin, &attachment->pins)
+		close(*pin);
+	vec_free(&attachment->pins);
 	close_rings(attachment);
 }

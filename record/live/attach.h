@@ -16,6 +16,7 @@ struct live_event {
 	struct event_description description; /* attaching sets its ids, and may change its attr */
 	/* For the kernel to apply, in ftrace's syntax; or NULL. */
 	const char *filter;
+	bool is_uprobe;
 
 	uint64_t id;
 	bool is_open;
@@ -47,6 +48,10 @@ struct attachment {
 	/* The threads of sonde that a scope of every task leaves out. */
 	pid_t own_threads[2];
 	size_t first_alive;
+	/* See breakpoints.h. */
+	bool forbids_swaps;
+	bool needs_pins;
+	struct VEC_OF(int) pins;
 };
 
 /* Opens everything, disabled. ring_size is in bytes, or 0 for the default. */
@@ -63,6 +68,9 @@ struct sonde_error *attachment_start_sampling(struct attachment *attachment);
 
 /* For a scope of every task: a CPU that has been offline has lost its events. */
 struct sonde_error *attachment_resume_cpu(struct attachment *attachment, const struct ring *ring);
+
+/* For a scope of tasks that exist: one of them has started another process. */
+struct sonde_error *attachment_follow_children(struct attachment *attachment);
 
 /* Whether the threads that were attached to, and all that inherited from them, have exited. */
 bool attachment_is_deserted(struct attachment *attachment);

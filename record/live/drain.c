@@ -114,6 +114,8 @@ static struct sonde_error *drain_until_end(struct drain *drain)
 			return NULL;
 		if (has_room)
 			TRY(empty_rings(drain, ends_round));
+		if (drain->sieve.saw_new_process)
+			TRY(attachment_follow_children(drain->options.attachment));
 		if (ends_round) {
 			drain->round_end = monotonic_ns() + ROUND_NS;
 			TRY(error_tolerate(follow_cpus(drain)));

@@ -31,6 +31,10 @@ struct record_trailer {
 	uint64_t id;
 };
 
+struct fork_head {
+	int32_t pid, parent_pid;
+};
+
 struct lost_body {
 	uint64_t id;
 	uint64_t count;

@@ -92,7 +92,7 @@ static bool keep_sample(struct sieve *sieve, size_t ring, struct sample_head *sa
 	return true;
 }
 
-static void rename_other(struct sieve *sieve, struct perf_event_header *header)
+static void keep_other(struct sieve *sieve, struct perf_event_header *header)
 {
 	struct record_trailer *trailer =
 		(struct record_trailer *)((char *)header + header->size) - 1;
@@ -103,6 +103,10 @@ static void rename_other(struct sieve *sieve, struct perf_event_header *header)
 
 		lost->id = trailer->id;
 		sieve->reported_lost += lost->count;
+	} else if (header->type == PERF_RECORD_FORK) {
+		const struct fork_head *fork = (const struct fork_head *)(header + 1);
+
+		sieve->saw_new_process |= fork->pid != fork->parent_pid;
 	}
 }
 
@@ -130,7 +134,7 @@ void sieve_take(struct sieve *sieve, size_t ring, struct text *records)
 
 		size = header->size;
 		if (header->type != PERF_RECORD_SAMPLE)
-			rename_other(sieve, header);
+			keep_other(sieve, header);
 		else if (!keep_sample(sieve, ring, (struct sample_head *)header))
 			continue;
 		if (kept != next)

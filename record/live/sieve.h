@@ -15,6 +15,7 @@ struct sieve {
 	struct last_hit *last_hits; /* for each ring and event */
 	size_t largest_sample;
 	uint64_t reported_lost;
+	bool saw_new_process;
 };
 
 /* Free the sieve whatever the outcome. */
