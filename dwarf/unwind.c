@@ -1,11 +1,11 @@
 /* libdwfl unwinds. It is told of each file when a frame first lands in it. */
 #include "dwarf/unwind.h"
 
-#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
 #include "base/cursor.h"
 #include "dwarf/debuginfo.h"
+#include "dwarf/stack_frames.h"
 
 /* libdwfl wants one, and only hands it back. */
 enum { ANY_THREAD = 1 };
@@ -26,26 +26,31 @@ struct unwinder {
 	struct sonde_error *error;
 };
 
-struct return_slot return_slot_at(struct binary *binary, uint64_t address)
+/* Where a call leaves the return address in a register, it is there until it is saved. */
+static bool is_in_link_register(struct binary *binary, uint64_t address)
 {
 	AUTO_FREE Dwarf_Frame *frame = binary_frame_at(binary, address);
-	const struct arch *arch = binary_arch(binary);
-	struct return_slot none = { RETURN_SLOT_NONE, 0 };
-	Dwarf_Op room[3], *cfa, *rule;
-	size_t cfa_length, rule_length;
+	Dwarf_Op room[3], *rule;
+	size_t length;
 
-	if (!frame || !arch || dwarf_frame_cfa(frame, &cfa, &cfa_length) ||
-	    dwarf_frame_register(frame, dwarf_frame_info(frame, NULL, NULL, NULL), room, &rule,
-				 &rule_length))
-		return none;
-	/* Where a call leaves the return address in a register, it is there until it is saved. */
-	if (!arch->return_address_size)
-		return !rule_length && !rule ? (struct return_slot){ RETURN_SLOT_LINK_REGISTER, 0 }
-					     : none;
-	if (!rule_length || cfa_length != 1 || cfa->atom != DW_OP_bregx ||
-	    cfa->number != arch->stack_pointer)
-		return none;
-	return (struct return_slot){ RETURN_SLOT_STACK, cfa->number2 - arch->return_address_size };
+	return frame &&
+	       !dwarf_frame_register(frame, dwarf_frame_info(frame, NULL, NULL, NULL), room, &rule,
+				     &length) &&
+	       !length && !rule;
+}
+
+struct return_slot return_slot_at(struct binary *binary, uint64_t address)
+{
+	const struct arch *arch = binary_arch(binary);
+	struct frame_rule rule;
+
+	if (arch && !arch->return_address_size && is_in_link_register(binary, address))
+		return (struct return_slot){ RETURN_SLOT_LINK_REGISTER, 0 };
+	if (arch && arch->return_address_size && frame_rule_at(binary, address, &rule) &&
+	    rule.base == arch->stack_pointer)
+		return (struct return_slot){ RETURN_SLOT_STACK,
+					     rule.offset - arch->return_address_size };
+	return (struct return_slot){ RETURN_SLOT_NONE, 0 };
 }
 
 static int no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,

@@ -1,9 +1,13 @@
 #include "record/print/steps.h"
 
+#include "dwarf/source.h"
 #include "value/format.h"
 
 /* Returns are not seen, so the calls that have been quiet for longest are forgotten. */
 enum { CALLS_KEPT = 4096 };
+
+/* Narrow, to leave room for the variables. */
+enum { TAB_WIDTH = 2 };
 
 struct known_value {
 	const char *name;
@@ -20,8 +24,14 @@ struct call_values {
 	UT_hash_handle hh;
 };
 
+struct source_file {
+	struct source source; /* it has no lines if it was not found */
+	UT_hash_handle hh;
+};
+
 struct steps {
 	struct call_values *calls; /* the least recent first */
+	struct source_file *files;
 };
 
 static struct sonde_error *steps_of(struct sonde_printer *printer, struct steps **steps)
@@ -32,10 +42,42 @@ static struct sonde_error *steps_of(struct sonde_printer *printer, struct steps 
 	return NULL;
 }
 
+static struct sonde_error *find_file(struct sonde_printer *printer, const char *path,
+				     struct source_file **file)
+{
+	const struct search_paths search = { .source_dirs = printer->options.source_dirs };
+	struct steps *steps;
+
+	TRY(steps_of(printer, &steps));
+	HASH_FIND_STR(steps->files, path, *file);
+	if (*file)
+		return NULL;
+
+	struct source_file *added = ARENA_NEW(&printer->arena, struct source_file);
+	TRY_ALLOC(*file = added);
+	HASH_ADD_KEYPTR(hh, steps->files, path, (unsigned int)strlen(path), added);
+	TRY_ALLOC(HASH_WAS_ADDED(added));
+	return error_tolerate(source_read_from(&search, path, &added->source));
+}
+
 struct sonde_error *steps_add_source(struct sonde_printer *printer,
 				     const struct sonde_source_place *place, struct text *text)
 {
-	(void)printer, (void)place, (void)text;
+	struct source_file *file;
+
+	if (!place->file)
+		return NULL;
+	TRY(find_file(printer, place->file, &file));
+	if (place->line > file->source.lines.count)
+		return NULL;
+	for (const char *next = file->source.lines.items[place->line - 1]; *next;) {
+		size_t length = strcspn(next, "\t");
+
+		text_add_printable(text, next, length);
+		next += length;
+		if (*next && *++next)
+			text_add_repeated(text, ' ', TAB_WIDTH);
+	}
 	return NULL;
 }
 
@@ -122,5 +164,8 @@ void steps_close(struct steps *steps)
 		return;
 	while (steps->calls)
 		forget_oldest_call(steps);
+	for (struct source_file *file = steps->files; file; file = file->hh.next)
+		source_free(&file->source);
+	HASH_CLEAR(hh, steps->files);
 	free(steps);
 }

@@ -6,7 +6,7 @@
 
 struct call_values;
 
-/* Appends the text of a line, escaped; nothing if its file cannot be found. */
+/* Appends the text of a line, escaped; nothing if its file cannot be found. line is not 0. */
 struct sonde_error *steps_add_source(struct sonde_printer *printer,
 				     const struct sonde_source_place *place, struct text *text);
 

@@ -138,7 +138,10 @@ static struct sonde_error *seek_kernel_file(struct images *images, struct image 
 {
 	if (image->kind == IMAGE_KERNEL && images->machine->vmlinux)
 		return open_given_vmlinux(images, image);
-	return NULL;
+	if (!image->build_id.hex[0])
+		return NULL;
+	return error_tolerate(binary_open_by_build_id(image->build_id.hex, image->name,
+						      &images->search, &image->binary));
 }
 
 struct sonde_error *image_binary(struct images *images, struct image *image, struct binary **binary)

@@ -12,12 +12,16 @@ struct code_location {
 	uint64_t key; /* the offset in the image */
 	const char *symbol;
 	uint64_t symbol_offset;
-	/* Where to ask for the source; binary is NULL once that is done, or if it cannot be. */
-	struct binary *binary;
-	uint64_t link_address;
+	bool has_sought_source;
 	const struct sonde_source_place *places;
 	size_t place_count;
 	UT_hash_handle hh;
+};
+
+/* An address as a binary knows it. binary is NULL if there is none. */
+struct linked_address {
+	struct binary *binary;
+	uint64_t address;
 };
 
 struct symbolizer {
@@ -159,25 +163,10 @@ struct sonde_error *symbolizer_binary_at(struct symbolizer *symbolizer, const st
 			   link_address);
 }
 
-static struct sonde_error *name_from_binary(struct symbolizer *symbolizer,
-					    struct code_location *location)
-{
-	struct symbol symbol = { 0 };
-
-	if (location->binary)
-		TRY(error_tolerate(
-			binary_symbol_at(location->binary, location->link_address, &symbol)));
-	if (!symbol.name)
-		return NULL;
-	location->symbol_offset = location->link_address - symbol.address;
-	TRY_ALLOC(location->symbol = demangle(&symbolizer->arena, symbol.name, DEMANGLE_NAME));
-	return NULL;
-}
-
-/* Places location in the image's binary, by its distance from a symbol that is there once. */
-static struct sonde_error *place_by_symbol(struct symbolizer *symbolizer, struct image *image,
-					   const char *name, uint64_t distance,
-					   struct code_location *location)
+/* By its distance from a symbol that the image's binary has once. */
+static struct sonde_error *link_by_symbol(struct symbolizer *symbolizer, struct image *image,
+					  const char *name, uint64_t distance,
+					  struct linked_address *linked)
 {
 	AUTO_VEC struct symbol_vec symbols = { 0 };
 	struct binary *binary;
@@ -188,75 +177,94 @@ static struct sonde_error *place_by_symbol(struct symbolizer *symbolizer, struct
 		TRY(error_tolerate(binary_symbols_named(binary, name, &symbols)));
 	VEC_FOR_EACH(symbol, &symbols) {
 		if (!strcmp(symbol->name, name) && !matches++)
-			location->link_address = symbol->address + distance;
+			linked->address = symbol->address + distance;
 	}
-	location->binary = matches == 1 ? binary : NULL;
+	linked->binary = matches == 1 ? binary : NULL;
+	return NULL;
+}
+
+static struct sonde_error *find_linked(struct symbolizer *symbolizer, const struct mapping *mapping,
+				       uint64_t address, const struct code_location *location,
+				       struct linked_address *linked)
+{
+	struct image *image = mapping->image;
+
+	*linked = (struct linked_address){ 0 };
+	if (image->kind == IMAGE_USER)
+		return user_binary(symbolizer, mapping, address, &linked->binary, &linked->address);
+	if (image->kind == IMAGE_KERNEL)
+		return link_by_symbol(symbolizer, image, symbolizer->kernel_anchor,
+				      address - symbolizer->kernel_base, linked);
+	/* The loader lays out a module's sections, so only kallsyms knows where they are. */
+	if (image->kind == IMAGE_MODULE && location->symbol)
+		return link_by_symbol(symbolizer, image, location->symbol, location->symbol_offset,
+				      linked);
+	return NULL;
+}
+
+static struct sonde_error *name_from_binary(struct symbolizer *symbolizer,
+					    const struct mapping *mapping, uint64_t address,
+					    struct code_location *location)
+{
+	struct symbol symbol = { 0 };
+	struct linked_address linked;
+
+	TRY(find_linked(symbolizer, mapping, address, location, &linked));
+	if (linked.binary)
+		TRY(error_tolerate(binary_symbol_at(linked.binary, linked.address, &symbol)));
+	if (!symbol.name)
+		return NULL;
+	location->symbol_offset = linked.address - symbol.address;
+	TRY_ALLOC(location->symbol = demangle(&symbolizer->arena, symbol.name, DEMANGLE_NAME));
 	return NULL;
 }
 
 static struct sonde_error *name_from_kallsyms(struct symbolizer *symbolizer,
-					      const struct image *image, uint64_t base,
-					      uint64_t address, struct code_location *location)
+					      const struct mapping *mapping, uint64_t address,
+					      struct code_location *location)
 {
+	bool is_module = mapping->image->kind == IMAGE_MODULE;
 	struct symbol symbol;
 
-	TRY(kernel_symbols_find(&symbolizer->kernel_symbols, image, base, address, &symbol));
+	if (!is_module && strcmp(symbolizer->kernel_anchor, KERNEL_START_SYMBOL) &&
+	    !symbolizer->images.machine->kallsyms)
+		return NULL;
+	TRY(kernel_symbols_find(&symbolizer->kernel_symbols, mapping->image,
+				is_module ? mapping->start - mapping->file_offset
+					  : symbolizer->kernel_base,
+				address, &symbol));
 	location->symbol = symbol.name;
 	location->symbol_offset = address - symbol.address;
 	return NULL;
 }
 
-static struct sonde_error *locate_in_kernel(struct symbolizer *symbolizer, struct image *image,
-					    uint64_t address, struct code_location *location)
+/* kallsyms comes before a vmlinux that would have to be found, and perhaps downloaded. */
+static struct sonde_error *find_symbol(struct symbolizer *symbolizer, const struct mapping *mapping,
+				       uint64_t address, struct code_location *location)
 {
-	uint64_t base = symbolizer->kernel_base;
+	enum image_kind kind = mapping->image->kind;
 
-	TRY(place_by_symbol(symbolizer, image, symbolizer->kernel_anchor, address - base,
-			    location));
-	if (location->binary)
-		return name_from_binary(symbolizer, location);
-	if (strcmp(symbolizer->kernel_anchor, KERNEL_START_SYMBOL) &&
-	    !symbolizer->images.machine->kallsyms)
-		return NULL;
-	return name_from_kallsyms(symbolizer, image, base, address, location);
-}
-
-static struct sonde_error *locate(struct symbolizer *symbolizer, const struct mapping *mapping,
-				  uint64_t address, struct code_location *location)
-{
-	struct image *image = mapping->image;
-
-	switch (image->kind) {
-	case IMAGE_USER:
-		TRY(user_binary(symbolizer, mapping, address, &location->binary,
-				&location->link_address));
-		return name_from_binary(symbolizer, location);
-	case IMAGE_KERNEL:
-		return locate_in_kernel(symbolizer, image, address, location);
-	case IMAGE_MODULE:
-		/* The loader lays out a module's sections, so only kallsyms knows where they are.
-		 */
-		TRY(name_from_kallsyms(symbolizer, image, mapping->start - mapping->file_offset,
-				       address, location));
-		return location->symbol ? place_by_symbol(symbolizer, image, location->symbol,
-							  location->symbol_offset, location)
-					: NULL;
-	default:
-		location->symbol = image->name;
+	if (kind == IMAGE_GENERATED) {
+		location->symbol = mapping->image->name;
 		location->symbol_offset = location->key;
-		return NULL;
+	} else if (kind == IMAGE_MODULE ||
+		   (kind == IMAGE_KERNEL && !symbolizer->images.machine->vmlinux)) {
+		TRY(name_from_kallsyms(symbolizer, mapping, address, location));
 	}
+	return location->symbol ? NULL : name_from_binary(symbolizer, mapping, address, location);
 }
 
-static struct sonde_error *find_source(struct symbolizer *symbolizer,
-				       struct code_location *location)
+static struct sonde_error *find_source(struct symbolizer *symbolizer, const struct mapping *mapping,
+				       uint64_t address, struct code_location *location)
 {
-	struct binary *binary = TAKE(location->binary);
 	AUTO_VEC struct place_vec places = { 0 };
+	struct linked_address linked;
 
-	if (!binary_has_debuginfo(binary))
+	location->has_sought_source = true;
+	TRY(find_linked(symbolizer, mapping, address, location, &linked));
+	if (!linked.binary || !binary_has_debuginfo(linked.binary))
 		return NULL;
-	TRY(error_tolerate(places_at(binary, location->link_address, &places)));
+	TRY(error_tolerate(places_at(linked.binary, linked.address, &places)));
 	TRY_ALLOC(location->places = VEC_COPY_TO(&symbolizer->arena, &places));
 	location->place_count = places.count;
 	return NULL;
@@ -276,7 +284,7 @@ static struct sonde_error *location_at(struct symbolizer *symbolizer, const stru
 	struct code_location *location = ARENA_NEW(&symbolizer->arena, struct code_location);
 	TRY_ALLOC(location);
 	location->key = key;
-	TRY(locate(symbolizer, mapping, address, location));
+	TRY(find_symbol(symbolizer, mapping, address, location));
 	HASH_ADD_BYHASHVALUE(hh, image->locations, key, sizeof(key), hash, location);
 	TRY_ALLOC(HASH_WAS_ADDED(location));
 	*found = location;
@@ -334,8 +342,8 @@ struct sonde_error *symbolize(struct symbolizer *symbolizer, const struct addres
 	if (!mapping)
 		return make_frames(frame, NULL, 0, arena, span);
 	TRY(location_at(symbolizer, mapping, address, &location));
-	if (query->wants_source && location->binary)
-		TRY(find_source(symbolizer, location));
+	if (query->wants_source && location->symbol && !location->has_sought_source)
+		TRY(find_source(symbolizer, mapping, address, location));
 
 	frame.binary = mapping->image->name;
 	frame.in_kernel = mapping->image->kind != IMAGE_USER;
@@ -344,7 +352,6 @@ struct sonde_error *symbolize(struct symbolizer *symbolizer, const struct addres
 	frame.place.function = location->symbol;
 	if (location->symbol)
 		frame.offset = location->symbol_offset + query->is_return_address;
-	return make_frames(frame, location->places,
-			   query->wants_source && location->symbol ? location->place_count : 0,
+	return make_frames(frame, location->places, query->wants_source ? location->place_count : 0,
 			   arena, span);
 }
