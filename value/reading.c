@@ -207,7 +207,7 @@ static const char *chunk_bits(const struct evaluation *evaluation, const struct 
 						: NULL;
 
 	bit_offset += chunk->bit_offset;
-	if (reading && reading->size > 8)
+	if (reading && (reading->size > 8 || reading->size * 8 >= bit_offset + bit_size))
 		return reading_bits(evaluation, reading, bit_offset, bit_size, bits);
 	const char *reason = evaluate_word(evaluation, chunk->expr, bits);
 

@@ -312,6 +312,15 @@ static struct sonde_error *try_site(struct binding *binding, struct bound_site *
 	return NULL;
 }
 
+static bool is_missing(struct site_context *context, const struct spec_expr *variable)
+{
+	struct object object;
+	AUTO_POINTER(sonde_error_free)
+	struct sonde_error *error = object_of_expr(context, variable, &object);
+
+	return !error && location_why_unavailable(object.location);
+}
+
 static struct sonde_error *hint_where_readable(const struct verdict *verdict,
 					       const struct spec_argument *argument,
 					       struct sonde_error *error)
@@ -325,7 +334,8 @@ static struct sonde_error *hint_where_readable(const struct verdict *verdict,
 	if (verdict->context->site->role == ROLE_RETURN)
 		return sonde_error_with_hint(error,
 					     "FUNC%%call shows arguments as they were at entry");
-	if (!scope || !scope->ops->readable_lines)
+	if (!scope || !scope->ops->readable_lines ||
+	    (root != argument->expr && !is_missing(verdict->context, root)))
 		return error;
 	sonde_error_free(scope->ops->readable_lines(scope, root->name, &lines));
 	if (!lines.length || lines.failed)

@@ -369,6 +369,17 @@ bool is_array_of_numbers(const struct object *object)
 	       element->size <= 8 && !(element->size & (element->size - 1));
 }
 
+/* An array of numbers is read by elements, to be a field of its own; but bytes are slow that way.
+ */
+static uint32_t widest_read(const struct lowering *lowering)
+{
+	if (!is_array_of_numbers(lowering->object))
+		return sizeof(uint64_t);
+	uint32_t size = (uint32_t)type_underlying(lowering->object->type)->target->size;
+
+	return size == 1 && context_of(lowering)->options.generic_fields ? sizeof(uint64_t) : size;
+}
+
 /* No byte past the end is read: it could lie in a page that is not mapped. */
 static struct sonde_error *add_memory(struct lowering *lowering, const struct piece *piece,
 				      struct chunk_vec *chunks)
@@ -378,13 +389,9 @@ static struct sonde_error *add_memory(struct lowering *lowering, const struct pi
 
 	while (left) {
 		uint32_t size = (uint32_t)MIN(howmany(lead + left, 8), MAX_READING_SIZE);
-		uint32_t unit = 1U << __builtin_ctz(size | 8);
+		uint32_t unit = 1U << __builtin_ctz(size | widest_read(lowering));
 		struct chunk chunk = { .bit_offset = (uint32_t)lead };
 
-		if (!context_of(lowering)->options.generic_fields &&
-		    is_array_of_numbers(lowering->object))
-			unit = MIN(unit,
-				   (uint32_t)type_underlying(lowering->object->type)->target->size);
 		if (size / unit > MAX_ARRAY_FETCH) {
 			unit = 8;
 			size -= size % unit;

@@ -43,6 +43,18 @@ static const struct expr *stack_pointer(struct site_context *context, int64_t of
 		offset);
 }
 
+static struct sonde_error *word_on_stack(struct site_context *context, uint64_t offset,
+					 struct object *object)
+{
+	TRY(object_of_word(context,
+			   expr_load(context->scratch, stack_pointer(context, (int64_t)offset),
+				     sizeof(uint64_t)),
+			   object));
+	/* Further up, the stack may have ended. */
+	object->has_strayed = offset > 64;
+	return NULL;
+}
+
 static bool is_at_first_instruction(const struct site *site)
 {
 	return site->moment == MOMENT_AT_ADDRESS &&
@@ -93,11 +105,10 @@ static struct sonde_error *moved_argument(struct site_context *context, size_t i
 		if (type->kind == TYPE_FLOAT || type_is_aggregate(type) || type->size > 8)
 			return NULL;
 	}
-	*object = (struct object){ .type = parameters.items[index].type,
-				   .location = parameters.items[index].location };
-	TRY(object_convert(context, type_integer(8, false), object));
-	make_raw(object);
-	return NULL;
+	return object_of_word(context,
+			      location_read(context->scratch, parameters.items[index].location,
+					    parameters.items[index].type->size * 8),
+			      object);
 }
 
 static struct sonde_error *marker_argument(struct site_context *context, uint64_t number,
@@ -148,9 +159,7 @@ static struct sonde_error *numbered_argument(struct site_context *context, uint6
 			context, expr_leaf(arena, EXPR_REGISTER, arch->argument_registers[index]),
 			object);
 	index -= arch->argument_register_count;
-	return word_at(context,
-		       stack_pointer(context, arch->return_address_size + (int64_t)index * 8),
-		       object);
+	return word_on_stack(context, arch->return_address_size + index * 8, object);
 }
 
 static struct sonde_error *result_register(struct site_context *context, struct object *object)
@@ -340,8 +349,7 @@ static struct sonde_error *raw_fetch(struct site_context *context, const char *t
 	text += strlen("$stack");
 	if (!*text)
 		return object_of_word(context, stack_pointer(context, 0), object);
-	object->has_strayed = true;
-	return word_at(context, stack_pointer(context, (int64_t)(number_in(text) * 8)), object);
+	return word_on_stack(context, number_in(text) * 8, object);
 }
 
 struct sonde_error *object_of_raw(struct site_context *context, const struct spec_expr *expr,

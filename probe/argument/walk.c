@@ -69,24 +69,26 @@ static bool is_loaded(const struct expr *address)
 struct sonde_error *object_follow(struct site_context *context, const struct type *type,
 				  int64_t index, struct object *object)
 {
-	const struct piece *piece = object->location.pieces;
+	struct arena *arena = context->scratch;
 	uint64_t offset = (uint64_t)index * type->size;
 
 	if (!is_word(object))
 		return type_error(object->type, "is not a pointer");
-	if (object->location.count == 1 && piece->kind == PIECE_IMPLICIT_POINTER) {
+	if (object->location.count && object->location.pieces->kind == PIECE_IMPLICIT_POINTER) {
 		become(object, type);
-		return location_slice(context->scratch, *piece->pointee,
-				      piece->bit_offset + offset * 8, type->size * 8,
+		object->has_strayed |= index != 0;
+		TRY(location_dereference(arena, object->location, &object->location));
+		if (index < 0)
+			return location_unavailable(arena, REASON_OPTIMIZED_OUT, &object->location);
+		return location_slice(arena, object->location, offset * 8, type->size * 8,
 				      &object->location);
 	}
-	const struct expr *address =
-		expr_offset(context->scratch, word_of(context, object), (int64_t)offset);
+	const struct expr *address = expr_offset(arena, word_of(context, object), (int64_t)offset);
 
 	TRY_ALLOC(address);
 	object->has_strayed |= !is_loaded(address);
 	become(object, type);
-	return location_in_memory(context->scratch, address, &object->location);
+	return location_in_memory(arena, address, &object->location);
 }
 
 /* A struct that is only declared where the pointer is has no size until it is completed. */
