@@ -77,8 +77,7 @@ static struct sonde_error *parse_ring_size(const char *text, size_t *size)
 	return NULL;
 }
 
-static struct sonde_error *parse_duration(const char *option, const char *text,
-					  uint64_t *nanoseconds)
+struct sonde_error *parse_duration(const char *option, const char *text, uint64_t *nanoseconds)
 {
 	static const struct {
 		const char *name;

@@ -49,6 +49,9 @@ void live_free(struct live *live);
 /* Takes the options of live_options, target_options and spec_options, and OPTION_WORD. */
 struct sonde_error *live_take_option(struct live *live, int id, const char *value);
 
+/* "10", "200ms", "5m"; option names it in the error. */
+struct sonde_error *parse_duration(const char *option, const char *text, uint64_t *nanoseconds);
+
 /* After the options have been parsed. */
 struct sonde_error *live_plan(struct live *live);
 

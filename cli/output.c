@@ -197,11 +197,13 @@ void set_style(FILE *stream, enum style style)
 		fprintf(stream, "\033[%sm", codes[style]);
 }
 
-unsigned int terminal_width(void)
+unsigned int terminal_width(FILE *stream)
 {
 	struct winsize size;
 
-	return ioctl(pager ? STDERR_FILENO : STDOUT_FILENO, TIOCGWINSZ, &size) ? 0 : size.ws_col;
+	return ioctl(pager && stream == stdout ? STDERR_FILENO : fileno(stream), TIOCGWINSZ, &size)
+		       ? 0
+		       : size.ws_col;
 }
 
 void start_pager(void)

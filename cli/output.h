@@ -30,8 +30,8 @@ enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_RED, STYLE_GREEN, STYLE_Y
 bool wants_colour(FILE *stream);
 void set_style(FILE *stream, enum style style);
 
-/* The terminal's columns; 0 when stdout is not one. */
-unsigned int terminal_width(void);
+/* The terminal's columns; 0 when the stream does not lead to one. */
+unsigned int terminal_width(FILE *stream);
 
 /* Sends stdout through $PAGER if it is a terminal. Call it once there is something to print. */
 void start_pager(void);

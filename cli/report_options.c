@@ -99,7 +99,7 @@ struct sonde_error *report_request_open(struct report_request *request, bool jso
 	options->by = (const char *const *)request->by.items;
 	options->writer = stream_writer(stream);
 	options->colour = wants_colour(stream);
-	options->width = stream == stdout ? terminal_width() : 0;
+	options->width = terminal_width(stream);
 	return sonde_report_open(options, report);
 }
 

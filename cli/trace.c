@@ -6,15 +6,25 @@
 #include <unistd.h>
 
 #include "live.h"
+#include "live_report.h"
 #include "output.h"
 
-enum { OPTION_OUTPUT = OPTION_AFTER_LIVE, OPTION_FILTER, OPTION_NANOSECONDS };
+enum {
+	OPTION_OUTPUT = OPTION_AFTER_LIVE,
+	OPTION_FILTER,
+	OPTION_NANOSECONDS,
+	OPTION_SUMMARY,
+	OPTION_INTERVAL
+};
 
 static const struct option_entry trace_options[] = {
 	{ OPTION_FILTER, 0, "filter", "EXPR",
 	  "show only hits for which EXPR holds: 'count > 4096 && name ~ \"*.log\"'" },
 	{ OPTION_OUTPUT, 'o', "output", "FILE", "write the hits to FILE, apart from CMD's output" },
 	{ OPTION_NANOSECONDS, 0, "ns", NULL, "show times in nanoseconds" },
+	{ OPTION_SUMMARY, 0, "summary", NULL,
+	  "sum the hits up, without storing them; --by, --hist and --source imply it" },
+	{ OPTION_INTERVAL, 0, "interval", "TIME", "show the summary so far this often" },
 	{ 0 },
 };
 
@@ -25,12 +35,14 @@ struct trace {
 	bool nanoseconds;
 	FILE *stream;
 	struct sonde_printer *printer;
+	struct live_report summary;
 };
 
 static void trace_free(struct trace *trace)
 {
 	live_free(&trace->live);
 	sonde_printer_close(trace->printer);
+	live_report_free(&trace->summary);
 	if (trace->stream)
 		fclose(trace->stream);
 }
@@ -46,6 +58,12 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	case OPTION_NANOSECONDS:
 		trace->nanoseconds = true;
 		return NULL;
+	case OPTION_SUMMARY:
+		trace->summary.request.is_wanted = true;
+		return NULL;
+	case OPTION_INTERVAL:
+		trace->summary.request.is_wanted = true;
+		return parse_duration("--interval", value, &trace->summary.interval_ns);
 	case OPTION_OUTPUT:
 		trace->path = strcmp(value, "-") ? value : NULL;
 		return NULL;
@@ -57,7 +75,8 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 		trace->live.options.filter = value;
 		return NULL;
 	default:
-		return live_take_option(&trace->live, id, value);
+		return is_report_option(id) ? report_take_option(&trace->summary.request, id, value)
+					    : live_take_option(&trace->live, id, value);
 	}
 }
 
@@ -91,6 +110,9 @@ static struct sonde_error *open_consumer(struct trace *trace,
 		.source_dirs = (const char *const *)trace->live.targets.source_dirs.items,
 	};
 
+	if (trace->summary.request.is_wanted)
+		return live_report_open(&trace->summary, &trace->live, trace->json, trace->stream,
+					consumer);
 	SONDE_TRY(sonde_printer_open(&options, &trace->printer));
 	*consumer = sonde_printer_consumer(trace->printer);
 	return NULL;
@@ -107,6 +129,8 @@ const struct command trace_command = {
 		    "cat /nope\n"
 		    "# A line of a running program, with its variables\n"
 		    "sonde trace -x ./server -p 812 'parse.c:120 req->path length'\n"
+		    "# How long do reads take, second by second?\n"
+		    "sonde trace 'vfs_read%call' --hist duration --interval 1\n"
 		    "# Who allocates, for five seconds, with stacks\n"
 		    "sonde trace -x libc -g --duration 5 'malloc bytes'\n",
 	.description =
@@ -114,7 +138,8 @@ const struct command trace_command = {
 		"those, CMD only sets the duration. With neither, it is every task.\n\n"
 		"The probes are removed when sonde ends, also if it is killed. The last line counts "
 		"the hits that were shown, filtered out, lost and missed. The exit status is CMD's.",
-	.options = { trace_options, json_options, live_options, target_options, spec_options },
+	.options = { trace_options, json_options, report_options, live_options, target_options,
+		     spec_options },
 	.run = run_trace,
 };
 
@@ -131,7 +156,7 @@ static struct sonde_error *run_trace(int argc, char **argv, int *status)
 	SONDE_TRY(open_consumer(&trace, &trace.live.options.consumer));
 	SONDE_TRY(live_run(&trace.live, &outcome));
 	live_print_losses(outcome);
-	if (!trace.live.is_quiet)
+	if (!trace.live.is_quiet && !live_report_has_stated_counts(&trace.summary))
 		print_summary(outcome->summary);
 	*status = live_exit_status(&trace.live, outcome);
 	return NULL;

@@ -263,6 +263,14 @@ struct sonde_error *core_end_round(struct core *core)
 	return order_end_round(core->order);
 }
 
+uint64_t core_lost(const struct core *core)
+{
+	const struct loss *loss = &core->loss;
+
+	return (loss->is_known_by_event ? loss->by_event : loss->in_rings) + loss->in_hardware +
+	       loss->unknown_samples;
+}
+
 struct sonde_error *core_finish(struct core *core, struct sonde_summary *summary)
 {
 	const struct loss *loss = &core->loss;
@@ -271,7 +279,6 @@ struct sonde_error *core_finish(struct core *core, struct sonde_summary *summary
 	if (loss->unknown_samples)
 		observer_warn(&core->observer, "%zu samples belong to no event, and count as lost",
 			      (size_t)loss->unknown_samples);
-	summary->lost += (loss->is_known_by_event ? loss->by_event : loss->in_rings) +
-			 loss->in_hardware + loss->unknown_samples;
+	summary->lost += core_lost(core);
 	return error;
 }

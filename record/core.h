@@ -76,6 +76,9 @@ struct sonde_error *core_feed_stored(struct core *core, const void *records, siz
 /* Every ring has been read once more: what is no later than the round before can be delivered. */
 struct sonde_error *core_end_round(struct core *core);
 
+/* The loss that the records have told of so far. */
+uint64_t core_lost(const struct core *core);
+
 /* Delivers all that is left. Adds to summary the loss that the records told of. */
 struct sonde_error *core_finish(struct core *core, struct sonde_summary *summary);
 

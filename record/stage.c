@@ -113,13 +113,18 @@ void stage_select(struct stage *stage, const struct selection *selection)
 	stage->selection = selection;
 }
 
+void stage_count(const struct stage *stage, struct sonde_summary *summary)
+{
+	summary->hits += stage->counts.hits;
+	summary->filtered += stage->counts.filtered;
+	summary->unfinished += stage->counts.unfinished;
+}
+
 struct sonde_error *stage_finish(struct stage *stage, struct sonde_summary *summary)
 {
 	struct sonde_error *error = calls_end_all(&stage->calls);
 
-	summary->hits += stage->counts.hits;
-	summary->filtered += stage->counts.filtered;
-	summary->unfinished += stage->counts.unfinished;
+	stage_count(stage, summary);
 	if (error || !stage->consumer.end)
 		return error;
 	return stage->consumer.end(stage->consumer.context, summary);

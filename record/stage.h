@@ -53,6 +53,9 @@ struct sonde_error *stage_thread_ended(struct stage *stage, int32_t tid);
 /* Leaves out the hits that selection does not have; a call goes by its entry. It is not copied. */
 void stage_select(struct stage *stage, const struct selection *selection);
 
+/* Adds the counts so far to summary. */
+void stage_count(const struct stage *stage, struct sonde_summary *summary);
+
 /* Hands over the calls that are still open, adds its counts to summary, and ends the consumer. */
 struct sonde_error *stage_finish(struct stage *stage, struct sonde_summary *summary);
 

@@ -34,6 +34,7 @@ struct sonde_session {
 	bool was_stopped;  /* set by any thread */
 	bool file_changed; /* set by the draining thread */
 	struct sonde_summary summary;
+	struct sonde_summary so_far;
 	struct sonde_outcome outcome;
 };
 DEFINE_AUTO_POINTER(struct sonde_session, sonde_session_close)
@@ -203,6 +204,20 @@ void sonde_session_stop(struct sonde_session *session)
 {
 	__atomic_store_n(&session->was_stopped, true, __ATOMIC_RELAXED);
 	signal_end(session);
+}
+
+struct sonde_error *sonde_session_count(struct sonde_session *session,
+					const struct sonde_summary **summary)
+{
+	struct sonde_summary *so_far = &session->so_far;
+	const struct sonde_missed *missed;
+
+	if (!session->sink.core)
+		return sonde_error_new(SONDE_ERROR_USAGE, "only a consumer's hits can be counted");
+	*so_far = (struct sonde_summary){ .lost = core_lost(session->sink.core) };
+	stage_count(session->sink.stage, so_far);
+	*summary = so_far;
+	return sources_count_missed(&session->sources, &missed, &so_far->missed);
 }
 
 static struct sonde_error *pass_on_batches(struct sonde_session *session)

@@ -244,16 +244,18 @@ struct sonde_error *sources_count_missed(struct sources *sources,
 		}
 		const struct listed_event *event =
 			listing_find(&listing, source->name.group, source->name.name);
+		if (event && !sources->has_baseline)
+			source->missed_before = event->missed;
 		if (!event || event->missed <= source->missed_before)
 			continue;
 		struct sonde_missed *entry = ARENA_NEW(sources->arena, struct sonde_missed);
 		TRY_ALLOC(entry);
 		entry->event = source->shown_name;
 		entry->count = event->missed - source->missed_before;
-		source->missed_before = event->missed;
 		*total += entry->count;
 		*missed = entry;
 		missed = &entry->next;
 	}
+	sources->has_baseline = true;
 	return NULL;
 }

@@ -19,6 +19,7 @@ struct sources {
 	/* Those of the events that are in tracefs, under their names there. */
 	struct source *traced;
 	struct guard guard;
+	bool has_baseline; /* of the kernel's counts of missed hits */
 	/* Recipes of different plans number their specs and pairs alike, until they are moved
 	 * apart. */
 	uint32_t spec_count;
@@ -34,7 +35,7 @@ struct sonde_error *sources_add_temporary(struct sources *sources, const struct 
 /* The value of one -e. */
 struct sonde_error *sources_add_named(struct sources *sources, const char *names);
 
-/* The kernel's counts of missed hits run on: call this before and after a run. */
+/* The kernel's counts of missed hits run on, so these count from the first call. */
 struct sonde_error *sources_count_missed(struct sources *sources,
 					 const struct sonde_missed **missed, uint64_t *total);
 

@@ -108,6 +108,13 @@ SONDE_API struct sonde_error *sonde_session_start(struct sonde_session *session)
 SONDE_API struct sonde_error *sonde_session_run(struct sonde_session *session,
 						const struct sonde_outcome **outcome);
 
+/*
+ * For a consumer's idle function: the counts so far, valid until the next call. What the kernel has
+ * filtered out, and the latest loss, are known only at the end.
+ */
+SONDE_API struct sonde_error *sonde_session_count(struct sonde_session *session,
+						  const struct sonde_summary **summary);
+
 /* Ends the run, after the hits so far. Safe in a signal handler and on any thread. */
 SONDE_API void sonde_session_stop(struct sonde_session *session);
 

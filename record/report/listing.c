@@ -1,4 +1,5 @@
 /* The source of each function that was hit, with the hits of each line. */
+#include "dwarf/source.h"
 #include "record/report/sections.h"
 
 /* How far a function's head and closing brace are sought, and the longest stretch without hits. */
@@ -8,12 +9,14 @@ enum { MOST_LINES_BEFORE = 12, MOST_LINES_BETWEEN = 200 };
 struct listing {
 	const struct site_total *const *sites;
 	size_t count;
-	struct string_vec lines;
+	struct source source;
 };
 
 static const char *text_of_line(const struct listing *listing, uint32_t line)
 {
-	return line && line <= listing->lines.count ? listing->lines.items[line - 1] : NULL;
+	const struct string_vec *lines = &listing->source.lines;
+
+	return line && line <= lines->count ? lines->items[line - 1] : NULL;
 }
 
 static bool closes_function(const char *line)
@@ -46,7 +49,8 @@ static uint32_t last_line(const struct listing *listing)
 
 		if (closes_function(text))
 			return line;
-		if (!text || (line > last && text[0] && !strchr(" \t{#", text[0]) && !strchr(text, ':')))
+		if (!text ||
+		    (line > last && text[0] && !strchr(" \t{#", text[0]) && !strchr(text, ':')))
 			break;
 	}
 	return last;
@@ -106,8 +110,15 @@ static struct sonde_error *write_lines(const struct sections *sections, const st
 	}
 }
 
+static void listing_free(struct listing *listing)
+{
+	source_free(&listing->source);
+}
+
 static struct sonde_error *write_function(const struct sections *sections, struct listing *listing)
 {
+	const struct search_paths search = { .source_dirs =
+						     sections->output->options->source_dirs };
 	const struct sonde_source_place *place = &listing->sites[0]->place;
 	AUTO_TEXT struct text title = { 0 };
 
@@ -117,10 +128,13 @@ static struct sonde_error *write_function(const struct sections *sections, struc
 	struct table table = {
 		.type = "line",
 		.title = text_string(&title),
-		.columns = { { "function", COLUMN_IN_TITLE }, { "file", COLUMN_IN_TITLE },
-			     { "hits", COLUMN_COUNT }, { "line", COLUMN_LINE },
+		.columns = { { "function", COLUMN_IN_TITLE },
+			     { "file", COLUMN_IN_TITLE },
+			     { "hits", COLUMN_COUNT },
+			     { "line", COLUMN_LINE },
 			     { "text", COLUMN_NAME } },
 	};
+	TRY(error_tolerate(source_read_from(&search, place->file, &listing->source)));
 	table_begin(sections, &table);
 	TRY(write_lines(sections, &table, listing));
 	return table_end(sections, &table);
@@ -132,15 +146,18 @@ struct sonde_error *write_source(const struct sections *sections)
 	uint64_t written = 0;
 
 	TRY(totals_sites_by_function(sections->totals, &sites));
-	for (size_t first = 0, end = 0; first < sites.count && written < sections->top; first = end) {
+	for (size_t first = 0, end = 0; first < sites.count && written < sections->top;
+	     first = end) {
 		const struct sonde_source_place *place = &sites.items[first]->place;
 
-		while (end < sites.count && string_equals(sites.items[end]->place.file, place->file) &&
+		while (end < sites.count &&
+		       string_equals(sites.items[end]->place.file, place->file) &&
 		       string_equals(sites.items[end]->place.function, place->function))
 			end++;
 
-		TRY(write_function(sections, &(struct listing){ .sites = sites.items + first,
- .count = end - first }));
+		AUTO(listing_free)
+		struct listing listing = { .sites = sites.items + first, .count = end - first };
+		TRY(write_function(sections, &listing));
 		written++;
 	}
 	return NULL;
