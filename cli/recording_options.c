@@ -128,7 +128,13 @@ struct sonde_error *recording_request_open(struct recording_request *request,
 	request->options.size = sizeof(request->options);
 	request->options.observer = stderr_observer;
 	request->options.debug_dirs = (const char *const *)request->debug_dirs.items;
-	if (!request->options.path && comes_through_stdin())
-		request->options.path = "-";
-	return sonde_recording_open(&request->options, recording);
+	if (request->options.path || !comes_through_stdin())
+		return sonde_recording_open(&request->options, recording);
+	request->options.path = "-";
+
+	struct sonde_error *error = sonde_recording_open(&request->options, recording);
+	if (!error || sonde_error_hint(error))
+		return error;
+	return sonde_error_with_hint(error, "there is no perf.data here either: make one with "
+					    "`sonde record`, or name one with -i");
 }

@@ -4,6 +4,13 @@
 
 static const char magic[10] = "\x17\x08\x44tracing";
 
+/* A recording has no pages of ftrace's, but perf takes the size of a long from their commit field.
+ */
+static const char header_page[] = "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+				  "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+				  "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
+				  "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:0;\n";
+
 struct format_vec VEC_OF(struct stored_format);
 
 bool is_tracing_data(const void *bytes, size_t size)
@@ -82,9 +89,8 @@ void text_add_tracing_data(struct text *text, const struct tracing_data *data)
 	text_add_char(text, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 	text_add_char(text, sizeof(long));
 	text_add_u32(text, (uint32_t)getpagesize());
-	/* It describes ftrace's ring buffer, which a recording does not have. */
 	text_add_terminated(text, "header_page");
-	add_sized(text, "");
+	add_sized(text, header_page);
 	text_add_terminated(text, "header_event");
 	add_sized(text, data->extension);
 	text_add_u32(text, 0); /* ftrace's own formats */

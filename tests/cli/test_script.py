@@ -13,12 +13,17 @@ from harness import FIXTURES, ROOT, SONDE, TestCase, fixture, needs_root, needs_
 
 PROGRAM = fixture("call_chain.c", flags=["-O1", "-fno-omit-frame-pointer"])
 PUBLIC = Path(os.environ.get("SONDE_PERF_DATA") or ROOT.parent / "shared/perf-data")
-PERF_RECORD = ("perf", "record", "-q", "--no-buildid-cache", "--no-bpf-event")
+PERF_RECORD = ("record", "-q", "--no-buildid-cache", "--no-bpf-event")
 
 
 class ScriptCase(TestCase):
     def script(self, *options, **keywords):
         return self.sonde("script", *options, **keywords)
+
+    def perf(self, command, *options):
+        """With a home of its own for its cache. It takes a pipe on stdin for a recording."""
+        source = ["-i", "perf.data"] if command in ("script", "report") else []
+        return self.command("perf", command, *source, *options, env={"HOME": self.dir})
 
     def hits(self, *options):
         return [item for item in self.script("--json", *options).json if item["type"] == "hit"]
@@ -38,12 +43,13 @@ class ScriptCase(TestCase):
 @needs_tool("perf")
 class WhatPerfRecords(ScriptCase):
     def perf_record(self, *options, probe="inner n word:string", arguments=(3, "child")):
-        self.command("perf", "probe", "-x", PROGRAM, f"{self.group}:first={probe}",
-                     "-a", f"{self.group}:outer_returns=outer%return $retval")
-        self.command(*PERF_RECORD, "-e", f"{self.group}:*", *options, PROGRAM, *arguments)
+        self.perf("probe", "-x", PROGRAM, "-a", f"{self.group}:first={probe}",
+                  "-a", f"{self.group}:outer_returns=outer%return $retval")
+        self.perf(*PERF_RECORD, "-o", "perf.data",
+                  "-e", f"{self.group}:*", *options, PROGRAM, *arguments)
 
     def assert_prints_as_perf(self, *options):
-        expected = self.command("perf", "script", *options).stdout
+        expected = self.perf("script", *options).stdout
         self.assertGreater(expected.count("\n"), 1)
         self.assertEqual(self.script(*options).stdout, expected)
 
@@ -62,12 +68,14 @@ class WhatPerfRecords(ScriptCase):
                 self.assert_prints_as_perf(*options.split())
 
     def test_tracepoints_and_software_events_print_byte_for_byte(self):
-        self.command(*PERF_RECORD, "-e", "sched:sched_process_*", "-e", "task:*", "-e",
-                     "raw_syscalls:sys_exit", "-e", "signal:*", PROGRAM, 1, "child")
+        self.perf(*PERF_RECORD, "-o", "perf.data",
+                  "-e", "sched:sched_process_e*,sched:sched_switch,raw_syscalls:*,signal:*,kmem:kmalloc",
+                   PROGRAM, 1, "child")
         self.assert_prints_as_perf()
         execs = [hit for hit in self.hits() if hit["event"] == "sched:sched_process_exec"]
         self.assertEqual([hit["args"]["filename"] for hit in execs], [PROGRAM])
-        self.command(*PERF_RECORD, "-e", "page-faults:u", "-c", 1, "-d", PROGRAM)
+        self.perf(*PERF_RECORD, "-o", "perf.data",
+                  "-e", "page-faults:u", "-c", 1, "-d", PROGRAM)
         self.assert_prints_as_perf("-F", "comm,tid,time,period,event,ip,dso")
 
     def test_values_that_perf_gets_wrong_are_right(self):
@@ -79,7 +87,7 @@ class WhatPerfRecords(ScriptCase):
         self.assertEqual([hit["args"]["n"] for hit in self.hits() if "n" in hit["args"]],
                          list(range(20000)))
         for options in ("", "-z"):
-            piped = self.shell(f'{" ".join(PERF_RECORD)} -e {self.group}:first {options} -o - '
+            piped = self.shell(f'perf {" ".join(PERF_RECORD)} -e {self.group}:first {options} -o - '
                                '"$PROGRAM" 3 | "$SONDE" script -i -')
             self.assertEqual(re.findall(r":first: \(\w+\) n=(\d)", piped.stdout), ["0", "1", "2"])
 
@@ -167,10 +175,10 @@ class WhatSondeRecords(ScriptCase):
             with self.subTest(options):
                 self.shell(f'"$SONDE" record -g -x "$PROGRAM" "inner n" {options} -- "$PROGRAM" 2000')
                 self.assertEqual(self.values(), list(range(2000)))
-                printed = self.command("perf", "script", "--no-inline").stdout
+                printed = self.perf("script", "--no-inline").stdout
                 self.assertEqual(len(re.findall(r"^call_chain .*:inner: ", printed, re.M)), 2000)
                 self.assertEqual(printed.count(" main+0x"), 2000)
-                report = self.command("perf", "report", "--stdio", "--no-children", "-s", "sym")
+                report = self.perf("report", "--stdio", "--no-children", "-s", "sym")
                 self.assertRegex(report.stdout, r"100\.00%\s+\[\.\] inner")
 
 

@@ -47,9 +47,10 @@ class Stacks(TestCase):
 
     @needs_tool("perf")
     def test_dwarf_unwinds_what_perf_recorded(self):
-        self.command("perf", "probe", "-x", WITHOUT_FRAMES, f"{self.group}:inner=inner")
+        self.command("perf", "probe", "-x", WITHOUT_FRAMES, f"{self.group}:inner=inner",
+                     env={"HOME": self.dir})
         self.command("perf", "record", "-N", "--no-bpf-event", "--call-graph", "dwarf", "-e",
-                     f"{self.group}:inner", WITHOUT_FRAMES)
+                     f"{self.group}:inner", "-o", "perf.data", WITHOUT_FRAMES)
         self.assert_known_chain(self.hits()[0])
 
     def test_library_is_the_one_loaded_at_the_time(self):
@@ -63,7 +64,7 @@ class Stacks(TestCase):
         program = shutil.copy(WITH_FRAMES, self.dir / "program")
         self.sonde("record", "-g", "-x", program, "inner n", "--", program)
         shutil.copy(WITHOUT_FRAMES, program)
-        result = self.sonde("script", "--json")
+        result = self.sonde("script", "--json", env={"HOME": self.dir})
         self.assertEqual(result.json[0]["args"], {"n": 0})
         self.assertEqual({frame["function"] for frame in result.json[0]["stack"]
                           if frame["binary"] == str(program)}, {None})
