@@ -302,7 +302,7 @@ uint64_t body_statement_end(const struct body *body, const struct body_row *star
 	return row->end;
 }
 
-/* gcc flags no end, but starts a new row there. */
+/* gcc flags no end, but starts a new row there. Go flags none where there is no prologue. */
 uint64_t body_prologue_end(const struct body *body)
 {
 	const struct body_row *first = body_row_at(body, body->instances->entry_address);
@@ -310,5 +310,7 @@ uint64_t body_prologue_end(const struct body *body)
 	for (const struct body_row *row = first; row && row < body->rows + body->row_count; row++)
 		if (row->ends_prologue)
 			return row->address;
+	if (body->is_go || dwarf_srclang(&body->unit->die) == DW_LANG_Mips_Assembler)
+		return body->instances->entry_address;
 	return first && body_row_at(body, first->end) ? first->end : body->instances->entry_address;
 }

@@ -122,6 +122,29 @@ bool linkage_exports(struct binary *binary, const char *name)
 	return false;
 }
 
+bool is_linkage_stub(struct binary *binary, uint64_t address)
+{
+	struct section section;
+
+	return binary_section_at(binary, address, &section) &&
+	       (starts_with(section.name, ".plt") || string_equals(section.name, ".iplt"));
+}
+
+bool linkage_maps_page_twice(struct binary *binary, uint64_t offset)
+{
+	uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(binary_elf(binary), i, &segment); i++) {
+		uint64_t end = segment.p_offset + segment.p_filesz;
+
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_W && end <= offset &&
+		    offset < roundup(end, page))
+			return true;
+	}
+	return false;
+}
+
 static bool relocated_value(Elf *elf, const GElf_Rela *relocation, uint64_t *value)
 {
 	uint64_t type = GELF_R_TYPE(relocation->r_info);

@@ -30,6 +30,12 @@ struct sonde_error *linkage_imports(struct binary *binary, struct string_vec *na
 /* Whether others can link to a symbol of that mangled name. It needs no debug file. */
 bool linkage_exports(struct binary *binary, const char *name);
 
+/* Whether address is in the PLT. */
+bool is_linkage_stub(struct binary *binary, uint64_t address);
+
+/* Whether an earlier writable segment also maps the page at a file offset, as lld has it. */
+bool linkage_maps_page_twice(struct binary *binary, uint64_t offset);
+
 /* The link-time address that the pointer at address holds once the file is loaded. */
 bool linkage_pointer_at(struct binary *binary, uint64_t address, uint64_t *pointer);
 

@@ -14,6 +14,7 @@
 #define REASON_NOT_STORED "not stored in its place in the frame yet"
 #define REASON_NOT_RETURNED "the function has not returned yet"
 #define REASON_MODULE_PER_CPU "per-CPU in a module, at an offset chosen on loading"
+#define REASON_TAIL_CALL "the function ends in a tail call"
 #define REASON_IMPLICIT_POINTER "the pointer is optimized out, but not what it points to"
 
 enum piece_kind {

@@ -284,7 +284,7 @@ static const char *why_no_result(const struct site_scope *scope, const struct fu
 	if (scope->moment == MOMENT_AT_ADDRESS || scope->point.is_inlined)
 		return REASON_NOT_RETURNED;
 	if (scope->moment == MOMENT_BEFORE_TAIL_CALL)
-		return "the function ends in a tail call";
+		return REASON_TAIL_CALL;
 	if (facts->has_other_convention && !is_llvm_local(facts))
 		return "the function does not use the standard calling convention";
 	return NULL;

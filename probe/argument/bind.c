@@ -303,7 +303,8 @@ static struct sonde_error *try_site(struct binding *binding, struct bound_site *
 
 		const char *reason = recipe_why_unavailable(lowered[i].recipe);
 
-		verdict->is_readable |= !reason;
+		/* No other spec would do better, and the calls are still worth seeing. */
+		verdict->is_readable |= !reason || string_equals(reason, REASON_TAIL_CALL);
 		if (reason && !verdict->reason) {
 			verdict->reason = reason;
 			verdict->context = &site->context;

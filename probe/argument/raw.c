@@ -169,7 +169,7 @@ static struct sonde_error *result_register(struct site_context *context, struct 
 
 	if (site->moment == MOMENT_BEFORE_TAIL_CALL)
 		return object_of_word(context,
-				      expr_unavailable(arena, "the function ends in a tail call"),
+				      expr_unavailable(arena, REASON_TAIL_CALL),
 				      object);
 	if (context->options.perf_compatible && site->place.is_return)
 		return object_of_word(context, raw_leaf(arena, RAW_WORD, "$retval"), object);

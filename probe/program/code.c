@@ -5,6 +5,7 @@
  */
 #include "probe/program/code.h"
 
+#include "dwarf/linkage.h"
 #include "dwarf/stack_frames.h"
 
 enum { MAX_COLD_ROUNDS = 4, MAX_RANGES = 4096, MAX_FUNCTION_SIZE = 16 << 20 };
@@ -114,7 +115,6 @@ static struct sonde_error *find_cold_part(const struct function_code *code,
 					  struct address_range *range, bool *is_cold)
 {
 	struct symbol symbol;
-	struct section section;
 
 	*is_cold = is_detour(code->binary, jump, range);
 	if (*is_cold)
@@ -125,8 +125,8 @@ static struct sonde_error *find_cold_part(const struct function_code *code,
 		*is_cold = strstr(symbol.name, ".cold") != NULL;
 		return NULL;
 	}
-	if (!binary_section_at(code->binary, jump->target, &section) ||
-	    strstr(section.name, "plt") || !unwound_range_at(code->binary, jump->target, range))
+	if (is_linkage_stub(code->binary, jump->target) ||
+	    !unwound_range_at(code->binary, jump->target, range))
 		return NULL;
 	*is_cold = frame_is_live(code->binary, jump->address);
 	return *is_cold ? NULL : acts_as_cold_part(code, *range, is_cold);

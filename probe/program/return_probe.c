@@ -13,6 +13,7 @@ struct proof {
 	size_t depth;
 	size_t visits;
 	bool holds;
+	bool trusts_imports;
 	struct arena arena;
 };
 
@@ -81,6 +82,8 @@ static struct sonde_error *prove_callee(struct proof *proof, struct binary *bina
 {
 	AUTO(code_free) struct function_code code = { 0 };
 
+	if (proof->trusts_imports && is_linkage_stub(binary, address))
+		return NULL;
 	proof->holds &=
 		address && proof->depth < MAX_CALL_DEPTH && ++proof->visits <= MAX_FUNCTIONS;
 	for (size_t i = 0; i < proof->depth; i++)
@@ -92,7 +95,8 @@ static struct sonde_error *prove_callee(struct proof *proof, struct binary *bina
 	return prove_function(proof, &code);
 }
 
-struct sonde_error *return_probe_is_exact(const struct function_code *code, bool *is_exact)
+struct sonde_error *return_probe_is_exact(const struct program_file *file,
+					  const struct function_code *code, bool *is_exact)
 {
 	const struct instruction *first = code_at(code, code->entry);
 	struct proof proof = {
@@ -100,17 +104,57 @@ struct sonde_error *return_probe_is_exact(const struct function_code *code, bool
 			 !code_has_mark(code, first, MARK_JUMP_TARGET) &&
 			 !frame_is_live(code->binary, code->entry) && !may_unwind(code->binary),
 	};
-	struct sonde_error *error = proof.holds ? prove_function(&proof, code) : NULL;
 
+	TRY(return_probe_is_harmless(file, &proof.trusts_imports));
+	struct sonde_error *error = proof.holds ? prove_function(&proof, code) : NULL;
 	arena_free(&proof.arena);
 	*is_exact = proof.holds;
 	return error;
 }
 
+/* libc's functions that unwind, switch stacks, look at their caller, or call back. */
+static bool is_hazard(const char *import)
+{
+	static const char *const prefixes[] = {
+		"backtrace",
+		"bsearch",
+		"call_once",
+		"clone",
+		"dl",
+		"fopencookie",
+		"fts",
+		"ftw",
+		"glob",
+		"lfind",
+		"lsearch",
+		"makecontext",
+		"nftw",
+		"pthread_atfork",
+		"pthread_cancel",
+		"pthread_exit",
+		"pthread_once",
+		"qsort",
+		"register_printf",
+		"scandir",
+		"tdelete",
+		"tdestroy",
+		"tfind",
+		"thrd_exit",
+		"tsearch",
+		"twalk",
+		"vfork",
+		"mcount",
+		"__fentry__",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (starts_with(import, prefixes[i]))
+			return true;
+	return false;
+}
+
 struct sonde_error *return_probe_is_harmless(const struct program_file *file, bool *is_harmless)
 {
-	static const char *const hazards[] = { "dlopen", "dlmopen", "makecontext", "pthread_cancel",
-					       "backtrace" };
 	AUTO_VEC struct string_vec imports = { 0 };
 
 	*is_harmless =
@@ -118,9 +162,9 @@ struct sonde_error *return_probe_is_harmless(const struct program_file *file, bo
 	VEC_FOR_EACH(library, &file->linkage.needed)
 		*is_harmless &=
 			starts_with(*library, "libc.so") || starts_with(*library, "libm.so");
-	TRY(linkage_imports(file->binary, &imports));
+	if (*is_harmless)
+		TRY(linkage_imports(file->binary, &imports));
 	VEC_FOR_EACH(name, &imports)
-		for (size_t i = 0; i < ARRAY_SIZE(hazards); i++)
-			*is_harmless &= !string_equals(*name, hazards[i]);
+		*is_harmless &= !is_hazard(*name);
 	return NULL;
 }

@@ -11,9 +11,10 @@
 #include "probe/program/files.h"
 
 /* Whether all that the function can run is known, and is shown to leave the stack alone. */
-struct sonde_error *return_probe_is_exact(const struct function_code *code, bool *is_exact);
+struct sonde_error *return_probe_is_exact(const struct program_file *file,
+					  const struct function_code *code, bool *is_exact);
 
-/* Whether the file is a program in which nothing unwinds or switches stacks. */
+/* Whether the file is a plain C program, in which nothing unwinds or switches stacks. */
 struct sonde_error *return_probe_is_harmless(const struct program_file *file, bool *is_harmless);
 
 #endif

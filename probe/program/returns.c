@@ -159,7 +159,7 @@ struct sonde_error *sites_add_returns(struct site_search *search, const struct c
 		return add_without_exits(&returns, entry);
 	TRY(find_exits(&returns, entry));
 	if (returns.has_tail_call)
-		TRY(return_probe_is_exact(&returns.code, &is_exact));
+		TRY(return_probe_is_exact(search->file, &returns.code, &is_exact));
 	if (is_exact)
 		return site_add(search, return_probe_site(&returns, entry));
 	if (!returns.sites.count) {

@@ -61,7 +61,7 @@ class Ifunc(TestCase):
 class Markers(TestCase):
     def test_operands_sites_and_semaphores(self):
         for build in ({"flags": ["-O2"]}, {"flags": ["-O0"]}, {"cc": "clang"},
-                      {"flags": ["-O2", "-fno-pie", "-no-pie", "-g0", "-fuse-ld=lld"]}):
+                      {"flags": ["-O2", "-fno-pie", "-no-pie", "-g0", "-fuse-ld=gold"]}):
             with self.subTest(**build):
                 program = fixture("programs/markers.c", **build)
                 result = self.trace_unharmed(
@@ -74,6 +74,10 @@ class Markers(TestCase):
                     ("sdt_shop:order", {"name": "single", "count": 1}),
                     ("sdt_shop:guarded", {"arg1": 42})])
 
+    def test_semaphore_that_the_kernel_may_miss(self):
+        program = fixture("programs/markers.c", flags=["-O2", "-fuse-ld=lld"])
+        self.assertIn("page twice", self.sonde("add", "-n", "-x", program, "%guarded").stderr)
+
     def test_operand_that_adds_two_registers(self):
         program = fixture("programs/markers.c")
         hit, = self.trace_unharmed(["-x", program, "%shop:indexed"], [program]).hits
@@ -83,7 +87,7 @@ class Markers(TestCase):
     def test_listing_and_mistakes(self):
         program = fixture("programs/markers.c")
         self.assertIn("shop:order", self.sonde("funcs", "-x", program).stdout)
-        for spec, words in [("%shop:oder", "shop:order"), ("%shop:order $arg3", "2 arguments")]:
+        for spec, words in [("%shop:oder", "shop:order"), ("%shop:order $arg3", "no argument 3")]:
             self.assertIn(words, self.sonde("add", "-n", "-x", program, spec, status=1).stderr)
 
     @needs_tool("/usr/bin/python3.11")

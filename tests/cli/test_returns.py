@@ -6,6 +6,7 @@ import unittest
 
 from harness import TestCase, fixture, needs_uprobes
 
+MAY_UNWIND = ["-O2", "-Wl,--no-as-needed", "-lstdc++"]
 BUILDS = [{"cc": "gcc", "flags": ["-O2"]}, {"cc": "gcc", "flags": ["-O0"]},
           {"cc": "gcc", "flags": ["-O2", "-fno-pie", "-no-pie"]}, {"cc": "clang", "flags": ["-Os"]}]
 FUNCTIONS = ["to_leaf", "to_noisy", "to_library", "to_pointer", "to_table", "switched", "threaded",
@@ -45,6 +46,7 @@ class Exits(TestCase):
 
     def test_calls_pair_up_through_every_exit(self):
         self.check_results(fixture("programs/exits.c"), "call")
+        self.check_results(fixture("programs/exits.c", flags=MAY_UNWIND), "call")
 
     def test_stripped_program(self):
         self.check_results(fixture("programs/exits.c", flags=["-O2", "-s", "-rdynamic"]), "call")
@@ -106,10 +108,8 @@ class AwkwardCode(TestCase):
         self.assertEqual(result.values_in("retpoline", "$retval"), [5])
 
     def test_probe_moves_off_instructions_that_uprobes_cannot_run(self):
-        result = self.run_with("bump step counter[0]", "compares n=%di:s32", "fills+5")
+        result = self.run_with("bump step", "compares n=%di:s32", "fills+5")
         self.assertEqual(result.values_in("bump", "step"), [5, 6])
-        for value in result.values_in("bump", "counter[0]"):
-            self.assertIn("unavailable", value)
         self.assertEqual(result.values_in("compares", "n"), [1])
         self.assertEqual(len(result.hits_in("fills")), 1)
 
@@ -138,8 +138,13 @@ class Refusals(TestCase):
 
     @on_x86
     def test_hidden_return_in_a_program_that_may_unwind(self):
-        program = fixture("programs/awkward.c", flags=["-O2", "-Wl,--no-as-needed", "-lstdc++"])
+        program = fixture("programs/awkward.c", flags=MAY_UNWIND)
         self.assertIn("could crash the program", self.refusal(program, "retpoline%return"))
+
+    @on_x86
+    def test_memory_that_changes_before_a_moved_probe(self):
+        self.assertIn("neighbouring instruction",
+                      self.refusal(fixture("programs/awkward.c"), "bump counter[0]"))
 
     def test_function_without_a_return(self):
         self.assertIn("never returns", self.refusal(fixture("programs/exits.c"), "finish%return"))
@@ -149,4 +154,5 @@ class Refusals(TestCase):
             with self.subTest(cc=cc):
                 lines = self.sonde("add", "-n", "-x", fixture("programs/exits.c", cc=cc),
                                    *(f"{name}%return" for name in FUNCTIONS + ["descend"])).stdout
-                self.assertEqual(re.findall(r"^r:\S+/(\w+)__return", lines, re.M), ["to_leaf"])
+                self.assertEqual(re.findall(r"^r:\S+/(\w+)__return", lines, re.M), 
+                                 ["to_leaf", "to_noisy", "to_library"])
