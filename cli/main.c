@@ -20,6 +20,7 @@
 	X(script) \
 	X(report) \
 	X(doctor) \
+	X(cache) \
 	X(help)
 /* clang-format on */
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 static FILE *pager;
@@ -159,12 +160,31 @@ static void observe_warning(void *context, const char *message)
 	print_warning("%s", message);
 }
 
+/* Quick tasks pass in silence, and slow ones are not drawn more often than can be read. */
+static bool progress_is_due(const char *task)
+{
+	enum { SILENT_MS = 500, REDRAW_MS = 90 };
+	static int64_t due_ms;
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	bool is_due = task && due_ms && now_ms >= due_ms;
+	if (!task)
+		due_ms = 0;
+	else if (!due_ms || is_due)
+		due_ms = now_ms + (is_due ? REDRAW_MS : SILENT_MS);
+	return is_due;
+}
+
 static void observe_progress(void *context, const char *task, uint64_t done, uint64_t total)
 {
 	(void)context;
-	clear_progress();
-	if (!task || !isatty(STDERR_FILENO))
+	if (!task)
+		clear_progress();
+	if (!progress_is_due(task) || !isatty(STDERR_FILENO))
 		return;
+	clear_progress();
 	print_safely(stderr, "%s", task);
 	if (total)
 		fprintf(stderr, " %.0f%%", 100 * (double)done / (double)total);

@@ -1,58 +1,59 @@
 #include "dwarf/parallel.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <time.h>
 
 #include "base/util.h"
 
-enum { BYTES_WORTH_A_THREAD = 512 * 1024 };
+enum { BYTES_WORTH_A_THREAD = 512 * 1024, REPORTS_A_SECOND = 10, NANOSECONDS = 1000000000 };
+
+struct crew {
+	const struct parallel_job *job;
+	atomic_size_t next_piece;
+	atomic_size_t finished_pieces;
+};
 
 struct thread {
-	const struct parallel_job *job;
-	atomic_size_t *next_piece;
+	struct crew *crew;
 	size_t number;
 	pthread_t handle;
 	size_t piece;
 	struct sonde_error *error;
 };
 
-size_t threads_for(uint64_t bytes)
+static size_t threads_for(const struct parallel_job *job)
 {
 	cpu_set_t allowed;
 	/* The call fails where there are more CPUs than the set holds. */
 	size_t cpus = sched_getaffinity(0, sizeof(allowed), &allowed) ? MAX_THREADS :
 									(size_t)CPU_COUNT(&allowed);
 
-	return MIN(MIN(cpus, MAX_THREADS), bytes / BYTES_WORTH_A_THREAD + 1);
-}
-
-static void report(const struct parallel_job *job, const char *task, size_t done)
-{
-	if (job->observer->progress)
-		job->observer->progress(job->observer->context, task, done, job->piece_count);
+	return MIN(MIN(cpus, MAX_THREADS), MIN(job->bytes / BYTES_WORTH_A_THREAD, job->piece_count));
 }
 
 static void *take_pieces(void *context)
 {
 	struct thread *thread = context;
-	const struct parallel_job *job = thread->job;
+	struct crew *crew = thread->crew;
+	const struct parallel_job *job = crew->job;
 
-	while (!thread->error && (thread->piece = (*thread->next_piece)++) < job->piece_count) {
-		if (thread->number == 0)
-			report(job, job->task, thread->piece);
+	while (!thread->error && (thread->piece = crew->next_piece++) < job->piece_count) {
 		thread->error = job->work(job->context, thread->number, thread->piece);
+		crew->finished_pieces++;
 	}
-	*thread->next_piece = job->piece_count;
+	crew->next_piece = job->piece_count;
 	return NULL;
 }
 
-/* Returns how many threads there are, the caller included: fewer only take longer. */
+/* Returns how many were started: fewer only take longer. */
 static size_t start_threads(struct thread *threads, size_t wanted)
 {
 	sigset_t all, before;
-	size_t count = 1;
+	size_t count = 0;
 
 	/* Signals stay with the program's own threads. */
 	sigfillset(&all);
@@ -64,24 +65,48 @@ static size_t start_threads(struct thread *threads, size_t wanted)
 	return count;
 }
 
+static void report(const struct crew *crew, const char *task)
+{
+	const struct sonde_observer *observer = crew->job->observer;
+
+	if (observer->progress)
+		observer->progress(observer->context, task, crew->finished_pieces,
+				   crew->job->piece_count);
+}
+
+static void wait_for(const struct thread *thread)
+{
+	struct timespec until;
+
+	do {
+		report(thread->crew, thread->crew->job->task);
+		clock_gettime(CLOCK_REALTIME, &until);
+		until.tv_nsec += NANOSECONDS / REPORTS_A_SECOND;
+		until.tv_sec += until.tv_nsec / NANOSECONDS;
+		until.tv_nsec %= NANOSECONDS;
+	} while (pthread_timedjoin_np(thread->handle, NULL, &until) == ETIMEDOUT);
+}
+
 struct sonde_error *parallel_run(const struct parallel_job *job)
 {
-	struct thread threads[MAX_THREADS];
-	atomic_size_t next_piece = 0;
+	struct thread threads[MAX_THREADS], *first = &threads[0];
+	struct crew crew = { .job = job };
 
 	for (size_t i = 0; i < MAX_THREADS; i++)
-		threads[i] = (struct thread){ .job = job, .next_piece = &next_piece, .number = i };
-	size_t count = start_threads(threads, MIN(job->thread_count, job->piece_count));
-	take_pieces(&threads[0]);
-	struct thread *first = &threads[0];
-	for (size_t i = 1; i < count; i++) {
-		pthread_join(threads[i].handle, NULL);
+		threads[i] = (struct thread){ .crew = &crew, .number = i };
+	size_t count = start_threads(threads, threads_for(job));
+	if (!count) {
+		take_pieces(first);
+		return first->error;
+	}
+	for (size_t i = 0; i < count; i++) {
+		wait_for(&threads[i]);
 		if (threads[i].error && (!first->error || threads[i].piece < first->piece))
 			first = &threads[i];
 	}
 	for (size_t i = 0; i < count; i++)
 		if (&threads[i] != first)
 			sonde_error_free(threads[i].error);
-	report(job, NULL, job->piece_count);
+	report(&crew, NULL);
 	return first->error;
 }

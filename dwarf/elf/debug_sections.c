@@ -144,7 +144,7 @@ static struct sonde_error *build_sections(void *context, struct text *bytes)
 		.work = fill_section,
 		.context = preparation,
 		.piece_count = preparation->pending.count,
-		.thread_count = threads_for(preparation->size),
+		.bytes = preparation->size,
 		.observer = &preparation->file->search->observer,
 		.task = "inflating debuginfo",
 	};

@@ -55,12 +55,10 @@ static struct sonde_error *scan_batch(struct index_scan *scan)
 		.observer = &scan->binary->search->observer,
 		.task = arena_printf(&scan->arena, "indexing %s", path_basename(scan->binary->path)),
 	};
-	uint64_t bytes = 0;
 
 	TRY_ALLOC(job.task);
 	VEC_FOR_EACH(place, &scan->batch)
-		bytes += cursor_left(&scan->units.items[*place].bytes);
-	job.thread_count = threads_for(bytes);
+		job.bytes += cursor_left(&scan->units.items[*place].bytes);
 	/* A type that was seen before counts as seen earlier, which holds within a batch. */
 	for (size_t i = 0; i < MAX_THREADS; i++)
 		free(TAKE(scan->scanners[i].recent));

@@ -60,10 +60,10 @@ def explore_kernel(bench, series):
         compare(bench, f"{series} {work}", [[SONDE, *ours, *target, point] for point in points],
                 [["perf", "probe", *target, theirs, point] for point in points], (5, 50), status)
         for work, ours, theirs, points, status in [
-            ("add -n", ["add", "-n"], "-D", [f"{name} $params" for name in names[:9]], None),
+            ("add -n", ["add", "-n"], "-D", [f"{name} $params" for name in names[:9]], 0),
             ("vars", ["vars"], "-V", names[:9], 0),
             ("lines", ["lines"], "-L", names[:9], 0),
-            ("FILE:LINE", ["add", "-n"], "-D", lines, None),
+            ("FILE:LINE", ["add", "-n"], "-D", lines, 0),
             ("no such name", ["add", "-n"], "-D", [f"{name}_xq" for name in names[:9]], 1),
         ]]
     cold, warm, peer = zip(*timings)

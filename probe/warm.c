@@ -1,0 +1,34 @@
+/* Filling the cache ahead of need. */
+#include <sonde/cache.h>
+
+#include "probe/target.h"
+
+static struct sonde_error *
+warm_binaries(struct sonde_target *target,
+	      struct sonde_error *(*visit)(void *context, const struct sonde_cache_warmed *warmed),
+	      void *context)
+{
+	AUTO_VEC struct binary_vec binaries = { 0 };
+
+	TRY(target->ops->find_binaries(target, NULL, &binaries));
+	VEC_FOR_EACH(binary, &binaries) {
+		size_t symbols, functions;
+
+		TRY(binary_warm(*binary, &symbols, &functions));
+		struct sonde_cache_warmed warmed = { binary_path(*binary), binary_build_id(*binary),
+						     symbols, functions };
+		TRY(visit(context, &warmed));
+	}
+	return NULL;
+}
+
+struct sonde_error *
+sonde_cache_warm(struct sonde_target *target,
+		 struct sonde_error *(*visit)(void *context, const struct sonde_cache_warmed *warmed),
+		 void *context)
+{
+	target->search.must_cache = true;
+	struct sonde_error *error = warm_binaries(target, visit, context);
+	target->search.must_cache = false;
+	return error;
+}
