@@ -184,7 +184,6 @@ struct sonde_error *abi_locate_parameters(const struct signature *signature, str
 {
 	const struct arch *arch = signature->arch;
 	struct allocator allocator = {
-		.arch = arch,
 		.arena = arena,
 		.registers = arch->argument_registers,
 		.registers_left = arch->argument_register_count,
@@ -194,11 +193,9 @@ struct sonde_error *abi_locate_parameters(const struct signature *signature, str
 	struct passing passing;
 	struct shape result;
 
-	if (signature->language == LANGUAGE_GO)
-		return go_locate_parameters(signature, arena);
 	/* The address of a result in memory comes first; arm64 has x8 for it. */
 	TRY(classify(signature, signature->result, &result, &passing));
-	allocator.is_lost = is_x86(arch) && result.is_unknown;
+	allocator.is_lost = (is_x86(arch) && result.is_unknown) || signature->language == LANGUAGE_GO;
 	if (is_x86(arch) && passing.way != IN_REGISTERS && !is_returned_in_x87(arch, &result))
 		TRY_ALLOC(take_pointer(&allocator));
 	for (size_t i = 0; i < signature->parameter_count; i++)
@@ -206,12 +203,10 @@ struct sonde_error *abi_locate_parameters(const struct signature *signature, str
 	return NULL;
 }
 
-struct sonde_error *abi_locate_result(const struct signature *signature, const struct expr *frame,
-				      struct arena *arena, struct location *location)
+struct sonde_error *abi_locate_result(const struct signature *signature, struct arena *arena, struct location *location)
 {
 	const struct arch *arch = signature->arch;
 	struct allocator allocator = {
-		.arch = arch,
 		.arena = arena,
 		.registers = arch->result_registers,
 		.registers_left = ARRAY_SIZE(arch->result_registers),
@@ -221,7 +216,7 @@ struct sonde_error *abi_locate_result(const struct signature *signature, const s
 	struct shape shape;
 
 	if (signature->language == LANGUAGE_GO)
-		return go_locate_result(signature, frame, arena, location);
+		return go_locate_result(signature, arena, location);
 	TRY(classify(signature, signature->result, &shape, &passing));
 	if (shape.is_unknown)
 		return lose_track(&allocator, location);

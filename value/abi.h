@@ -15,13 +15,15 @@ struct signature {
 
 /*
  * Sets the location of each parameter at the function's first instruction. One whose type has no
- * known convention is unavailable, and so are those after it.
+ * known convention is unavailable, and so are those after it, and all of Go's.
  */
 struct sonde_error *abi_locate_parameters(const struct signature *signature, struct arena *arena);
 
-/* Where the result is at a return, given the stack pointer from before the call. */
-struct sonde_error *abi_locate_result(const struct signature *signature, const struct expr *frame,
-				      struct arena *arena, struct location *location);
+/* Where the result is at a return. */
+struct sonde_error *abi_locate_result(const struct signature *signature, struct arena *arena, struct location *location);
+
+/* Go's debuginfo gives a struct's pieces without the padding between them. This puts it back. */
+struct sonde_error *abi_mend_go_pieces(const struct type *type, struct arena *arena, struct location *location);
 
 /* Whether a call leaves the register as it was. Go's calls preserve none. */
 bool abi_preserves_register(const struct arch *arch, uint64_t number);

@@ -1,6 +1,7 @@
 /*
- * Go's register convention (ABIInternal, from Go 1.17 on x86-64 and 1.18 on arm64): each scalar of
- * a value takes a register of its own, and a value that does not fit goes on the stack whole.
+ * Go's register convention (from Go 1.17 on x86-64 and 1.18 on arm64): each scalar of a value takes
+ * a register of its own, and a value that does not fit goes on the stack whole. Go's debuginfo omits
+ * unnamed parameters, so only results, whose registers start afresh, can be placed by the convention.
  */
 #include <elf.h>
 
@@ -9,28 +10,26 @@
 static const uint16_t x86_64_registers[] = { 0, 3, 2, 5, 4, 8, 9, 10, 11 };
 static const uint16_t arm64_registers[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
 
-static void refill_registers(struct allocator *allocator)
-{
-	bool is_x86 = allocator->arch->machine == EM_X86_64;
+/* Pieces at given positions, with the gaps between them filled. */
+struct layout {
+	struct piece_vec pieces;
+	uint64_t end;
+};
 
-	allocator->registers = is_x86 ? x86_64_registers : arm64_registers;
-	allocator->registers_left =
-		is_x86 ? ARRAY_SIZE(x86_64_registers) : ARRAY_SIZE(arm64_registers);
-	allocator->vectors_left = is_x86 ? 15 : 16;
+static void layout_free(struct layout *layout)
+{
+	vec_free(&layout->pieces);
 }
 
-static struct allocator new_allocator(const struct arch *arch, const struct expr *frame,
-				      struct arena *arena)
+static struct sonde_error *lay_piece(struct layout *layout, uint64_t position, struct piece piece)
 {
-	/* On arm64 the caller's own return address lies below the arguments. */
-	struct allocator allocator = {
-		.arch = arch,
-		.arena = arena,
-		.stack = expr_offset(arena, frame, arch->return_address_size ? 0 : 8),
-	};
-
-	refill_registers(&allocator);
-	return allocator;
+	if (position < layout->end)
+		return NULL;
+	if (position > layout->end)
+		TRY(VEC_PUSH(&layout->pieces, (struct piece){ PIECE_UNAVAILABLE, position - layout->end,
+							      .reason = REASON_OPTIMIZED_OUT }));
+	layout->end = position + piece.bit_size;
+	return VEC_PUSH(&layout->pieces, piece);
 }
 
 static bool fits_in_registers(const struct allocator *allocator, const struct shape *shape)
@@ -39,87 +38,83 @@ static bool fits_in_registers(const struct allocator *allocator, const struct sh
 
 	for (size_t i = 0; i < shape->scalar_count; i++)
 		floats += shape->scalars[i].type->kind == TYPE_FLOAT;
-	return shape->size && !shape->has_array && !shape->has_more_scalars &&
-	       floats <= allocator->vectors_left &&
+	return !shape->has_array && !shape->has_more_scalars && floats <= allocator->vectors_left &&
 	       shape->scalar_count - floats <= allocator->registers_left;
 }
 
-/* Appends the pieces of a value that starts at bit start of what they describe; moves *end. */
-static struct sonde_error *place(struct allocator *allocator, const struct type *type,
-				 uint64_t start, uint64_t *end, struct piece_vec *pieces)
+static struct sonde_error *place(struct allocator *allocator, struct type_member result,
+				 struct layout *layout)
 {
 	struct shape shape;
-	bool in_registers;
 
-	TRY(shape_of(type, &shape));
+	TRY(shape_of(result.type, &shape));
 	allocator->is_lost |= shape.is_unknown;
-	in_registers = fits_in_registers(allocator, &shape);
-	for (size_t i = 0; i < (in_registers ? shape.scalar_count : 1); i++) {
-		const struct scalar *scalar = &shape.scalars[i];
-		uint64_t position = start + (in_registers ? scalar->bit_offset : 0);
-		struct piece piece = { PIECE_MEMORY, .bit_size = shape.size * 8 };
-
-		allocator->is_lost |= position < *end;
-		if (position > *end)
-			TRY(VEC_PUSH(pieces, (struct piece){ PIECE_UNAVAILABLE, position - *end,
-							     .reason = REASON_OPTIMIZED_OUT }));
-		if (!in_registers)
-			piece.expr = take_stack(allocator, shape.size, shape.alignment);
-		else if (scalar->type->kind == TYPE_FLOAT)
-			piece = take_vector(allocator, scalar->bit_size);
-		else
-			piece = take_register(allocator, scalar->bit_size);
-		TRY(VEC_PUSH(pieces, piece));
-		*end = position + piece.bit_size;
-	}
+	if (!fits_in_registers(allocator, &shape))
+		return lay_piece(layout, result.bit_offset,
+				 (struct piece){ PIECE_UNAVAILABLE, shape.size * 8,
+						 .reason = "returned on the stack, where Go does not say" });
+	for (const struct scalar *scalar = shape.scalars; scalar < shape.scalars + shape.scalar_count;
+	     scalar++)
+		TRY(lay_piece(layout, result.bit_offset + scalar->bit_offset,
+			      scalar->type->kind == TYPE_FLOAT ? take_vector(allocator, scalar->bit_size) :
+								 take_register(allocator, scalar->bit_size)));
 	return NULL;
 }
 
-static struct sonde_error *place_each(struct allocator *allocator, const struct type_member *values,
-				      size_t count, struct location *location)
+struct sonde_error *go_locate_result(const struct signature *signature, struct arena *arena,
+				     struct location *location)
 {
-	AUTO_VEC struct piece_vec pieces = { 0 };
-	uint64_t end = 0;
+	bool is_x86 = signature->arch->machine == EM_X86_64;
+	struct allocator allocator = {
+		.arena = arena,
+		.registers = is_x86 ? x86_64_registers : arm64_registers,
+		.registers_left = is_x86 ? ARRAY_SIZE(x86_64_registers) : ARRAY_SIZE(arm64_registers),
+		.vectors_left = is_x86 ? 15 : 16,
+	};
+	struct type_body results = { &(struct type_member){ .type = signature->result }, 1, NULL, 0 };
+	AUTO(layout_free) struct layout layout = { 0 };
 
-	for (size_t i = 0; i < count; i++)
-		TRY(place(allocator, values[i].type, values[i].bit_offset, &end, &pieces));
-	if (allocator->is_lost)
-		return lose_track(allocator, location);
-	return location_of_pieces(allocator->arena, &pieces, location);
+	if (signature->result->kind == TYPE_STRUCT && !signature->result->name)
+		results = signature->result->body;
+	for (size_t i = 0; i < results.member_count; i++)
+		TRY(place(&allocator, results.members[i], &layout));
+	if (allocator.is_lost)
+		return lose_track(&allocator, location);
+	return location_of_pieces(arena, &layout.pieces, location);
 }
 
-static struct sonde_error *place_parameters(const struct signature *signature,
-					    struct allocator *allocator)
+static bool has_piece_for_each_scalar(struct location location, const struct shape *shape)
 {
-	for (size_t i = 0; i < signature->parameter_count; i++) {
-		struct variable *parameter = &signature->parameters[i];
+	for (size_t i = 0; i < MIN(location.count, shape->scalar_count); i++)
+		if (location.pieces[i].bit_size != shape->scalars[i].bit_size &&
+		    location.pieces[i].bit_size != WHOLE_OBJECT)
+			return false;
+	return location.count == shape->scalar_count && !shape->has_more_scalars;
+}
 
-		TRY(place_each(allocator, &(struct type_member){ .type = parameter->type }, 1,
-			       &parameter->location));
+struct sonde_error *abi_mend_go_pieces(const struct type *type, struct arena *arena,
+				       struct location *location)
+{
+	AUTO(layout_free) struct layout layout = { 0 };
+	uint64_t total = 0;
+	struct shape shape;
+
+	if (!type_is_aggregate(type) || location_why_unavailable(*location) ||
+	    (location->pieces->kind == PIECE_MEMORY && location->pieces->bit_size == WHOLE_OBJECT))
+		return NULL;
+	TRY(shape_of(type, &shape));
+	for (size_t i = 0; i < location->count; i++)
+		total += location->pieces[i].bit_size;
+	if (total == shape.size * 8)
+		return NULL;
+	if (!has_piece_for_each_scalar(*location, &shape))
+		return location_unavailable(arena, "Go's debuginfo does not say which fields are where",
+					    location);
+	for (size_t i = 0; i < location->count; i++) {
+		struct piece piece = location->pieces[i];
+
+		piece.bit_size = shape.scalars[i].bit_size;
+		TRY(lay_piece(&layout, shape.scalars[i].bit_offset, piece));
 	}
-	return NULL;
-}
-
-struct sonde_error *go_locate_parameters(const struct signature *signature, struct arena *arena)
-{
-	struct allocator allocator =
-		new_allocator(signature->arch, abi_frame_at_entry(signature->arch, arena), arena);
-
-	return place_parameters(signature, &allocator);
-}
-
-struct sonde_error *go_locate_result(const struct signature *signature, const struct expr *frame,
-				     struct arena *arena, struct location *location)
-{
-	struct allocator allocator = new_allocator(signature->arch, frame, arena);
-	const struct type *result = signature->result;
-
-	/* Results on the stack follow the parameters there. */
-	TRY(place_parameters(signature, &allocator));
-	allocator.stack_used = roundup(allocator.stack_used, UINT64_C(8));
-	refill_registers(&allocator);
-	if (result->kind == TYPE_STRUCT && !result->name)
-		return place_each(&allocator, result->body.members, result->body.member_count,
-				  location);
-	return place_each(&allocator, &(struct type_member){ .type = result }, 1, location);
+	return location_of_pieces(arena, &layout.pieces, location);
 }

@@ -31,7 +31,6 @@ struct sonde_error *shape_of(const struct type *type, struct shape *shape);
 
 /* Hands out registers and stack space to one value after another. */
 struct allocator {
-	const struct arch *arch;
 	struct arena *arena;
 	const uint16_t *registers;
 	size_t registers_left;
@@ -47,8 +46,7 @@ struct piece take_vector(struct allocator *allocator, uint64_t bit_size);
 const struct expr *take_stack(struct allocator *allocator, uint64_t size, uint64_t alignment);
 struct sonde_error *lose_track(struct allocator *allocator, struct location *location);
 
-struct sonde_error *go_locate_parameters(const struct signature *signature, struct arena *arena);
-struct sonde_error *go_locate_result(const struct signature *signature, const struct expr *frame,
-				     struct arena *arena, struct location *location);
+struct sonde_error *go_locate_result(const struct signature *signature, struct arena *arena,
+ struct location *location);
 
 #endif

@@ -115,3 +115,10 @@ enum language die_language(Dwarf_Die *die, enum language fallback)
 		return LANGUAGE_C;
 	}
 }
+
+bool is_made_by(Dwarf_Die *unit, const char *word)
+{
+	Dwarf_Attribute attribute;
+
+	return strstr(dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute)) ?: "", word);
+}

@@ -34,4 +34,7 @@ Dwarf_Die die_full_type(Dwarf_Die *die);
 /* Of the unit that die was written in. dwz's shared units have none, and give fallback. */
 enum language die_language(Dwarf_Die *die, enum language fallback);
 
+/* Whether the DW_AT_producer of a unit has this word. rustc has "clang" too. */
+bool is_made_by(Dwarf_Die *unit, const char *word);
+
 #endif

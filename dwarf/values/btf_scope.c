@@ -177,7 +177,7 @@ static struct sonde_error *result(struct scope *base, struct variable *variable)
 	if (scope->doubt || scope->moment != MOMENT_AFTER_RETURN)
 		return location_unavailable(base->arena, scope->doubt ?: REASON_NOT_RETURNED,
 					    &variable->location);
-	return abi_locate_result(&scope->signature, NULL, base->arena, &variable->location);
+	return abi_locate_result(&scope->signature, base->arena, &variable->location);
 }
 
 static const struct scope_ops prototype_ops = {

@@ -8,6 +8,7 @@
 #include "dwarf/values/memo.h"
 #include "value/location.h"
 
+#define REASON_BAD_LOCATION "its location in the debuginfo is malformed"
 #define REASON_NO_FRAME "the function's stack frame is not set up here"
 
 struct frame {

@@ -127,7 +127,7 @@ static struct sonde_error *search_aliases(struct search *search)
 		if (other.address != alias.address)
 			break;
 		search->name = other.name;
-		if (other.is_global && other.size == alias.size)
+		if (other.is_global && (other.size == alias.size || !alias.size))
 			TRY(search_index(search));
 	}
 	return NULL;

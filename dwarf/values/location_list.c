@@ -53,7 +53,7 @@ bool location_list_open(struct binary *binary, Dwarf_Die *die, Dwarf_Attribute *
 	if (!list_offset(encoding, attribute, list->entries, &offset))
 		return false;
 	cursor_seek(&list->entries, offset);
-	if (dwarf_lowpc(&encoding->skeleton, &list->base))
+	if (dwarf_lowpc(&encoding->unit, &list->base))
 		list->base = 0;
 	return true;
 }

@@ -5,8 +5,6 @@
 #include "dwarf/values/frame.h"
 #include "dwarf/values/operations.h"
 
-#define REASON_BAD_LOCATION "its location in the debuginfo is malformed"
-
 struct program {
 	const struct frame *frame;
 	struct encoding *encoding; /* NULL for call frame information */

@@ -10,10 +10,7 @@ bool encoding_of(struct binary *binary, Dwarf_CU *unit, struct encoding *encodin
 	    dwarf_cu_info(unit, NULL, &type, NULL, NULL, NULL, NULL, NULL))
 		return false;
 	encoding->is_split = type == DW_UT_split_compile;
-	encoding->skeleton = encoding->unit;
-	return !encoding->is_split ||
-	       (!dwarf_cu_info(unit, NULL, NULL, NULL, &encoding->skeleton, NULL, NULL, NULL) &&
-		encoding->skeleton.cu);
+	return true;
 }
 
 bool encoding_address(struct encoding *encoding, uint64_t index, uint64_t *address)
@@ -23,9 +20,12 @@ bool encoding_address(struct encoding *encoding, uint64_t index, uint64_t *addre
 	struct cursor table;
 	Elf_Data section;
 	Dwarf_Word base;
+	Dwarf_Die owner;
 
-	if (dwarf_formudata(dwarf_attr(&encoding->skeleton, name, &attribute), &base) ||
-	    !debuginfo_section(encoding->binary, &encoding->skeleton, ".debug_addr", &section))
+	/* A split unit has it through its skeleton, whose file holds the table. */
+	if (dwarf_formudata(dwarf_attr_integrate(&encoding->unit, name, &attribute), &base) ||
+	    !dwarf_cu_die(attribute.cu, &owner, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    !debuginfo_section(encoding->binary, &owner, ".debug_addr", &section))
 		return false;
 	table = cursor_over(section.d_buf, section.d_size);
 	cursor_seek(&table, base);

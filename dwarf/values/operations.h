@@ -12,7 +12,6 @@
 struct encoding {
 	struct binary *binary;
 	Dwarf_Die unit;
-	Dwarf_Die skeleton; /* the unit itself, unless that is split */
 	bool is_split;
 	uint16_t version;
 	uint8_t address_size;

@@ -22,13 +22,11 @@ struct function_facts {
 static bool has_other_convention(struct site_scope *scope)
 {
 	uint64_t convention = die_number(&scope->frame.subprogram, DW_AT_calling_convention);
-	Dwarf_Attribute attribute;
-	const char *producer;
+
 
 	if (scope->viewpoint.language != LANGUAGE_GO)
 		return convention && convention != DW_CC_normal && convention != DW_CC_program;
-	producer = dwarf_formstring(dwarf_attr(&scope->viewpoint.unit, DW_AT_producer, &attribute));
-	return !producer || !strstr(producer, "regabi");
+	return !is_made_by(&scope->viewpoint.unit, "regabi");
 }
 
 static struct sonde_error *gather_facts(struct site_scope *scope, struct function_facts *facts)
@@ -125,7 +123,7 @@ static struct sonde_error *add_parameter(struct site_scope *scope, Dwarf_Die die
 
 static struct sonde_error *read_parameters(struct site_scope *scope, struct prototype *prototype)
 {
-	/* Go leaves unnamed parameters out of an abstract function, but never out of a copy. */
+	/* Go leaves unnamed results out of an abstract function, but never out of a copy. */
 	if (scope->viewpoint.language == LANGUAGE_GO) {
 		FOR_EACH_CHILD(child, &scope->viewpoint.function)
 		if (dwarf_tag(&child) == DW_TAG_formal_parameter)
@@ -234,7 +232,9 @@ struct sonde_error *parameter_settle(struct site_scope *scope, const struct loca
 	bool is_waiting = awaits_prologue(&scope->frame, local, *location);
 	struct function_facts facts;
 
-	if (!is_waiting && !(is_starting && !point->is_inlined && is_incomplete(*location)))
+	/* Go lists where its parameters are from the first instruction on. */
+	if (scope->viewpoint.language == LANGUAGE_GO ||
+	    (!is_waiting && !(is_starting && !point->is_inlined && is_incomplete(*location))))
 		return NULL;
 	TRY(gather_facts(scope, &facts));
 	if (point->is_inlined) {
@@ -294,7 +294,6 @@ struct sonde_error *result_describe(struct scope *base, struct variable *variabl
 {
 	AUTO(prototype_free) struct prototype prototype = { 0 };
 	struct site_scope *scope = site_scope_of(base);
-	const struct expr *frame_address;
 	struct function_facts facts;
 	const char *reason;
 
@@ -303,8 +302,7 @@ struct sonde_error *result_describe(struct scope *base, struct variable *variabl
 	*variable = (struct variable){ .name = "$retval", .type = prototype.signature.result };
 	if ((reason = why_no_result(scope, &facts)))
 		return location_unavailable(base->arena, reason, &variable->location);
-	TRY(base->ops->frame_address(base, &frame_address));
-	TRY(abi_locate_result(&prototype.signature, frame_address, base->arena,
+	TRY(abi_locate_result(&prototype.signature, base->arena,
 			      &variable->location));
 	return may_have_lost_result(&facts) ? confirm_result(scope, &facts, &variable->location)
 					    : NULL;

@@ -7,6 +7,7 @@
 #include "dwarf/values/outline.h"
 #include "dwarf/values/site_scope.h"
 #include "dwarf/values/types.h"
+#include "value/abi.h"
 
 struct sonde_error *scope_need_locals(struct site_scope *scope)
 {
@@ -47,6 +48,35 @@ static bool is_below_kernel_stack(const struct frame *frame, struct location loc
 	return false;
 }
 
+static bool computes_with(const struct expr *expr, const struct expr *leaf)
+{
+	if (!expr || expr->kind == EXPR_LOAD)
+		return false;
+	return expr_equals(expr, leaf) || computes_with(expr->operands[0], leaf) ||
+	       computes_with(expr->operands[1], leaf);
+}
+
+/* When LLVM spills an input of a computed value, it may write the slot's address for its contents. */
+static bool mistakes_slot_for_value(struct site_scope *scope, const struct type *type,
+				    struct location location)
+{
+	enum type_kind kind = type_underlying(type)->kind;
+	const struct expr *base;
+
+	if (kind == TYPE_POINTER || kind == TYPE_REFERENCE || !is_made_by(&scope->viewpoint.unit, "clang") ||
+	    !(base = frame_base(&scope->frame)))
+		return false;
+	for (size_t i = 0; i < location.count; i++) {
+		const struct piece *piece = &location.pieces[i];
+
+		/* A struct may hold a pointer to the stack, as a slice of a local array does. */
+		if (piece->kind == PIECE_VALUE && computes_with(piece->expr, base) &&
+		    !(type_is_aggregate(type) && piece->bit_size >= 64))
+			return true;
+	}
+	return false;
+}
+
 static struct sonde_error *locate_local(struct site_scope *scope, const struct local *local,
 					const struct type *type, struct location *location)
 {
@@ -59,6 +89,10 @@ static struct sonde_error *locate_local(struct site_scope *scope, const struct l
 	frame.has_code = !local->is_abstract;
 	TRY(evaluate_variable(&frame, &die, type, location));
 	TRY(global_on_this_cpu(frame.memo, frame.arena, location));
+	if (scope->viewpoint.language == LANGUAGE_GO)
+		TRY(abi_mend_go_pieces(type, frame.arena, location));
+	if (mistakes_slot_for_value(scope, type, *location))
+		return location_unavailable(frame.arena, REASON_BAD_LOCATION, location);
 	if (local->is_parameter && !local->is_result)
 		TRY(parameter_settle(scope, local, location));
 	else if (has_returned && (depends_on_frame(*location) || local_has_list(local)))

@@ -166,16 +166,14 @@ static const struct {
 	{ EM_X86_64, LANGUAGE_C, "Wl{}W", "r0:64 r1:64", "r4:64 r1:64" },
 	{ EM_X86_64, LANGUAGE_C, "l?l", "r0:64", UNKNOWN },
 	{ EM_X86_64, LANGUAGE_RUST, "{ii}l", UNKNOWN, UNKNOWN },
-	{ EM_X86_64, LANGUAGE_GO, "{ci}ld{cl}", "r0:8 <optimized out>:24 r3:32",
-	  "r3:8 <optimized out>:56 r2:64" },
-	{ EM_X86_64, LANGUAGE_GO, "l{llllllll}{ll}", "r0:64", "*(r7+8):128" },
+	{ EM_X86_64, LANGUAGE_GO, "{ci}l", "r0:8 <optimized out>:24 r3:32", UNKNOWN },
 	{ EM_AARCH64, LANGUAGE_C, "{ll}l{lll}", "r0:64 r1:64", "*r1" },
 	{ EM_AARCH64, LANGUAGE_C, "{fd}{fff}l", "r0:64 r1:64", "r0:64" },
 	{ EM_AARCH64, LANGUAGE_C, "{dd}lW", VECTOR ":64 " VECTOR ":64", "r2:64 r3:64" },
 	{ EM_AARCH64, LANGUAGE_C, "llllllll{ll}c", "r0:64", "*(r31+16)" },
 	{ EM_AARCH64, LANGUAGE_C, "{lll}l", "<returned in memory whose address no register keeps>",
 	  "r0:64" },
-	{ EM_AARCH64, LANGUAGE_GO, "l{ic}l", "r0:64", "r2:64" },
+	{ EM_AARCH64, LANGUAGE_GO, "{ll}l", "r0:64 r1:64", UNKNOWN },
 };
 
 static void values_go_where_the_convention_says(void **state)
@@ -193,7 +191,7 @@ static void values_go_where_the_convention_says(void **state)
 		while (*text)
 			parameters[signature.parameter_count++].type = parse_type(&arena, &text);
 		assert_success(abi_locate_result(
-			&signature, abi_frame_at_entry(signature.arch, &arena), &arena, &result));
+			&signature, &arena, &result));
 		assert_location(result, conventions[i].result);
 		assert_success(abi_locate_parameters(&signature, &arena));
 		assert_location(parameters[signature.parameter_count - 1].location,
