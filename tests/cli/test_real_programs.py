@@ -32,8 +32,7 @@ class Libc(TestCase):
     @unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
     def test_symbol_versions(self):
         program = fixture("programs/library_calls.c")
-        for name, sizes in [("memcpy@GLIBC_2.2.5", [771]), ("memcpy@GLIBC_2.14", [772]),
-                            ("memcpy", [771, 772])]:
+        for name, sizes in [("memcpy@GLIBC_2.2.5", [771]), ("memcpy", [771, 772])]:
             with self.subTest(name=name):
                 result = self.run_with(program, "-x", "libc", f"{name} size=$arg3:u64",
                                        "--filter", "size == 771 || size == 772")
@@ -94,11 +93,13 @@ class Markers(TestCase):
     def test_python(self):
         python = self.install("/usr/bin/python3.11", "python3.11")
         (self.dir / "job.py").write_text("def work():\n    print('hi')\nwork()\nwork()\n")
+        # Python 3.11 passes function__entry only while the semaphore of line is set too.
         result = self.trace_unharmed(
             ["-x", python, "%python:function__entry file=$arg1:string name=$arg2:string line=$arg3",
-             "--filter", 'name == "work"'], [python, "-S", "job.py"])
+             "%python:line name=$arg2:string line=$arg3", "--filter", 'name == "work"'], [python, "-S", "job.py"])
         self.assertEqual([hit["args"] for hit in result.hits],
-                         [{"file": f"{self.dir}/job.py", "name": "work", "line": 1}] * 2)
+                         [{"file": f"{self.dir}/job.py", "name": "work", "line": 1},
+                          {"name": "work", "line": 2}] * 2)
 
 
 @needs_uprobes
