@@ -67,7 +67,7 @@ static bool is_system_file(const char *path)
 /* The release is in the path of an installed module or image. */
 static void advise_for_kernel(const char *path, struct text *advice)
 {
-	static const char *const marks[] = { "/lib/modules/", "/vmlinux-" };
+	static const char *const marks[] = { "/lib/modules/", "vmlinux-" };
 	const char *release = "$(uname -r)";
 
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
@@ -89,6 +89,7 @@ void advise_debug_package(const char *path, enum binary_kind kind, struct text *
 	else if (!real || !is_system_file(real))
 		text_add(advice, "build it with -g");
 	else if (!advise_from_dpkg(real, advice))
-		text_add(advice, "install its debug package (Fedora: dnf debuginfo-install PACKAGE)");
+		text_add(advice,
+			 "install its debug package (Fedora: dnf debuginfo-install PACKAGE)");
 	text_add(advice, ", name a folder with --debug-dir, or set DEBUGINFOD_URLS");
 }

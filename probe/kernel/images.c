@@ -292,8 +292,7 @@ struct sonde_error *image_lacks_debuginfo(struct kernel_target *kernel, const st
 
 	TRY_ALLOC(folder);
 	advise_debug_package(folder, BINARY_KERNEL, &hint);
-	text_printf(&hint, ",\nor set DEBUGINFOD_URLS, or give the file with %s",
-		    image->module ? "-m" : "-k");
+	text_printf(&hint, "\nor give the file with %s", image->module ? "-m" : "-k");
 	text_printf(&hint, "\nlooked in /usr/lib/debug, /boot and %s", folder);
 	if (!image->module)
 		text_add(&hint, text_string(&kernel->vmlinux_report));

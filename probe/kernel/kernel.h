@@ -10,6 +10,7 @@
 #ifndef PROBE_KERNEL_KERNEL_H
 #define PROBE_KERNEL_KERNEL_H
 
+#include "base/cursor.h"
 #include "probe/kernel/files.h"
 #include "probe/target.h"
 #include "tracefs/kallsyms.h"
@@ -37,6 +38,7 @@ enum unchecked {
 	UNCHECKED_NOTRACE = 1 << 3,
 	UNCHECKED_INSTRUCTION = 1 << 4,
 	UNCHECKED_MODULE = 1 << 5,
+	UNCHECKED_MODULE_COPIES = 1 << 6,
 };
 
 struct kernel_target {
@@ -53,6 +55,8 @@ struct kernel_target {
 	bool modules_listed;
 	struct kallsyms kallsyms;
 	bool kallsyms_read;
+	struct cursor module_symbols;
+	bool modules_changed; /* between listing them and reading kallsyms */
 	struct symbol core_anchor;
 	enum answer notrace_rule; /* whether the kernel refuses functions without an ftrace site */
 	unsigned int unchecked, unchecked_told;

@@ -1,6 +1,8 @@
 /*
- * Which images a point is in. A name that the core has is sought nowhere else, which keeps the
- * common lookup free of the cost of modules; a glob covers the core and the loaded modules.
+ * Which images a point is in. The common lookup must not pay for modules, so a function that the
+ * core offers to all is sought nowhere else. Any other name, and a glob, is also sought in the
+ * loaded modules that have a symbol for it. Only when all that fails is every module's debuginfo
+ * opened.
  */
 #include "probe/kernel/kernel.h"
 #include "probe/resolve.h"
@@ -30,12 +32,32 @@ static int error_weight(const struct sonde_error *error)
 	return error_is(error, SONDE_ERROR_NO_DEBUGINFO) ? 2 : 3;
 }
 
+/* Since Linux 6.10, kmalloc and its kin are macros around functions of another name. */
+static struct sonde_error *resolve_in(struct search *search, struct image *image,
+				      struct point_vec *points)
+{
+	struct spec_point renamed = *search->point;
+	AUTO_POINTER(sonde_error_free)
+	struct sonde_error *error =
+		resolve_points(image->binary, search->point, search->arena, points);
+
+	if (!error_is(error, SONDE_ERROR_NOT_FOUND) || !renamed.name ||
+	    !strstr(renamed.name, "alloc") || is_glob(renamed.name))
+		return TAKE(error);
+	TRY_ALLOC(renamed.name = arena_printf(search->arena, "%s_noprof", renamed.name));
+	struct sonde_error *second = resolve_points(image->binary, &renamed, search->arena, points);
+	if (!error_is(second, SONDE_ERROR_NOT_FOUND))
+		return second;
+	sonde_error_free(second);
+	return TAKE(error);
+}
+
 static struct sonde_error *search_image(struct search *search, struct image *image)
 {
 	AUTO_VEC struct point_vec points = { 0 };
 	const struct spec_point *point = search->point;
 	AUTO_POINTER(sonde_error_free)
-	struct sonde_error *error = resolve_points(image->binary, point, search->arena, &points);
+	struct sonde_error *error = resolve_in(search, image, &points);
 
 	if (error_is(error, SONDE_ERROR_NO_DEBUGINFO)) {
 		sonde_error_free(error);
@@ -69,18 +91,39 @@ static struct sonde_error *search_modules(struct search *search, const struct st
 	return NULL;
 }
 
+/* What the core has inlined from a header, modules may have inlined too. */
+static struct sonde_error *note_module_copies(struct search *search)
+{
+	struct kernel_target *kernel = search->kernel;
+
+	VEC_FOR_EACH(each, search->found) {
+		const char *file = each->point.place.file;
+
+		if (each->point.is_inlined && file && ends_with(file, ".h")) {
+			TRY(list_loaded_modules(kernel));
+			if (kernel->loaded_modules.count)
+				kernel->unchecked |= UNCHECKED_MODULE_COPIES;
+			break;
+		}
+	}
+	return NULL;
+}
+
 static struct sonde_error *search_everywhere(struct search *search)
 {
 	struct kernel_target *kernel = search->kernel;
 	const struct spec_point *point = search->point;
 	AUTO_VEC struct string_vec modules = { 0 };
+	struct symbol symbol = { 0 };
 	struct image *core;
+	size_t count;
 
 	TRY(image_of_core(kernel, &core));
 	TRY(search_image(search, core));
-	if (search->images.count && !(point->name && is_glob(point->name) && !point->file))
-		return NULL;
-	if (point->name)
+	TRY(note_module_copies(search));
+	if (search->images.count && point->name)
+		TRY(symbol_called(core->binary, point->name, &symbol, &count));
+	if (point->name && !symbol.is_global && !(search->images.count && point->file))
 		TRY(modules_defining(kernel, point->name, &modules));
 	TRY(search_modules(search, &modules, false));
 	if (search->images.count || modules.count || core->from_kallsyms)

@@ -102,38 +102,125 @@ struct sonde_error *image_from_kallsyms(struct kernel_target *kernel, const char
 	TRY(collect_symbols(&kernel->kallsyms, image->module, &symbols));
 	image->from_kallsyms = true;
 	image->hides_addresses = kernel->kallsyms.hides_addresses;
-	return binary_from_symbols(image->module ? image->module : "the kernel",
-				   image->module ? BINARY_MODULE : BINARY_KERNEL, kernel->base.arch,
-				   build_id, &symbols, &image->binary);
+	const char *name = image->module ? image->module
+					 : arena_printf(&kernel->base.arena, "vmlinux-%s",
+							kernel->files.release);
+	TRY_ALLOC(name);
+	return binary_from_symbols(name, image->module ? BINARY_MODULE : BINARY_KERNEL,
+				   kernel->base.arch, build_id, &symbols, &image->binary);
 }
 
-static bool matches_function(const char *pattern, const char *name)
+/* For each symbol of a loaded module: its name, then a letter for its kind and its module. */
+static struct sonde_error *write_module_symbols(void *context, struct text *bytes)
 {
-	size_t length = strlen(pattern);
+	struct kernel_target *kernel = context;
+	const struct string_vec *loaded = &kernel->loaded_modules;
+	const char *last = NULL;
+	size_t modules = 0;
+	bool is_loaded = false;
 
-	if (is_glob(pattern))
-		return fnmatch(pattern, name, 0) == 0;
-	return starts_with(name, pattern) && (name[length] == '\0' || name[length] == '.');
+	TRY(need_kallsyms(kernel));
+	/* A module's symbols are listed together. Generated code is listed as if in a module. */
+	VEC_FOR_EACH(symbol, &kernel->kallsyms.symbols) {
+		if (symbol->module && !string_equals(symbol->module, last)) {
+			last = symbol->module;
+			is_loaded = bsearch(&last, loaded->items, loaded->count, sizeof(last),
+					    compare_strings);
+			modules += is_loaded;
+		}
+		if (!is_loaded || kind_of(symbol) == SYMBOL_OTHER)
+			continue;
+		text_add_bytes(bytes, symbol->name, strlen(symbol->name) + 1);
+		text_add_char(bytes, kernel_symbol_is_code(symbol) ? 't' : 'd');
+		text_add_bytes(bytes, last, strlen(last) + 1);
+	}
+	kernel->modules_changed = modules != loaded->count;
+	return text_check(bytes);
+}
+
+static struct sonde_error *write_if_unchanged(void *context, struct text *bytes)
+{
+	const struct kernel_target *kernel = context;
+
+	TRY(write_module_symbols(context, bytes));
+	return kernel->modules_changed ? sonde_error_new(SONDE_ERROR_STOPPED, "a module has gone")
+				       : NULL;
+}
+
+/* Names without addresses depend only on the builds that are loaded, so they can be cached. */
+static struct sonde_error *load_module_symbols(struct kernel_target *kernel)
+{
+	AUTO_TEXT struct text builds = { 0 };
+	bool has_builds = true;
+	struct image *core;
+	const void *bytes = NULL;
+	size_t size = 0;
+
+	VEC_FOR_EACH(name, &kernel->loaded_modules) {
+		const char *build_id;
+
+		TRY(running_build_id(*name, &kernel->base.arena, &build_id));
+		has_builds &= build_id != NULL;
+		text_printf(&builds, "%s %s\n", *name, build_id ? build_id : "");
+	}
+	TRY(text_check(&builds));
+	TRY(image_of_core(kernel, &core));
+	struct derivation names = { "modules", 1, text_string(&builds), write_if_unchanged,
+				    kernel };
+	if (has_builds && !kernel->kallsyms_read)
+		TRY(error_tolerate(binary_cached_blob(core->binary, &names, &bytes, &size)));
+	if (!bytes) {
+		AUTO_TEXT struct text fresh = { 0 };
+
+		TRY(write_module_symbols(kernel, &fresh));
+		TRY_ALLOC(bytes = text_keep(&fresh, &kernel->base.arena));
+		size = fresh.length;
+	}
+	kernel->module_symbols = cursor_over(bytes, size);
+	return NULL;
+}
+
+/* *symbols is empty where no module is loaded. */
+static struct sonde_error *need_module_symbols(struct kernel_target *kernel, struct cursor *symbols)
+{
+	TRY(list_loaded_modules(kernel));
+	if (kernel->loaded_modules.count && !kernel->module_symbols.start)
+		TRY(load_module_symbols(kernel));
+	*symbols = kernel->module_symbols;
+	return NULL;
+}
+
+static bool next_module_symbol(struct cursor *symbols, struct kernel_symbol *symbol)
+{
+	if (!cursor_left(symbols))
+		return false;
+	symbol->name = cursor_string(symbols);
+	symbol->type = (char)cursor_u8(symbols);
+	symbol->module = cursor_string(symbols);
+	return true;
+}
+
+static bool is_function_or_clone(const char *name, const char *function)
+{
+	return starts_with(name, function) && strchr(".", name[strlen(function)]);
 }
 
 struct sonde_error *modules_defining(struct kernel_target *kernel, const char *pattern,
 				     struct string_vec *modules)
 {
-	const struct string_vec *loaded = &kernel->loaded_modules;
+	bool has_wildcards = is_glob(pattern);
+	struct kernel_symbol symbol;
+	struct cursor symbols;
 	const char *last = NULL;
 
-	TRY(list_loaded_modules(kernel));
-	if (!loaded->count)
-		return NULL;
-	TRY(need_kallsyms(kernel));
-	/* A module's symbols are listed together. Generated code is listed as if in a module. */
-	VEC_FOR_EACH(symbol, &kernel->kallsyms.symbols) {
-		if (!symbol->module || string_equals(symbol->module, last) ||
-		    kind_of(symbol) != SYMBOL_FUNCTION || !matches_function(pattern, symbol->name))
+	TRY(need_module_symbols(kernel, &symbols));
+	while (next_module_symbol(&symbols, &symbol)) {
+		if (symbol.type != 't' || string_equals(symbol.module, last) ||
+		    !(has_wildcards ? fnmatch(pattern, symbol.name, 0) == 0
+				    : is_function_or_clone(symbol.name, pattern)))
 			continue;
-		last = symbol->module;
-		if (bsearch(&last, loaded->items, loaded->count, sizeof(last), compare_strings))
-			TRY(VEC_PUSH(modules, last));
+		last = symbol.module;
+		TRY(VEC_PUSH(modules, last));
 	}
 	VEC_SORT(modules, compare_strings);
 	return NULL;
@@ -142,11 +229,13 @@ struct sonde_error *modules_defining(struct kernel_target *kernel, const char *p
 struct sonde_error *other_module_defines(struct kernel_target *kernel, const char *except,
 					 const char *name, bool *defines)
 {
+	struct kernel_symbol symbol;
+	struct cursor symbols;
+
 	*defines = false;
-	TRY(need_kallsyms(kernel));
-	VEC_FOR_EACH(symbol, &kernel->kallsyms.symbols)
-		if (symbol->module && string_equals(symbol->name, name) &&
-		    !string_equals(symbol->module, except))
-			*defines = true;
+	TRY(need_module_symbols(kernel, &symbols));
+	while (!*defines && next_module_symbol(&symbols, &symbol))
+		*defines =
+			string_equals(symbol.name, name) && !string_equals(symbol.module, except);
 	return NULL;
 }

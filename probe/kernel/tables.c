@@ -193,6 +193,23 @@ static struct sonde_error *add_marked_functions(struct binary *binary, struct ad
 	return NULL;
 }
 
+/*
+ * ftrace lists functions in the order of their addresses, which tells twins apart: of those just
+ * added from first on, the one that is meant is the nearest after its predecessor in the list.
+ */
+static void keep_next_in_order(struct address_vec *addresses, size_t first)
+{
+	uint64_t previous = first ? addresses->items[first - 1] : 0, next = UINT64_MAX;
+
+	for (size_t i = first; i < addresses->count; i++)
+		if (addresses->items[i] > previous)
+			next = MIN(next, addresses->items[i]);
+	if (next != UINT64_MAX) {
+		addresses->items[first] = next;
+		addresses->count = first + 1;
+	}
+}
+
 static struct sonde_error *read_from_lists(struct image *image, enum table table,
 					   struct address_set *set)
 {
@@ -204,9 +221,15 @@ static struct sonde_error *read_from_lists(struct image *image, enum table table
 	else if (table == TABLE_FTRACE)
 		TRY(function_list_read_traceable(&list));
 	set->is_known = list.functions.count > 0;
-	VEC_FOR_EACH(function, &list.functions)
-		if (string_equals(function->module, image->module))
-			TRY(add_functions_called(image->binary, function->name, &scratch, set));
+	VEC_FOR_EACH(function, &list.functions) {
+		size_t first = set->addresses.count;
+
+		if (!string_equals(function->module, image->module))
+			continue;
+		TRY(add_functions_called(image->binary, function->name, &scratch, set));
+		if (table == TABLE_FTRACE && !(image->module && image->hides_addresses))
+			keep_next_in_order(&set->addresses, first);
+	}
 	if (table == TABLE_BLACKLIST && !set->is_known)
 		TRY(add_marked_functions(image->binary, set));
 	return NULL;

@@ -50,6 +50,8 @@ static void kernel_tell_unchecked(struct sonde_target *target)
 		  "vmlinux; the kernel checks it when the probe is added" },
 		{ UNCHECKED_MODULE,
 		  "a module is not loaded: its probes take effect when it loads" },
+		{ UNCHECKED_MODULE_COPIES, "copies that were inlined into modules are not probed: "
+					   "MODULE:FUNCTION probes those of one" },
 	};
 	struct kernel_target *kernel = kernel_of(target);
 	unsigned int unchecked = kernel->unchecked;

@@ -1,11 +1,9 @@
 """Known values from the kernel's own code, with debuginfo and then with BTF or kallsyms alone."""
 
-import contextlib
 import os
-import subprocess
-import tempfile
 
-from harness import SERIES, TestCase, fixture, without_debug_symbols
+from harness import TestCase, fixture, without_debug_symbols
+from machine_state import covered
 
 WORK = fixture("kernel_work.c")
 
@@ -14,22 +12,10 @@ def arguments(hits, function):
     return [hit["args"] for hit in hits if hit["site"]["function"] == function]
 
 
-@contextlib.contextmanager
-def hidden(folder):
-    with tempfile.TemporaryDirectory() as empty:
-        subprocess.run(["mount", "--bind", empty, folder], check=True)
-        try:
-            yield
-        finally:
-            subprocess.run(["umount", "--lazy", folder], check=True)
-
-
 class WithDebuginfo(TestCase):
     def test_a_line_of_tcp_sendmsg_locked(self):
-        # flags = msg->msg_flags;
-        line = {"6.1": 10, "6.12": 11}[SERIES]
         common = "sk->__sk_common"
-        hits = self.trace(f"tcp_sendmsg_locked:{line} size from={common}.skc_rcv_saddr:ipv4 "
+        hits = self.trace(f"tcp_sendmsg_locked:10 size from={common}.skc_rcv_saddr:ipv4 "
                           f"to={common}.skc_daddr:ipv4 sport={common}.skc_num "
                           f"dport={common}.skc_dport:be16", "--", WORK, "transfer").hits
         self.assertEqual([hit["args"] for hit in hits],
@@ -42,11 +28,11 @@ class WithDebuginfo(TestCase):
         self.assertEqual([hit["args"] for hit in hits], [{"size": 1234}])
 
     def test_a_bitfield_of_a_packet(self):
-        hits = self.trace("udp_rcv skb->len skb->pkt_type", "--", WORK, "datagrams").hits
+        hits = self.trace("packet_rcv skb->len skb->pkt_type", "--", WORK, "datagram").hits
+        outgoing, to_this_host = 4, 0
         self.assertEqual([hit["args"] for hit in hits],
-                         [{"skb->len": 8 + 77, "skb->pkt_type": 0},
-                          {"skb->len": 8 + 78, "skb->pkt_type": 5},
-                          {"skb->len": 8 + 78, "skb->pkt_type": 0}])
+                         [{"skb->len": 14 + 20 + 8 + 77, "skb->pkt_type": outgoing},
+                          {"skb->len": 20 + 8 + 77, "skb->pkt_type": to_this_host}])
 
     def test_link_path_walk_once_a_lookup(self):
         hits = self.trace("link_path_walk name", "--", WORK, "look-up").hits
@@ -88,7 +74,7 @@ class WithoutDebuginfo(TestCase):
             self.assertIn(f"linux-image-{os.uname().release}-dbg", self.sonde(*words, status=1).stderr)
 
     def test_kallsyms_alone_gives_numbered_arguments(self):
-        with hidden("/sys/kernel/btf"):
+        with covered("/sys/kernel/btf"):
             hits = self.trace("tcp_sendmsg%call size=$arg3:u64 sent=$retval:s32", "--", WORK, "transfer").hits
             refusal = self.sonde("add", "-n", "tcp_sendmsg size", status=1).stderr
         self.assertEqual([hit["args"] for hit in hits],

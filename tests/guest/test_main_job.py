@@ -31,7 +31,7 @@ class MainJob(TestCase):
 
     def test_add_list_record_script_del(self):
         spec = f"mine=fs/read_write.c:{LINE[SERIES]} count"
-        self.addCleanup(self.sonde, "del", "--if-exists", "mine")
+        self.addCleanup(self.sonde, "del", "--if-exists", "mine", cwd="/")
         self.sonde("add", spec)
 
         [probe] = self.sonde("list", "--json").json
