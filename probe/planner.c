@@ -169,7 +169,10 @@ static uint32_t rank_of(const struct site *site)
 {
 	if (site->role == ROLE_CALL_ENTRY)
 		return 0;
-	return site->role == ROLE_POINT ? 1 + MIN(site->point.view, UINT16_MAX) : UINT32_MAX;
+	if (site->role != ROLE_POINT)
+		return UINT32_MAX;
+	/* Past the prologue, the entry shares its address and view with the first statement. */
+	return 1 + 2 * MIN(site->point.view, UINT16_MAX) + !site->point.is_entry;
 }
 
 static struct sonde_error *describe_site(struct planning *planning, const struct member *member,

@@ -1,0 +1,59 @@
+"""Stacks through a real kernel, live and from recordings, and the order of a step's lines."""
+
+import re
+
+from harness import TestCase, fixture, line_of, needs_tool, without_debug_symbols
+
+PROGRAM = fixture("call_chain.c", flags=["-O1", "-fno-omit-frame-pointer"])
+UNOPTIMIZED = fixture("call_chain.c", flags=["-O0"])
+
+
+def names(hit):
+    return [frame["function"] for frame in hit["stack"] if not frame["inlined"]]
+
+
+class KernelStacks(TestCase):
+    def assert_read_stack(self, hit):
+        self.assertEqual(names(hit)[:2], ["vfs_read", "ksys_read"])
+        self.assertIn("do_syscall_64", names(hit))
+        user = [frame for frame in hit["stack"] if not frame["kernel"]]
+        self.assertRegex(user[0]["function"], "read")
+
+    def test_kernel_and_user_frames(self):
+        self.sonde("record", "-g", "vfs_read", "--", PROGRAM, 0, "wait")
+        hit = self.sonde("script", "--json").json[-2]
+        self.assert_read_stack(hit)
+        self.assertTrue(hit["stack"][0]["file"].endswith("fs/read_write.c"))
+        self.assertEqual(hit["stack"][0]["line"], hit["site"]["line"])
+        self.assertTrue(any(frame["inlined"] for frame in hit["stack"] if frame["kernel"]))
+        with without_debug_symbols():
+            self.assert_read_stack(self.sonde("script", "--json").json[-2])
+
+    @needs_tool("perf")
+    def test_perf_names_the_same_kernel_frames(self):
+        self.sonde("record", "-g", "vfs_read", "--", PROGRAM, 0, "wait")
+        ours, theirs = (re.findall(r"^\tffff\w+ (?!entry_)\S+ ", result.stdout, re.M) for result in (
+            self.sonde("script", "--no-inline", "-F", "ip,sym,symoff,dso"),
+            self.command("perf", "script", "-i", "perf.data", "--no-inline")))
+        self.assertGreater(len(ours), 3)
+        self.assertEqual(ours, theirs)
+
+    def test_module_frames(self):
+        self.command("modprobe", "dummy", "numdummies=0")
+        self.addCleanup(self.command, "modprobe", "-r", "dummy")
+        hit = self.trace("-g", "dummy:dummy_setup", "--", "busybox", "ip", "link", "add", "stacks0",
+                         "type", "dummy").hits[0]
+        frame = hit["stack"][0]
+        self.assertEqual((frame["function"], frame["binary"], frame["line"]),
+                         ("dummy_setup", "[dummy]", hit["site"]["line"]))
+
+    def test_entry_probe_has_each_caller_once(self):
+        hits = self.trace("-g", "-x", PROGRAM, "descend", "inner", "--", PROGRAM, 1, "descend").hits
+        self.assertEqual([names(hit)[:names(hit).index("main")] for hit in hits],
+                         [["inner", "outer"], *(["descend"] * depth for depth in (1, 2, 3))])
+
+    def test_lines_at_one_address_come_in_order(self):
+        hits = self.trace("-x", UNOPTIMIZED, "outer:*", "--", UNOPTIMIZED).hits
+        lines = [hit["site"]["line"] for hit in hits]
+        self.assertEqual(lines[1], line_of(UNOPTIMIZED, "in outer"))
+        self.assertEqual(lines, sorted(lines))
