@@ -3,11 +3,18 @@
 
 enum step { STEP_END, STEP_BASE, STEP_RANGE };
 
+/* A .dwo has one table of lists, and its offsets count from the end of that table's header. */
+static uint64_t split_base(const struct encoding *encoding)
+{
+	if (!encoding->is_split || encoding->version < 5)
+		return 0;
+	return encoding->offset_size == 8 ? 20 : 12;
+}
+
 static bool list_offset(struct encoding *encoding, Dwarf_Attribute *attribute,
 			struct cursor section, uint64_t *offset)
 {
-	/* A .dwo has one table, whose offsets follow its header. */
-	Dwarf_Word base = encoding->offset_size == 8 ? 20 : 12;
+	Dwarf_Word base = split_base(encoding);
 	Dwarf_Attribute base_attribute;
 
 	if (dwarf_formudata(attribute, offset))
@@ -48,7 +55,7 @@ bool location_list_open(struct binary *binary, Dwarf_Die *die, Dwarf_Attribute *
 	if (attribute->code == DW_AT_location &&
 	    !dwarf_formudata(dwarf_attr(die, DW_AT_GNU_locviews, &views), &offset)) {
 		list->views = list->entries;
-		cursor_seek(&list->views, offset);
+		cursor_seek(&list->views, split_base(encoding) + offset);
 	}
 	if (!list_offset(encoding, attribute, list->entries, &offset))
 		return false;
