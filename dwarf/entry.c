@@ -5,8 +5,6 @@
 #include "dwarf/demangle.h"
 #include "dwarf/starts.h"
 
-static const char loops_to_entry[] =
-	"a loop jumps back to the first instruction, so each of its turns counts as a call";
 static const char is_folded[] =
 	"an identical function shares this code, so its calls are counted too";
 
@@ -175,7 +173,7 @@ static struct sonde_error *add_own_entry(struct body *body, struct point_vec *po
 	if (shares)
 		point.caveat = is_folded;
 	else if (point.address == own->entry_address && step && step->is_target)
-		point.caveat = loops_to_entry;
+		point.caveat = CAVEAT_LOOP_AT_ENTRY;
 	return VEC_PUSH(points, point);
 }
 
@@ -218,6 +216,6 @@ struct sonde_error *symbol_entry(struct binary *binary, const struct symbol *sym
 	point->is_entry = true;
 	TRY(flow_build(binary, &range, 1, symbol->address, &arena, &flow));
 	if (flow->count && flow->steps[0].is_target)
-		point->caveat = loops_to_entry;
+		point->caveat = CAVEAT_LOOP_AT_ENTRY;
 	return NULL;
 }

@@ -14,7 +14,7 @@ enum instruction_kind {
 	INSTRUCTION_TRAP, /* INT3, UD2, HLT, BRK, UDF */
 };
 
-enum { NO_REGISTER = 0xff };
+enum { ARM64_LINK_REGISTER = 30, NO_REGISTER = 0xff };
 
 /* base + index * scale + displacement; with neither register, a link-time address. */
 struct memory_operand {

@@ -6,7 +6,7 @@
 #include "base/cursor.h"
 #include "dwarf/instruction_sets.h"
 
-enum { LINK_REGISTER = 30, STACK_OR_ZERO = 31, INSTRUCTION_SIZE = 4, PAGE_BITS = 12 };
+enum { STACK_OR_ZERO = 31, INSTRUCTION_SIZE = 4, PAGE_BITS = 12 };
 
 /* Where an instruction names its registers. */
 enum register_field { RD = 0, RN = 5, RA = 10, RM = 16 };
@@ -67,7 +67,7 @@ static void decode_register_branch(uint32_t word, struct instruction *instructio
 	if (operation >= 2) {
 		instruction->kind = INSTRUCTION_RETURN;
 		if (is_authenticated)
-			instruction->reads = UINT64_C(1) << LINK_REGISTER;
+			instruction->reads = UINT64_C(1) << ARM64_LINK_REGISTER;
 		if (operation > 2)
 			refuse(instruction, "the instruction there returns from an exception");
 		return;
@@ -88,8 +88,8 @@ static void decode_hint(uint32_t word, struct instruction *instruction)
 	if (!hint || is_landing_pad)
 		instruction->kind = INSTRUCTION_NOP;
 	else if (signs_link_register || signs_x17)
-		instruction->reads = instruction->writes = UINT64_C(1)
-							   << (signs_x17 ? 17 : LINK_REGISTER);
+		instruction->reads = instruction->writes =
+			UINT64_C(1) << (signs_x17 ? 17 : ARM64_LINK_REGISTER);
 	if (authenticates || (instruction->kind != INSTRUCTION_NOP && !instruction->writes))
 		refuse(instruction, "the kernel cannot single-step the hint instruction there");
 }
@@ -165,7 +165,7 @@ static void decode_branch(uint32_t word, struct instruction *instruction)
 		decode_system(word, instruction);
 	}
 	if (instruction->kind == INSTRUCTION_CALL)
-		instruction->writes = UINT64_C(1) << LINK_REGISTER;
+		instruction->writes = UINT64_C(1) << ARM64_LINK_REGISTER;
 }
 
 static void decode_immediate_arithmetic(uint32_t word, struct instruction *instruction)

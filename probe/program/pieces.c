@@ -1,12 +1,9 @@
 #include "probe/program/pieces.h"
 
-#include <elf.h>
-
-#include "base/cursor.h"
 #include "dwarf/demangle.h"
 #include "probe/program/jump_condition.h"
 
-enum { MAX_CALLERS = 48, ARM64_LINK_REGISTER = 30 };
+enum { MAX_CALLERS = 48 };
 
 static const char *const text_sections[] = { ".text", ".text.hot", ".text.unlikely",
 					     ".text.startup", ".text.exit" };
@@ -22,54 +19,17 @@ static bool is_part(const char *name)
 	return name && strstr(name, ".part.") && !strstr(name, ".cold");
 }
 
-/* Where a branch would lead whose opcode is the byte that comes next; 0 if it is no such opcode. */
-static uint64_t x86_branch(struct cursor *code, uint64_t base, uint64_t *end)
-{
-	uint8_t previous = cursor_offset(code) ? code->next[-1] : 0, opcode = cursor_u8(code);
-	struct cursor operand = *code;
-	int64_t distance;
-
-	if (opcode == 0xe8 || opcode == 0xe9 || (previous == 0x0f && opcode >> 4 == 8))
-		distance = (int32_t)cursor_u32(&operand);
-	else if (opcode == 0xeb || opcode >> 4 == 7)
-		distance = sign_extend(cursor_u8(&operand), 8);
-	else
-		return 0;
-	*end = base + cursor_offset(&operand);
-	return *end + (uint64_t)distance;
-}
-
-static uint64_t arm64_branch(const struct arch *arch, struct cursor *code, uint64_t base,
-			     uint64_t *end)
-{
-	uint64_t address = base + cursor_offset(code);
-	const uint8_t *bytes = cursor_bytes(code, arch->instruction_alignment);
-	struct instruction instruction;
-
-	*end = address + arch->instruction_alignment;
-	return bytes && instruction_decode(arch, bytes, arch->instruction_alignment, address,
-					   &instruction)
-		       ? instruction.target
-		       : 0;
-}
-
 static struct sonde_error *scan_section(struct piece_references *references, struct binary *binary,
 					struct section section, const struct address_vec *pieces)
 {
-	const uint8_t *bytes = binary_bytes(binary, section.address, section.size);
-	struct cursor code = cursor_over(bytes, bytes ? section.size : 0);
-	const struct arch *arch = binary_arch(binary);
+	struct address_range range = { section.address, section.address + section.size };
+	struct branch_scan scan = branch_scan_over(binary, range);
+	struct branch_candidate candidate;
 
-	while (cursor_left(&code)) {
-		uint64_t end, target = arch->machine == EM_X86_64
-					       ? x86_branch(&code, section.address, &end)
-					       : arm64_branch(arch, &code, section.address, &end);
-
-		if (target && bsearch(&target, pieces->items, pieces->count, sizeof(target),
-				      compare_addresses))
-			TRY(VEC_PUSH(&references->sorted,
-				     (struct piece_reference){ target, end - 1 }));
-	}
+	while (branch_scan_next(&scan, &candidate))
+		if (bsearch(&candidate.target, pieces->items, pieces->count,
+			    sizeof(candidate.target), compare_addresses))
+			TRY(VEC_PUSH(&references->sorted, candidate));
 	return NULL;
 }
 
@@ -125,17 +85,16 @@ static struct sonde_error *find_callers(const struct piece_references *reference
 					const struct function_code *head, uint64_t piece,
 					struct address_vec *returns, bool *can_follow)
 {
-	const struct piece_reference *all = references->sorted.items;
+	const struct branch_candidate *all = references->sorted.items;
 	AUTO(code_free) struct function_code user = { 0 };
 	bool has_head = false;
 
-	for (size_t i = COUNT_UP_TO(all, references->sorted.count, piece, piece);
-	     *can_follow && i-- && all[i].piece == piece;) {
-		TRY(code_read_at(&user, head->binary, all[i].last_byte));
-		const struct instruction *at =
-			instruction_covering(&user.instructions, all[i].last_byte);
+	for (size_t i = COUNT_UP_TO(all, references->sorted.count, target, piece);
+	     *can_follow && i-- && all[i].target == piece;) {
+		const struct instruction *at;
 
-		if (at && at->target != piece)
+		TRY(branch_confirm(&user, head->binary, all[i], &at));
+		if (!at && user.is_understood)
 			continue;
 		if (at && at->kind == INSTRUCTION_CALL)
 			TRY(VEC_PUSH(returns, instruction_end(at)));

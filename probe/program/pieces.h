@@ -6,19 +6,13 @@
 #ifndef PROBE_PROGRAM_PIECES_H
 #define PROBE_PROGRAM_PIECES_H
 
-#include "probe/program/code.h"
+#include "probe/program/branch_scan.h"
 #include "value/expr.h"
 
-/* What looks like a direct branch to a piece. */
-struct piece_reference {
-	uint64_t piece;
-	uint64_t last_byte;
-};
-
-/* All of one binary, found in one pass when first needed. A zeroed one is empty. */
+/* The branches to all pieces of one binary, found when first needed. A zeroed one is empty. */
 struct piece_references {
 	struct binary *binary;
-	struct VEC_OF(struct piece_reference) sorted;
+	struct VEC_OF(struct branch_candidate) sorted;
 };
 
 void piece_references_free(struct piece_references *references);

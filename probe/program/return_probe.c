@@ -5,7 +5,7 @@
 #include "probe/program/go.h"
 
 /* The depth is far enough below the kernel's 64 to leave room for signal handlers. */
-enum { MAX_CALL_DEPTH = 12, MAX_FUNCTIONS = 64, ARM64_LINK_REGISTER = 30 };
+enum { MAX_CALL_DEPTH = 12, MAX_FUNCTIONS = 64 };
 
 /* A walk through the functions that one can call. */
 struct proof {

@@ -148,16 +148,34 @@ static struct sonde_error *add_without_exits(struct returns *returns,
 	return site_add(returns->search, site);
 }
 
+/* Compilers keep the code of functions apart. Assembly does not always. */
+static struct sonde_error *set_caveat(const struct function_code *code, struct code_point *function)
+{
+	const char *file = function->subprogram ? function->place.file : NULL;
+	bool is_shared = false;
+
+	if (string_equals(function->caveat, CAVEAT_LOOP_AT_ENTRY))
+		function->caveat = NULL;
+	if (!file || ends_with(file, ".S") || ends_with(file, ".s"))
+		TRY(code_is_entered_sideways(code, &is_shared));
+	if (is_shared)
+		function->caveat =
+			"another function ends in this one's code, so its returns are counted too";
+	return NULL;
+}
+
 struct sonde_error *sites_add_returns(struct site_search *search, const struct code_point *entry,
 				      enum site_role role)
 {
 	AUTO(returns_free) struct returns returns = { .search = search, .role = role };
+	struct code_point function = *entry;
 	bool is_exact = false;
 
 	TRY(code_read(&returns.code, search->file->binary, entry));
 	if (!returns.code.is_understood)
 		return add_without_exits(&returns, entry);
-	TRY(find_exits(&returns, entry));
+	TRY(set_caveat(&returns.code, &function));
+	TRY(find_exits(&returns, &function));
 	if (returns.has_tail_call)
 		TRY(return_probe_is_exact(search->file, &returns.code, &is_exact));
 	if (is_exact)

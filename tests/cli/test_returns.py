@@ -63,6 +63,7 @@ class Exits(TestCase):
                                      [program])
         self.assertEqual(result.args_in("descend"), [{"n": n, "$retval": n} for n in range(201)])
         self.assertEqual(len(result.hits_in("drain")), 1)
+        self.assertNotIn("may not count exactly", result.stderr)
 
     def test_result_from_a_split_off_piece(self):
         program = fixture("programs/split.c")
@@ -145,6 +146,12 @@ class Refusals(TestCase):
     def test_memory_that_changes_before_a_moved_probe(self):
         self.assertIn("neighbouring instruction",
                       self.refusal(fixture("programs/awkward.c"), "bump counter[0]"))
+
+    @on_x86
+    def test_return_that_another_function_shares(self):
+        notes = [self.sonde("add", "-n", "-x", fixture("programs/awkward.c"), f"{name}%return").stderr
+                 for name in ("lends", "borrows")]
+        self.assertEqual(["its returns are counted too" in note for note in notes], [True, False])
 
     def test_function_without_a_return(self):
         self.assertIn("never returns", self.refusal(fixture("programs/exits.c"), "finish%return"))
