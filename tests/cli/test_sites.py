@@ -1,26 +1,13 @@
 """One hit each time that a function is entered or a statement runs."""
 
-import collections
 import re
 
 from harness import COMPILER_MATRIX, FIXTURES, TestCase, fixture, line_of, needs_uprobes
+from harness.sites import SiteCase
 
 GCC_O2 = {"cc": "gcc", "flags": ["-O2"]}
 INSTRUMENTED = [{"cc": "gcc", "flags": [level, "-fcf-protection", "-fpatchable-function-entry=5"]}
                 for level in ("-O0", "-O2")]
-
-
-class SiteCase(TestCase):
-    def values(self, program, specs, name="v"):
-        """Traces all specs at once. Gives each one's values of name, or None for each hit."""
-        named = [f"e{number}={spec}" for number, spec in enumerate(specs)]
-        found = collections.defaultdict(list)
-        for hit in self.trace("-x", program, *named, "--", program).hits:
-            found[int(hit["event"].split(":e")[1])].append(hit["args"].get(name))
-        return {spec: found[number] for number, spec in enumerate(specs)}
-
-    def assert_values(self, program, expected, name="v"):
-        self.assertEqual(self.values(program, list(expected), name), expected)
 
 
 @needs_uprobes
