@@ -5,6 +5,7 @@
 #include <dwarf.h>
 
 #include "dwarf/demangle.h"
+#include "dwarf/index/format.h"
 
 /* An instance while the array still moves. */
 struct draft {
@@ -277,11 +278,10 @@ struct sonde_error *instance_function(const struct body *body, struct instance *
 		return NULL;
 	TRY(index_functions_named(body->binary, name, &functions));
 	if (!functions.count && dwarf_diename(&instance->die)) {
-		AUTO_FREE char *stem = strdup(dwarf_diename(&instance->die));
+		name = dwarf_diename(&instance->die);
+		AUTO_FREE char *stem = strndup(name, plain_name_length(name));
 
 		TRY_ALLOC(stem);
-		if (!starts_with(stem, "operator"))
-			stem[strcspn(stem, "<")] = '\0';
 		TRY(index_functions_named(body->binary, stem, &functions));
 	}
 	VEC_FOR_EACH(function, &functions) {

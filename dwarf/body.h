@@ -94,6 +94,14 @@ uint64_t body_statement_end(const struct body *body, const struct body_row *star
 /* The copy of a function whose source the row points into. */
 struct instance *body_row_owner(const struct body *body, struct body_row *row);
 
+/* The row's position; or that of the call, if it was inlined there. False outside instance. */
+bool body_row_position_in(const struct body *body, struct body_row *row,
+			  const struct instance *instance, struct source_position *position);
+
+/* What the rows of one copy mean: g++ loses the marks of a template when it instantiates it. */
+struct sonde_error *instance_row_style(const struct body *body, struct instance *instance,
+				       enum row_style *style);
+
 bool instance_covers(const struct instance *instance, uint64_t address);
 
 static inline bool instance_holds(const struct instance *outer, const struct instance *inner)

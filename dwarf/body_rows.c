@@ -9,6 +9,7 @@
 #include <dwarf.h>
 
 #include "dwarf/body.h"
+#include "dwarf/index/format.h"
 
 struct body_row_vec VEC_OF(struct body_row);
 
@@ -312,5 +313,33 @@ uint64_t body_prologue_end(const struct body *body)
 			return row->address;
 	if (body->is_go || dwarf_srclang(&body->unit->die) == DW_LANG_Mips_Assembler)
 		return body->instances->entry_address;
-	return first && body_row_at(body, first->end) ? first->end : body->instances->entry_address;
+	return first && !body->is_go && body_row_at(body, first->end)
+		       ? first->end
+		       : body->instances->entry_address;
+}
+
+bool body_row_position_in(const struct body *body, struct body_row *row,
+			  const struct instance *instance, struct source_position *position)
+{
+	const struct instance *owner = body_row_owner(body, row);
+
+	if (!instance_holds(instance, owner))
+		return false;
+	for (*position = row->position; owner != instance; owner = owner->caller)
+		*position = owner->call;
+	return true;
+}
+
+struct sonde_error *instance_row_style(const struct body *body, struct instance *instance,
+				       enum row_style *style)
+{
+	const char *name = NULL;
+
+	*style = body->style;
+	if (body->style != ROWS_MARK_STATEMENTS)
+		return NULL;
+	TRY(instance_name(body, instance, &name));
+	if (strstr(name, ">::") || name[plain_name_length(name)])
+		*style = ROWS_SHUFFLED;
+	return NULL;
 }

@@ -70,7 +70,8 @@ static bool passed_once(const struct flow *flow, uint64_t entry, uint64_t addres
 {
 	for (const struct flow_step *step = flow->steps; step < flow->steps + flow->count; step++) {
 		bool is_before = step->address >= entry && step->address < address;
-		bool jumps = step->kind == STEP_JUMP || step->kind == STEP_BRANCH;
+		bool jumps = step->kind == STEP_JUMP || step->kind == STEP_BRANCH ||
+			     step->kind == STEP_TAIL_CALL;
 		bool lands_before = step->target >= entry && step->target <= address;
 
 		if ((jumps && is_before != lands_before) || (is_before && step->kind == STEP_LEAVE))
@@ -82,12 +83,15 @@ static bool passed_once(const struct flow *flow, uint64_t entry, uint64_t addres
 static uint64_t entry_site(const struct body *body)
 {
 	uint64_t entry = body->instances->entry_address;
+	const struct flow_step *first = flow_step_at(body->flow, entry);
 
+	/* Go grows the stack from the prologue, and then starts the function again. */
+	if (body->is_go)
+		return first && first->is_target ? body_prologue_end(body) : entry;
 	if (body->style != ROWS_IN_ORDER)
 		return entry;
 	uint64_t end = body_prologue_end(body);
-	/* Go grows the stack from the prologue, and then starts the function again. */
-	return body->is_go || passed_once(body->flow, entry, end) ? end : entry;
+	return passed_once(body->flow, entry, end) ? end : entry;
 }
 
 /* Whether the unit defines a function of this name that has no code of its own. */
@@ -168,8 +172,7 @@ static struct sonde_error *add_own_entry(struct body *body, struct point_vec *po
 	TRY(shares_its_code(body, &shares));
 	TRY(instance_point(body, own, entry_site(body), own->definition, &point));
 	const struct flow_step *step = flow_step_at(body->flow, point.address);
-	if (point.address == own->entry_address)
-		point.view = 0;
+	point.view = 0;
 	if (shares)
 		point.caveat = is_folded;
 	else if (point.address == own->entry_address && step && step->is_target)

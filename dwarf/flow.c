@@ -84,13 +84,15 @@ struct sonde_error *flow_build(struct binary *binary, const struct address_range
 			      .edges = VEC_COPY_TO(arena, &builder.edges),
 			      .edge_count = builder.edges.count,
 			      .entry = entry,
-			      .pending = ARENA_ARRAY(arena, size_t, builder.steps.count + 1) };
+			      .pending = ARENA_ARRAY(arena, size_t, builder.steps.count) };
 	TRY_ALLOC(built.steps && built.edges && built.pending);
 	VEC_FOR_EACH(edge, &builder.edges) {
 		const struct flow_step *target = flow_step_at(&built, edge->target);
 
 		if (target)
 			built.steps[target - built.steps].is_target = true;
+		else if (built.steps[edge->from].kind == STEP_JUMP)
+			built.steps[edge->from].kind = STEP_TAIL_CALL;
 	}
 	*flow = arena_copy(arena, &built, sizeof(built));
 	TRY_ALLOC(*flow);
@@ -104,16 +106,11 @@ const struct flow_step *flow_step_at(const struct flow *flow, uint64_t address)
 	return count && flow->steps[count - 1].address == address ? &flow->steps[count - 1] : NULL;
 }
 
-static bool is_fallen_into(const struct flow *flow, const struct flow_step *step)
+bool flow_falls_into(const struct flow *flow, const struct flow_step *step)
 {
 	return step > flow->steps && step[-1].address + step[-1].length == step->address &&
-	       step[-1].kind != STEP_JUMP && step[-1].kind != STEP_LEAVE &&
-	       step->address != flow->entry;
-}
-
-bool flow_only_falls_into(const struct flow *flow, const struct flow_step *step)
-{
-	return !step->is_target && is_fallen_into(flow, step);
+	       step[-1].kind != STEP_JUMP && step[-1].kind != STEP_TAIL_CALL &&
+	       step[-1].kind != STEP_LEAVE && step->address != flow->entry;
 }
 
 struct search {
@@ -155,26 +152,30 @@ static bool is_padding(const struct flow *flow, const struct flow_step *step)
 	return false;
 }
 
-bool flow_search_back(struct flow *flow, uint64_t address, flow_judge *judge, const void *context)
+static void visit_sources(struct search *search, const struct flow_step *step, enum flow_ways ways)
+{
+	const struct flow *flow = search->flow;
+
+	if (ways & BY_JUMPING && step->is_target)
+		visit_jumps_to(search, step->address);
+	if (ways & BY_FALLING && flow_falls_into(flow, step))
+		visit(search, (size_t)(step - flow->steps) - 1);
+	if (!step->is_target && !flow_falls_into(flow, step) && step->address != flow->entry &&
+	    !is_padding(flow, step))
+		visit_jumps_to(search, 0);
+}
+
+bool flow_search_back(struct flow *flow, uint64_t address, enum flow_ways ways, flow_judge *judge,
+		      const void *context)
 {
 	const struct flow_step *start = flow_step_at(flow, address);
 	struct search search = { .flow = flow, .judge = judge, .context = context };
 
 	flow->visit++;
 	if (start)
-		flow->pending[search.pending_count++] = (size_t)(start - flow->steps);
-	while (search.pending_count && !search.found) {
-		size_t index = flow->pending[--search.pending_count];
-		const struct flow_step *step = &flow->steps[index];
-
-		if (step->address == flow->entry)
-			return true;
-		if (step->is_target)
-			visit_jumps_to(&search, step->address);
-		if (is_fallen_into(flow, step))
-			visit(&search, index - 1);
-		else if (!step->is_target && !is_padding(flow, step))
-			visit_jumps_to(&search, 0);
-	}
+		visit_sources(&search, start, ways);
+	while (search.pending_count && !search.found)
+		visit_sources(&search, &flow->steps[flow->pending[--search.pending_count]],
+			      BY_ANY_WAY);
 	return search.found;
 }

@@ -10,6 +10,7 @@ enum step_kind {
 	STEP_CALL,
 	STEP_BRANCH, /* goes to target, or on */
 	STEP_JUMP,
+	STEP_TAIL_CALL,
 	STEP_LEAVE, /* a return, or a jump through a register or memory */
 };
 
@@ -45,16 +46,23 @@ struct sonde_error *flow_build(struct binary *binary, const struct address_range
 /* The instruction that starts at address, or NULL. */
 const struct flow_step *flow_step_at(const struct flow *flow, uint64_t address);
 
-/* Whether control comes to step from the instruction before it, and from no jump. */
-bool flow_only_falls_into(const struct flow *flow, const struct flow_step *step);
+/* Whether control can come to step from the instruction before it. */
+bool flow_falls_into(const struct flow *flow, const struct flow_step *step);
 
+static inline bool flow_only_falls_into(const struct flow *flow, const struct flow_step *step)
+{
+	return !step->is_target && flow_falls_into(flow, step);
+}
+
+enum flow_ways { BY_FALLING = 1, BY_JUMPING = 2, BY_ANY_WAY = BY_FALLING | BY_JUMPING };
 enum flow_verdict { FLOW_GO_ON, FLOW_BLOCKED, FLOW_FOUND };
 typedef enum flow_verdict flow_judge(const void *context, const struct flow_step *step);
 
 /*
- * Follows every path backwards from address until judge blocks it. True if one leads to what judge
- * seeks, or to the function's entry.
+ * Follows backwards each path that comes to address in one of these ways, until judge blocks it.
+ * True if one leads to what judge seeks.
  */
-bool flow_search_back(struct flow *flow, uint64_t address, flow_judge *judge, const void *context);
+bool flow_search_back(struct flow *flow, uint64_t address, enum flow_ways ways, flow_judge *judge,
+		      const void *context);
 
 #endif

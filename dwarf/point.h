@@ -17,6 +17,12 @@ struct code_point {
 	uint64_t address;
 	/* gcc's location view: which of the statements that share the address is meant. */
 	uint32_t view;
+	/*
+	 * 0, unless the statement begins at a jump's target that other paths pass too. Then this is
+	 * that address, at which view and the variables hold, and the probe is one instruction
+	 * before it.
+	 */
+	uint64_t early_for;
 	struct sonde_source_place place;
 	/* The line at which place.function is defined; 0 if unknown. */
 	uint32_t function_line;

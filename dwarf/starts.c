@@ -14,8 +14,13 @@
  */
 #include "dwarf/starts.h"
 
+#include "dwarf/joins.h"
+
 static const char uncertain_copies[] =
 	"the compiler split or repeated this code and did not record how, so the count may be off";
+
+static const char maybe_shared[] =
+	"the statement has no code of its own, and other paths may pass its address";
 
 enum extent { EXTENT_STATEMENT, EXTENT_LINE, EXTENT_INSTANCE };
 
@@ -24,6 +29,7 @@ struct subject {
 	struct instance *instance;
 	struct source_position position;
 	enum extent extent;
+	enum row_style style;
 	struct point_vec *points;
 };
 
@@ -32,15 +38,13 @@ struct row_list VEC_OF(struct body_row *);
 /* Code that was inlined at the position counts too. */
 static bool is_part(const struct subject *subject, struct body_row *row)
 {
-	const struct instance *owner = body_row_owner(subject->body, row);
-	struct source_position position = row->position;
+	struct source_position position;
 
-	if (!instance_holds(subject->instance, owner))
+	if (!row->position.line ||
+	    !body_row_position_in(subject->body, row, subject->instance, &position))
 		return false;
 	if (subject->extent == EXTENT_INSTANCE)
 		return true;
-	for (; owner != subject->instance; owner = owner->caller)
-		position = owner->call;
 	return subject->extent == EXTENT_LINE ? same_line(position, subject->position)
 					      : same_position(position, subject->position);
 }
@@ -52,10 +56,23 @@ static struct sonde_error *add_start(const struct subject *subject, const struct
 	struct code_point point;
 
 	TRY(instance_point(body, subject->instance, row->address, subject->position, &point));
-	point.view = body->style == ROWS_MARK_STATEMENTS ? row->view : LAST_VIEW;
+	point.view = subject->style == ROWS_MARK_STATEMENTS ? row->view : LAST_VIEW;
 	point.caveat = caveat;
 	point.statement_end = body_statement_end(body, row);
 	return VEC_PUSH(subject->points, point);
+}
+
+/* Only gcc's marks and Go's flags say where statements are. Elsewhere a flag means a new line. */
+static bool counts(const struct subject *subject, const struct body_row *row)
+{
+	return row->is_statement ||
+	       (subject->style != ROWS_MARK_STATEMENTS && !subject->body->is_go);
+}
+
+/* A path that has met nothing by the function's entry comes from outside the subject. */
+static enum flow_verdict go_on(const struct subject *subject, uint64_t address)
+{
+	return address == subject->body->flow->entry ? FLOW_FOUND : FLOW_GO_ON;
 }
 
 /* Looks at the statement rows at one address, from last down. */
@@ -67,12 +84,12 @@ static enum flow_verdict judge_rows(const struct subject *subject, struct body_r
 
 		if (row->address != address)
 			break;
-		if (row->is_statement && is_part(subject, row))
+		if (counts(subject, row) && is_part(subject, row))
 			return FLOW_BLOCKED;
-		if (row->is_statement && subject->body->style == ROWS_MARK_STATEMENTS)
+		if (row->is_statement && subject->style == ROWS_MARK_STATEMENTS)
 			return FLOW_FOUND;
 	}
-	return FLOW_GO_ON;
+	return go_on(subject, address);
 }
 
 static enum flow_verdict judge_step(const void *context, const struct flow_step *step)
@@ -80,18 +97,35 @@ static enum flow_verdict judge_step(const void *context, const struct flow_step 
 	const struct subject *subject = context;
 	struct body_row *row = body_row_at(subject->body, step->address);
 
-	return row ? judge_rows(subject, row, step->address) : FLOW_GO_ON;
+	return row ? judge_rows(subject, row, step->address) : go_on(subject, step->address);
 }
 
 static bool begins_a_run(const struct subject *subject, struct body_row *row)
 {
 	enum flow_verdict verdict = row == subject->body->rows
-					    ? FLOW_GO_ON
+					    ? go_on(subject, row->address)
 					    : judge_rows(subject, row - 1, row->address);
 
 	if (verdict != FLOW_GO_ON)
 		return verdict == FLOW_FOUND;
-	return flow_search_back(subject->body->flow, row->address, judge_step, subject);
+	return flow_search_back(subject->body->flow, row->address, BY_ANY_WAY, judge_step, subject);
+}
+
+static struct sonde_error *add_run_start(const struct subject *subject, struct body_row *row,
+					 const char *caveat)
+{
+	enum mark_reach reach = subject->style == ROWS_MARK_STATEMENTS
+					? reach_of_mark(subject->body, row)
+					: MARK_ON_EVERY_PATH;
+
+	TRY(add_start(subject, row, reach == MARK_MAYBE_BEFORE_JOIN ? maybe_shared : caveat));
+	if (reach == MARK_BEFORE_JOIN) {
+		struct code_point *point = &subject->points->items[subject->points->count - 1];
+
+		point->early_for = point->statement_end = row->address;
+		point->address = flow_step_at(subject->body->flow, row->address)[-1].address;
+	}
+	return NULL;
 }
 
 /* No jump leads to a catch block, so there may be no path at all: then the first row stands. */
@@ -100,15 +134,14 @@ static struct sonde_error *add_run_starts(const struct subject *subject,
 {
 	size_t before = subject->points->count;
 
-	if (rows->count > 1) {
-		TRY(body_need_flow(subject->body));
-		VEC_FOR_EACH(row, rows)
-			if (begins_a_run(subject, *row))
-				TRY(add_start(subject, *row, caveat));
-	}
-	if (rows->count && subject->points->count == before)
-		return add_start(subject, rows->items[0], caveat);
-	return NULL;
+	if (!rows->count)
+		return NULL;
+	TRY(body_need_flow(subject->body));
+	VEC_FOR_EACH(row, rows)
+		if (rows->count > 1 && begins_a_run(subject, *row))
+			TRY(add_run_start(subject, *row, caveat));
+	return subject->points->count == before ? add_run_start(subject, rows->items[0], caveat)
+						: NULL;
 }
 
 /* The leftmost statement stands for a line: a `for` begins once, however often it tests. */
@@ -139,15 +172,21 @@ struct effect {
 };
 struct effect_vec VEC_OF(struct effect);
 
+static bool is_call(const struct flow_step *step)
+{
+	return step->kind == STEP_CALL || step->kind == STEP_TAIL_CALL;
+}
+
 static bool has_effect(const struct flow_step *step)
 {
-	return step->kind == STEP_CALL || step->kind == STEP_BRANCH || step->writes_memory;
+	return is_call(step) || step->kind == STEP_BRANCH || step->writes_memory;
 }
 
 static bool same_effect(struct effect a, struct effect b)
 {
-	return a.step->kind == b.step->kind && same_position(a.row->position, b.row->position) &&
-	       (a.step->kind != STEP_CALL || a.step->target == b.step->target);
+	return same_position(a.row->position, b.row->position) &&
+	       (is_call(a.step) ? is_call(b.step) && a.step->target == b.step->target
+				: a.step->kind == b.step->kind);
 }
 
 static enum flow_verdict judge_effect(const void *context, const struct flow_step *step)
@@ -155,7 +194,7 @@ static enum flow_verdict judge_effect(const void *context, const struct flow_ste
 	const struct subject *subject = context;
 	struct body_row *row = has_effect(step) ? body_row_at(subject->body, step->address) : NULL;
 
-	return row && row->position.line && is_part(subject, row) ? FLOW_BLOCKED : FLOW_GO_ON;
+	return row && is_part(subject, row) ? FLOW_BLOCKED : go_on(subject, step->address);
 }
 
 static struct sonde_error *find_effects(const struct subject *subject, const struct row_list *rows,
@@ -176,8 +215,9 @@ static struct sonde_error *find_effects(const struct subject *subject, const str
 static struct effect first_effect(const struct subject *subject, const struct effect_vec *effects)
 {
 	VEC_FOR_EACH(effect, effects)
-		if (flow_search_back(subject->body->flow, effect->step->address, judge_effect,
-				     subject))
+		if (effect->step->address == subject->body->flow->entry ||
+		    flow_search_back(subject->body->flow, effect->step->address, BY_ANY_WAY,
+				     judge_effect, subject))
 			return *effect;
 	return effects->items[0];
 }
@@ -193,7 +233,7 @@ static struct body_row *row_leading_to(const struct subject *subject, struct eff
 
 	for (const struct flow_step *step = effect.step; flow_only_falls_into(flow, step);) {
 		struct body_row *row = body_row_at(subject->body, (--step)->address);
-		bool is_own = row && row->position.line && is_part(subject, row);
+		bool is_own = row && is_part(subject, row);
 
 		if (has_effect(step) && is_own)
 			return after_others ?: effect.row;
@@ -210,7 +250,7 @@ static struct body_row *row_leading_to(const struct subject *subject, struct eff
 /* Stores with nothing else between them are one assignment, of a struct for example. */
 static bool continues(const struct subject *subject, struct effect earlier, struct effect later)
 {
-	if (later.step->kind == STEP_CALL)
+	if (is_call(later.step))
 		return false;
 	for (struct body_row *row = earlier.row; row < later.row; row++)
 		if (row->position.line && !is_part(subject, row))
@@ -227,7 +267,7 @@ static struct sonde_error *add_effect_starts(const struct subject *subject,
 	VEC_FOR_EACH(effect, effects)
 		if (same_effect(*effect, first))
 			effects->items[count++] = *effect;
-	const char *caveat = count > 1 && first.step->kind != STEP_CALL ? uncertain_copies : NULL;
+	const char *caveat = count > 1 && !is_call(first.step) ? uncertain_copies : NULL;
 	for (size_t i = 0; i < count; i++) {
 		struct effect effect = effects->items[i];
 
@@ -251,12 +291,12 @@ static bool in_one_block(const struct flow *flow, const struct row_list *rows)
 	return !step || step->address <= rows->items[0]->address;
 }
 
-static void keep_statements(struct row_list *rows)
+static void keep_counted(const struct subject *subject, struct row_list *rows)
 {
 	size_t count = 0;
 
 	VEC_FOR_EACH(row, rows)
-		if ((*row)->is_statement)
+		if (counts(subject, *row))
 			rows->items[count++] = *row;
 	if (count)
 		rows->count = count;
@@ -270,16 +310,16 @@ static struct sonde_error *add_unmarked_starts(const struct subject *subject)
 	const char *caveat = NULL;
 
 	for (struct body_row *row = body->rows; row < body->rows + body->row_count; row++)
-		if (row->position.line && is_part(subject, row))
+		if (is_part(subject, row))
 			TRY(VEC_PUSH(&rows, row));
-	if (rows.count && body->style != ROWS_IN_ORDER) {
+	if (rows.count && subject->style == ROWS_SHUFFLED) {
 		TRY(body_need_flow(body));
 		TRY(find_effects(subject, &rows, &effects));
 		if (effects.count)
 			return add_effect_starts(subject, &effects);
 		caveat = in_one_block(body->flow, &rows) ? NULL : uncertain_copies;
 	}
-	keep_statements(&rows);
+	keep_counted(subject, &rows);
 	return add_run_starts(subject, &rows, caveat);
 }
 
@@ -301,6 +341,7 @@ static struct sonde_error *add_call_starts(const struct subject *subject)
 		TRY(instance_point(subject->body, instance, call->address, subject->position,
 				   &point));
 		point.view = call->view;
+		point.early_for = call->early_for;
 		point.caveat = call->caveat;
 		point.statement_end = call->statement_end;
 		TRY(VEC_PUSH(subject->points, point));
@@ -311,11 +352,16 @@ static struct sonde_error *add_call_starts(const struct subject *subject)
 struct sonde_error *starts_of_line(struct body *body, struct instance *instance,
 				   struct source_position line, struct point_vec *points)
 {
-	struct subject subject = { body, instance, line, EXTENT_LINE, points };
+	struct subject subject = { .body = body,
+				   .instance = instance,
+				   .position = line,
+				   .extent = EXTENT_LINE,
+				   .points = points };
 	size_t before = points->count;
 
 	TRY(body_need_rows(body));
-	if (body->style != ROWS_MARK_STATEMENTS)
+	TRY(instance_row_style(body, instance, &subject.style));
+	if (subject.style != ROWS_MARK_STATEMENTS)
 		return add_unmarked_starts(&subject);
 	TRY(add_marked_starts(&subject));
 	return points->count == before ? add_call_starts(&subject) : NULL;
@@ -339,10 +385,15 @@ static struct sonde_error *add_recorded_entry(const struct subject *subject)
 struct sonde_error *starts_of_inlined(struct body *body, struct instance *instance,
 				      struct point_vec *points)
 {
-	struct subject subject = { body, instance, instance->definition, EXTENT_STATEMENT, points };
+	struct subject subject = { .body = body,
+				   .instance = instance,
+				   .position = instance->definition,
+				   .extent = EXTENT_STATEMENT,
+				   .points = points };
 	size_t before = points->count;
 
 	TRY(body_need_rows(body));
+	subject.style = body->style;
 	if (body->style == ROWS_MARK_STATEMENTS)
 		TRY(add_marked_starts(&subject));
 	if (points->count > before)
@@ -350,5 +401,7 @@ struct sonde_error *starts_of_inlined(struct body *body, struct instance *instan
 	if (instance->has_entry)
 		return add_recorded_entry(&subject);
 	subject.extent = EXTENT_INSTANCE;
+	if (subject.style == ROWS_MARK_STATEMENTS)
+		subject.style = ROWS_SHUFFLED;
 	return add_unmarked_starts(&subject);
 }

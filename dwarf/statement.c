@@ -93,8 +93,7 @@ static struct sonde_error *find_lines(const struct walk *walk, struct body *body
 {
 	TRY(body_need_rows(body));
 	for (struct body_row *row = body->rows; row < body->rows + body->row_count; row++)
-		if ((row->is_statement || body->style == ROWS_SHUFFLED) &&
-		    wants(walk, row->position))
+		if (wants(walk, row->position))
 			TRY(note_line(walk, body_row_owner(body, row), row->position, lines));
 	for (struct instance *instance = body->instances; instance <= body->instances->last;
 	     instance++) {
@@ -271,7 +270,7 @@ static struct sonde_error *find_bodies_with_rows(const struct walk *walk, die_re
 		const char *path = NULL;
 		die_ref subprogram = 0;
 
-		if (!row->is_statement || !wants_line(walk, row->line))
+		if (row->ends_sequence || !wants_line(walk, row->line))
 			continue;
 		TRY(debuginfo_file_path(walk->binary, &unit->die, row->file, &path));
 		if (!same_file(path, walk->file))

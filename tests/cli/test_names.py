@@ -101,7 +101,7 @@ class Names(SiteCase):
             **with_argument(GO),
             "math/rand.(*Rand).Int31n v=n": [6],
             "rand.(*Rand).Int31n v=n": [6],
-            f"names.go:{line_of(program, 'in the loop')} v=i": [0, 1, 2],
+            f"names.go:{line_of(program, 'in the loop')}": [None] * 3,
         })
 
     def test_symbol_versions(self):

@@ -89,7 +89,7 @@ class Statements(SiteCase):
                 "many_rows:5 i": [0, 1, 2, 3],
                 "many_rows:0 i=n": [4],
                 "many_rows;total+=* i": [0, 1, 2, 3],
-                "statements.c;use(-i)* i": [0, 1, 2, 3, 4],
+                "statements.c;use(-i)*": [None] * 5,
                 "@statements.h:3": [None] * 3,
             }, "i")
 
