@@ -195,7 +195,8 @@ struct sonde_error *abi_locate_parameters(const struct signature *signature, str
 
 	/* The address of a result in memory comes first; arm64 has x8 for it. */
 	TRY(classify(signature, signature->result, &result, &passing));
-	allocator.is_lost = (is_x86(arch) && result.is_unknown) || signature->language == LANGUAGE_GO;
+	allocator.is_lost =
+		(is_x86(arch) && result.is_unknown) || signature->language == LANGUAGE_GO;
 	if (is_x86(arch) && passing.way != IN_REGISTERS && !is_returned_in_x87(arch, &result))
 		TRY_ALLOC(take_pointer(&allocator));
 	for (size_t i = 0; i < signature->parameter_count; i++)
@@ -203,7 +204,8 @@ struct sonde_error *abi_locate_parameters(const struct signature *signature, str
 	return NULL;
 }
 
-struct sonde_error *abi_locate_result(const struct signature *signature, struct arena *arena, struct location *location)
+struct sonde_error *abi_locate_result(const struct signature *signature, struct arena *arena,
+				      struct location *location)
 {
 	const struct arch *arch = signature->arch;
 	struct allocator allocator = {

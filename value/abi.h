@@ -20,10 +20,12 @@ struct signature {
 struct sonde_error *abi_locate_parameters(const struct signature *signature, struct arena *arena);
 
 /* Where the result is at a return. */
-struct sonde_error *abi_locate_result(const struct signature *signature, struct arena *arena, struct location *location);
+struct sonde_error *abi_locate_result(const struct signature *signature, struct arena *arena,
+				      struct location *location);
 
 /* Go's debuginfo gives a struct's pieces without the padding between them. This puts it back. */
-struct sonde_error *abi_mend_go_pieces(const struct type *type, struct arena *arena, struct location *location);
+struct sonde_error *abi_mend_go_pieces(const struct type *type, struct arena *arena,
+				       struct location *location);
 
 /* Whether a call leaves the register as it was. Go's calls preserve none. */
 bool abi_preserves_register(const struct arch *arch, uint64_t number);

@@ -1,7 +1,8 @@
 /*
  * Go's register convention (from Go 1.17 on x86-64 and 1.18 on arm64): each scalar of a value takes
- * a register of its own, and a value that does not fit goes on the stack whole. Go's debuginfo omits
- * unnamed parameters, so only results, whose registers start afresh, can be placed by the convention.
+ * a register of its own, and a value that does not fit goes on the stack whole. Go's debuginfo
+ * omits unnamed parameters, so only results, whose registers start afresh, can be placed by the
+ * convention.
  */
 #include <elf.h>
 
@@ -26,8 +27,9 @@ static struct sonde_error *lay_piece(struct layout *layout, uint64_t position, s
 	if (position < layout->end)
 		return NULL;
 	if (position > layout->end)
-		TRY(VEC_PUSH(&layout->pieces, (struct piece){ PIECE_UNAVAILABLE, position - layout->end,
-							      .reason = REASON_OPTIMIZED_OUT }));
+		TRY(VEC_PUSH(&layout->pieces,
+			     (struct piece){ PIECE_UNAVAILABLE, position - layout->end,
+					     .reason = REASON_OPTIMIZED_OUT }));
 	layout->end = position + piece.bit_size;
 	return VEC_PUSH(&layout->pieces, piece);
 }
@@ -50,14 +52,16 @@ static struct sonde_error *place(struct allocator *allocator, struct type_member
 	TRY(shape_of(result.type, &shape));
 	allocator->is_lost |= shape.is_unknown;
 	if (!fits_in_registers(allocator, &shape))
-		return lay_piece(layout, result.bit_offset,
-				 (struct piece){ PIECE_UNAVAILABLE, shape.size * 8,
-						 .reason = "returned on the stack, where Go does not say" });
-	for (const struct scalar *scalar = shape.scalars; scalar < shape.scalars + shape.scalar_count;
-	     scalar++)
+		return lay_piece(
+			layout, result.bit_offset,
+			(struct piece){ PIECE_UNAVAILABLE, shape.size * 8,
+					.reason = "returned on the stack, where Go does not say" });
+	for (const struct scalar *scalar = shape.scalars;
+	     scalar < shape.scalars + shape.scalar_count; scalar++)
 		TRY(lay_piece(layout, result.bit_offset + scalar->bit_offset,
-			      scalar->type->kind == TYPE_FLOAT ? take_vector(allocator, scalar->bit_size) :
-								 take_register(allocator, scalar->bit_size)));
+			      scalar->type->kind == TYPE_FLOAT
+				      ? take_vector(allocator, scalar->bit_size)
+				      : take_register(allocator, scalar->bit_size)));
 	return NULL;
 }
 
@@ -68,10 +72,12 @@ struct sonde_error *go_locate_result(const struct signature *signature, struct a
 	struct allocator allocator = {
 		.arena = arena,
 		.registers = is_x86 ? x86_64_registers : arm64_registers,
-		.registers_left = is_x86 ? ARRAY_SIZE(x86_64_registers) : ARRAY_SIZE(arm64_registers),
+		.registers_left =
+			is_x86 ? ARRAY_SIZE(x86_64_registers) : ARRAY_SIZE(arm64_registers),
 		.vectors_left = is_x86 ? 15 : 16,
 	};
-	struct type_body results = { &(struct type_member){ .type = signature->result }, 1, NULL, 0 };
+	struct type_body results = { &(struct type_member){ .type = signature->result }, 1, NULL,
+				     0 };
 	AUTO(layout_free) struct layout layout = { 0 };
 
 	if (signature->result->kind == TYPE_STRUCT && !signature->result->name)
@@ -108,8 +114,8 @@ struct sonde_error *abi_mend_go_pieces(const struct type *type, struct arena *ar
 	if (total == shape.size * 8)
 		return NULL;
 	if (!has_piece_for_each_scalar(*location, &shape))
-		return location_unavailable(arena, "Go's debuginfo does not say which fields are where",
-					    location);
+		return location_unavailable(
+			arena, "Go's debuginfo does not say which fields are where", location);
 	for (size_t i = 0; i < location->count; i++) {
 		struct piece piece = location->pieces[i];
 

@@ -47,6 +47,6 @@ const struct expr *take_stack(struct allocator *allocator, uint64_t size, uint64
 struct sonde_error *lose_track(struct allocator *allocator, struct location *location);
 
 struct sonde_error *go_locate_result(const struct signature *signature, struct arena *arena,
- struct location *location);
+				     struct location *location);
 
 #endif

@@ -44,7 +44,7 @@ enum expr_kind {
 };
 
 /* A heavier tree becomes unavailable, which also bounds all recursion over one. */
-enum { MAX_EXPR_WEIGHT = 512 };
+enum { MAX_EXPR_WEIGHT = 1024 };
 
 #define REASON_TOO_COMPLEX "its location is too complex"
 

@@ -28,6 +28,7 @@ static enum role role_of(uint64_t tag)
 	case DW_TAG_base_type:
 		return ROLE_TYPE;
 	case DW_TAG_variable:
+	case DW_TAG_member: /* the definition of a static one has its name through it */
 		return ROLE_VARIABLE;
 	case DW_TAG_subprogram:
 		return ROLE_FUNCTION;

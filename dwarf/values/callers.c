@@ -15,8 +15,8 @@ enum {
 	MAX_TAIL_CALLED = 32,
 	MAX_CALLER_DEPTH = 6,
 	/* Every caller's inputs are fetched at every hit. */
-	MAX_ARGUMENT_WEIGHT = 64,
-	MAX_CHOICE_WEIGHT = 192,
+	MAX_ARGUMENT_WEIGHT = 128,
+	MAX_CHOICE_WEIGHT = 384,
 };
 
 struct call_site {

@@ -11,6 +11,8 @@ enum {
 	MAX_PREFIX_BYTES = 512,
 	MAX_FOLLOWED = 128,
 	MAX_RESULT_CHAIN = 3,
+	MIN_ALIGNMENT = 8,
+	MAX_ALIGNMENT = 64,
 };
 
 static uint64_t bit(uint64_t number)
@@ -54,6 +56,37 @@ bool code_is_idle(struct binary *binary, uint64_t entry_address, uint64_t addres
 	       skip_idle(binary, entry_address, address) == address;
 }
 
+bool code_is_padding(struct binary *binary, struct address_range range)
+{
+	/* The kernel aligns nothing within a function; its no-ops are places to patch. */
+	return binary_kind(binary) == BINARY_PROGRAM && range.end % MIN_ALIGNMENT == 0 &&
+	       range.end - range.start < MAX_ALIGNMENT &&
+	       code_is_idle(binary, range.start, range.end);
+}
+
+/* *body is NULL if the frame's function has no DIE or no code. */
+static struct sonde_error *open_body(const struct frame *frame, struct body **body)
+{
+	Dwarf_Die subprogram = frame->subprogram;
+
+	*body = NULL;
+	if (subprogram.addr)
+		TRY(body_open(frame->memo->binary, debuginfo_ref(frame->memo->binary, &subprogram),
+			      body));
+	return *body ? body_need_rows(*body) : NULL;
+}
+
+struct sonde_error *code_count_views(const struct frame *frame, uint64_t address, size_t *count)
+{
+	struct body *body;
+
+	TRY(open_body(frame, &body));
+	*count = body ? COUNT_UP_TO(body->rows, body->row_count, address, address) -
+				 COUNT_UP_TO(body->rows, body->row_count, address, address - 1)
+		      : SIZE_MAX;
+	return NULL;
+}
+
 bool code_stores_nothing(struct binary *binary, uint64_t entry_address, uint64_t address)
 {
 	const struct arch *arch = binary_arch(binary);
@@ -76,13 +109,11 @@ struct sonde_error *code_loops_back(const struct frame *frame, bool *loops)
 {
 	struct address_range before = { frame->entry_address, frame->address };
 	struct binary *binary = frame->memo->binary;
-	Dwarf_Die subprogram = frame->subprogram;
 	struct body *body;
 
-	TRY(body_open(binary, debuginfo_ref(binary, &subprogram), &body));
+	TRY(open_body(frame, &body));
 	if ((*loops = !body))
 		return NULL;
-	TRY(body_need_rows(body));
 	TRY(body_need_flow(body));
 	for (size_t i = 0; i < body->flow->edge_count; i++) {
 		uint64_t from = body->flow->steps[body->flow->edges[i].from].address;

@@ -10,6 +10,12 @@ uint64_t call_target_before(struct binary *binary, uint64_t return_address);
 /* Whether only ENDBR, padding and the kernel's ftrace call lie between the two. */
 bool code_is_idle(struct binary *binary, uint64_t entry_address, uint64_t address);
 
+/* Whether the range only aligns the code that follows it. */
+bool code_is_padding(struct binary *binary, struct address_range range);
+
+/* How many rows of the line table lie at an address of the frame's function. */
+struct sonde_error *code_count_views(const struct frame *frame, uint64_t address, size_t *count);
+
 /* Whether the function cannot have stored anything in its frame on the way to address. */
 bool code_stores_nothing(struct binary *binary, uint64_t entry_address, uint64_t address);
 

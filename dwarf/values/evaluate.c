@@ -1,5 +1,6 @@
 #include "dwarf/values/evaluate.h"
 
+#include "dwarf/values/code_facts.h"
 #include "dwarf/values/globals.h"
 #include "dwarf/values/machine.h"
 #include "dwarf/values/types.h"
@@ -93,6 +94,40 @@ static struct sonde_error *evaluate_expression(const struct frame *frame, struct
 	return location_of_piece(frame->arena, piece, location);
 }
 
+enum passage { NOT_PASSED, MAYBE_PASSED, PASSED };
+
+/*
+ * Whether the frame is past an end of an entry. Where a loop's head is aligned, gcc gives the views
+ * of the head the address of the padding before it, which may have views of its own.
+ */
+static struct sonde_error *judge_passage(const struct frame *frame, uint64_t address, uint64_t view,
+					 enum passage *passage)
+{
+	size_t own_views;
+
+	*passage = address < frame->address || (address == frame->address && view <= frame->view)
+			   ? PASSED
+			   : NOT_PASSED;
+	if (*passage == NOT_PASSED || view <= frame->view ||
+	    !code_is_padding(frame->memo->binary,
+			     (struct address_range){ address, frame->address }))
+		return NULL;
+	TRY(code_count_views(frame, address, &own_views));
+	*passage = view < own_views ? MAYBE_PASSED : NOT_PASSED;
+	return NULL;
+}
+
+static struct sonde_error *is_in_force(const struct frame *frame,
+				       const struct location_entry *entry, bool *in_force)
+{
+	enum passage start, end;
+
+	TRY(judge_passage(frame, entry->range.start, entry->first_view, &start));
+	TRY(judge_passage(frame, entry->range.end, entry->end_view, &end));
+	*in_force = start == PASSED && end == NOT_PASSED;
+	return NULL;
+}
+
 /* Entries may overlap, when a value is in several places: the first that can be read is taken. */
 static struct sonde_error *evaluate_list(struct frame frame, Dwarf_Die *die,
 					 Dwarf_Attribute *attribute, struct location *location)
@@ -105,11 +140,15 @@ static struct sonde_error *evaluate_list(struct frame frame, Dwarf_Die *die,
 	if (!location_list_open(frame.memo->binary, die, attribute, &list))
 		return location_unavailable(frame.arena, REASON_BAD_LOCATION, location);
 	*location = (struct location){ 0 };
-	while (location_list_next(&list, &entry) && location_why_unavailable(*location))
-		if (list.is_single ||
-		    (frame.has_code && location_entry_covers(&entry, frame.address, frame.view)))
+	while (location_list_next(&list, &entry) && location_why_unavailable(*location)) {
+		bool in_force = list.is_single;
+
+		if (!in_force && frame.has_code)
+			TRY(is_in_force(&frame, &entry, &in_force));
+		if (in_force)
 			TRY(evaluate_expression(&frame, &list.encoding, entry.expression,
 						location));
+	}
 	return location->count ? NULL
 			       : location_unavailable(frame.arena, REASON_OPTIMIZED_OUT, location);
 }

@@ -212,8 +212,6 @@ const struct expr *frame_caller_register(const struct frame *frame, uint64_t num
 
 	if (number == frame->memo->arch->stack_pointer)
 		return frame_cfa(frame);
-	if (!abi_preserves_register(frame->memo->arch, number))
-		return expr_unavailable(frame->arena, REASON_OPTIMIZED_OUT);
 	if (frame->is_at_entry || frame->is_leaving)
 		return frame_register(frame, number);
 	rules = binary_frame_at(frame->memo->binary, frame->address);

@@ -44,7 +44,10 @@ const struct expr *frame_base(const struct frame *frame);
 
 const struct expr *frame_return_address(const struct frame *frame);
 
-/* What a register will hold once the caller runs again. */
+/*
+ * What a register held before the call, given that the call preserves it: by the convention, or
+ * because gcc has seen that the callee leaves it alone.
+ */
 const struct expr *frame_caller_register(const struct frame *frame, uint64_t number);
 
 /* What a register held at the entry. */

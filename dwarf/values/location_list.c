@@ -148,11 +148,3 @@ bool location_list_next(struct location_list *list, struct location_entry *entry
 								: cursor_uleb128(&list->entries));
 	return !list->entries.overrun;
 }
-
-bool location_entry_covers(const struct location_entry *entry, uint64_t address, uint32_t view)
-{
-	return (address > entry->range.start ||
-		(address == entry->range.start && view >= entry->first_view)) &&
-	       (address < entry->range.end ||
-		(address == entry->range.end && view < entry->end_view));
-}

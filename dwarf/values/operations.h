@@ -57,6 +57,5 @@ struct location_list {
 bool location_list_open(struct binary *binary, Dwarf_Die *die, Dwarf_Attribute *attribute,
 			struct location_list *list);
 bool location_list_next(struct location_list *list, struct location_entry *entry);
-bool location_entry_covers(const struct location_entry *entry, uint64_t address, uint32_t view);
 
 #endif

@@ -23,7 +23,6 @@ static bool has_other_convention(struct site_scope *scope)
 {
 	uint64_t convention = die_number(&scope->frame.subprogram, DW_AT_calling_convention);
 
-
 	if (scope->viewpoint.language != LANGUAGE_GO)
 		return convention && convention != DW_CC_normal && convention != DW_CC_program;
 	return !is_made_by(&scope->viewpoint.unit, "regabi");
@@ -215,16 +214,29 @@ static bool awaits_prologue(const struct frame *frame, const struct local *local
 	return false;
 }
 
-static bool is_incomplete(struct location location)
+static bool is_incomplete(struct location location, const struct type *type)
 {
-	for (size_t i = 0; i < location.count; i++)
+	uint64_t bits = 0;
+
+	for (size_t i = 0; i < location.count; i++) {
 		if (string_equals(location.pieces[i].reason, REASON_OPTIMIZED_OUT))
 			return true;
-	return false;
+		bits += location.pieces[i].bit_size;
+	}
+	return bits < type->size * 8;
+}
+
+/* LLVM's callers do not pass a word that the function does not use. */
+static bool was_surely_passed(const struct function_facts *facts, const struct type *type,
+			      struct location location)
+{
+	return keeps_parameters(facts) &&
+	       (facts->style != ROWS_SHUFFLED ||
+		(type->size <= 8 && !location_why_unavailable(location)));
 }
 
 struct sonde_error *parameter_settle(struct site_scope *scope, const struct local *local,
-				     struct location *location)
+				     const struct type *type, struct location *location)
 {
 	const struct code_point *point = &scope->point;
 	bool is_starting = scope->moment == MOMENT_AFTER_RETURN ||
@@ -234,7 +246,7 @@ struct sonde_error *parameter_settle(struct site_scope *scope, const struct loca
 
 	/* Go lists where its parameters are from the first instruction on. */
 	if (scope->viewpoint.language == LANGUAGE_GO ||
-	    (!is_waiting && !(is_starting && !point->is_inlined && is_incomplete(*location))))
+	    (!is_waiting && !(is_starting && !point->is_inlined && is_incomplete(*location, type))))
 		return NULL;
 	TRY(gather_facts(scope, &facts));
 	if (point->is_inlined) {
@@ -242,9 +254,8 @@ struct sonde_error *parameter_settle(struct site_scope *scope, const struct loca
 			return NULL;
 		return location_unavailable(scope->frame.arena, REASON_NOT_STORED, location);
 	}
-	/* LLVM's callers do not pass what the function does not use. */
 	if (!is_waiting)
-		return keeps_parameters(&facts) && facts.style != ROWS_SHUFFLED
+		return was_surely_passed(&facts, type, *location)
 			       ? locate_as_passed(scope, local, location)
 			       : NULL;
 	if (!facts.is_in_prologue)
@@ -302,8 +313,7 @@ struct sonde_error *result_describe(struct scope *base, struct variable *variabl
 	*variable = (struct variable){ .name = "$retval", .type = prototype.signature.result };
 	if ((reason = why_no_result(scope, &facts)))
 		return location_unavailable(base->arena, reason, &variable->location);
-	TRY(abi_locate_result(&prototype.signature, base->arena,
-			      &variable->location));
+	TRY(abi_locate_result(&prototype.signature, base->arena, &variable->location));
 	return may_have_lost_result(&facts) ? confirm_result(scope, &facts, &variable->location)
 					    : NULL;
 }

@@ -96,7 +96,7 @@ static struct sonde_error *locate_local(struct site_scope *scope, const struct l
 	if (mistakes_slot_for_value(scope, type, *location))
 		return location_unavailable(frame.arena, REASON_BAD_LOCATION, location);
 	if (local->is_parameter && !local->is_result)
-		TRY(parameter_settle(scope, local, location));
+		TRY(parameter_settle(scope, local, type, location));
 	else if (has_returned && (depends_on_frame(*location) || local_has_list(local)))
 		return location_unavailable(frame.arena, "the function has returned", location);
 	else if (local->is_pending && local_has_one_home(local) && depends_on_frame(*location))

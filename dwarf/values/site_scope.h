@@ -32,7 +32,7 @@ struct sonde_error *scope_find_local(struct site_scope *scope, const char *name,
 
 /* Corrects a parameter's location where the function has not put it there yet. */
 struct sonde_error *parameter_settle(struct site_scope *scope, const struct local *local,
-				     struct location *location);
+				     const struct type *type, struct location *location);
 struct sonde_error *result_describe(struct scope *scope, struct variable *variable);
 
 struct sonde_error *scope_readable_lines(struct scope *scope, const char *name, struct text *lines);
