@@ -255,20 +255,18 @@ bool debuginfo_section(struct binary *binary, Dwarf_Die *die, const char *name, 
 
 static struct sonde_error *read_lines(struct binary *binary, struct known_lines *lines)
 {
-	Dwarf_Die root, linked;
-	Dwarf_Attribute attribute;
-	Dwarf_Word offset = 0;
-	uint8_t type;
+	Dwarf_Attribute table, attribute;
+	Dwarf_Word offset;
+	Dwarf_Die root;
 
-	if (dwarf_cu_info(lines->unit, NULL, &type, &root, &linked, NULL, NULL, NULL))
+	if (!dwarf_cu_die(lines->unit, &root, NULL, NULL, NULL, NULL, NULL, NULL))
 		return unreadable(binary);
-	/* A split unit uses the table of its skeleton. */
-	if (type == DW_UT_split_compile)
-		root = linked;
-	if (!root.cu || dwarf_formudata(dwarf_attr(&root, DW_AT_stmt_list, &attribute), &offset))
+	/* For a split unit, these come from its skeleton. */
+	if (dwarf_formudata(dwarf_attr_integrate(&root, DW_AT_stmt_list, &table), &offset))
 		return NULL;
-	struct line_sections sections = line_sections_of(dwarf_getelf(dwarf_cu_getdwarf(root.cu)));
-	const char *directory = dwarf_formstring(dwarf_attr(&root, DW_AT_comp_dir, &attribute));
+	const char *directory =
+		dwarf_formstring(dwarf_attr_integrate(&root, DW_AT_comp_dir, &attribute));
+	struct line_sections sections = line_sections_of(dwarf_getelf(dwarf_cu_getdwarf(table.cu)));
 	TRY(error_within(line_header_read(&sections, offset, directory, &lines->header), "%s",
 			 binary->debug.dwarf->path));
 	lines->paths = ARENA_ARRAY(&binary->arena, const char *, lines->header.files.count);

@@ -37,6 +37,19 @@ static struct sonde_error *merge_functions(struct scanner *to, struct scanner *f
 	return NULL;
 }
 
+static struct sonde_error *merge_aliases(struct scanner *to, struct scanner *from)
+{
+	VEC_FOR_EACH(alias, &from->aliases.entries) {
+		struct alias_key key;
+
+		memcpy(&key, from->aliases.keys.bytes + alias->offset, sizeof(key));
+		renumber(&from->strings, &key.name);
+		renumber(&from->functions, &key.function);
+		TRY_ALLOC(intern(&to->aliases, &key, sizeof(key)));
+	}
+	return NULL;
+}
+
 static struct sonde_error *merge_types(struct scanner *to, struct scanner *from)
 {
 	VEC_FOR_EACH(type, &from->types.entries) {
@@ -54,11 +67,10 @@ static struct sonde_error *merge_scanner(struct scanner *to, struct scanner *fro
 {
 	TRY(merge_strings(&to->strings, &from->strings));
 	TRY(merge_functions(to, from));
+	TRY(merge_aliases(to, from));
 	TRY(merge_types(to, from));
-	VEC_FOR_EACH(body, &from->bodies) {
+	VEC_FOR_EACH(body, &from->bodies)
 		renumber(&from->functions, &body->function);
-		renumber(&from->strings, &body->linkage_name);
-	}
 	VEC_FOR_EACH(copy, &from->copies)
 		renumber(&from->functions, &copy->function);
 	VEC_FOR_EACH(global, &from->globals)

@@ -10,6 +10,8 @@ enum { MAX_ORIGINS = 16, MAX_QUALIFIED_NAME = 64 * 1024 };
 struct description {
 	enum role role;
 	const char *name;
+	/* gcc gives each kind of constructor its own, and their declaration one that they share. */
+	const char *own_linkage_name;
 	const char *linkage_name;
 	uint32_t line;
 	struct open_unit *file_unit; /* the one that file is a number in, or NULL */
@@ -76,9 +78,10 @@ static void take_attributes(struct description *description, const struct raw_di
 	description->role = die->abbreviation->role;
 	if (!description->name)
 		description->name = die_string(reader, die, SLOT_NAME);
-	/* The last one is what all copies share: gcc gives each kind of constructor its own. */
 	description->linkage_name =
 		die_string(reader, die, SLOT_LINKAGE_NAME) ?: description->linkage_name;
+	if (!description->own_linkage_name)
+		description->own_linkage_name = description->linkage_name;
 	if (!description->line)
 		description->line = (uint32_t)die_number(die, SLOT_LINE);
 	if (!description->file_unit && die_has(die, SLOT_FILE)) {
@@ -248,23 +251,34 @@ static struct sonde_error *make_key(struct scanner *scanner, const struct descri
 	return NULL;
 }
 
-struct sonde_error *find_function(struct scanner *scanner, die_ref die, uint32_t *function)
+static struct sonde_error *intern_function(struct scanner *scanner, die_ref die, uint32_t *function)
 {
-	__auto_type recent = &scanner->recent->origins[die % RECENT_ORIGINS];
 	struct description description;
 	struct function_key key;
 
-	if (recent->die != die) {
-		TRY(describe(scanner, die, &description));
-		TRY(make_key(scanner, &description, &key));
-		recent->die = die;
-		recent->function = 0;
-		if (key.name) {
-			const struct interned *entry = intern(&scanner->functions, &key, sizeof(key));
+	*function = 0;
+	TRY(describe(scanner, die, &description));
+	TRY(make_key(scanner, &description, &key));
+	if (!key.name)
+		return NULL;
+	const struct interned *entry = intern(&scanner->functions, &key, sizeof(key));
+	TRY_ALLOC(entry);
+	*function = interned_number(&scanner->functions, entry);
+	if (description.own_linkage_name == description.linkage_name)
+		return NULL;
+	struct alias_key alias = { .function = *function };
+	TRY(intern_string(&scanner->strings, description.own_linkage_name, &alias.name));
+	TRY_ALLOC(intern(&scanner->aliases, &alias, sizeof(alias)));
+	return NULL;
+}
 
-			TRY_ALLOC(entry);
-			recent->function = interned_number(&scanner->functions, entry);
-		}
+struct sonde_error *find_function(struct scanner *scanner, die_ref die, uint32_t *function)
+{
+	struct recent_origin *recent = &scanner->recent->origins[die % RECENT_ORIGINS];
+
+	if (recent->die != die) {
+		TRY(intern_function(scanner, die, &recent->function));
+		recent->die = die;
 	}
 	*function = recent->function;
 	return NULL;

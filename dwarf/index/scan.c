@@ -66,8 +66,6 @@ static struct sonde_error *note_function(struct walk *walk, uint32_t *body)
 						die_address(reader, &walk->die, SLOT_LOW_PC);
 	if (!range_contains(scanner->code, found.address))
 		return NULL;
-	TRY(intern_string(&scanner->strings, die_string(reader, &walk->die, SLOT_LINKAGE_NAME),
-			  &found.linkage_name));
 	TRY(VEC_PUSH(&scanner->bodies, found));
 	*body = (uint32_t)scanner->bodies.count;
 	return add_copy(walk, *body, found.die);
@@ -354,6 +352,7 @@ void scanner_free(struct scanner *scanner)
 {
 	interner_free(&scanner->strings);
 	interner_free(&scanner->functions);
+	interner_free(&scanner->aliases);
 	interner_free(&scanner->types);
 	interner_free(&scanner->paths);
 	vec_free(&scanner->bodies);

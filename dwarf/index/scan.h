@@ -20,6 +20,12 @@ struct function_key {
 	uint32_t line;
 };
 
+/* A linkage name that only some copies of a function have. */
+struct alias_key {
+	uint32_t name;
+	uint32_t function;
+};
+
 /* Definitions that agree on all this count as one. */
 struct type_key {
 	uint32_t name;
@@ -35,7 +41,6 @@ struct found_body {
 	die_ref die;
 	uint64_t address;
 	uint32_t function;
-	uint32_t linkage_name; /* its own, which for a constructor is not the function's */
 	/* For the writer: whether an earlier unit has the same code, and else its place. */
 	bool is_repeat;
 	uint32_t place;
@@ -106,6 +111,7 @@ struct scanner {
 
 	struct interner strings;
 	struct interner functions; /* of function_keys */
+	struct interner aliases;   /* of alias_keys */
 	struct interner types;	   /* of type_keys; the value is the first DIE */
 	struct VEC_OF(struct found_body) bodies;
 	struct VEC_OF(struct found_copy) copies;
@@ -129,7 +135,7 @@ struct scanner {
 /* Spares most lookups: what a DIE or a type was found to be, in tables that forget on a clash. */
 enum { RECENT_ORIGINS = 1 << 12, RECENT_TYPES = 1 << 14 };
 struct recent {
-	struct {
+	struct recent_origin {
 		die_ref die;
 		uint32_t function;
 	} origins[RECENT_ORIGINS];

@@ -202,6 +202,29 @@ static struct sonde_error *finish_map(struct index_writer *writer, enum index_ta
 	return NULL;
 }
 
+static int compare_by_string(uint64_t a, uint64_t b, const void *writer)
+{
+	return compare_numbered(writer, (uint32_t)a, (uint32_t)b);
+}
+
+static struct sonde_error *add_aliases(struct index_writer *writer)
+{
+	const struct interner *aliases = &writer->scan->scanners[0].aliases;
+	AUTO_VEC struct keyed_vec order = { 0 };
+
+	for (uint32_t i = 1; i <= aliases->entries.count; i++) {
+		const struct alias_key *alias = interned_key(aliases, i);
+		const struct tally *tally = &writer->function_tallies[alias->function];
+
+		if (tally->count)
+			TRY(VEC_PUSH(&order, (struct keyed){ tally->place, alias->name }));
+	}
+	TRY(sort_by_key_then(&order, compare_by_string, writer));
+	VEC_FOR_EACH(alias, &order)
+		TRY(add_name(writer, FUNCTION_NAME_TABLE, (uint32_t)alias->value, alias->key));
+	return NULL;
+}
+
 static struct sonde_error *write_function_names(struct index_writer *writer)
 {
 	VEC_FOR_EACH(entry, &writer->function_order) {
@@ -212,12 +235,7 @@ static struct sonde_error *write_function_names(struct index_writer *writer)
 		if (key->linkage_name && key->linkage_name != key->name)
 			TRY(add_name(writer, FUNCTION_NAME_TABLE, key->linkage_name, place));
 	}
-	VEC_FOR_EACH(findings, &writer->scan->findings)
-		FOR_EACH_FOUND(body, findings, bodies)
-			if (!body->is_repeat && body->function && body->linkage_name &&
-			    body->linkage_name != key_of(writer, body->function)->linkage_name)
-				TRY(add_name(writer, FUNCTION_NAME_TABLE, body->linkage_name,
-					     writer->function_tallies[body->function].place));
+	TRY(add_aliases(writer));
 	return finish_map(writer, FUNCTION_MAP);
 }
 
@@ -263,11 +281,6 @@ static void distribute_units(const struct index_scan *scan, struct tally *tallie
 	}
 }
 
-static int compare_paths(uint64_t a, uint64_t b, const void *writer)
-{
-	return compare_numbered(writer, (uint32_t)a, (uint32_t)b);
-}
-
 static struct sonde_error *write_files(struct index_writer *writer)
 {
 	size_t string_count = writer->strings->entries.count;
@@ -283,7 +296,7 @@ static struct sonde_error *write_files(struct index_writer *writer)
 	for (uint32_t i = 1; i <= string_count; i++)
 		if (tallies[i].last_unit)
 			TRY(VEC_PUSH(&order, (struct keyed){ prefix_of(string_of(writer, i)), i }));
-	TRY(sort_by_key_then(&order, compare_paths, writer));
+	TRY(sort_by_key_then(&order, compare_by_string, writer));
 	VEC_FOR_EACH(entry, &order) {
 		struct tally *tally = &tallies[entry->value];
 		struct stored_file stored = { store_string(writer, (uint32_t)entry->value),

@@ -89,16 +89,16 @@ static const char *linkage_name_of(Dwarf_Die *die)
 static const char *file_of(Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
-	Dwarf_Die unit, skeleton;
 	Dwarf_Files *files;
 	Dwarf_Word number;
 	Dwarf_Half version;
-	uint8_t type;
+	Dwarf_Die unit;
 
 	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &number) ||
-	    dwarf_cu_info(attribute.cu, &version, &type, &unit, &skeleton, NULL, NULL, NULL) ||
-	    dwarf_getsrcfiles(type == DW_UT_split_compile ? &skeleton : &unit, &files, NULL) ||
-	    (!number && version < 5))
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    !dwarf_attr_integrate(&unit, DW_AT_stmt_list, &attribute) ||
+	    !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL) || (!number && version < 5))
 		return NULL;
 	return dwarf_filesrc(files, number, NULL, NULL);
 }
