@@ -97,6 +97,9 @@ struct sonde_error *binary_symbols_named(struct binary *binary, const char *name
  */
 struct sonde_error *binary_symbol_at(struct binary *binary, uint64_t address,
 				     struct symbol *symbol);
+/* Appends all that start at address. */
+struct sonde_error *binary_symbols_at(struct binary *binary, uint64_t address,
+				      struct symbol_vec *symbols);
 
 bool binary_section_named(struct binary *binary, const char *name, struct section *section);
 bool binary_section_at(struct binary *binary, uint64_t address, struct section *section);

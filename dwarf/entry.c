@@ -138,26 +138,15 @@ static struct sonde_error *is_other_function(struct body *body, const char *symb
 
 static struct sonde_error *shares_its_code(struct body *body, bool *shares)
 {
-	uint64_t address = body->instances->entry_address;
-	size_t count = 0, low = 0;
+	AUTO_VEC struct symbol_vec symbols = { 0 };
 
-	TRY(binary_symbol_count(body->binary, &count));
-	for (size_t high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (binary_symbol(body->binary, middle).address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (size_t i = low; i < count && !*shares; i++) {
-		struct symbol symbol = binary_symbol(body->binary, i);
-
-		if (symbol.address != address)
-			break;
-		if (symbol.kind == SYMBOL_FUNCTION)
-			TRY(is_other_function(body, symbol.name, shares));
-	}
+	/* The assembler describes each alias as a function of its own. */
+	if (dwarf_srclang(&body->unit->die) == DW_LANG_Mips_Assembler)
+		return NULL;
+	TRY(binary_symbols_at(body->binary, body->instances->entry_address, &symbols));
+	VEC_FOR_EACH (symbol, &symbols)
+		if (symbol->kind == SYMBOL_FUNCTION && !*shares)
+			TRY(is_other_function(body, symbol->name, shares));
 	return NULL;
 }
 

@@ -266,3 +266,22 @@ struct sonde_error *binary_symbol_at(struct binary *binary, uint64_t address, st
 	*symbol = cover ? binary_symbol(binary, cover - 1) : (struct symbol){ 0 };
 	return blob_check(&binary->symbols.blob);
 }
+
+struct sonde_error *binary_symbols_at(struct binary *binary, uint64_t address,
+				      struct symbol_vec *symbols)
+{
+	size_t low = 0, count;
+
+	TRY(binary_symbol_count(binary, &count));
+	for (size_t high = count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (binary_symbol(binary, middle).address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < count && binary_symbol(binary, low).address == address; low++)
+		TRY(VEC_PUSH(symbols, binary_symbol(binary, low)));
+	return blob_check(&binary->symbols.blob);
+}

@@ -261,6 +261,12 @@ static int compare_names(const struct event_name *a, const struct event_name *b)
 	return order ? order : strcmp(a->name, b->name);
 }
 
+/* A uprobe may have moved to the instruction of the next site. */
+static uint64_t position_of(const struct site *site)
+{
+	return site->place.kind == PROBE_USER ? site->place.offset : site->point.address;
+}
+
 /* The kernel fires the probes of one address from the last defined to the first. */
 static int compare_members(const void *left, const void *right)
 {
@@ -268,7 +274,9 @@ static int compare_members(const void *left, const void *right)
 	int order = compare_names(&a->name, &b->name);
 
 	if (!order)
-		order = COMPARE(a->site->point.address, b->site->point.address);
+		order = COMPARE(position_of(a->site), position_of(b->site));
+	if (!order)
+		order = COMPARE(b->site->point.address, a->site->point.address);
 	if (!order)
 		order = COMPARE(rank_of(b->site), rank_of(a->site));
 	return order ? order : COMPARE(a->index, b->index);

@@ -114,23 +114,24 @@ static struct sonde_error *add_implementations(struct site_search *search, struc
 	return NULL;
 }
 
-/* resolver->name is NULL unless the point stands for calls of an IFUNC. */
+/* Sets resolver if the point is an IFUNC's, unless the spec has the resolver's own name. */
 static struct sonde_error *find_resolver(const struct site_search *search,
 					 const struct code_point *point, struct symbol *resolver)
 {
-	AUTO_VEC struct symbol_vec named = { 0 };
+	AUTO_VEC struct symbol_vec symbols = { 0 };
+	bool has_own_name = false;
 
-	resolver->name = NULL;
-	if (search->spec->kind != POINT_ENTRY || point->is_inlined)
-		return NULL;
-	TRY(ifunc_at(search->file->binary, point->entry_address, resolver));
-	if (resolver->name)
-		TRY(binary_symbols_named(search->file->binary, search->spec->name, &named));
-	/* The resolver can be asked for by a name of its own. */
-	VEC_FOR_EACH(symbol, &named)
-		if (symbol->address == resolver->address && symbol->kind == SYMBOL_FUNCTION &&
-		    string_equals(symbol->name, search->spec->name))
-			resolver->name = NULL;
+	if (search->spec->kind == POINT_ENTRY && !point->is_inlined)
+		TRY(binary_symbols_at(search->file->binary, point->entry_address, &symbols));
+	VEC_FOR_EACH(symbol, &symbols) {
+		if (symbol->kind == SYMBOL_INDIRECT_FUNCTION &&
+		    (!resolver->name || symbol->is_global))
+			*resolver = *symbol;
+		has_own_name |= symbol->kind == SYMBOL_FUNCTION &&
+				string_equals(symbol->name, search->spec->name);
+	}
+	if (has_own_name)
+		resolver->name = NULL;
 	return NULL;
 }
 

@@ -11,26 +11,6 @@ void implementations_free(struct implementations *implementations)
 	vec_free(&implementations->entries);
 }
 
-struct sonde_error *ifunc_at(struct binary *binary, uint64_t address, struct symbol *symbol)
-{
-	size_t low = 0, high, count;
-
-	TRY(binary_symbol_count(binary, &count));
-	for (high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (binary_symbol(binary, middle).address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < count && (*symbol = binary_symbol(binary, low)).address == address; low++)
-		if (symbol->kind == SYMBOL_INDIRECT_FUNCTION)
-			return NULL;
-	symbol->name = NULL;
-	return NULL;
-}
-
 static bool holds_address(const struct address_vec *addresses, uint64_t wanted)
 {
 	VEC_FOR_EACH(address, addresses)

@@ -17,9 +17,6 @@ struct implementations {
 	const char *shared_with;
 };
 
-/* The IFUNC symbol at address; its name is NULL if there is none. */
-struct sonde_error *ifunc_at(struct binary *binary, uint64_t address, struct symbol *symbol);
-
 struct sonde_error *ifunc_implementations(struct binary *binary, struct symbol resolver,
 					  struct implementations *found);
 void implementations_free(struct implementations *implementations);

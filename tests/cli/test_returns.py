@@ -114,6 +114,11 @@ class AwkwardCode(TestCase):
         self.assertEqual(result.values_in("compares", "n"), [1])
         self.assertEqual(len(result.hits_in("fills")), 1)
 
+    def test_entry_that_moves_onto_the_return_comes_first(self):
+        result = self.run_with("bump%call step")
+        self.assertEqual([(hit["args"], "duration_ns" in hit) for hit in result.hits],
+                         [({"step": 5}, True), ({"step": 6}, True)])
+
 
 class Refusals(TestCase):
     def refusal(self, program, spec):
