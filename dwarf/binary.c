@@ -21,9 +21,9 @@ static enum binary_kind kind_of(const struct elf_file *file)
 {
 	if (file->header.e_type == ET_REL)
 		return BINARY_MODULE;
-	return elf_section_named(file, ".init.text") && elf_section_named(file, "__param") ?
-		       BINARY_KERNEL :
-		       BINARY_PROGRAM;
+	return elf_section_named(file, ".init.text") && elf_section_named(file, "__param")
+		       ? BINARY_KERNEL
+		       : BINARY_PROGRAM;
 }
 
 static void describe_file(struct binary *binary)
@@ -61,20 +61,17 @@ struct sonde_error *binary_open_by_build_id(const char *build_id, const char *na
 	return NULL;
 }
 
-struct sonde_error *binary_from_symbols(const char *name, enum binary_kind kind,
-					const struct arch *arch, const char *build_id,
-					const struct symbol_vec *symbols, struct binary **result)
+struct sonde_error *binary_from_symbols(const struct symbol_source *source,
+					const struct search_paths *search, struct binary **result)
 {
 	AUTO_POINTER(binary_close) struct binary *binary = NULL;
 
-	TRY(new_binary(name, NULL, &binary));
-	binary->kind = kind;
-	binary->arch = arch;
-	if (build_id) {
-		binary->build_id = arena_strdup(&binary->arena, build_id);
-		TRY_ALLOC(binary->build_id);
-	}
-	TRY(binary_adopt_symbols(binary, symbols));
+	TRY(new_binary(source->name, search, &binary));
+	binary->kind = source->kind;
+	binary->arch = source->arch;
+	binary->build_id = source->build_id;
+	TRY(arena_keep(&binary->arena, &binary->build_id));
+	TRY(binary_adopt_symbols(binary, source));
 	*result = TAKE(binary);
 	return NULL;
 }
@@ -203,8 +200,8 @@ struct cache_key binary_cache_key(const struct binary *binary, const char *kind,
 		debug->alternate ? debug->alternate->stamp : 0,
 	};
 
-	return (struct cache_key){ binary->build_id, fast_hash(stamps, sizeof(stamps)), kind, version,
-				   binary->path };
+	return (struct cache_key){ binary->build_id, fast_hash(stamps, sizeof(stamps)), kind,
+				   version, binary->path };
 }
 
 struct sonde_error *binary_cached_blob(struct binary *binary, const struct derivation *derivation,
@@ -277,8 +274,8 @@ static struct cursor relocated_bytes(const struct binary *binary, struct elf_sec
 
 const uint8_t *binary_section_bytes(struct binary *binary, const char *name, size_t *size)
 {
-	struct cursor bytes =
-		relocated_bytes(binary, binary->file ? elf_section_named(binary->file, name) : NULL);
+	struct cursor bytes = relocated_bytes(
+		binary, binary->file ? elf_section_named(binary->file, name) : NULL);
 
 	*size = cursor_left(&bytes);
 	return *size ? bytes.start : NULL;

@@ -54,13 +54,21 @@ struct sonde_error *binary_open_by_build_id(const char *build_id, const char *na
 					    const struct search_paths *search,
 					    struct binary **binary);
 
-/*
- * A binary that has symbols and nothing else, as a kernel known from kallsyms has. Copies them.
- * One of size 0 reaches to the next. build_id may be NULL.
- */
-struct sonde_error *binary_from_symbols(const char *name, enum binary_kind kind,
-					const struct arch *arch, const char *build_id,
-					const struct symbol_vec *symbols, struct binary **binary);
+/* A binary that has symbols and nothing else, as a kernel known from kallsyms has. */
+struct symbol_source {
+	const char *name;
+	enum binary_kind kind;
+	const struct arch *arch;
+	const char *build_id; /* or NULL */
+	/* What the symbols depend on besides the build, as any text; NULL if they cannot be cached.
+	 */
+	const char *inputs;
+	/* Called unless they are in the cache. One of size 0 reaches to the next. */
+	struct sonde_error *(*list)(void *context, struct symbol_vec *symbols);
+	void *context;
+};
+struct sonde_error *binary_from_symbols(const struct symbol_source *source,
+					const struct search_paths *search, struct binary **binary);
 
 void binary_close(struct binary *binary);
 DEFINE_AUTO_POINTER(struct binary, binary_close)

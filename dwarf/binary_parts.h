@@ -34,7 +34,7 @@ struct sonde_error *binary_find_debug_files(struct binary *binary);
 struct cache_key binary_cache_key(const struct binary *binary, const char *kind, uint32_t version);
 
 /* Gives a binary without a file its symbols. */
-struct sonde_error *binary_adopt_symbols(struct binary *binary, const struct symbol_vec *symbols);
+struct sonde_error *binary_adopt_symbols(struct binary *binary, const struct symbol_source *source);
 
 /* The sections that a die_ref can point into. Each split unit has two, like the first two. */
 enum die_source { SOURCE_INFO, SOURCE_TYPES, SOURCE_ALTERNATE, SOURCE_FIRST_SPLIT };
@@ -53,7 +53,8 @@ struct sonde_error *debuginfo_split_unit(struct binary *binary, die_ref skeleton
 
 void dwarf_handles_free(struct dwarf_handles *handles);
 
-/* The start of the unit of .debug_info that holds offset. It is not lone if units refer to each other. */
+/* The start of the unit of .debug_info that holds offset. It is not lone if units refer to each
+ * other. */
 struct sonde_error *index_lone_unit(struct binary *binary, uint64_t offset, bool *is_lone,
 				    uint64_t *start);
 

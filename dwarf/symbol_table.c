@@ -6,6 +6,7 @@
  */
 #include "dwarf/binary_parts.h"
 #include "dwarf/elf/symbols.h"
+#include "dwarf/fast_hash.h"
 
 enum { SYMBOLS_VERSION = 1, SYMBOL_TABLE = STRING_TABLE + 1, NAME_MAP };
 
@@ -17,7 +18,8 @@ struct stored_symbol {
 	uint64_t size;
 	uint32_t name;
 	uint32_t version;
-	/* One more than the number of the nearest symbol that starts lower and covers this; or 0. */
+	/* One more than the number of the nearest symbol that starts lower and covers this; or 0.
+	 */
 	uint32_t enclosing;
 	uint8_t kind;
 	uint8_t is_global;
@@ -110,14 +112,27 @@ static struct sonde_error *write_symbols(void *context, struct text *bytes)
 	return tables_finish(&writer, bytes);
 }
 
-struct sonde_error *binary_adopt_symbols(struct binary *binary, const struct symbol_vec *symbols)
+static struct sonde_error *write_listed_symbols(void *context, struct text *bytes)
 {
+	const struct symbol_source *source = context;
+	AUTO_VEC struct symbol_vec symbols = { 0 };
+
+	TRY(source->list(source->context, &symbols));
+	return write_symbols(&symbols, bytes);
+}
+
+struct sonde_error *binary_adopt_symbols(struct binary *binary, const struct symbol_source *source)
+{
+	bool is_cached = source->inputs && source->build_id;
 	struct blob_recipe recipe = {
+		.key = binary_cache_key(binary, is_cached ? "kallsyms" : NULL, SYMBOLS_VERSION),
 		.search = binary->search,
-		.build = write_symbols,
-		.context = (void *)symbols,
+		.build = write_listed_symbols,
+		.context = (void *)source,
 	};
 
+	if (is_cached)
+		recipe.key.stamp = fast_hash(source->inputs, strlen(source->inputs));
 	return tables_load(&binary->symbols, &recipe);
 }
 
@@ -256,7 +271,8 @@ static size_t find_cover(struct binary *binary, uint64_t address)
 			return outer;
 	}
 	bool is_last = end == TABLE_COUNT(&binary->symbols, SYMBOL_TABLE, struct stored_symbol);
-	return label_reaches(binary, stored_symbol(binary, first), address, is_last) ? first + 1 : 0;
+	return label_reaches(binary, stored_symbol(binary, first), address, is_last) ? first + 1
+										     : 0;
 }
 
 struct sonde_error *binary_symbol_at(struct binary *binary, uint64_t address, struct symbol *symbol)

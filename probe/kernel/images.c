@@ -29,6 +29,19 @@ void images_close(struct kernel_target *kernel)
 	vec_free(&kernel->images);
 }
 
+/* Where tracefs's README cannot be read, the image holds the same text. */
+static struct sonde_error *read_own_features(struct kernel_target *kernel, struct binary *vmlinux)
+{
+	struct symbol readme;
+	size_t count;
+
+	TRY(symbol_called(vmlinux, "readme_msg", &readme, &count));
+	const char *text = (const char *)binary_bytes(vmlinux, readme.address, readme.size);
+	if (count == 1 && text && memchr(text, '\0', readme.size))
+		kernel->base.features = features_parse(text);
+	return NULL;
+}
+
 /* Takes over the binary of image. */
 static struct sonde_error *keep_image(struct kernel_target *kernel, struct image *image,
 				      struct image **kept)
@@ -36,6 +49,8 @@ static struct sonde_error *keep_image(struct kernel_target *kernel, struct image
 	struct image *copy = arena_copy(&kernel->base.arena, image, sizeof(*image));
 
 	TRY_ALLOC(copy);
+	if (!image->module && kernel->base.features.assumed)
+		TRY(read_own_features(kernel, image->binary));
 	TRY(VEC_PUSH(&kernel->images, copy));
 	if (!image->module)
 		kernel->base.kernel_build_id = binary_build_id(image->binary);

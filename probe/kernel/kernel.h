@@ -90,6 +90,8 @@ struct sonde_error *list_loaded_modules(struct kernel_target *kernel);
 /* Sets all of an image but its module and is_loaded. */
 struct sonde_error *image_from_kallsyms(struct kernel_target *kernel, const char *build_id,
 					struct image *image);
+/* What the addresses of the core depend on, besides its build, when it is made from kallsyms. */
+const char *image_cache_inputs(const struct image *image);
 /* Appends the loaded modules that have a function whose name matches, each once. */
 struct sonde_error *modules_defining(struct kernel_target *kernel, const char *pattern,
 				     struct string_vec *modules);

@@ -163,14 +163,39 @@ static struct sonde_error *point_to_unloaded_module(struct search *search)
 	return NULL;
 }
 
+/* An address in the running kernel is one that kallsyms or a stack trace shows. */
+static struct sonde_error *take_out_kaslr(struct kernel_target *kernel, uint64_t *address)
+{
+	struct image *core;
+	struct symbol start;
+	uint64_t running;
+	size_t count;
+
+	TRY(kallsyms_address_of("_stext", &running));
+	if (!running)
+		return sonde_error_with_hint(
+			sonde_error_new(SONDE_ERROR_PERMISSION,
+					"the running kernel hides its addresses"),
+			"name the place as FUNCTION+OFFSET");
+	TRY(image_of_core(kernel, &core));
+	TRY(symbol_called(core->binary, "_stext", &start, &count));
+	*address += start.address - running;
+	return NULL;
+}
+
 struct sonde_error *kernel_find_points(struct kernel_target *kernel, const struct spec_point *point,
 				       struct arena *arena, struct found_vec *found)
 {
+	struct spec_point linked = *point;
 	AUTO(search_free)
-	struct search search = { .kernel = kernel, .point = point, .arena = arena, .found = found };
+	struct search search = {
+		.kernel = kernel, .point = &linked, .arena = arena, .found = found
+	};
 	struct image *image;
 
 	TRY(find_named_image(kernel, point, &image));
+	if (point->kind == POINT_ADDRESS && kernel->is_running && !image)
+		TRY(take_out_kaslr(kernel, &linked.offset));
 	TRY(image ? search_image(&search, image) : search_everywhere(&search));
 	if (found->count)
 		return NULL;

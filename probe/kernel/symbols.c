@@ -71,43 +71,85 @@ static void set_sizes(struct symbol_vec *symbols)
 	}
 }
 
-static struct sonde_error *collect_symbols(const struct kallsyms *kallsyms, const char *module,
-					   struct symbol_vec *symbols)
+/* Takes KASLR out of the core's addresses, which then hold for every boot and give nothing away. */
+static void move_to_fixed_base(struct symbol_vec *symbols)
 {
-	VEC_FOR_EACH(listed, &kallsyms->symbols) {
+	uint64_t start = 0;
+
+	VEC_FOR_EACH(symbol, symbols)
+		if (string_equals(symbol->name, "_stext"))
+			start = symbol->address;
+	/* The small addresses are the offsets of per-CPU variables. */
+	VEC_FOR_EACH(symbol, symbols)
+		if (symbol->address > UINT32_MAX)
+			symbol->address += MADE_UP_BASE - start;
+}
+
+struct listing {
+	struct kernel_target *kernel;
+	const struct image *image;
+};
+
+static struct sonde_error *list_symbols(void *context, struct symbol_vec *symbols)
+{
+	const struct listing *listing = context;
+	const struct image *image = listing->image;
+
+	TRY(need_kallsyms(listing->kernel));
+	if (listing->kernel->kallsyms.hides_addresses != image->hides_addresses)
+		return sonde_error_new(SONDE_ERROR_BUSY,
+				       "kptr_restrict has just changed: try again");
+	VEC_FOR_EACH(listed, &listing->kernel->kallsyms.symbols) {
 		struct symbol symbol = { .name = listed->name, .address = listed->address };
 
 		/* A per-CPU variable's address is its offset, which must not be made up. */
-		if (!string_equals(listed->module, module) ||
-		    (kallsyms->hides_addresses && strchr("aA", listed->type)))
+		if (!string_equals(listed->module, image->module) ||
+		    (image->hides_addresses && strchr("aA", listed->type)))
 			continue;
 		symbol.kind = kind_of(listed);
 		symbol.is_global = listed->type >= 'A' && listed->type <= 'Z';
-		if (kallsyms->hides_addresses)
+		if (image->hides_addresses)
 			symbol.address = MADE_UP_BASE + symbols->count * MADE_UP_SPACING;
 		TRY(VEC_PUSH(symbols, symbol));
 	}
-	if (module)
+	if (image->module)
 		VEC_SORT(symbols, compare_symbol_addresses);
+	else
+		move_to_fixed_base(symbols);
 	set_sizes(symbols);
 	return NULL;
+}
+
+const char *image_cache_inputs(const struct image *image)
+{
+	return image->hides_addresses ? "layout 1, in order" : "layout 1, at true distances";
 }
 
 struct sonde_error *image_from_kallsyms(struct kernel_target *kernel, const char *build_id,
 					struct image *image)
 {
-	AUTO_VEC struct symbol_vec symbols = { 0 };
+	struct listing listing = { kernel, image };
+	struct symbol_source source = {
+		.name = image->module,
+		.kind = BINARY_MODULE,
+		.arch = kernel->base.arch,
+		.build_id = build_id,
+		.list = list_symbols,
+		.context = &listing,
+	};
+	uint64_t start;
 
-	TRY(need_kallsyms(kernel));
-	TRY(collect_symbols(&kernel->kallsyms, image->module, &symbols));
+	TRY(kallsyms_address_of("_stext", &start));
 	image->from_kallsyms = true;
-	image->hides_addresses = kernel->kallsyms.hides_addresses;
-	const char *name = image->module ? image->module
-					 : arena_printf(&kernel->base.arena, "vmlinux-%s",
-							kernel->files.release);
-	TRY_ALLOC(name);
-	return binary_from_symbols(name, image->module ? BINARY_MODULE : BINARY_KERNEL,
-				   kernel->base.arch, build_id, &symbols, &image->binary);
+	image->hides_addresses = !start;
+	if (!image->module) {
+		source.kind = BINARY_KERNEL;
+		source.name =
+			arena_printf(&kernel->base.arena, "vmlinux-%s", kernel->files.release);
+		TRY_ALLOC(source.name);
+		source.inputs = image_cache_inputs(image);
+	}
+	return binary_from_symbols(&source, &kernel->base.search, &image->binary);
 }
 
 /* For each symbol of a loaded module: its name, then a letter for its kind and its module. */

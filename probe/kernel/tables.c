@@ -47,10 +47,15 @@ static const char *const area_labels[AREA_COUNT][2] = {
 	[AREA_HYPERVISOR] = { "__hyp_text_start", "__hyp_text_end" },
 };
 
+static void set_free(struct address_set *set)
+{
+	vec_free(&set->addresses);
+}
+
 void image_tables_free(struct image_tables *tables)
 {
 	for (size_t i = 0; tables && i < TABLE_COUNT; i++)
-		vec_free(&tables->sets[i].addresses);
+		set_free(&tables->sets[i]);
 	free(tables);
 }
 
@@ -216,10 +221,8 @@ static struct sonde_error *read_from_lists(struct image *image, enum table table
 	AUTO(function_list_free) struct function_list list = { 0 };
 	AUTO_VEC struct symbol_vec scratch = { 0 };
 
-	if (table == TABLE_BLACKLIST)
-		TRY(function_list_read_blacklist(&list));
-	else if (table == TABLE_FTRACE)
-		TRY(function_list_read_traceable(&list));
+	TRY(table == TABLE_FTRACE ? function_list_read_traceable(&list)
+				  : function_list_read_blacklist(&list));
 	set->is_known = list.functions.count > 0;
 	VEC_FOR_EACH(function, &list.functions) {
 		size_t first = set->addresses.count;
@@ -233,6 +236,57 @@ static struct sonde_error *read_from_lists(struct image *image, enum table table
 	if (table == TABLE_BLACKLIST && !set->is_known)
 		TRY(add_marked_functions(image->binary, set));
 	return NULL;
+}
+
+struct listed_table {
+	struct image *image;
+	enum table table;
+};
+
+static struct sonde_error *write_listed_table(void *context, struct text *bytes)
+{
+	const struct listed_table *listed = context;
+	AUTO(set_free) struct address_set set = { 0 };
+
+	TRY(read_from_lists(listed->image, listed->table, &set));
+	/* Ignorance is not worth keeping: the next run may have privilege. */
+	if (!set.is_known)
+		return sonde_error_new(SONDE_ERROR_UNAVAILABLE, "the list cannot be read");
+	text_add_bytes(bytes, set.addresses.items, set.addresses.count * sizeof(uint64_t));
+	return text_check(bytes);
+}
+
+/* The core's lists are slow to read, and the same at every boot. */
+static struct sonde_error *read_from_cached_lists(struct image *core, enum table table,
+						  struct address_set *set)
+{
+	struct listed_table listed = { core, table };
+	struct derivation derivation = { table == TABLE_FTRACE ? "traceable" : "blacklist", 1,
+					 image_cache_inputs(core), write_listed_table, &listed };
+	const void *bytes = NULL;
+	size_t size = 0;
+
+	TRY(error_tolerate(binary_cached_blob(core->binary, &derivation, &bytes, &size)));
+	set->is_known = bytes && size >= sizeof(uint64_t);
+	if (!set->is_known)
+		return NULL;
+	TRY(VEC_RESERVE(&set->addresses, size / sizeof(uint64_t)));
+	set->addresses.count = size / sizeof(uint64_t);
+	memcpy(set->addresses.items, bytes, set->addresses.count * sizeof(uint64_t));
+	return NULL;
+}
+
+static struct sonde_error *read_table(struct image *image, enum table table,
+				      struct address_set *set)
+{
+	set->addresses.count = 0;
+	if (!image->from_kallsyms)
+		return read_from_file(image, table, set);
+	if (table != TABLE_BLACKLIST && table != TABLE_FTRACE)
+		return NULL;
+	if (image->module || !binary_build_id(image->binary))
+		return read_from_lists(image, table, set);
+	return read_from_cached_lists(image, table, set);
 }
 
 static bool set_has(struct address_set *set, struct address_range range)
@@ -257,12 +311,9 @@ struct sonde_error *image_table_has(struct image *image, enum table table,
 {
 	TRY(need_tables(image));
 	struct address_set *set = &image->tables->sets[table];
-	if (!set->is_read) {
-		set->addresses.count = 0;
-		TRY(image->from_kallsyms ? read_from_lists(image, table, set)
-					 : read_from_file(image, table, set));
-		set->is_read = true;
-	}
+	if (!set->is_read)
+		TRY(read_table(image, table, set));
+	set->is_read = true;
 	if (!set->is_known)
 		*answer = ANSWER_UNKNOWN;
 	else

@@ -37,10 +37,11 @@ static void kernel_tell_unchecked(struct sonde_target *target)
 		const char *message;
 	} notes[] = {
 		{ UNCHECKED_RUNNING_KERNEL,
-		  "planned for another kernel, from the tables in its files; not checked: its "
-		  "features (Linux 5.4's are assumed), lockdown, and which modules are loaded" },
-		{ UNCHECKED_FEATURES, "tracefs cannot be read, so the kernel's features were not "
-				      "checked (Linux 5.4's are assumed)" },
+		  "planned for another kernel, from its files; not checked: "
+		  "lockdown, and which modules are loaded" },
+		{ UNCHECKED_FEATURES,
+		  "the kernel's features were not checked, as that takes vmlinux, "
+		  "or root and tracefs; those of Linux 5.4 are assumed" },
 		{ UNCHECKED_BLACKLIST, "the kprobe blacklist was not checked: it takes vmlinux, or "
 				       "root and debugfs" },
 		{ UNCHECKED_NOTRACE,
@@ -59,7 +60,7 @@ static void kernel_tell_unchecked(struct sonde_target *target)
 	if (!kernel->is_running)
 		unchecked =
 			(unchecked & ~(unsigned int)UNCHECKED_MODULE) | UNCHECKED_RUNNING_KERNEL;
-	else if (target->features.assumed)
+	if (target->features.assumed)
 		unchecked |= UNCHECKED_FEATURES;
 	for (size_t i = 0; i < ARRAY_SIZE(notes); i++)
 		if (unchecked & ~kernel->unchecked_told & notes[i].what)

@@ -77,6 +77,12 @@ class Refusals(TestCase):
                       [{site["function"]: site["reason"]} for site in probe["skipped"]])
         self.assertRegex(result.stderr, r"\d+ .*blacklist")
 
+    def test_an_address_is_one_of_the_running_kernel(self):
+        with open("/proc/kallsyms") as symbols:
+            address = next(line.split()[0] for line in symbols if line.endswith(" vfs_read\n"))
+        by_address, by_name = self.sonde("add", "-n", f"0x{address}", "vfs_read+0").stdout.splitlines()
+        self.assertEqual(by_address.split()[1], by_name.split()[1])
+
     def test_lockdown(self):
         with covered("/sys/kernel/security", {"lockdown": "none integrity [confidentiality]\n"}):
             self.assertIn("lockdown", self.sonde("add", "vfs_read", status=1).stderr)

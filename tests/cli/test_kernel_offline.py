@@ -1,0 +1,165 @@
+"""Planning for kernels that are not running, from their files alone."""
+
+import re
+import shutil
+import struct
+
+from harness import ALL_SERIES, FIXTURES, TestCase, fixture, kernel_root, needs_root, needs_tool, vmlinux
+
+ARM64_FLAGS = ["-O2", "-fpatchable-function-entry=2", "-fno-pie", "-nostdlib", "-T",
+               FIXTURES / "mini_kernel.lds",
+               "-Wl,-shared,-Bsymbolic,-z,notext,--no-apply-dynamic-relocs,--build-id"]
+
+
+def installed(series, name):
+    return next((kernel_root(series) / "image/usr/lib/modules").glob(f"*/kernel/**/{name}.ko*"))
+
+
+def debug_dir(series):
+    return kernel_root(series) / "debug/usr/lib/debug"
+
+
+class Planning(TestCase):
+    def definitions(self, *args):
+        return [line.split(" ", 1)[1] for line in self.sonde("add", "-n", *args).stdout.splitlines()]
+
+    def refusal(self, *args):
+        return self.sonde("add", "-n", *args, status=1).stderr.splitlines()[0]
+
+    def symbols(self, path):
+        return {name: int(address, 16) for address, name in
+                re.findall(r"^(\w+) \w (\S+)$", self.command("nm", path).stdout, re.MULTILINE)}
+
+    def first_entry(self, path, table):
+        """The place that the first entry of a table of 32-bit distances refers to."""
+        symbols = self.symbols(path)
+        dump = self.command("objdump", "-s", f"--start-address={symbols[table]}",
+                            f"--stop-address={symbols[table] + 4}", path).stdout
+        [distance] = struct.unpack("<i", bytes.fromhex(re.search(r"^ \w{16} (\w{8})", dump, re.MULTILINE)[1]))
+        return hex(symbols[table] + distance)
+
+
+class RealKernels(Planning):
+    def test_a_site_is_an_offset_from_text(self):
+        for series in ALL_SERIES:
+            symbols = self.symbols(vmlinux(series))
+            offset = symbols["vfs_read"] - symbols["_text"]
+            result = self.sonde("add", "-n", "-k", vmlinux(series), "vfs_read%return")
+            self.assertEqual(result.stdout, f"r4096:probe/vfs_read__return _text+{offset}\n")
+            self.assertIn("not checked: lockdown", result.stderr)
+
+    def test_each_refusal_has_its_reason(self):
+        for series in ALL_SERIES:
+            for spec, reason in {
+                "perf_trace_buf_alloc": "on the kprobe blacklist",
+                "nmi_handle.part.0": "a piece of a function that is on the kprobe blacklist",
+                "ftrace_location_range": "notrace",
+                "start_kernel": "init text",
+                "irqentry_enter": "noinstr",
+                "asm_exc_page_fault": "entry code",
+                "vfs_read+1": "not an instruction boundary",
+                "__switch_to%return": "returns in another task",
+                "spin_lock%return": "an inlined copy has no return",
+                self.first_entry(vmlinux(series), "__start___jump_table"): "a jump label",
+                self.first_entry(vmlinux(series), "__start_static_call_sites"): "a static call",
+                self.first_entry(vmlinux(series), "__start___bug_table"): "BUG or WARN",
+            }.items():
+                with self.subTest(series=series, spec=spec):
+                    self.assertIn(reason, self.refusal("-k", vmlinux(series), spec))
+
+    def test_a_large_glob_gets_fewer_return_slots(self):
+        def slots(pattern):
+            lines = self.sonde("add", "-n", "-k", vmlinux("6.12"), f"{pattern}%return").stdout
+            return {int(count) for count in re.findall(r"^r(\d+):", lines, re.MULTILINE)}
+
+        self.assertEqual(slots("vfs_rea[d]"), {4096})
+        self.assertEqual(slots("vfs_*"), {512})
+        self.assertLess(max(slots("[a-h]*")), 128)
+
+    @needs_root
+    def test_another_kernel_cannot_be_probed(self):
+        result = self.sonde("add", "-k", vmlinux("6.12"), f"{self.group}:wrong=vfs_read", status=1)
+        self.assertIn("another build of the kernel", result.stderr)
+
+    def test_a_program_is_not_a_kernel(self):
+        self.assertIn("is not a kernel image", self.sonde("add", "-n", "-k", "/bin/sh", "f", status=2).stderr)
+
+
+class Modules(Planning):
+    SPEC = "dummy_dev_init dev numdummies"
+    DEFINITION = "dummy:dummy_dev_init+0 dev=%di:x64 numdummies=@numdummies:s32"
+
+    def test_by_name(self):
+        for series in ALL_SERIES:
+            for words in (["-m", "dummy", self.SPEC], [f"dummy:{self.SPEC}"]):
+                self.assertEqual(self.definitions("-k", vmlinux(series), *words), [self.DEFINITION])
+
+    def test_by_file_with_a_separate_debug_file(self):
+        for series in ALL_SERIES:
+            self.assertEqual(self.definitions("--debug-dir", debug_dir(series), "-m",
+                                              installed(series, "dummy"), self.SPEC), [self.DEFINITION])
+
+    @needs_tool("zstd")
+    def test_compressed_with_zstd_and_renamed(self):
+        shutil.copy(installed("6.1", "dummy"), self.dir / "other-name.ko")
+        self.command("zstd", "--rm", "other-name.ko")
+        self.assertEqual(self.definitions("--debug-dir", debug_dir("6.1"), "-m", "other-name.ko.zst",
+                                          self.SPEC), [self.DEFINITION])
+
+    def test_init_and_exit_sections(self):
+        places = self.definitions("-k", vmlinux("6.12"), "dummy:dummy_init_module",
+                                  "dummy:dummy_cleanup_module")
+        self.assertRegex(places[0], r"^dummy:(dummy_)?init_module\+0$")
+
+    def test_twins_are_placed_by_a_unique_neighbour(self):
+        path = next(debug_dir("6.12").glob("lib/modules/*/kernel/fs/xfs/xfs.ko"))
+        names = [line.split()[2] for line in self.command("nm", "--defined-only", path).stdout.splitlines()
+                 if line.split()[1] == "t" and "__pfx_" not in line]
+        twin = next(name for name, following in zip(names, names[1:]) if name == following and "." not in name)
+        places = self.definitions("-m", path, "--no-inlines", twin)
+        self.assertEqual(len(set(places)), names.count(twin))
+        for place in places:
+            self.assertLessEqual(names.count(re.match(r"xfs:([\w.]+)\+", place)[1]), 1)
+
+    def test_a_misspelt_module(self):
+        self.assertIn("'dummy'", self.sonde("add", "-n", "-k", vmlinux("6.1"), "dumy:f", status=1).stderr)
+
+    def test_a_module_of_another_release(self):
+        self.assertIn("is for Linux 6.1.", self.refusal("-k", vmlinux("6.12"), "-m", installed("6.1", "dummy"), "f"))
+
+
+class Arm64(Planning):
+    def setUp(self):
+        self.kernel = fixture("mini_kernel.c", cc="aarch64-linux-gnu-gcc", flags=ARM64_FLAGS)
+
+    def test_registers_stack_and_globals(self):
+        symbols = self.symbols(self.kernel)
+        read_file, nine, jiffies = (symbols[name] - symbols["_stext"] for name in ("read_file", "nine", "jiffies"))
+        self.assertEqual(
+            self.definitions("-k", self.kernel, "read_file count jiffies", "nine h on_stack"),
+            [f"_stext+{read_file} count=%x2:u64 jiffies=@_stext+{jiffies}:s64",
+             f"_stext+{nine} h=%x7:s64 on_stack=+0(%sp):s64"])
+
+    def test_the_baseline_is_said_to_be_assumed(self):
+        self.assertIn("those of Linux 5.4 are assumed", self.sonde("add", "-n", "-k", self.kernel, "nine").stderr)
+
+    def test_refusals(self):
+        for spec, reason in {
+            "untraced": "notrace", "listed": "blacklist", "fragile": "noinstr", "early": "init text",
+            "odd_instructions+2": "not an instruction boundary",
+            "odd_instructions+4": "ftrace's call site",
+            "odd_instructions+8": "jump label",
+            "odd_instructions+12": "may fault",
+            "odd_instructions+16": "system register",
+            "odd_instructions+20": "an exclusive load or store",
+            "odd_instructions+24": "after an exclusive",
+            "odd_instructions+36": "BUG or WARN",
+        }.items():
+            with self.subTest(spec):
+                self.assertIn(reason, self.refusal("-k", self.kernel, spec))
+        self.assertEqual(len(self.definitions("-k", self.kernel, "odd_instructions+32")), 1)
+
+    def test_a_program(self):
+        program = fixture("plain_add.c", cc="aarch64-linux-gnu-gcc")
+        [definition] = self.definitions("-x", program, "add a b")
+        self.assertRegex(definition, r" a=%x0:s32 b=%x1:s32$")
