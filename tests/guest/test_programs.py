@@ -3,13 +3,13 @@
 import unittest
 
 from harness import TestCase, fixture
-from harness.kernels import ARCH
+from harness.fixtures import GUEST_CC
 
 EXITS = fixture("programs/exits.c")
 SPLIT = fixture("programs/split.c")
 MARKERS = fixture("programs/markers.c")
 IFUNC = fixture("programs/ifunc.c")
-AWKWARD = fixture("programs/awkward.c") if ARCH != "arm64" else None
+AWKWARD = fixture("programs/awkward.c") if GUEST_CC == "gcc" else None
 
 
 class Programs(TestCase):
