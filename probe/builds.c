@@ -1,7 +1,7 @@
 /* A plan's offsets hold for one build of each file. Here they are checked against this machine. */
 #include <sys/utsname.h>
 
-#include "probe/kernel/files.h"
+#include "dwarf/kernel_files.h"
 #include "probe/plan.h"
 #include "tracefs/running.h"
 

@@ -11,7 +11,7 @@
 #define PROBE_KERNEL_KERNEL_H
 
 #include "base/cursor.h"
-#include "probe/kernel/files.h"
+#include "dwarf/kernel_files.h"
 #include "probe/target.h"
 #include "tracefs/kallsyms.h"
 

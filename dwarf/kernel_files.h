@@ -1,6 +1,6 @@
 /* Where a kernel's image and modules are installed, and what they say of themselves. */
-#ifndef PROBE_KERNEL_FILES_H
-#define PROBE_KERNEL_FILES_H
+#ifndef DWARF_KERNEL_FILES_H
+#define DWARF_KERNEL_FILES_H
 
 #include "base/text.h"
 #include "dwarf/binary.h"

@@ -1,4 +1,4 @@
-#include "probe/kernel/files.h"
+#include "dwarf/kernel_files.h"
 
 #include <fts.h>
 
