@@ -167,7 +167,7 @@ static struct sonde_error *require_builds(struct planning *planning, const struc
 
 static uint32_t rank_of(const struct site *site)
 {
-	if (site->role == ROLE_CALL_ENTRY)
+	if (site->role == ROLE_CALL_ENTRY || (site->role == ROLE_POINT && site->point.is_entry))
 		return 0;
 	if (site->role != ROLE_POINT)
 		return UINT32_MAX;
