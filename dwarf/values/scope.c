@@ -57,26 +57,33 @@ static bool computes_with(const struct expr *expr, const struct expr *leaf)
 	       computes_with(expr->operands[1], leaf);
 }
 
-/* When LLVM spills an input of a computed value, it may write the slot's address for its contents.
- */
-static bool mistakes_slot_for_value(struct site_scope *scope, const struct type *type,
-				    struct location location)
+static bool mistakes_slot_for_value(struct piece piece, const struct type *type, const struct expr *base)
+{
+	if (piece.kind != PIECE_VALUE || !computes_with(piece.expr, base))
+		return false;
+	/* A struct may hold a pointer to the stack, as a slice of a local array does. */
+	return !type_is_aggregate(type) || piece.bit_size < 64 || piece.expr->weight > 3;
+}
+
+/* When LLVM spills an input of a computed value, it may write the slot's address for its contents. */
+static struct sonde_error *drop_mistaken_pieces(struct site_scope *scope, const struct type *type,
+						struct location *location)
 {
 	enum type_kind kind = type_underlying(type)->kind;
+	AUTO_VEC struct piece_vec pieces = { 0 };
 	const struct expr *base;
 
-	if (kind == TYPE_POINTER || kind == TYPE_REFERENCE ||
-	    !is_made_by(&scope->viewpoint.unit, "clang") || !(base = frame_base(&scope->frame)))
-		return false;
-	for (size_t i = 0; i < location.count; i++) {
-		const struct piece *piece = &location.pieces[i];
+	if (kind == TYPE_POINTER || kind == TYPE_REFERENCE)
+		return NULL;
+	TRY_ALLOC(base = frame_base(&scope->frame));
+	for (size_t i = 0; i < location->count; i++) {
+		struct piece piece = location->pieces[i];
 
-		/* A struct may hold a pointer to the stack, as a slice of a local array does. */
-		if (piece->kind == PIECE_VALUE && computes_with(piece->expr, base) &&
-		    !(type_is_aggregate(type) && piece->bit_size >= 64))
-			return true;
+		if (mistakes_slot_for_value(piece, type, base))
+			piece = (struct piece){ PIECE_UNAVAILABLE, piece.bit_size, .reason = REASON_BAD_LOCATION };
+		TRY(VEC_PUSH(&pieces, piece));
 	}
-	return false;
+	return location_of_pieces(scope->scope.arena, &pieces, location);
 }
 
 static struct sonde_error *locate_local(struct site_scope *scope, const struct local *local,
@@ -93,8 +100,8 @@ static struct sonde_error *locate_local(struct site_scope *scope, const struct l
 	TRY(global_on_this_cpu(frame.memo, frame.arena, location));
 	if (scope->viewpoint.language == LANGUAGE_GO)
 		TRY(abi_mend_go_pieces(type, frame.arena, location));
-	if (mistakes_slot_for_value(scope, type, *location))
-		return location_unavailable(frame.arena, REASON_BAD_LOCATION, location);
+	else if (is_made_by(&scope->viewpoint.unit, "clang"))
+		TRY(drop_mistaken_pieces(scope, type, location));
 	if (local->is_parameter && !local->is_result)
 		TRY(parameter_settle(scope, local, type, location));
 	else if (has_returned && (depends_on_frame(*location) || local_has_list(local)))

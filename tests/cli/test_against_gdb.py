@@ -1,0 +1,27 @@
+"""Generated programs: no value differs from gdb's, unless the program itself says that gdb errs."""
+
+from differential import Tally, compare_program
+from harness import TestCase, needs_tool, needs_uprobes
+
+
+@needs_uprobes
+@needs_tool("gdb")
+@needs_tool("clang")
+class Differential(TestCase):
+    def compare(self, *builds):
+        tally = Tally()
+        for seed, (compiler, *flags) in enumerate(builds):
+            compare_program(tally, seed, compiler, flags, self.dir)
+        self.assertEqual(tally.wrong_values, [])
+        self.assertEqual(tally.wrong_counts, [])
+        self.assertGreater(tally.compared, 1000)
+        self.assertGreaterEqual(tally.share, 0.95, tally.missed)
+        return tally
+
+    def test_unoptimized_code_is_exact(self):
+        tally = self.compare(("gcc", "-O0"), ("clang", "-O0"))
+        self.assertEqual(tally.misled + tally.unconfirmed + tally.counts_like_gdb, [])
+
+    def test_optimized_code_is_as_right_as_its_debuginfo(self):
+        tally = self.compare(("gcc", "-O2"), ("gcc", "-O2", "-gdwarf-4"), ("clang", "-O2"))
+        self.assertLess(len(tally.misled + tally.unconfirmed), tally.compared * 0.02)
