@@ -97,8 +97,29 @@ static struct sonde_error *write_escaped(const struct sonde_writer *writer, cons
 	return text_flush(&text, writer);
 }
 
+/* Eight bytes at a time: a byte from 0x20 to 0x7e sets no top bit in either sum. */
+static bool is_plain_ascii(const char *bytes, size_t length)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t word, faults = 0;
+
+	for (size_t done = 0; done < length; done += sizeof(word)) {
+		word = ones * ' ';
+		if (length >= sizeof(word))
+			memcpy(&word, bytes + MIN(done, length - sizeof(word)), sizeof(word));
+		else
+			memcpy(&word, bytes, length);
+		faults |= word | (word + ones) | (word - ones * ' ');
+	}
+	return !(faults & ones * 0x80);
+}
+
 struct sonde_error *sonde_write_printable(const struct sonde_writer *writer, const char *text)
 {
+	size_t length = strlen(text);
+
+	if (length && is_plain_ascii(text, length))
+		return writer->write(writer->context, text, length);
 	return write_escaped(writer, text, text_add_printable);
 }
 

@@ -8,10 +8,19 @@
 
 enum { NAME_COLUMN = 36 };
 
+/* A kernel has a hundred thousand lines of functions, for which stdio's calls are too slow. */
+struct page {
+	size_t length;
+	struct sonde_error *error;
+	char bytes[1 << 16];
+};
+
 struct settings {
 	struct targets *targets;
 	bool json;
 	bool has_started;
+	bool has_colour;
+	struct page page;
 };
 
 static struct sonde_error *take_option(void *context, int id, const char *value)
@@ -57,84 +66,136 @@ static struct sonde_error *print_json(void *context, const struct sonde_function
 	return json_print(&line);
 }
 
-/* A kernel has a hundred thousand lines of these, for which printf is too slow. */
-static void print_number(uint32_t number)
+static void write_out(struct page *page, const char *bytes, size_t length)
 {
-	if (number >= 10)
-		print_number(number / 10);
-	putchar_unlocked((int)('0' + number % 10));
+	struct sonde_writer writer = stream_writer(stdout);
+
+	if (!page->error)
+		page->error = writer.write(writer.context, bytes, length);
 }
 
-static void print_count(const char **separator, const char *label, uint32_t count)
+static void flush_page(struct page *page)
 {
-	fputs_unlocked(*separator, stdout);
-	fputs_unlocked(label, stdout);
-	print_number(count);
+	write_out(page, page->bytes, page->length);
+	page->length = 0;
+}
+
+static inline struct sonde_error *add_bytes(void *context, const char *bytes, size_t length)
+{
+	struct page *page = context;
+
+	if (length > sizeof(page->bytes) - page->length) {
+		flush_page(page);
+		write_out(page, bytes, length);
+	} else {
+		memcpy(page->bytes + page->length, bytes, length);
+		page->length += length;
+	}
+	return NULL;
+}
+
+static inline void add(struct page *page, const char *text)
+{
+	(void)add_bytes(page, text, strlen(text));
+}
+
+/* Returns its length. */
+static size_t add_name(struct page *page, const char *name)
+{
+	if (!page->error)
+		page->error =
+			sonde_write_printable(&(struct sonde_writer){ add_bytes, page }, name);
+	return strlen(name);
+}
+
+static void add_number(struct page *page, uint32_t number)
+{
+	if (number >= 10)
+		add_number(page, number / 10);
+	(void)add_bytes(page, &"0123456789"[number % 10], 1);
+}
+
+static void add_style(struct settings *settings, enum style style)
+{
+	if (!settings->has_colour)
+		return;
+	flush_page(&settings->page);
+	set_style(stdout, style);
+}
+
+static void add_count(struct page *page, const char **separator, const char *label, uint32_t count)
+{
+	add(page, *separator);
+	add(page, label);
+	add_number(page, count);
 	*separator = ", ";
 }
 
-static void print_counts(const struct sonde_function *function)
+static void add_counts(struct page *page, const struct sonde_function *function)
 {
 	const char *separator = "  ";
 
 	if (function->is_marker)
-		print_count(&separator, "marker, sites: ", function->copies);
+		add_count(page, &separator, "marker, sites: ", function->copies);
 	else if (function->copies > 1 && function->copies > function->clones)
-		print_count(&separator, "copies: ", function->copies);
+		add_count(page, &separator, "copies: ", function->copies);
 	if (function->clones)
-		print_count(&separator, "cloned: ", function->clones);
+		add_count(page, &separator, "cloned: ", function->clones);
 	if (function->inlined)
-		print_count(&separator,
-			    function->copies ? "inlined: " : "only inlined: ", function->inlined);
+		add_count(page, &separator,
+			  function->copies ? "inlined: " : "only inlined: ", function->inlined);
 }
 
-/* As a spec would have it. *width grows by the bytes written. */
-static struct sonde_error *print_name(const struct sonde_function *function, size_t *width)
+/* As a spec would have it, and padded if anything follows. */
+static void add_first_column(struct page *page, const struct sonde_function *function)
 {
-	const char *parts[] = { function->module, function->module ? ":" : NULL,
-				function->signature ?: function->name,
-				function->version ? "@" : NULL, function->version };
-	struct sonde_writer writer = stream_writer(stdout);
+	static const char blanks[NAME_COLUMN] = { [0 ... NAME_COLUMN - 1] = ' ' };
+	size_t width = 0;
 
-	for (size_t i = 0; i < sizeof(parts) / sizeof(parts[0]); i++) {
-		if (!parts[i])
-			continue;
-		SONDE_TRY(sonde_write_printable(&writer, parts[i]));
-		*width += strlen(parts[i]);
+	if (function->module) {
+		width += add_name(page, function->module) + 1;
+		add(page, ":");
 	}
-	return NULL;
+	width += add_name(page, function->signature ?: function->name);
+	if (function->version) {
+		add(page, "@");
+		width += 1 + add_name(page, function->version);
+	}
+	if (width < NAME_COLUMN && (function->file || function->reason || function->is_marker ||
+				    function->copies > 1 || function->clones))
+		(void)add_bytes(page, blanks, NAME_COLUMN - width);
 }
 
 static struct sonde_error *print_text(void *context, const struct sonde_function *function)
 {
-	struct sonde_writer writer = stream_writer(stdout);
 	struct settings *settings = context;
-	size_t width = 0;
+	struct page *page = &settings->page;
 
-	if (!settings->has_started)
+	if (!settings->has_started) {
 		start_pager();
-	settings->has_started = true;
-	SONDE_TRY(print_name(function, &width));
-	if (function->file || function->reason || function->is_marker || function->copies > 1 ||
-	    function->clones)
-		for (; width < NAME_COLUMN; width++)
-			putchar_unlocked(' ');
+		settings->has_colour = wants_colour(stdout);
+		settings->has_started = true;
+	}
+	add_first_column(page, function);
 	if (function->file) {
-		fputs_unlocked("  ", stdout);
-		SONDE_TRY(sonde_write_printable(&writer, function->file));
-		putchar_unlocked(':');
-		print_number(function->line);
+		add(page, "  ");
+		add_name(page, function->file);
+		add(page, ":");
+		add_number(page, function->line);
 	}
-	set_style(stdout, STYLE_DIM);
-	print_counts(function);
+	add_style(settings, STYLE_DIM);
+	add_counts(page, function);
 	if (function->reason) {
-		set_style(stdout, STYLE_RED);
-		fputs_unlocked("  cannot be probed: ", stdout);
-		SONDE_TRY(sonde_write_printable(&writer, function->reason));
+		add_style(settings, STYLE_RED);
+		add(page, "  cannot be probed: ");
+		add_name(page, function->reason);
 	}
-	set_style(stdout, STYLE_PLAIN);
-	putchar_unlocked('\n');
-	return NULL;
+	add_style(settings, STYLE_PLAIN);
+	add(page, "\n");
+
+	struct sonde_error *error = page->error;
+	page->error = NULL;
+	return error;
 }
 
 static struct sonde_error *run(int argc, char **argv, int *status);
@@ -176,6 +237,8 @@ static struct sonde_error *run(int argc, char **argv, int *status)
 			"quote it, and join several with |: 'vfs_read|vfs_write'");
 	options.pattern = targets.specs.count ? targets.specs.items[0] : NULL;
 	SONDE_TRY(targets_open(&targets, 0, &target));
-	return sonde_target_functions(target, &options, settings.json ? print_json : print_text,
-				      &settings);
+	SONDE_TRY(sonde_target_functions(target, &options, settings.json ? print_json : print_text,
+					 &settings));
+	flush_page(&settings.page);
+	return settings.page.error;
 }

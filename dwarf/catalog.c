@@ -7,7 +7,6 @@
 #include "dwarf/demangle.h"
 #include "dwarf/entry.h"
 #include "dwarf/function_name.h"
-#include "dwarf/source.h"
 
 struct item {
 	const char *name;
@@ -39,11 +38,6 @@ static void free_catalog(struct catalog *catalog)
 	arena_free(&catalog->scratch);
 }
 
-static bool is_wanted(const struct catalog *catalog, const char *name)
-{
-	return !catalog->query->wants || catalog->query->wants(catalog->query->context, name);
-}
-
 static int compare_items(const void *a, const void *b)
 {
 	const struct item *left = a, *right = b;
@@ -53,8 +47,7 @@ static int compare_items(const void *a, const void *b)
 
 static struct sonde_error *collect_functions(struct catalog *catalog)
 {
-	const char *qualifier = catalog->query->qualifier, *last_file = NULL;
-	bool is_sorted = true, file_matches = !qualifier;
+	bool is_sorted = true;
 	size_t count = 0;
 
 	if (!catalog->query->only_symbols && binary_has_debuginfo(catalog->binary))
@@ -63,17 +56,11 @@ static struct sonde_error *collect_functions(struct catalog *catalog)
 		struct indexed_function function = index_function(catalog->binary, i);
 		struct item item = { function.qualified_name, function.number };
 
-		if (qualifier && function.file != last_file)
-			file_matches = function.file && path_matches(qualifier, function.file);
-		last_file = function.file;
-		if (!file_matches)
-			continue;
 		if (function.linkage_name && is_mangled(function.linkage_name))
 			TRY_ALLOC(item.name = demangle(&catalog->names, function.linkage_name,
 						       DEMANGLE_NAME));
 		is_sorted &= item.name == function.name;
-		if (is_wanted(catalog, item.name))
-			TRY(VEC_PUSH(&catalog->functions, item));
+		TRY(VEC_PUSH(&catalog->functions, item));
 	}
 	if (!is_sorted)
 		VEC_SORT(&catalog->functions, compare_items);
@@ -124,8 +111,6 @@ static struct sonde_error *collect_symbol(struct catalog *catalog, const struct 
 		TRY_ALLOC(stem = arena_strndup(&catalog->names, stem, length));
 	struct item item = { demangle(&catalog->names, stem, DEMANGLE_NAME), number };
 	TRY_ALLOC(item.name);
-	if (!is_wanted(catalog, item.name))
-		return NULL;
 	arena_reset(&catalog->scratch);
 	if (has_index)
 		TRY(symbol_is_indexed(catalog, stem, &is_indexed));
@@ -135,8 +120,7 @@ static struct sonde_error *collect_symbol(struct catalog *catalog, const struct 
 static struct sonde_error *collect_symbols(struct catalog *catalog)
 {
 	const struct catalog_query *query = catalog->query;
-	bool has_index =
-		!query->only_symbols && !query->qualifier && binary_has_debuginfo(catalog->binary);
+	bool has_index = !query->only_symbols && binary_has_debuginfo(catalog->binary);
 	size_t count = 0;
 
 	TRY(binary_symbol_count(catalog->binary, &count));
@@ -147,8 +131,7 @@ static struct sonde_error *collect_symbols(struct catalog *catalog)
 						   symbol.kind == SYMBOL_INDIRECT_FUNCTION
 					 : symbol_begins_calls(&symbol);
 
-		if (is_listed &&
-		    (!query->qualifier || string_equals(symbol.version, query->qualifier)))
+		if (is_listed)
 			TRY(collect_symbol(catalog, &symbol, (uint32_t)i, has_index));
 	}
 	VEC_SORT(&catalog->loose_symbols, compare_items);
@@ -177,7 +160,7 @@ static struct sonde_error *check_entries(struct catalog *catalog, const char **r
 	VEC_FOR_EACH(entry, &catalog->entries) {
 		const char *refusal = NULL;
 
-		TRY(catalog->query->check(catalog->query->context, *entry, &refusal));
+		TRY(catalog->query->check(catalog->query->check_context, *entry, &refusal));
 		*reason = *reason ?: refusal;
 		*refused += refusal != NULL;
 	}
@@ -305,7 +288,7 @@ struct sonde_error *catalog_describe(struct binary *binary, const struct functio
 			TRY(visit_indexed(&catalog, (struct item){ found->name, found->number }));
 			continue;
 		}
-		TRY(query->check(query->context, found->symbol.address, &function.reason));
+		TRY(query->check(query->check_context, found->symbol.address, &function.reason));
 		TRY(visit(&catalog, &function, found->symbol.name));
 	}
 	return NULL;

@@ -7,20 +7,22 @@
 #include "dwarf/function.h"
 
 struct catalog_query {
-	/* Given the demangled name. NULL wants all. */
-	bool (*wants)(const void *context, const char *name);
-	/* *reason is why no probe can go at address, or NULL. */
+	/* *reason is why no probe can go at address, or NULL. It must last as long as the binary.
+	 */
 	struct sonde_error *(*check)(void *context, uint64_t address, const char **reason);
+	void *check_context;
 	sonde_function_visitor *visit;
 	void *context;
-	const char *qualifier; /* a source file or a symbol version, or NULL */
 	bool only_symbols;
 };
 
-/* Visits the wanted functions in the order of their names. */
+/* Visits the functions in the order of their names. */
 struct sonde_error *catalog_walk(struct binary *binary, const struct catalog_query *query);
 
-/* Visits these, whatever the query wants. */
+/* The same through the cache, for where check's answers depend on the build alone. */
+struct sonde_error *catalog_walk_cached(struct binary *binary, const struct catalog_query *query);
+
+/* Visits only these. */
 struct sonde_error *catalog_describe(struct binary *binary, const struct function_list *functions,
 				     const struct catalog_query *query);
 

@@ -144,7 +144,7 @@ static struct sonde_error *shares_its_code(struct body *body, bool *shares)
 	if (dwarf_srclang(&body->unit->die) == DW_LANG_Mips_Assembler)
 		return NULL;
 	TRY(binary_symbols_at(body->binary, body->instances->entry_address, &symbols));
-	VEC_FOR_EACH (symbol, &symbols)
+	VEC_FOR_EACH(symbol, &symbols)
 		if (symbol->kind == SYMBOL_FUNCTION && !*shares)
 			TRY(is_other_function(body, symbol->name, shares));
 	return NULL;

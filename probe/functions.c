@@ -7,6 +7,7 @@
 #include "dwarf/catalog.h"
 #include "dwarf/function_name.h"
 #include "dwarf/sdt.h"
+#include "dwarf/source.h"
 #include "probe/resolve.h"
 #include "probe/target.h"
 
@@ -19,6 +20,7 @@ struct request {
 	const struct name_filter *filter;
 	/* Reported only if the pattern is no function's name either: "operator&". */
 	struct sonde_error *filter_error;
+	bool wants_all;
 	struct binary *binary;
 	const char *module;
 	size_t listed;
@@ -59,16 +61,17 @@ static struct sonde_error *parse_pattern(struct request *request)
 	rest += length + strspn(rest + length, "@");
 	if (*rest)
 		TRY(take_part(request, rest, strlen(rest), &point->file, &point->file_span));
+	request->wants_all = string_equals(point->name, "*");
 	if (strpbrk(point->name, "!&|"))
 		request->filter_error =
 			name_filter_parse(point->name, &request->arena, &request->filter);
 	return NULL;
 }
 
-static bool wants(const void *context, const char *name)
+static bool wants(const struct request *request, const char *name)
 {
-	const struct request *request = context;
-
+	if (request->wants_all)
+		return true;
 	return request->filter && !request->filter_error
 		       ? name_filter_matches(request->filter, name)
 		       : glob_matches_function(request->point.name, name);
@@ -92,22 +95,42 @@ static struct sonde_error *pass_on(void *context, const struct sonde_function *f
 	return request->visit(request->context, &placed);
 }
 
+static struct sonde_error *pass_on_if_wanted(void *context, const struct sonde_function *function)
+{
+	const struct request *request = context;
+	const char *file = request->point.file;
+
+	if (!wants(request, function->name) ||
+	    (file && (!function->file || !path_matches(file, function->file))))
+		return NULL;
+	return pass_on(context, function);
+}
+
+/* A module's verdicts change when it is loaded, and kallsyms's with the reader's privilege. */
+static bool has_lasting_verdicts(struct binary *binary)
+{
+	return binary_kind(binary) == BINARY_PROGRAM ||
+	       (binary_kind(binary) == BINARY_KERNEL && binary_has_debuginfo(binary));
+}
+
 static struct sonde_error *list_functions(struct request *request)
 {
 	const char *name = request->point.name;
-	struct catalog_query query = { .wants = string_equals(name, "*") ? NULL : wants,
-				       .check = check,
-				       .visit = pass_on,
+	struct catalog_query query = { .check = check,
+				       .check_context = request,
+				       .visit = pass_on_if_wanted,
 				       .context = request,
-				       .qualifier = request->point.file,
 				       .only_symbols = request->options.only_symbols };
 	AUTO_VEC struct function_list functions = { 0 };
 	size_t before = request->listed;
 
 	if (is_glob(name) || request->filter || query.only_symbols)
-		TRY(catalog_walk(request->binary, &query));
+		TRY(has_lasting_verdicts(request->binary)
+			    ? catalog_walk_cached(request->binary, &query)
+			    : catalog_walk(request->binary, &query));
 	if (request->listed > before || query.only_symbols)
 		return NULL;
+	query.visit = pass_on;
 	TRY(functions_find(request->binary, name, request->point.file, &functions));
 	return catalog_describe(request->binary, &functions, &query);
 }

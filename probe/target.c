@@ -2,6 +2,8 @@
 #include "probe/target.h"
 
 #include "base/options.h"
+#include "dwarf/instruction.h"
+#include "value/abi.h"
 
 static struct sonde_error *keep_list(struct arena *arena, const char *const **list)
 {
@@ -73,4 +75,18 @@ void sonde_target_close(struct sonde_target *target)
 	target->ops->close(target);
 	arena_free(&target->arena);
 	free(target);
+}
+
+void site_mind_early_probe(struct site *site)
+{
+	struct instruction pending;
+
+	if (!site->point.early_for || !instruction_at(site->binary, site->point.address, &pending))
+		return;
+	bool calls = pending.kind == INSTRUCTION_CALL;
+	site->stale_registers |= pending.writes;
+	site->has_stale_memory |= calls || pending.writes_memory;
+	for (unsigned int number = 0; calls && number < 64; number++)
+		if (!abi_preserves_register(binary_arch(site->binary), number))
+			site->stale_registers |= UINT64_C(1) << number;
 }

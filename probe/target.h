@@ -38,6 +38,10 @@ struct site {
 	const void *detail;
 };
 struct site_vec VEC_OF(struct site);
+
+/* If the point stands one instruction before its statement, makes what that one writes stale. */
+void site_mind_early_probe(struct site *site);
+
 struct binary_vec VEC_OF(struct binary *);
 
 struct target_ops {

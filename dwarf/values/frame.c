@@ -27,8 +27,6 @@ const struct expr *frame_register(const struct frame *frame, uint64_t number)
 
 	if (!frame->has_code)
 		return expr_unavailable(frame->arena, REASON_OPTIMIZED_OUT);
-	if (number < 64 && frame->pending_registers >> number & 1)
-		return expr_unavailable(frame->arena, REASON_PROBED_EARLY);
 	if (number < arch->register_count)
 		return expr_leaf(frame->arena, EXPR_REGISTER, number);
 	if (number < arch->first_vector_register)

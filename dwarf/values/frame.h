@@ -10,7 +10,6 @@
 
 #define REASON_BAD_LOCATION "its location in the debuginfo is malformed"
 #define REASON_NO_FRAME "the function's stack frame is not set up here"
-#define REASON_PROBED_EARLY "changed by the instruction between the probe and the statement"
 
 struct frame {
 	struct memo *memo;
@@ -27,9 +26,6 @@ struct frame {
 	bool is_leaving;
 	/* Waiting for a callee, which may have changed every register that it need not preserve. */
 	bool is_in_call;
-	/* The probe is one instruction early, and that has yet to write these. */
-	uint64_t pending_registers;
-	bool has_pending_store;
 	/* How many locations are being evaluated for the sake of another. */
 	unsigned int depth;
 };

@@ -1,7 +1,6 @@
 /* What a name means at a point: a local, a member of `this`, or a global. */
 #include "base/suggest.h"
 #include "dwarf/body.h"
-#include "dwarf/instruction.h"
 #include "dwarf/values/code_facts.h"
 #include "dwarf/values/evaluate.h"
 #include "dwarf/values/kernel_names.h"
@@ -231,14 +230,6 @@ static struct sonde_error *no_such_variable(struct site_scope *scope, const char
 				sonde_error_with_hint(error, "`sonde vars` lists what there is"));
 }
 
-/* A store may hit the variable, or what it points to. */
-static struct sonde_error *mind_pending_store(struct site_scope *scope, struct variable *variable)
-{
-	if (!scope->frame.has_pending_store)
-		return NULL;
-	return location_unavailable(scope->frame.arena, REASON_PROBED_EARLY, &variable->location);
-}
-
 static struct sonde_error *find_variable(struct scope *base, const char *name,
 					 struct variable *variable)
 {
@@ -253,7 +244,7 @@ static struct sonde_error *find_variable(struct scope *base, const char *name,
 		TRY(kernel_find_macro(base, name, variable));
 	if (!variable->name)
 		TRY(global_find(&scope->viewpoint, name, variable));
-	return variable->name ? mind_pending_store(scope, variable) : no_such_variable(scope, name);
+	return variable->name ? NULL : no_such_variable(scope, name);
 }
 
 /* Compilers make up variables such as __func__, and Go's ~r0 and .dict. */
@@ -290,7 +281,6 @@ static struct sonde_error *list_variables(struct scope *base, enum scope_selecti
 				continue;
 			TRY(scope_find_local(scope, local->name, &meant, &variable));
 		}
-		TRY(mind_pending_store(scope, &variable));
 		if (!local->is_doubtful || is_ambiguous ||
 		    !location_why_unavailable(variable.location))
 			TRY(VEC_PUSH(variables, variable));
@@ -378,20 +368,6 @@ static struct sonde_error *set_frame(struct frame *frame, const struct code_poin
 	return NULL;
 }
 
-/* Variables are as they are where the statement begins, less what has yet to happen. */
-static void catch_up(struct site_scope *scope)
-{
-	struct frame *frame = &scope->frame;
-	struct instruction pending;
-
-	if (!scope->point.early_for ||
-	    !instruction_at(frame->memo->binary, scope->point.address, &pending))
-		return;
-	frame->pending_registers = pending.writes;
-	frame->has_pending_store = pending.writes_memory || pending.kind == INSTRUCTION_CALL;
-	scope->point.address = scope->point.early_for;
-}
-
 struct sonde_error *dwarf_scope_open(struct binary *binary, const struct code_point *point,
 				     enum probe_moment moment, struct arena *arena,
 				     struct scope **opened)
@@ -405,7 +381,7 @@ struct sonde_error *dwarf_scope_open(struct binary *binary, const struct code_po
 	scope->moment = moment;
 	scope->frame = (struct frame){ .memo = memo, .arena = arena };
 	scope->viewpoint = (struct viewpoint){ .memo = memo, .arena = arena };
-	catch_up(scope);
+	scope->point.address = point->early_for ?: point->address;
 	TRY(set_frame(&scope->frame, &scope->point, moment));
 	if (point->function && point->subprogram)
 		TRY(set_viewpoint(&scope->viewpoint, point->function));

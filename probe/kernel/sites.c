@@ -114,6 +114,7 @@ static struct sonde_error *add_site(struct finder *finder, const struct found_po
 			site.point.view = 0;
 		site.point.address = site.point.entry_address;
 	}
+	site_mind_early_probe(&site);
 	TRY(check_site(finder, found->image, &site));
 	return VEC_PUSH(finder->sites, site);
 }

@@ -59,6 +59,7 @@ struct sonde_error *site_add(struct site_search *search, struct site site)
 		site.skipped = "uprobes cannot go on the instruction there";
 	site.stale_registers |= placement.stale_registers;
 	site.has_stale_memory = placement.has_stale_memory;
+	site_mind_early_probe(&site);
 	if (!site.skipped && !binary_offset_of(site.binary, placement.address, &site.place.offset))
 		site.skipped = "the file holds no code there";
 	if (!site.skipped && needs_frame && is_go_binary(site.binary))
