@@ -108,6 +108,8 @@ static struct sonde_error *is_same_probe(const struct stored_probe *stored,
 	if (!*is_same)
 		return NULL;
 	wanted.probe = *probe;
+	(void)probe_renumber(&stored->probe, probe->events[0].recipe->sites[0].spec_number,
+			     probe_first_pair(probe));
 	TRY(stored_probe_format(stored, &old));
 	TRY(stored_probe_format(&wanted, &new));
 	*is_same = !strcmp(text_string(&old), text_string(&new));
@@ -197,6 +199,17 @@ static struct sonde_error *install_all(struct add *add, struct sonde_probe_list 
 	return journal_commit(registry->store);
 }
 
+static void take_back(struct add *add, struct child *cleaner)
+{
+	struct sonde_error *error = journal_undo(add->registry.store, add->registry.tracefs);
+
+	if (!error)
+		return;
+	sonde_error_free(error);
+	close(take_fd(&add->registry.lock));
+	cleaner_take_over(cleaner);
+}
+
 struct sonde_error *sonde_probes_add(struct sonde_plan *plan,
 				     const struct sonde_add_options *options,
 				     struct sonde_probe_list **added)
@@ -216,10 +229,9 @@ struct sonde_error *sonde_probes_add(struct sonde_plan *plan,
 	TRY(cleaner_start(NULL, &cleaner));
 	TRY(journal_begin(add.registry.store, &add.journal));
 	struct sonde_error *error = install_all(&add, list);
-	if (error) {
-		sonde_error_free(journal_undo(add.registry.store, add.registry.tracefs));
-		return error;
-	}
-	*added = TAKE(list);
-	return NULL;
+	if (error)
+		take_back(&add, &cleaner);
+	else
+		*added = TAKE(list);
+	return error;
 }

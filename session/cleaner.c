@@ -15,7 +15,7 @@ static bool group_is_listed(const struct listing *listing, const char *group)
 	return false;
 }
 
-/* Opening the registry does the work. */
+/* Opening the registry does the work. False if it is worth trying again. */
 static bool try_to_clean(const char *group)
 {
 	AUTO_REGISTRY struct registry registry = REGISTRY_CLOSED;
@@ -23,7 +23,7 @@ static bool try_to_clean(const char *group)
 	struct sonde_error *error =
 		registry_open(group ? REGISTRY_FOR_SESSION : REGISTRY_FOR_LISTING, NULL, &registry);
 
-	return !error && !group_is_listed(&registry.listing, group);
+	return error || !group_is_listed(&registry.listing, group);
 }
 
 static int stand_by(int socket, const void *group)
@@ -47,6 +47,11 @@ static int stand_by(int socket, const void *group)
 struct sonde_error *cleaner_start(const char *group, struct child *cleaner)
 {
 	return child_start(stand_by, group, cleaner);
+}
+
+void cleaner_take_over(struct child *cleaner)
+{
+	(void)child_reap(cleaner);
 }
 
 void cleaner_dismiss(struct child *cleaner)

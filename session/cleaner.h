@@ -11,6 +11,9 @@
 /* group is the owner's temporary group, or NULL for an add. */
 struct sonde_error *cleaner_start(const char *group, struct child *cleaner);
 
+/* For an owner that is too short of memory or descriptors to clean up. It holds no lock by now. */
+void cleaner_take_over(struct child *cleaner);
+
 /* Ends it without its doing anything. Accepts one that was never started. */
 void cleaner_dismiss(struct child *cleaner);
 

@@ -1,5 +1,7 @@
 #include "session/install.h"
 
+#include <errno.h>
+
 #include "tracefs/control.h"
 
 struct sonde_error *installation_init(const struct planned_probe *probe, struct arena *arena,
@@ -93,10 +95,14 @@ struct sonde_error *installation_delete(int tracefs, struct installation *instal
 	for (size_t i = 0; i < installation->probe->event_count; i++) {
 		struct installed_event *event = &installation->events[i];
 
-		if (event->exists)
-			TRY(control_delete(tracefs,
-					   planned_event_kind(&installation->probe->events[i]),
-					   event->name.group, event->name.name));
+		if (!event->exists)
+			continue;
+		struct sonde_error *error =
+			control_delete(tracefs, planned_event_kind(&installation->probe->events[i]),
+				       event->name.group, event->name.name);
+		if (error && !error_is(error, SONDE_ERROR_NOT_FOUND))
+			return error;
+		sonde_error_free(error);
 		event->exists = false;
 	}
 	return NULL;
@@ -160,4 +166,36 @@ struct sonde_error *installation_describe(const struct installation *installatio
 		TRY(take_out_refused(&shown.events[i], installation->events[i].refusals, arena,
 				     skipped, &shown.skipped_count));
 	return plan_describe_probe(&shown, arena, view);
+}
+
+bool error_is_shortage(const struct sonde_error *error)
+{
+	return error_is(error, SONDE_ERROR_NO_MEMORY) ||
+	       (error && sonde_error_errno(error) == EMFILE);
+}
+
+uint32_t probe_first_pair(const struct planned_probe *probe)
+{
+	uint32_t first = UINT32_MAX;
+
+	for (size_t i = 0; i < probe->event_count; i++)
+		for (size_t site = 0; site < probe->events[i].recipe->site_count; site++)
+			first = MIN(first, probe->events[i].recipe->sites[site].pair_number);
+	return first;
+}
+
+uint32_t probe_renumber(const struct planned_probe *probe, uint32_t spec, uint32_t first_pair)
+{
+	uint32_t shift = first_pair - probe_first_pair(probe), last = 0;
+
+	for (size_t i = 0; i < probe->event_count; i++) {
+		const struct event_recipe *recipe = probe->events[i].recipe;
+
+		for (size_t site = 0; site < recipe->site_count; site++) {
+			recipe->sites[site].spec_number = spec;
+			recipe->sites[site].pair_number += shift;
+			last = MAX(last, recipe->sites[site].pair_number);
+		}
+	}
+	return last;
 }

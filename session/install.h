@@ -39,6 +39,14 @@ struct sonde_error *installations_check_any(const struct installation_vec *insta
 struct sonde_error *installation_describe(const struct installation *installation,
 					  struct arena *arena, struct sonde_probe *view);
 
+/* Whether memory or descriptors ran out, so that another process might succeed. */
+bool error_is_shortage(const struct sonde_error *error);
+
+uint32_t probe_first_pair(const struct planned_probe *probe);
+
+/* Specs and pairs are numbered within a plan. Moves a probe into another; returns its last pair. */
+uint32_t probe_renumber(const struct planned_probe *probe, uint32_t spec, uint32_t first_pair);
+
 static inline enum probe_kind planned_event_kind(const struct planned_event *event)
 {
 	return event->definitions[0].place.kind;

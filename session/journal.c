@@ -141,6 +141,12 @@ static bool read_step(int journal, off_t *offset, struct step *step)
 	return true;
 }
 
+/* Whatever else goes wrong would go wrong again, and a journal that stays blocks every command. */
+static struct sonde_error *only_shortage(struct sonde_error *error)
+{
+	return error_is_shortage(error) ? error : error_tolerate(error);
+}
+
 struct sonde_error *journal_undo(int store, int tracefs)
 {
 	AUTO_CLOSE int journal = store < 0 ? -1 : openat(store, JOURNAL_NAME, O_RDONLY | O_CLOEXEC);
@@ -154,12 +160,12 @@ struct sonde_error *journal_undo(int store, int tracefs)
 	for (off_t offset = 0; read_step(journal, &offset, &step);) {
 		if (step.action != ACTION_ADDED)
 			continue;
-		sonde_error_free(control_delete(tracefs, step.kind, step.group, step.name));
+		TRY(only_shortage(control_delete(tracefs, step.kind, step.group, step.name)));
 		store_forget(store, (struct event_name){ step.group, step.name });
 	}
 	for (off_t offset = 0; read_step(journal, &offset, &step);)
 		if (step.action != ACTION_ADDED)
-			TRY(error_tolerate(undo_replacement(store, tracefs, journal, &step,
-							    offset - (off_t)step.payload_size)));
+			TRY(only_shortage(undo_replacement(store, tracefs, journal, &step,
+							   offset - (off_t)step.payload_size)));
 	return journal_commit(store);
 }

@@ -19,7 +19,10 @@ struct sonde_error *journal_note_added(int journal, const struct installation *i
 struct sonde_error *journal_note_replaced(int journal, const struct stored_probe *stored);
 struct sonde_error *journal_note_replaced_event(int journal, const struct listed_event *event);
 
-/* Does nothing if there is no journal. It can be repeated after it has been interrupted. */
+/*
+ * Does nothing if there is no journal. It fails only for want of memory or descriptors, and can be
+ * repeated after that, or after it has been killed.
+ */
 struct sonde_error *journal_undo(int store, int tracefs);
 
 /* Puts back those events of a probe that have been deleted, and stores it anew. */

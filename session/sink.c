@@ -1,5 +1,7 @@
 #include "session/sink.h"
 
+#include <errno.h>
+
 #include "base/options.h"
 
 struct sonde_error *sink_open(struct sink *sink)
@@ -115,7 +117,7 @@ static struct sonde_error *decode_records(struct sink *sink, const void *records
 
 static struct sonde_error *note_if_stopped(struct sink *sink, struct sonde_error *error)
 {
-	if (!error_is(error, SONDE_ERROR_STOPPED))
+	if (!error || (!error_is(error, SONDE_ERROR_STOPPED) && sonde_error_errno(error) != EPIPE))
 		return error;
 	sink->is_satisfied = true;
 	sonde_error_free(error);
@@ -132,16 +134,16 @@ struct sonde_error *sink_take(struct sink *sink, const void *records, size_t siz
 struct sonde_error *sink_finish(struct sink *sink, const struct run_counts *counts,
 				struct sonde_summary *summary)
 {
-	struct sonde_summary told = { 0 };
-
 	summary->filtered = counts->filtered;
 	if (sink->writer) {
 		summary->hits = perfdata_sample_count(sink->writer);
 		summary->lost = sink->is_satisfied && !sink->has_gap ? 0 : counts->lost;
 		return note_if_stopped(sink, perfdata_finish(sink->writer, summary));
 	}
-	TRY(note_if_stopped(sink, core_finish(sink->core, &told)));
-	summary->lost = sink->is_satisfied ? MIN(told.lost, counts->lost) : counts->lost;
+	if (!sink->is_satisfied)
+		TRY(note_if_stopped(sink, core_finish(sink->core, summary)));
+	summary->lost =
+		sink->is_satisfied ? MIN(core_lost(sink->core), counts->lost) : counts->lost;
 	return note_if_stopped(sink, stage_finish(sink->stage, summary));
 }
 

@@ -91,27 +91,6 @@ struct sonde_error *sources_add_temporary(struct sources *sources, const struct 
 	return NULL;
 }
 
-static void renumber(struct sources *sources, const struct planned_probe *probe)
-{
-	uint32_t least = UINT32_MAX, first = sources->pair_count + 1;
-
-	sources->spec_count++;
-	for (size_t i = 0; i < probe->event_count; i++)
-		for (size_t site = 0; site < probe->events[i].recipe->site_count; site++)
-			least = MIN(least, probe->events[i].recipe->sites[site].pair_number);
-	for (size_t i = 0; i < probe->event_count; i++) {
-		const struct event_recipe *recipe = probe->events[i].recipe;
-
-		for (size_t number = 0; number < recipe->site_count; number++) {
-			struct site_recipe *site = &recipe->sites[number];
-
-			site->spec_number = sources->spec_count;
-			site->pair_number += first - least;
-			sources->pair_count = MAX(sources->pair_count, site->pair_number);
-		}
-	}
-}
-
 static struct sonde_error *check_fresh(const struct sources *sources,
 				       const struct stored_probe *stored, const char *event)
 {
@@ -143,7 +122,8 @@ static struct sonde_error *add_existing(struct sources *sources, struct event_na
 	if (!stored)
 		return add_traced(sources, name, NULL, sampling);
 	TRY(check_fresh(sources, stored, listed->full_name));
-	renumber(sources, &stored->probe);
+	sources->pair_count =
+		probe_renumber(&stored->probe, ++sources->spec_count, sources->pair_count + 1);
 	return add_installation(sources, &stored->installation, sampling);
 }
 

@@ -49,17 +49,24 @@ struct sonde_error *temporary_install(int tracefs, const struct sonde_plan *plan
 void temporary_remove(int tracefs, struct temporary_probes *probes,
 		      const struct sonde_observer *observer)
 {
+	bool needs_help = false;
+
 	VEC_FOR_EACH(installation, &probes->installations) {
-		AUTO_POINTER(sonde_error_free)
 		struct sonde_error *error = installation_delete(tracefs, installation);
 
-		if (error && !error_is(error, SONDE_ERROR_NOT_FOUND))
+		if (error_is_shortage(error))
+			needs_help = true;
+		else if (error)
 			observer_warn(observer, "%s; the next sonde will remove it once it can",
 				      sonde_error_message(error));
+		sonde_error_free(error);
 	}
 	vec_free(&probes->installations);
-	cleaner_dismiss(&probes->cleaner);
 	if (probes->claim.group[0])
 		close(probes->claim.lock);
 	probes->claim.group[0] = '\0';
+	if (needs_help)
+		cleaner_take_over(&probes->cleaner);
+	else
+		cleaner_dismiss(&probes->cleaner);
 }

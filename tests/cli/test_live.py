@@ -124,7 +124,8 @@ class Endings(WorkloadCase):
         trace = self.attach("-p", target.pid)
         print(file=target.stdin, flush=True)
         self.assertIn('"args":{"n":0}', trace.stdout.readline())
-        self.assertIsNone(target.poll())
+        self.finish(target)
+        self.finish(trace)
 
     def test_signals(self):
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
