@@ -56,6 +56,20 @@ class Ifunc(TestCase):
                 self.assertEqual(len(result.hits), 7)
 
 
+class IfuncOnArm64(TestCase):
+    def test_implementations_in_glibc(self):
+        program = fixture("programs/ifunc.c", cc="aarch64-linux-gnu-gcc", flags=["-O2", "-static"])
+        symbols = self.command("aarch64-linux-gnu-nm", program).stdout
+        names = re.findall(r" (__strlen_(?:asimd|generic|mte))$", symbols, re.M)
+        self.assertGreater(len(names), 1)
+
+        def places(*specs):
+            lines = self.sonde("add", "-n", "-x", program, *specs).stdout.splitlines()
+            return sorted(line.split()[1] for line in lines)
+
+        self.assertEqual(places("strlen"), places(*names))
+
+
 @needs_uprobes
 class Markers(TestCase):
     def test_operands_sites_and_semaphores(self):

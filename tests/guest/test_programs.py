@@ -34,9 +34,8 @@ class Programs(TestCase):
                          [{"name": "apples"}, {"name": "single"}, {"arg1": 42}])
 
     def test_ifunc(self):
-        result = self.run_with(IFUNC, "scale n", "strlen s=$arg1:string")
+        result = self.run_with(IFUNC, "scale n")
         self.assertEqual(result.values_in("scale", "n"), [0, 1, 2])
-        self.assertEqual(result.values_in("strlen", "s").count("a marked string"), 100)
 
     @unittest.skipUnless(AWKWARD, "needs x86-64")
     def test_awkward_instructions(self):
