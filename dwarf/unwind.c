@@ -1,11 +1,16 @@
-/* libdwfl unwinds. It is told of each file when a frame first lands in it. */
+/*
+ * libdwfl unwinds, and is told of each file when a frame first lands in it. But it runs the call
+ * frame program anew for every frame of every stack. So the rule of each address is kept, and a
+ * stack whose rules all need only the stack and frame pointers is walked by those.
+ */
 #include "dwarf/unwind.h"
 
 #include <elfutils/libdwfl.h>
 
 #include "base/cursor.h"
+#include "base/hash.h"
 #include "dwarf/debuginfo.h"
-#include "dwarf/stack_frames.h"
+#include "dwarf/unwind_rule.h"
 
 /* libdwfl wants one, and only hands it back. */
 enum { ANY_THREAD = 1 };
@@ -15,8 +20,16 @@ struct loaded_binary {
 	uint64_t bias;
 };
 
+struct known_rule {
+	uint64_t address;
+	struct unwind_rule rule;
+	UT_hash_handle hh;
+};
+
 struct unwinder {
 	Dwfl *dwfl;
+	struct arena arena;
+	struct known_rule *rules;
 	const struct arch *arch;
 	struct VEC_OF(struct loaded_binary) loaded;
 	/* Of the unwinding in progress. */
@@ -26,30 +39,18 @@ struct unwinder {
 	struct sonde_error *error;
 };
 
-/* Where a call leaves the return address in a register, it is there until it is saved. */
-static bool is_in_link_register(struct binary *binary, uint64_t address)
-{
-	AUTO_FREE Dwarf_Frame *frame = binary_frame_at(binary, address);
-	Dwarf_Op room[3], *rule;
-	size_t length;
-
-	return frame &&
-	       !dwarf_frame_register(frame, dwarf_frame_info(frame, NULL, NULL, NULL), room, &rule,
-				     &length) &&
-	       !length && !rule;
-}
-
 struct return_slot return_slot_at(struct binary *binary, uint64_t address)
 {
+	struct unwind_rule rule = unwind_rule_at(binary, address);
 	const struct arch *arch = binary_arch(binary);
-	struct frame_rule rule;
 
-	if (arch && !arch->return_address_size && is_in_link_register(binary, address))
+	if (!rule.is_plain || rule.frame.base != arch->stack_pointer)
+		return (struct return_slot){ RETURN_SLOT_NONE, 0 };
+	if (!arch->return_address_size && rule.return_address.how == SAVED_IN_PLACE)
 		return (struct return_slot){ RETURN_SLOT_LINK_REGISTER, 0 };
-	if (arch && arch->return_address_size && frame_rule_at(binary, address, &rule) &&
-	    rule.base == arch->stack_pointer)
+	if (arch->return_address_size && rule.return_address.how == SAVED_ON_STACK)
 		return (struct return_slot){ RETURN_SLOT_STACK,
-					     rule.offset - arch->return_address_size };
+					     rule.frame.offset + rule.return_address.offset };
 	return (struct return_slot){ RETURN_SLOT_NONE, 0 };
 }
 
@@ -120,6 +121,8 @@ void unwinder_close(struct unwinder *unwinder)
 	if (!unwinder)
 		return;
 	dwfl_end(unwinder->dwfl);
+	HASH_CLEAR(hh, unwinder->rules);
+	arena_free(&unwinder->arena);
 	vec_free(&unwinder->loaded);
 	free(unwinder);
 }
@@ -165,12 +168,92 @@ static int take_frame(Dwfl_Frame *state, void *context)
 	return goes_on ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
+static struct sonde_error *rule_at(struct unwinder *unwinder, uint64_t address,
+				   const struct known_rule **found)
+{
+	const struct thread_snapshot *snapshot = unwinder->snapshot;
+	unsigned int hash = hash_word(address);
+	struct known_rule *known;
+	struct binary *binary;
+	uint64_t link_address;
+
+	HASH_FIND_BYHASHVALUE(hh, unwinder->rules, &address, sizeof(address), hash, known);
+	if ((*found = known))
+		return NULL;
+	TRY(snapshot->binary_at(snapshot->context, address, &binary, &link_address));
+	if (!binary)
+		return NULL;
+	TRY_ALLOC(*found = known = ARENA_NEW(&unwinder->arena, struct known_rule));
+	known->address = address;
+	known->rule = unwind_rule_at(binary, link_address);
+	HASH_ADD_BYHASHVALUE(hh, unwinder->rules, address, sizeof(address), hash, known);
+	TRY_ALLOC(HASH_WAS_ADDED(known));
+	return NULL;
+}
+
+struct plain_frame {
+	struct unwound_frame at;
+	uint64_t stack_pointer;
+	uint64_t frame_pointer;
+};
+
+enum step { STEP_TAKEN, STEP_END, STEP_NOT_PLAIN };
+
+static enum step step_to_caller(struct unwinder *unwinder, const struct unwind_rule *rule,
+				struct plain_frame *frame)
+{
+	bool is_from_stack = rule->frame.base == unwinder->arch->stack_pointer;
+	uint64_t address =
+		(is_from_stack ? frame->stack_pointer : frame->frame_pointer) + rule->frame.offset;
+
+	if (rule->is_plain && rule->return_address.how == SAVED_NOWHERE)
+		return STEP_END;
+	if (!rule->is_plain || rule->return_address.how != SAVED_ON_STACK)
+		return STEP_NOT_PLAIN;
+	if (!read_stack(NULL, address + rule->return_address.offset, &frame->at.address,
+			unwinder) ||
+	    !frame->at.address)
+		return STEP_END;
+	frame->at.is_return_address = true;
+	frame->stack_pointer = address;
+	if (rule->frame_pointer.how == SAVED_ON_STACK &&
+	    read_stack(NULL, address + rule->frame_pointer.offset, &frame->frame_pointer, unwinder))
+		return STEP_TAKEN;
+	return rule->frame_pointer.how == SAVED_IN_PLACE ? STEP_TAKEN : STEP_NOT_PLAIN;
+}
+
+static struct sonde_error *unwind_by_rules(struct unwinder *unwinder, enum step *step)
+{
+	const struct thread_snapshot *snapshot = unwinder->snapshot;
+	const struct arch *arch = unwinder->arch;
+	struct plain_frame frame = { { snapshot->pc, false },
+				     snapshot->registers[arch->stack_pointer],
+				     snapshot->registers[arch->frame_pointer] };
+
+	*step = snapshot->known_registers >> arch->frame_pointer & 1 ? STEP_TAKEN : STEP_NOT_PLAIN;
+	while (*step == STEP_TAKEN && unwinder->frames->count < unwinder->most) {
+		const struct known_rule *known;
+
+		TRY(VEC_PUSH(unwinder->frames, frame.at));
+		TRY(rule_at(unwinder, frame.at.address - frame.at.is_return_address, &known));
+		*step = known ? step_to_caller(unwinder, &known->rule, &frame) : STEP_END;
+	}
+	return NULL;
+}
+
 struct sonde_error *unwind(struct unwinder *unwinder, const struct thread_snapshot *snapshot,
 			   size_t most, struct unwound_vec *frames)
 {
+	enum step step;
+
 	unwinder->snapshot = snapshot;
 	unwinder->frames = frames;
 	unwinder->most = most;
+	frames->count = 0;
+	TRY(unwind_by_rules(unwinder, &step));
+	if (step != STEP_NOT_PLAIN)
+		return NULL;
+	frames->count = 0;
 	/* It fails at the end of the copied stack, which is the usual way for a stack to end. */
 	(void)dwfl_getthread_frames(unwinder->dwfl, ANY_THREAD, take_frame, unwinder);
 	return TAKE(unwinder->error);

@@ -42,7 +42,7 @@ struct unwinder;
 struct sonde_error *unwinder_open(struct binary *first, struct unwinder **unwinder);
 void unwinder_close(struct unwinder *unwinder);
 
-/* Appends the pc and its callers, as far as they can be found, until frames has most. */
+/* Fills frames with the pc and its callers, as far as they can be found, but with at most most. */
 struct sonde_error *unwind(struct unwinder *unwinder, const struct thread_snapshot *snapshot,
 			   size_t most, struct unwound_vec *frames);
 

@@ -1,5 +1,7 @@
 #include "record/core.h"
 
+#include <sys/utsname.h>
+
 #include "record/decoder.h"
 #include "record/order.h"
 #include "record/record_text.h"
@@ -28,6 +30,7 @@ struct core {
 	const struct sonde_consumer *consumer;
 	struct sonde_observer observer;
 	struct machine machine;
+	struct utsname host;
 	struct selection selection;
 	uint32_t shown_records;
 	struct event_table events;
@@ -211,7 +214,9 @@ struct sonde_error *core_open(const struct core_options *options, struct stage *
 	if (options->machine)
 		core->machine = *options->machine;
 	if (options->is_live) {
-		core->machine.is_live = core->machine.has_this_release = true;
+		uname(&core->host);
+		core->machine.is_live = true;
+		core->machine.release = core->host.release;
 		core->machine.arch = arch_of_host();
 	}
 	core->walker.arch = core->machine.arch;

@@ -29,8 +29,7 @@ struct recorded_build {
 struct machine {
 	bool is_live;
 	const struct arch *arch;
-	/* It ran the same release of the kernel as this one does. */
-	bool has_this_release;
+	const char *release;		     /* of its kernel */
 	int64_t recorded_at;		     /* seconds since 1970 */
 	const struct recorded_build *builds; /* sorted by path */
 	size_t build_count;

@@ -56,12 +56,8 @@ static const struct sonde_frame *place_stack(struct block *block, const struct s
 	const struct sonde_frame *first = NULL, **link = &first;
 
 	for (; frame; frame = frame->caller) {
-		struct sonde_frame copy = *frame;
+		struct sonde_frame *placed = place(block, frame, sizeof(*frame), sizeof(*frame));
 
-		copy.place.function = place_string(block, frame->place.function);
-		copy.place.file = place_string(block, frame->place.file);
-		copy.binary = place_string(block, frame->binary);
-		struct sonde_frame *placed = place(block, &copy, sizeof(copy), sizeof(copy));
 		if (placed) {
 			*link = placed;
 			link = &placed->caller;

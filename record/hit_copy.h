@@ -6,7 +6,7 @@
 
 /*
  * One block to free(), of *size bytes; NULL if memory ran out. Its arguments may be changed. Names,
- * the event and the site are not copied: they last as long as the run.
+ * the event, the site and the strings of frames are not copied: they last as long as the run.
  */
 struct hit *hit_copy(const struct hit *hit, size_t *size);
 

@@ -1,5 +1,4 @@
 #include <sonde/recording.h>
-#include <sys/utsname.h>
 
 #include "base/options.h"
 #include "dwarf/binary.h"
@@ -84,13 +83,11 @@ static struct sonde_error *describe_machine(struct sonde_recording *recording,
 					    struct machine *machine)
 {
 	struct catalog *catalog = &recording->reader.catalog;
-	struct utsname host;
 
-	uname(&host);
 	VEC_SORT(&catalog->builds, compare_strings);
 	*machine = (struct machine){
 		.arch = catalog->provenance.arch ? arch_named(catalog->provenance.arch) : NULL,
-		.has_this_release = string_equals(catalog->provenance.release, host.release),
+		.release = catalog->provenance.release,
 		.recorded_at = recording->reader.modified_at,
 		.builds = VEC_COPY_TO(&catalog->arena, &catalog->builds),
 		.build_count = catalog->builds.count,

@@ -54,25 +54,32 @@ static struct sonde_error *fill_labels(struct sonde_printer *printer, const stru
 	return NULL;
 }
 
-static void add_stack(struct text *out, const struct sonde_frame *frame)
+static void format_frame(struct sonde_printer *printer, const struct frame_label *label,
+			 struct text *text)
 {
-	text_add(out, ",\"stack\":[");
-	for (; frame; frame = frame->caller) {
-		text_add(out, "{\"address\":\"0x");
-		text_add_hex(out, frame->address);
-		text_add(out, "\",");
-		add_place(out, &frame->place);
-		if (frame->place.function) {
-			text_add(out, ",\"offset\":");
-			text_add_unsigned(out, frame->offset);
-		}
-		text_add(out, ",\"binary\":");
-		json_add_string(out, frame->binary);
-		text_add(out, frame->inlined ? ",\"inlined\":true" : ",\"inlined\":false");
-		text_add(out, frame->in_kernel ? ",\"kernel\":true" : ",\"kernel\":false");
-		text_add(out, frame->caller ? "}," : "}");
+	const struct sonde_frame *frame = &label->frame;
+
+	(void)printer;
+	text_add(text, "{\"address\":\"0x");
+	text_add_hex(text, frame->address);
+	text_add(text, "\",");
+	add_place(text, &frame->place);
+	if (frame->place.function) {
+		text_add(text, ",\"offset\":");
+		text_add_unsigned(text, frame->offset);
 	}
-	text_add_char(out, ']');
+	text_add(text, ",\"binary\":");
+	json_add_string(text, frame->binary);
+	text_add(text, frame->inlined ? ",\"inlined\":true" : ",\"inlined\":false");
+	text_add(text, frame->in_kernel ? ",\"kernel\":true}," : ",\"kernel\":false},");
+}
+
+static void print_frames(struct sonde_printer *printer, const struct sonde_frame *stack)
+{
+	text_add(&printer->out, ",\"stack\":[");
+	print_stack(printer, stack, 0, format_frame);
+	printer->out.length -= printer->out.length > 0; /* the last comma */
+	text_add_char(&printer->out, ']');
 }
 
 struct sonde_error *print_json_hit(struct sonde_printer *printer, const struct sonde_hit *hit,
@@ -100,7 +107,7 @@ struct sonde_error *print_json_hit(struct sonde_printer *printer, const struct s
 		text_add(out, ",\"unfinished\":true");
 	}
 	if (hit->stack)
-		add_stack(out, hit->stack);
+		print_frames(printer, hit->stack);
 	text_add(out, "}\n");
 	return NULL;
 }

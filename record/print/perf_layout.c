@@ -257,14 +257,13 @@ static struct sonde_error *print_ip(struct sonde_printer *printer, const struct 
 	return NULL;
 }
 
-static void add_stack(struct text *out, const struct sonde_frame *frame, uint32_t fields)
+static void format_frame(struct sonde_printer *printer, const struct frame_label *label,
+			 struct text *text)
 {
-	text_add_char(out, '\n');
-	for (; frame; frame = frame->caller) {
-		text_add_char(out, '\t');
-		add_frame(out, frame, frame->file_address, fields);
-		text_add_char(out, '\n');
-	}
+	(void)printer;
+	text_add_char(text, '\t');
+	add_frame(text, &label->frame, label->frame.file_address, (uint32_t)label->variant);
+	text_add_char(text, '\n');
 }
 
 struct sonde_error *print_perf_hit(struct sonde_printer *printer, const struct hit *hit,
@@ -291,10 +290,12 @@ struct sonde_error *print_perf_hit(struct sonde_printer *printer, const struct h
 		TRY(print_trace(printer, hit, labels));
 	if (fields & FIELD_ADDR && sample)
 		add_address(out, sample->address);
-	if (fields & WITH_STACK)
-		add_stack(out, hit->public.stack, fields);
-	else if (fields & FIELD_IP && sample)
+	if (fields & WITH_STACK) {
+		text_add_char(out, '\n');
+		print_stack(printer, hit->public.stack, fields, format_frame);
+	} else if (fields & FIELD_IP && sample) {
 		TRY(print_ip(printer, sample, fields));
+	}
 	text_add_char(out, '\n');
 	return NULL;
 }

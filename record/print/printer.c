@@ -88,6 +88,7 @@ static struct sonde_error *print_record(void *context, const struct sonde_record
 static void forget_run(struct sonde_printer *printer)
 {
 	steps_close(TAKE(printer->steps));
+	forget_frames(printer);
 	HASH_CLEAR(hh, printer->sites);
 	memset(printer->recent_sites, 0, sizeof(printer->recent_sites));
 	arena_free(&printer->arena);

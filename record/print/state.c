@@ -51,6 +51,47 @@ void print_task(struct sonde_printer *printer, const struct origin *origin, cons
 	text_add_label(&printer->out, (struct label){ task->text.bytes, task->text.length });
 }
 
+/* The symbolizer gives the same strings for the same code, so their addresses are enough. */
+static bool is_same_frame(const struct sonde_frame *a, const struct sonde_frame *b)
+{
+	return a->address == b->address && a->file_address == b->file_address &&
+	       a->offset == b->offset && a->binary == b->binary &&
+	       a->place.function == b->place.function && a->place.file == b->place.file &&
+	       a->place.line == b->place.line && a->inlined == b->inlined &&
+	       a->in_kernel == b->in_kernel;
+}
+
+void print_stack(struct sonde_printer *printer, const struct sonde_frame *stack, uint64_t variant,
+		 frame_formatter *format)
+{
+	if (!printer->frame_labels &&
+	    !(printer->frame_labels = calloc(FRAME_LABELS, sizeof(struct frame_label)))) {
+		printer->out.failed = true;
+		return;
+	}
+	for (const struct sonde_frame *frame = stack; frame; frame = frame->caller) {
+		unsigned int hash = hash_word(frame->address + (uintptr_t)frame->place.function);
+		struct frame_label *label = &printer->frame_labels[hash % FRAME_LABELS];
+
+		if (!label->text.bytes || label->variant != variant ||
+		    !is_same_frame(&label->frame, frame)) {
+			label->frame = *frame;
+			label->variant = variant;
+			label->text.length = 0;
+			format(printer, label, &label->text);
+			make_label_of(printer, &label->text);
+		}
+		text_add_bytes(&printer->out, label->text.bytes, label->text.length);
+	}
+}
+
+void forget_frames(struct sonde_printer *printer)
+{
+	for (size_t i = 0; printer->frame_labels && i < FRAME_LABELS; i++)
+		text_free(&printer->frame_labels[i].text);
+	free(TAKE(printer->frame_labels));
+}
+
 void print_time(struct sonde_printer *printer, uint64_t time_ns, size_t width)
 {
 	uint64_t seconds = time_ns / NS_PER_SECOND, fraction = time_ns % NS_PER_SECOND;

@@ -42,7 +42,16 @@ struct task_label {
 	struct text text;
 };
 
-enum { TASK_LABELS = 256, RECENT_SITES = 64 };
+struct frame_label {
+	struct sonde_frame frame;
+	uint64_t variant;
+	struct text text;
+};
+
+/* The variants of the text layout have this bit, and those of perf's do not. */
+#define TEXT_VARIANT (UINT64_C(1) << 63)
+
+enum { TASK_LABELS = 256, FRAME_LABELS = 4096, RECENT_SITES = 64 };
 
 struct sonde_printer {
 	struct sonde_printer_options options;
@@ -54,6 +63,7 @@ struct sonde_printer {
 	struct site_labels *sites;
 	struct site_labels *recent_sites[RECENT_SITES];
 	struct task_label tasks[TASK_LABELS];
+	struct frame_label *frame_labels; /* made for the first stack */
 	/* The whole seconds of the last time. */
 	struct text seconds;
 	uint64_t seconds_key;
@@ -90,6 +100,14 @@ typedef void task_formatter(struct sonde_printer *printer, const struct task_lab
 /* Appends what format makes of the task, which it is called for only if that is not known. */
 void print_task(struct sonde_printer *printer, const struct origin *origin, const char *comm,
 		uint64_t variant, task_formatter *format);
+
+typedef void frame_formatter(struct sonde_printer *printer, const struct frame_label *label,
+			     struct text *text);
+
+/* The same for each frame of a stack. */
+void print_stack(struct sonde_printer *printer, const struct sonde_frame *stack, uint64_t variant,
+		 frame_formatter *format);
+void forget_frames(struct sonde_printer *printer);
 
 /* Appends seconds, at least width wide, with six or nine decimals. */
 void print_time(struct sonde_printer *printer, uint64_t time_ns, size_t width);

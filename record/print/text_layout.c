@@ -42,9 +42,8 @@ static void print_origin(struct sonde_printer *printer, const struct sonde_hit *
 		digits++;
 	printer->tid_width = MAX(printer->tid_width, digits);
 	printer->comm_width = MAX(printer->comm_width, strnlen(hit->comm, COMM_SIZE - 1));
-	/* The top bit keeps it apart from the variants of perf's layout. */
 	print_task(printer, &origin, hit->comm,
-		   UINT64_C(1) << 63 | printer->comm_width << 8 | printer->tid_width, format_task);
+		   TEXT_VARIANT | printer->comm_width << 8 | printer->tid_width, format_task);
 	print_time(printer, hit->time_ns, 0);
 	set_colour(printer, &printer->out, COLOUR_PLAIN);
 	text_add_char(&printer->out, ' ');
@@ -121,9 +120,10 @@ static void print_outcome(struct sonde_printer *printer, const struct sonde_hit 
 	set_colour(printer, &printer->out, COLOUR_PLAIN);
 }
 
-static void print_frame(struct sonde_printer *printer, const struct sonde_frame *frame)
+static void format_frame(struct sonde_printer *printer, const struct frame_label *label,
+			 struct text *out)
 {
-	struct text *out = &printer->out;
+	const struct sonde_frame *frame = &label->frame;
 
 	text_add(out, "    ");
 	if (frame->place.function)
@@ -173,7 +173,7 @@ struct sonde_error *print_text_hit(struct sonde_printer *printer, const struct h
 	if (is_call)
 		print_outcome(printer, public);
 	text_add_char(&printer->out, '\n');
-	for (const struct sonde_frame *frame = public->stack; frame; frame = frame->caller)
-		print_frame(printer, frame);
+	if (public->stack)
+		print_stack(printer, public->stack, TEXT_VARIANT, format_frame);
 	return NULL;
 }

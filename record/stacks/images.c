@@ -136,12 +136,24 @@ static struct sonde_error *open_given_vmlinux(struct images *images, struct imag
 
 static struct sonde_error *seek_kernel_file(struct images *images, struct image *image)
 {
+	struct kernel_files *files = &images->kernel_files;
+	const char *release = images->machine->release, *id = image->build_id.hex;
+
 	if (image->kind == IMAGE_KERNEL && images->machine->vmlinux)
 		return open_given_vmlinux(images, image);
-	if (!image->build_id.hex[0])
+	if (!*id || !release || strchr(release, '/') || image->name[0] != '[')
 		return NULL;
-	return error_tolerate(binary_open_by_build_id(image->build_id.hex, image->name,
-						      &images->search, &image->binary));
+	files->release = release;
+	files->root = images->search.root ? images->search.root : "";
+	files->search = &images->search;
+	files->arena = &images->arena;
+	if (image->kind == IMAGE_KERNEL)
+		return kernel_files_open_vmlinux(files, id, NULL, &image->binary);
+
+	const char *module =
+		arena_strndup(&images->arena, image->name + 1, strcspn(image->name + 1, "]"));
+	TRY_ALLOC(module);
+	return kernel_files_open_module(files, module, id, &image->binary);
 }
 
 struct sonde_error *image_binary(struct images *images, struct image *image, struct binary **binary)
@@ -160,5 +172,6 @@ void images_free(struct images *images)
 	for (struct image *image = images->table; image; image = image->hh.next)
 		binary_close(image->binary);
 	HASH_CLEAR(hh, images->table);
+	kernel_files_free(&images->kernel_files);
 	arena_free(&images->arena);
 }

@@ -3,7 +3,7 @@
 #define RECORD_STACKS_IMAGES_H
 
 #include "base/hash.h"
-#include "dwarf/binary.h"
+#include "dwarf/kernel_files.h"
 #include "record/sample.h"
 
 enum image_kind {
@@ -30,6 +30,7 @@ struct images {
 	const struct machine *machine;
 	struct search_paths search;
 	struct arena arena;
+	struct kernel_files kernel_files;
 	struct image *table;
 };
 

@@ -1,6 +1,8 @@
 /* KASLR moves the kernel and each module at every boot, but keeps the distances within them. */
 #include "record/stacks/kernel_symbols.h"
 
+#include <sys/utsname.h>
+
 #include "base/file.h"
 
 enum { MAX_KALLSYMS_SIZE = 1 << 30 };
@@ -56,6 +58,13 @@ static bool is_image_of(const struct image *image, const char *module)
 	       image->name[1 + strlen(module)] == ']';
 }
 
+static bool is_this_release(const char *release)
+{
+	struct utsname host;
+
+	return !uname(&host) && string_equals(release, host.release);
+}
+
 /* *now is 0 unless the same build is loaded. Without a build ID, it must be at the same place. */
 static struct sonde_error *find_running_base(struct kernel_symbols *symbols,
 					     const struct image *image, uint64_t base,
@@ -68,7 +77,8 @@ static struct sonde_error *find_running_base(struct kernel_symbols *symbols,
 	TRY(kernel_symbols_maps(symbols, &maps));
 	VEC_FOR_EACH(map, maps) {
 		bool is_same = *id ? string_equals(id, map->build_id)
-				   : map->range.start == base && symbols->machine->has_this_release;
+				   : map->range.start == base &&
+					       is_this_release(symbols->machine->release);
 
 		if (is_same && is_image_of(image, map->module))
 			*now = map->range.start;

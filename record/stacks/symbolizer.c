@@ -8,20 +8,21 @@
 #include "dwarf/point.h"
 #include "record/stacks/kernel_symbols.h"
 
+/* An address as a binary knows it. binary is NULL if there is none. */
+struct linked_address {
+	struct binary *binary;
+	uint64_t address;
+};
+
 struct code_location {
-	uint64_t key; /* the offset in the image */
+	uint64_t key;		      /* the offset in the image */
+	struct linked_address linked; /* in the kernel, only once it has been needed */
 	const char *symbol;
 	uint64_t symbol_offset;
 	bool has_sought_source;
 	const struct sonde_source_place *places;
 	size_t place_count;
 	UT_hash_handle hh;
-};
-
-/* An address as a binary knows it. binary is NULL if there is none. */
-struct linked_address {
-	struct binary *binary;
-	uint64_t address;
 };
 
 struct symbolizer {
@@ -143,24 +144,13 @@ static uint64_t offset_in_image(const struct mapping *mapping, uint64_t address)
 	return address - mapping->start + mapping->file_offset;
 }
 
-static struct sonde_error *user_binary(struct symbolizer *symbolizer, const struct mapping *mapping,
-				       uint64_t address, struct binary **binary,
-				       uint64_t *link_address)
+static struct sonde_error *link_by_offset(struct symbolizer *symbolizer, struct image *image,
+					  uint64_t offset, struct linked_address *linked)
 {
-	*binary = NULL;
-	if (mapping)
-		TRY(image_binary(&symbolizer->images, mapping->image, binary));
-	if (*binary && !binary_address_of(*binary, offset_in_image(mapping, address), link_address))
-		*binary = NULL;
+	TRY(image_binary(&symbolizer->images, image, &linked->binary));
+	if (linked->binary && !binary_address_of(linked->binary, offset, &linked->address))
+		linked->binary = NULL;
 	return NULL;
-}
-
-struct sonde_error *symbolizer_binary_at(struct symbolizer *symbolizer, const struct thread *thread,
-					 uint64_t address, struct binary **binary,
-					 uint64_t *link_address)
-{
-	return user_binary(symbolizer, maps_find(&thread->process->maps, address), address, binary,
-			   link_address);
 }
 
 /* By its distance from a symbol that the image's binary has once. */
@@ -168,30 +158,26 @@ static struct sonde_error *link_by_symbol(struct symbolizer *symbolizer, struct 
 					  const char *name, uint64_t distance,
 					  struct linked_address *linked)
 {
-	AUTO_VEC struct symbol_vec symbols = { 0 };
+	struct symbol symbol = { 0 };
 	struct binary *binary;
 	size_t matches = 0;
 
 	TRY(image_binary(&symbolizer->images, image, &binary));
 	if (binary)
-		TRY(error_tolerate(binary_symbols_named(binary, name, &symbols)));
-	VEC_FOR_EACH(symbol, &symbols) {
-		if (!strcmp(symbol->name, name) && !matches++)
-			linked->address = symbol->address + distance;
-	}
+		TRY(error_tolerate(symbol_called(binary, name, &symbol, &matches)));
+	linked->address = symbol.address + distance;
 	linked->binary = matches == 1 ? binary : NULL;
 	return NULL;
 }
 
 static struct sonde_error *find_linked(struct symbolizer *symbolizer, const struct mapping *mapping,
-				       uint64_t address, const struct code_location *location,
-				       struct linked_address *linked)
+				       uint64_t address, struct code_location *location)
 {
+	struct linked_address *linked = &location->linked;
 	struct image *image = mapping->image;
 
-	*linked = (struct linked_address){ 0 };
 	if (image->kind == IMAGE_USER)
-		return user_binary(symbolizer, mapping, address, &linked->binary, &linked->address);
+		return link_by_offset(symbolizer, image, location->key, linked);
 	if (image->kind == IMAGE_KERNEL)
 		return link_by_symbol(symbolizer, image, symbolizer->kernel_anchor,
 				      address - symbolizer->kernel_base, linked);
@@ -207,14 +193,14 @@ static struct sonde_error *name_from_binary(struct symbolizer *symbolizer,
 					    struct code_location *location)
 {
 	struct symbol symbol = { 0 };
-	struct linked_address linked;
 
-	TRY(find_linked(symbolizer, mapping, address, location, &linked));
-	if (linked.binary)
-		TRY(error_tolerate(binary_symbol_at(linked.binary, linked.address, &symbol)));
+	TRY(find_linked(symbolizer, mapping, address, location));
+	if (location->linked.binary)
+		TRY(error_tolerate(binary_symbol_at(location->linked.binary,
+						    location->linked.address, &symbol)));
 	if (!symbol.name)
 		return NULL;
-	location->symbol_offset = linked.address - symbol.address;
+	location->symbol_offset = location->linked.address - symbol.address;
 	TRY_ALLOC(location->symbol = demangle(&symbolizer->arena, symbol.name, DEMANGLE_NAME));
 	return NULL;
 }
@@ -258,13 +244,12 @@ static struct sonde_error *find_source(struct symbolizer *symbolizer, const stru
 				       uint64_t address, struct code_location *location)
 {
 	AUTO_VEC struct place_vec places = { 0 };
-	struct linked_address linked;
 
 	location->has_sought_source = true;
-	TRY(find_linked(symbolizer, mapping, address, location, &linked));
-	if (!linked.binary || !binary_has_debuginfo(linked.binary))
+	TRY(find_linked(symbolizer, mapping, address, location));
+	if (!location->linked.binary || !binary_has_debuginfo(location->linked.binary))
 		return NULL;
-	TRY(error_tolerate(places_at(linked.binary, linked.address, &places)));
+	TRY(error_tolerate(places_at(location->linked.binary, location->linked.address, &places)));
 	TRY_ALLOC(location->places = VEC_COPY_TO(&symbolizer->arena, &places));
 	location->place_count = places.count;
 	return NULL;
@@ -291,6 +276,22 @@ static struct sonde_error *location_at(struct symbolizer *symbolizer, const stru
 	return NULL;
 }
 
+struct sonde_error *symbolizer_binary_at(struct symbolizer *symbolizer, const struct thread *thread,
+					 uint64_t address, struct binary **binary,
+					 uint64_t *link_address)
+{
+	const struct mapping *mapping = maps_find(&thread->process->maps, address);
+	struct code_location *location;
+
+	*binary = NULL;
+	if (!mapping)
+		return NULL;
+	TRY(location_at(symbolizer, mapping, address, &location));
+	*binary = location->linked.binary;
+	*link_address = location->linked.address;
+	return NULL;
+}
+
 /* An interrupt that skids gives an address of one side with the CPU mode of the other. */
 static struct sonde_error *find_mapping(struct symbolizer *symbolizer,
 					const struct address_query *query, uint64_t address,
@@ -307,51 +308,50 @@ static struct sonde_error *find_mapping(struct symbolizer *symbolizer,
 	return NULL;
 }
 
-static struct sonde_error *make_frames(struct sonde_frame outermost,
-				       const struct sonde_source_place *places, size_t place_count,
-				       struct arena *arena, struct frame_span *span)
+/* Of a zeroed frame: all but its place in the source. */
+static void describe_code(const struct address_query *query, const struct mapping *mapping,
+			  const struct code_location *location, struct sonde_frame *frame)
 {
-	span->count = MAX(place_count, 1);
-	TRY_ALLOC(span->frames = ARENA_ARRAY(arena, struct sonde_frame, span->count));
-	for (size_t i = 0; i < span->count; i++) {
-		struct sonde_frame *frame = &span->frames[i];
-
-		*frame = outermost;
-		if (place_count)
-			frame->place = places[i];
-		frame->inlined = i + 1 < span->count;
-		if (frame->inlined)
-			frame->caller = frame + 1;
-		else if (outermost.place.function)
-			frame->place.function = outermost.place.function;
-	}
-	return NULL;
+	frame->address = frame->file_address = query->address;
+	frame->in_kernel = mapping ? mapping->image->kind != IMAGE_USER : query->in_kernel;
+	if (!mapping)
+		return;
+	frame->binary = mapping->image->name;
+	if (!frame->in_kernel && !starts_with(frame->binary, "//"))
+		frame->file_address = offset_in_image(mapping, query->address);
+	if (location->symbol)
+		frame->offset = location->symbol_offset + query->is_return_address;
 }
 
 struct sonde_error *symbolize(struct symbolizer *symbolizer, const struct address_query *query,
 			      struct arena *arena, struct frame_span *span)
 {
 	uint64_t address = query->address - query->is_return_address;
-	struct sonde_frame frame = { .address = query->address,
-				     .file_address = query->address,
-				     .in_kernel = query->in_kernel };
+	struct code_location *location = NULL;
 	const struct mapping *mapping;
-	struct code_location *location;
 
 	TRY(find_mapping(symbolizer, query, address, &mapping));
-	if (!mapping)
-		return make_frames(frame, NULL, 0, arena, span);
-	TRY(location_at(symbolizer, mapping, address, &location));
-	if (query->wants_source && location->symbol && !location->has_sought_source)
+	if (mapping)
+		TRY(location_at(symbolizer, mapping, address, &location));
+
+	const char *symbol = location ? location->symbol : NULL;
+	if (symbol && query->wants_source && !location->has_sought_source)
 		TRY(find_source(symbolizer, mapping, address, location));
 
-	frame.binary = mapping->image->name;
-	frame.in_kernel = mapping->image->kind != IMAGE_USER;
-	if (!frame.in_kernel && frame.binary[0] && !starts_with(frame.binary, "//"))
-		frame.file_address = offset_in_image(mapping, query->address);
-	frame.place.function = location->symbol;
-	if (location->symbol)
-		frame.offset = location->symbol_offset + query->is_return_address;
-	return make_frames(frame, location->places, query->wants_source ? location->place_count : 0,
-			   arena, span);
+	size_t place_count = symbol && query->wants_source ? location->place_count : 0;
+	span->count = MAX(place_count, 1);
+	TRY_ALLOC(span->frames = ARENA_ARRAY(arena, struct sonde_frame, span->count));
+	for (size_t i = 0; i < span->count; i++) {
+		struct sonde_frame *frame = &span->frames[i];
+
+		describe_code(query, mapping, location, frame);
+		if (place_count)
+			frame->place = location->places[i];
+		frame->inlined = i + 1 < span->count;
+		if (frame->inlined)
+			frame->caller = frame + 1;
+		else
+			frame->place.function = symbol;
+	}
+	return NULL;
 }

@@ -195,7 +195,6 @@ static struct sonde_error *walk_copied_stack(struct walk *walk)
 		TRY(unwinder_of(walker, walk->sample->thread->process, binary, &unwinder));
 	if (!unwinder)
 		return add_frames(walk, (struct unwound_frame){ snapshot.pc, false }, false);
-	walker->addresses.count = 0;
 	TRY(unwind(unwinder, &snapshot, MIN(walk->room, MOST_UNWOUND_FRAMES), &walker->addresses));
 	VEC_FOR_EACH(frame, &walker->addresses)
 		TRY(add_frames(walk, *frame, false));

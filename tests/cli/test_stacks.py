@@ -45,6 +45,12 @@ class Stacks(TestCase):
         self.assertEqual([names(hit)[-1] for hit in hits], ["_start"] * 3)
         self.assertEqual(names(self.hits("--max-stack", 2, "--no-inline")[0]), ["inner", "outer"])
 
+    def test_dwarf_unwinds_through_a_signal(self):
+        hit = self.trace("--call-graph", "dwarf", "-x", WITHOUT_FRAMES, "inner", "--",
+                         WITHOUT_FRAMES, 0, "signal").hits[0]
+        self.assertEqual([name for name in names(hit) if name in ("on_signal", "main", "_start")],
+                         ["on_signal", "main", "_start"])
+
     @needs_tool("perf")
     def test_dwarf_unwinds_what_perf_recorded(self):
         self.command("perf", "probe", "-x", WITHOUT_FRAMES, f"{self.group}:inner=inner",
