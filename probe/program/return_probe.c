@@ -68,7 +68,8 @@ static struct sonde_error *prove_function(struct proof *proof, const struct func
 		if (at->kind == INSTRUCTION_CALL)
 			TRY(prove_callee(proof, code->binary, at->target));
 	}
-	TRY(exits_find(code, &proof->arena, &exits));
+	if (proof->holds)
+		TRY(exits_find(code, &proof->arena, &exits));
 	VEC_FOR_EACH(found, &exits)
 		if (found->kind == EXIT_TAIL_CALL)
 			TRY(prove_callee(proof, code->binary, found->target));
@@ -76,14 +77,16 @@ static struct sonde_error *prove_function(struct proof *proof, const struct func
 	return NULL;
 }
 
-/* address is 0 for an indirect call. A call into another file ends at the PLT's indirect jump. */
+/* address is 0 for an indirect call. */
 static struct sonde_error *prove_callee(struct proof *proof, struct binary *binary,
 					uint64_t address)
 {
 	AUTO(code_free) struct function_code code = { 0 };
 
-	if (proof->trusts_imports && is_linkage_stub(binary, address))
+	if (is_linkage_stub(binary, address)) {
+		proof->holds &= proof->trusts_imports;
 		return NULL;
+	}
 	proof->holds &=
 		address && proof->depth < MAX_CALL_DEPTH && ++proof->visits <= MAX_FUNCTIONS;
 	for (size_t i = 0; i < proof->depth; i++)
