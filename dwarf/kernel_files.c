@@ -305,18 +305,43 @@ struct sonde_error *kernel_files_open_installed_module(struct kernel_files *file
 	return open_module_in(files, files->root, name, NULL, binary);
 }
 
-struct sonde_error *kernel_files_open_module(struct kernel_files *files, const char *name,
-					     const char *build_id, struct binary **binary)
+static struct sonde_error *open_module_anywhere(struct kernel_files *files, const char *name,
+						const char *build_id, struct binary **binary)
 {
 	AUTO_VEC struct string_vec trees = { 0 };
 
+	TRY(list_trees(files, &trees));
+	VEC_FOR_EACH(tree, &trees)
+		TRY(open_module_in(files, *tree, name, build_id, binary));
+	return NULL;
+}
+
+/* Debian's debug packages hold whole modules, which no build ID or debug link leads to. */
+struct sonde_error *kernel_files_prefer_debuginfo(struct kernel_files *files, const char *name,
+						  struct binary **module)
+{
+	AUTO_POINTER(binary_close) struct binary *twin = NULL;
+
+	if (!binary_build_id(*module) || binary_has_debuginfo(*module))
+		return NULL;
+	TRY(open_module_anywhere(files, name, binary_build_id(*module), &twin));
+	if (twin && binary_has_debuginfo(twin)) {
+		binary_close(*module);
+		*module = TAKE(twin);
+	}
+	return NULL;
+}
+
+struct sonde_error *kernel_files_open_module(struct kernel_files *files, const char *name,
+					     const char *build_id, struct binary **binary)
+{
 	/* Without a build ID to go by, only the file that will be loaded is sure to be right. */
 	*binary = NULL;
 	if (!build_id)
 		TRY(kernel_files_open_installed_module(files, name, binary));
-	TRY(list_trees(files, &trees));
-	VEC_FOR_EACH(tree, &trees)
-		TRY(open_module_in(files, *tree, name, build_id, binary));
+	if (*binary)
+		return kernel_files_prefer_debuginfo(files, name, binary);
+	TRY(open_module_anywhere(files, name, build_id, binary));
 	return try_build_id(files, build_id, binary);
 }
 

@@ -34,6 +34,10 @@ struct sonde_error *kernel_files_open_vmlinux(struct kernel_files *files, const 
 struct sonde_error *kernel_files_open_module(struct kernel_files *files, const char *name,
 					     const char *build_id, struct binary **binary);
 
+/* Swaps a module that lacks debuginfo for a file of the same build that has it, if there is one. */
+struct sonde_error *kernel_files_prefer_debuginfo(struct kernel_files *files, const char *name,
+						  struct binary **module);
+
 /* The file that modprobe would load, and never a debug file. */
 struct sonde_error *kernel_files_open_installed_module(struct kernel_files *files, const char *name,
 						       struct binary **binary);

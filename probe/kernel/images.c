@@ -136,6 +136,7 @@ static struct sonde_error *open_given_module(struct kernel_target *kernel, const
 					       kernel->files.release);
 		TRY(go_offline(kernel, image.binary));
 	}
+	TRY(kernel_files_prefer_debuginfo(&kernel->files, image.module, &image.binary));
 	TRY(running_build_id(image.module, arena, &running));
 	image.is_loaded = kernel->is_running && running &&
 			  string_equals(binary_build_id(image.binary), running);

@@ -193,6 +193,8 @@ struct sonde_error *kernel_find_points(struct kernel_target *kernel, const struc
 	};
 	struct image *image;
 
+	/* Even a module's probes need the core: for its build ID, and for its features. */
+	TRY(image_of_core(kernel, &image));
 	TRY(find_named_image(kernel, point, &image));
 	if (point->kind == POINT_ADDRESS && kernel->is_running && !image)
 		TRY(take_out_kaslr(kernel, &linked.offset));

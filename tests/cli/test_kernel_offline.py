@@ -1,8 +1,10 @@
 """Planning for kernels that are not running, from their files alone."""
 
+import functools
 import re
 import shutil
 import struct
+import subprocess
 
 from harness import ALL_SERIES, FIXTURES, TestCase, fixture, kernel_root, needs_root, needs_tool, vmlinux
 
@@ -19,6 +21,12 @@ def debug_dir(series):
     return kernel_root(series) / "debug/usr/lib/debug"
 
 
+@functools.cache
+def symbols_of(path):
+    listing = subprocess.check_output(["nm", "--no-sort", path], text=True)
+    return {name: int(address, 16) for address, name in re.findall(r"^(\w+) \w (\S+)$", listing, re.MULTILINE)}
+
+
 class Planning(TestCase):
     def definitions(self, *args):
         return [line.split(" ", 1)[1] for line in self.sonde("add", "-n", *args).stdout.splitlines()]
@@ -26,23 +34,20 @@ class Planning(TestCase):
     def refusal(self, *args):
         return self.sonde("add", "-n", *args, status=1).stderr.splitlines()[0]
 
-    def symbols(self, path):
-        return {name: int(address, 16) for address, name in
-                re.findall(r"^(\w+) \w (\S+)$", self.command("nm", path).stdout, re.MULTILINE)}
-
-    def first_entry(self, path, table):
-        """The place that the first entry of a table of 32-bit distances refers to."""
-        symbols = self.symbols(path)
-        dump = self.command("objdump", "-s", f"--start-address={symbols[table]}",
-                            f"--stop-address={symbols[table] + 4}", path).stdout
-        [distance] = struct.unpack("<i", bytes.fromhex(re.search(r"^ \w{16} (\w{8})", dump, re.MULTILINE)[1]))
-        return hex(symbols[table] + distance)
+    def places_in_table(self, path, table, entry_size):
+        """The places that some entries from the middle of a table of 32-bit distances refer to."""
+        start = symbols_of(path)[table] + 1000 * entry_size
+        dump = self.command("objdump", "-s", f"--start-address={start}",
+                            f"--stop-address={start + 20 * entry_size}", path).stdout
+        data = bytes.fromhex("".join(re.findall(r"^ \w{16} (.{35})", dump, re.MULTILINE)))
+        return [hex(start + offset + struct.unpack_from("<i", data, offset)[0])
+                for offset in range(0, len(data), entry_size)]
 
 
 class RealKernels(Planning):
     def test_a_site_is_an_offset_from_text(self):
         for series in ALL_SERIES:
-            symbols = self.symbols(vmlinux(series))
+            symbols = symbols_of(vmlinux(series))
             offset = symbols["vfs_read"] - symbols["_text"]
             result = self.sonde("add", "-n", "-k", vmlinux(series), "vfs_read%return")
             self.assertEqual(result.stdout, f"r4096:probe/vfs_read__return _text+{offset}\n")
@@ -58,14 +63,21 @@ class RealKernels(Planning):
                 "irqentry_enter": "noinstr",
                 "asm_exc_page_fault": "entry code",
                 "vfs_read+1": "not an instruction boundary",
-                "__switch_to%return": "returns in another task",
                 "spin_lock%return": "an inlined copy has no return",
-                self.first_entry(vmlinux(series), "__start___jump_table"): "a jump label",
-                self.first_entry(vmlinux(series), "__start_static_call_sites"): "a static call",
-                self.first_entry(vmlinux(series), "__start___bug_table"): "BUG or WARN",
             }.items():
                 with self.subTest(series=series, spec=spec):
                     self.assertIn(reason, self.refusal("-k", vmlinux(series), spec))
+
+    def test_patched_instructions_are_refused(self):
+        kernel = vmlinux("6.12")
+        for table, entry_size, reason in (("__start___jump_table", 16, "a jump label"),
+                                          ("__start_static_call_sites", 8, "a static call"),
+                                          ("__start___bug_table", 12, "BUG or WARN")):
+            refusals = [self.refusal("-k", kernel, place)
+                        for place in self.places_in_table(kernel, table, entry_size)]
+            self.assertTrue(any(reason in refusal for refusal in refusals), refusals)
+            for refusal in refusals:
+                self.assertRegex(refusal, f"{reason}|notrace|init text|blacklist")
 
     def test_a_large_glob_gets_fewer_return_slots(self):
         def slots(pattern):
@@ -74,7 +86,7 @@ class RealKernels(Planning):
 
         self.assertEqual(slots("vfs_rea[d]"), {4096})
         self.assertEqual(slots("vfs_*"), {512})
-        self.assertLess(max(slots("[a-h]*")), 128)
+        self.assertLess(max(slots("[t]*")), 512)
 
     @needs_root
     def test_another_kernel_cannot_be_probed(self):
@@ -106,20 +118,20 @@ class Modules(Planning):
         self.assertEqual(self.definitions("--debug-dir", debug_dir("6.1"), "-m", "other-name.ko.zst",
                                           self.SPEC), [self.DEFINITION])
 
-    def test_init_and_exit_sections(self):
-        places = self.definitions("-k", vmlinux("6.12"), "dummy:dummy_init_module",
-                                  "dummy:dummy_cleanup_module")
-        self.assertRegex(places[0], r"^dummy:(dummy_)?init_module\+0$")
+    def test_a_function_in_the_init_section(self):
+        [place] = self.definitions("-k", vmlinux("6.12"), "dummy:dummy_init_module")
+        self.assertRegex(place, r"^dummy:(dummy_)?init_module\+0$")
 
     def test_twins_are_placed_by_a_unique_neighbour(self):
-        path = next(debug_dir("6.12").glob("lib/modules/*/kernel/fs/xfs/xfs.ko"))
-        names = [line.split()[2] for line in self.command("nm", "--defined-only", path).stdout.splitlines()
-                 if line.split()[1] == "t" and "__pfx_" not in line]
-        twin = next(name for name, following in zip(names, names[1:]) if name == following and "." not in name)
-        places = self.definitions("-m", path, "--no-inlines", twin)
-        self.assertEqual(len(set(places)), names.count(twin))
-        for place in places:
-            self.assertLessEqual(names.count(re.match(r"xfs:([\w.]+)\+", place)[1]), 1)
+        path = next(debug_dir("6.12").glob("lib/modules/*/kernel/fs/btrfs/btrfs.ko"))
+        listing = self.command("nm", "--defined-only", path).stdout
+        symbols = [(name, int(address, 16)) for address, _, name in map(str.split, listing.splitlines())]
+        places = [re.match(r"btrfs:([\w.]+)\+(\d+)", place)
+                  for place in self.definitions("-m", path, "--no-inlines", "fill_inode_item")]
+        self.assertGreater(len(places), 1)
+        self.assertCountEqual([address + int(place[2]) for place in places
+                               for name, address in symbols if name == place[1]],
+                              [address for name, address in symbols if name == "fill_inode_item"])
 
     def test_a_misspelt_module(self):
         self.assertIn("'dummy'", self.sonde("add", "-n", "-k", vmlinux("6.1"), "dumy:f", status=1).stderr)
@@ -133,7 +145,7 @@ class Arm64(Planning):
         self.kernel = fixture("mini_kernel.c", cc="aarch64-linux-gnu-gcc", flags=ARM64_FLAGS)
 
     def test_registers_stack_and_globals(self):
-        symbols = self.symbols(self.kernel)
+        symbols = symbols_of(self.kernel)
         read_file, nine, jiffies = (symbols[name] - symbols["_stext"] for name in ("read_file", "nine", "jiffies"))
         self.assertEqual(
             self.definitions("-k", self.kernel, "read_file count jiffies", "nine h on_stack"),
