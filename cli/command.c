@@ -140,6 +140,11 @@ struct sonde_error *parse_options(struct option_parser *parser, option_handler *
 	optind = 0;
 	while ((code = getopt_long(parser->argc, parser->argv, tables.letters, tables.names,
 				   NULL)) != -1) {
+		if (code == ':')
+			parser->lacks_value =
+				(char)(optopt < FIRST_LONG_CODE
+					       ? optopt
+					       : tables.options[optopt - FIRST_LONG_CODE].letter);
 		if (code == '?' || code == ':')
 			return refuse_option(parser, code == ':');
 		int id = id_of_code(&tables, code);
@@ -170,4 +175,12 @@ struct sonde_error *parse_number(const char *option, const char *text, uint64_t 
 	return sonde_error_new(SONDE_ERROR_USAGE,
 			       "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 			       option, least, most, text);
+}
+
+struct sonde_error *unless_not_found(struct sonde_error *error)
+{
+	if (!error || sonde_error_get_code(error) != SONDE_ERROR_NOT_FOUND)
+		return error;
+	sonde_error_free(error);
+	return NULL;
 }

@@ -58,6 +58,8 @@ struct option_parser {
 	char **rest;
 	/* A handler sets it on an OPTION_WORD to make that word the start of rest. */
 	bool word_starts_rest;
+	/* After an error: the letter of the option that had no value, or 0. */
+	char lacks_value;
 };
 
 typedef struct sonde_error *option_handler(void *context, int id, const char *value);
@@ -74,6 +76,9 @@ struct sonde_error *parse_number(const char *option, const char *text, uint64_t 
 size_t list_options(const struct command *command, struct option_entry options[MAX_OPTIONS]);
 
 struct sonde_error *find_command(const char *name, const struct command **command);
+
+/* For a listing in which finding nothing is no failure. */
+struct sonde_error *unless_not_found(struct sonde_error *error);
 
 extern const struct option_entry json_options[];
 

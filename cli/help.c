@@ -27,55 +27,61 @@ static void print_examples(FILE *stream, const char *examples)
 }
 
 /* Starts in column, and indents the lines after the first as far. */
-static void print_wrapped(const char *text, int column)
+static void print_wrapped(FILE *stream, const char *text, int column)
 {
 	for (int used = column; *text;) {
 		int length = (int)strcspn(text, " \n");
 
 		if (used > column && used + 1 + length > HELP_WIDTH)
-			used = printf("\n%*s", column, "") - 1;
-		used += printf("%s%.*s", used > column ? " " : "", length, text);
+			used = fprintf(stream, "\n%*s", column, "") - 1;
+		used += fprintf(stream, "%s%.*s", used > column ? " " : "", length, text);
 		text += length;
 		if (*text == '\n' && text[1])
-			used = printf("\n%*s", column, "") - 1;
+			used = fprintf(stream, "\n%*s", column, "") - 1;
 		text += *text != '\0';
 	}
-	putchar('\n');
+	fputc('\n', stream);
 }
 
-static void print_option(const struct option_entry *option)
+static void print_option(FILE *stream, const struct option_entry *option)
 {
-	int used = option->letter ? printf("  -%c%s", option->letter, option->name ? ", " : "")
-				  : printf("      ");
+	int used = option->letter
+			   ? fprintf(stream, "  -%c%s", option->letter, option->name ? ", " : "")
+			   : fprintf(stream, "      ");
 
 	if (option->name)
-		used += printf("--%s", option->name);
+		used += fprintf(stream, "--%s", option->name);
 	if (option->value && option->value[0] == '[')
-		used += printf("[%s%s", option->name ? "=" : "", option->value + 1);
+		used += fprintf(stream, "[%s%s", option->name ? "=" : "", option->value + 1);
 	else if (option->value)
-		used += printf(" %s", option->value);
+		used += fprintf(stream, " %s", option->value);
 	if (used + 2 > OPTION_COLUMN)
-		used = printf("\n") - 1;
-	printf("%*s", OPTION_COLUMN - used, "");
-	print_wrapped(option->help, OPTION_COLUMN);
+		used = fprintf(stream, "\n") - 1;
+	fprintf(stream, "%*s", OPTION_COLUMN - used, "");
+	print_wrapped(stream, option->help, OPTION_COLUMN);
 }
 
-void print_command_help(const struct command *command)
+void print_command_options(FILE *stream, const struct command *command)
 {
 	struct option_entry options[MAX_OPTIONS];
 	size_t count = list_options(command, options);
 
+	print_heading(stream, "Options:");
+	for (size_t i = 0; i < count; i++)
+		if (options[i].help)
+			print_option(stream, &options[i]);
+}
+
+void print_command_help(const struct command *command)
+{
 	printf("sonde %s: %s\n", command->name, command->summary);
 	print_examples(stdout, command->examples);
 	print_heading(stdout, "Usage:");
 	printf("  sonde %s %s\n", command->name, command->usage);
-	print_heading(stdout, "Options:");
-	for (size_t i = 0; i < count; i++)
-		if (options[i].help)
-			print_option(&options[i]);
+	print_command_options(stdout, command);
 	if (command->description) {
 		putchar('\n');
-		print_wrapped(command->description, 0);
+		print_wrapped(stdout, command->description, 0);
 	}
 }
 

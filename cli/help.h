@@ -10,6 +10,7 @@ extern const char overview_summary[];
 extern const char overview_examples[];
 
 void print_overview(FILE *stream);
+void print_command_options(FILE *stream, const struct command *command);
 void print_command_help(const struct command *command);
 
 /* The same as man pages, on stdout. */

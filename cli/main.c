@@ -19,6 +19,8 @@
 	X(record) \
 	X(script) \
 	X(report) \
+	X(probe) \
+	X(complete) \
 	X(doctor) \
 	X(cache) \
 	X(help)

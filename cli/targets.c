@@ -126,7 +126,7 @@ static bool same_name(const char *a, const char *b)
 	return a && b ? !strcmp(a, b) : a == b;
 }
 
-static struct target_choice *choice_of_spec(struct targets *targets, size_t index)
+static struct target_choice *choice_of_spec(const struct targets *targets, size_t index)
 {
 	struct target_choice *choice = &targets->choices[targets->choice_count - 1];
 	bool is_lone = targets->choice_count == 2;
@@ -150,6 +150,11 @@ struct sonde_target_options targets_search_options(const struct targets *targets
 	options.source_dirs = (const char *const *)targets->source_dirs.items;
 	options.observer = stderr_observer;
 	return options;
+}
+
+const char *targets_program_of(const struct targets *targets, size_t index)
+{
+	return targets->choice_count ? choice_of_spec(targets, index)->program : NULL;
 }
 
 struct sonde_error *targets_open(struct targets *targets, size_t index,

@@ -41,6 +41,9 @@ struct sonde_target_options targets_search_options(const struct targets *targets
 struct sonde_error *targets_open(struct targets *targets, size_t index,
 				 struct sonde_target **target);
 
+/* The -x that holds for specs.items[index], or NULL. */
+const char *targets_program_of(const struct targets *targets, size_t index);
+
 /* Plans every spec and saved plan. Set *plan to NULL first, and free it whatever the outcome. */
 struct sonde_error *targets_plan(struct targets *targets, struct sonde_plan_options options,
 				 struct sonde_plan **plan);

@@ -101,6 +101,43 @@ struct sonde_error *word_list_read(struct word_list *list, const char *path)
 	return error;
 }
 
+struct sonde_error *word_list_join(const struct word_list *list, const char *separator,
+				   char **joined)
+{
+	size_t size = 1;
+
+	for (size_t i = 0; i < list->count; i++)
+		size += strlen(list->items[i]) + strlen(separator);
+	char *end = *joined = calloc(size, 1);
+	if (!end)
+		return sonde_error_no_memory();
+	for (size_t i = 0; i < list->count; i++)
+		end = stpcpy(stpcpy(end, i ? separator : ""), list->items[i]);
+	return NULL;
+}
+
+static int compare_words(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void word_list_sort(struct word_list *list)
+{
+	size_t kept = 1;
+
+	if (!list->count)
+		return;
+	qsort(list->items, list->count, sizeof(*list->items), compare_words);
+	for (size_t i = 1; i < list->count; i++) {
+		if (strcmp(list->items[i], list->items[kept - 1]))
+			list->items[kept++] = list->items[i];
+		else
+			free(list->items[i]);
+	}
+	list->items[kept] = NULL;
+	list->count = kept;
+}
+
 void word_list_free(struct word_list *list)
 {
 	for (size_t i = 0; i < list->count; i++)

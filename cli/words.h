@@ -17,6 +17,13 @@ struct sonde_error *word_list_split(struct word_list *list, const char *words);
 /* Adds each line of a file, or of stdin for "-", less comments and the space around it. */
 struct sonde_error *word_list_read(struct word_list *list, const char *path);
 
+/* The caller frees *joined. */
+struct sonde_error *word_list_join(const struct word_list *list, const char *separator,
+				   char **joined);
+
+/* Sorts the words and drops those that repeat. */
+void word_list_sort(struct word_list *list);
+
 void word_list_free(struct word_list *list);
 
 #endif

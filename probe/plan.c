@@ -86,7 +86,10 @@ static struct sonde_error *describe_event(const struct planned_event *event, str
 
 	for (size_t i = 0; i < event->recipe->site_count; i++) {
 		const struct site_recipe *recipe = &event->recipe->sites[i];
-		struct sonde_site site = { .place = recipe->place, .reason = recipe->caveat };
+		struct sonde_site site = { .place = recipe->place,
+					   .reason = recipe->caveat,
+					   .path = event->definitions[i].place.path,
+					   .module = event->definitions[i].place.module };
 
 		line.length = 0;
 		definition_format(&event->definitions[i], event->group, event->name, &line);

@@ -1,4 +1,5 @@
 /* A whole spec: its name, its point, and arguments that fit the point and each other. */
+#include <sonde/lines.h>
 #include <sonde/plan.h>
 
 #include "base/vec.h"
@@ -79,4 +80,12 @@ struct sonde_error *sonde_spec_check(const char *text)
 	struct spec spec;
 
 	return spec_parse(text, (struct spec_dialect){ .has_modules = true }, &arena, &spec);
+}
+
+struct sonde_error *sonde_range_check(const char *text)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct line_range range;
+
+	return line_range_parse(text, (struct spec_dialect){ 0 }, &arena, &range);
 }

@@ -7,7 +7,7 @@
 
 struct lister {
 	struct sonde_list_options options;
-	struct event_name_vec patterns;
+	struct VEC_OF(struct event_pattern) patterns;
 	struct registry registry;
 	struct holders holders;
 	struct locator locator;
@@ -164,7 +164,7 @@ struct sonde_error *sonde_probes_list(const struct sonde_list_options *options,
 	TRY(OPTIONS_COPY(&lister.locator.search, lister.options.search));
 	TRY(probe_list_new(&lister.list));
 	for (const char *const *text = lister.options.patterns; text && *text; text++) {
-		struct event_name pattern;
+		struct event_pattern pattern;
 
 		TRY(event_pattern_parse(*text, &lister.list->arena, &pattern));
 		TRY(VEC_PUSH(&lister.patterns, pattern));

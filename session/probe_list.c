@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "probe/spec.h"
+
 struct sonde_error *probe_list_new(struct sonde_probe_list **list)
 {
 	*list = calloc(1, sizeof(**list));
@@ -41,11 +43,13 @@ void sonde_probe_list_free(struct sonde_probe_list *list)
 }
 
 struct sonde_error *event_pattern_parse(const char *text, struct arena *arena,
-					struct event_name *pattern)
+					struct event_pattern *pattern)
 {
 	size_t length = strcspn(text, ":/");
 
-	*pattern = (struct event_name){ .name = text };
+	*pattern = (struct event_pattern){ .name = text };
+	if (strpbrk(text, "&|(") || text[0] == '!')
+		TRY(name_filter_parse(text, arena, &pattern->filter));
 	if (!text[length])
 		return NULL;
 	pattern->group = arena_strndup(arena, text, length);
@@ -54,8 +58,11 @@ struct sonde_error *event_pattern_parse(const char *text, struct arena *arena,
 	return NULL;
 }
 
-bool event_pattern_matches(struct event_name pattern, const struct listed_event *event)
+bool event_pattern_matches(struct event_pattern pattern, const struct listed_event *event)
 {
+	if (pattern.filter)
+		return name_filter_matches(pattern.filter,
+					   pattern.group ? event->full_name : event->name);
 	return (!pattern.group || !fnmatch(pattern.group, event->group, 0)) &&
 	       !fnmatch(pattern.name, event->name, 0);
 }

@@ -20,11 +20,18 @@ struct sonde_error *probe_list_append(struct sonde_probe_list *list,
 				      struct sonde_installed_probe **entry,
 				      struct sonde_probe **view);
 
-/* Cuts GROUP:NAME or GROUP/NAME in two. pattern->group is NULL for a bare NAME. */
+struct event_pattern {
+	const char *group; /* NULL for a bare NAME */
+	const char *name;
+	/* For globs joined by !, & and |. They are whole GROUP:NAMEs if there is a group. */
+	const struct name_filter *filter;
+};
+
+/* Cuts GROUP:NAME or GROUP/NAME in two. */
 struct sonde_error *event_pattern_parse(const char *text, struct arena *arena,
-					struct event_name *pattern);
+					struct event_pattern *pattern);
 
 /* A bare name matches in every group. */
-bool event_pattern_matches(struct event_name pattern, const struct listed_event *event);
+bool event_pattern_matches(struct event_pattern pattern, const struct listed_event *event);
 
 #endif

@@ -19,6 +19,7 @@ struct removal {
 	struct holders holders;
 	struct match *matches;
 	struct arena arena;
+	bool is_dry_run;
 };
 
 static void removal_free(struct removal *removal)
@@ -35,7 +36,7 @@ static bool is_default_group(const char *group)
 	       starts_with(group, "sdt_");
 }
 
-static struct sonde_error *consider(struct removal *removal, struct event_name pattern,
+static struct sonde_error *consider(struct removal *removal, struct event_pattern pattern,
 				    const struct listed_event *event, bool *matched)
 {
 	struct stored_probe *stored;
@@ -64,7 +65,7 @@ static struct sonde_error *consider(struct removal *removal, struct event_name p
 }
 
 static struct sonde_error *no_match(const struct listing *listing, const char *text,
-				    struct event_name pattern)
+				    struct event_pattern pattern)
 {
 	struct sonde_error *error = sonde_error_with_hint(
 		sonde_error_new(SONDE_ERROR_NOT_FOUND, "no probe matches '%s'", text),
@@ -86,12 +87,12 @@ static struct sonde_error *no_match(const struct listing *listing, const char *t
 static struct sonde_error *find_matches(struct removal *removal, const char *text, bool if_exists)
 {
 	const struct listing *listing = &removal->registry.listing;
-	struct event_name pattern;
+	struct event_pattern pattern;
 	bool matched = false;
 
 	TRY(event_pattern_parse(text, &removal->arena, &pattern));
 	/* A script may name thousands of probes one by one. */
-	if (pattern.group && !is_glob(text)) {
+	if (pattern.group && !pattern.filter && !is_glob(text)) {
 		const struct listed_event *event =
 			listing_find(listing, pattern.group, pattern.name);
 
@@ -132,6 +133,8 @@ static struct sonde_error *remove_match(struct removal *removal, const struct ma
 	TRY(probe_list_append(list, &entry, &view));
 	view->event = arena_strdup(&list->arena, match->event->full_name);
 	TRY_ALLOC(view->event);
+	if (removal->is_dry_run)
+		return NULL;
 	AUTO_POINTER(sonde_error_free) struct sonde_error *error = delete_match(removal, match);
 	if (!error)
 		return NULL;
@@ -154,6 +157,7 @@ struct sonde_error *sonde_probes_remove(const struct sonde_remove_options *given
 	TRY(OPTIONS_COPY(&options, given));
 	TRY(probe_list_new(&list));
 	TRY(registry_open(REGISTRY_FOR_LISTING, &options.observer, &removal.registry));
+	removal.is_dry_run = options.dry_run;
 	removal.holders.tracefs = removal.registry.tracefs;
 	store_prune(removal.registry.store, &removal.registry.listing);
 	for (const char *const *text = options.patterns; text && *text; text++)

@@ -160,12 +160,11 @@ static struct sonde_error *add_matching(struct sources *sources, const char *tex
 					const struct sampling *sampling)
 {
 	AUTO_VEC struct event_name_vec names = { 0 };
-	struct event_name pattern;
+	struct event_pattern parsed;
 	bool found = false;
 
-	TRY(event_pattern_parse(text, sources->arena, &pattern));
-	if (!pattern.group)
-		pattern.group = "*";
+	TRY(event_pattern_parse(text, sources->arena, &parsed));
+	const struct event_name pattern = { parsed.group ? parsed.group : "*", parsed.name };
 	TRY(events_matching(sources->registry->tracefs, pattern, sources->arena, &names));
 	VEC_FOR_EACH(name, &names) {
 		if (!is_reachable(pattern, *name))

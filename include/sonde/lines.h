@@ -28,6 +28,9 @@ struct sonde_listing {
 typedef struct sonde_error *sonde_listing_visitor(void *context,
 						  const struct sonde_listing *listing);
 
+/* Checks only the syntax of a range, as perf takes it: without MODULE:. */
+SONDE_API struct sonde_error *sonde_range_check(const char *range);
+
 /*
  * Visits each function or file that range names: FUNC[@FILE][:FIRST[-LAST|+COUNT]], whose lines
  * count from the function's name, or FILE[:FIRST[-LAST|+COUNT]].

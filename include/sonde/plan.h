@@ -24,6 +24,9 @@ struct sonde_site {
 	const char *definition; /* the line for tracefs; NULL for a skipped site */
 	/* Why it is skipped, or else why its count may not be exact; NULL if neither. */
 	const char *reason;
+	/* Of a site that sonde planned: the file of a program, or the kernel module; else NULL. */
+	const char *path;
+	const char *module;
 };
 
 /* A named probe: what the user adds, lists and deletes. */

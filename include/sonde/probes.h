@@ -89,6 +89,8 @@ struct sonde_remove_options {
 	/* Without it, a pattern that matches nothing is SONDE_ERROR_NOT_FOUND and nothing changes.
 	 */
 	bool if_exists;
+	/* Only list the matches. */
+	bool dry_run;
 	struct sonde_observer observer;
 };
 
