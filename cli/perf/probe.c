@@ -28,8 +28,8 @@ enum {
 static const struct option_entry probe_options[] = {
 	{ OPTION_ACTION + 'a', 'a', "add", "SPEC", "add a probe; bare words make one SPEC too" },
 	{ OPTION_ACTION + 'D', 'D', "definition", "SPEC", "print a probe's lines for tracefs" },
-	{ OPTION_ACTION + 'd', 'd', "del", "[GROUP:]EVENT", "remove the probes that match" },
-	{ OPTION_ACTION + 'l', 'l', "list", "[[GROUP:]EVENT]", "list the probes that match" },
+	{ OPTION_ACTION + 'd', 'd', "del", "EVENT", "remove the probes that match [GROUP:]EVENT" },
+	{ OPTION_ACTION + 'l', 'l', "list", "[EVENT]", "list the probes that match" },
 	{ OPTION_ACTION + 'L', 'L', "line", "RANGE",
 	  "show source lines, numbered where probeable" },
 	{ OPTION_ACTION + 'V', 'V', "vars", "POINT", "show the variables at a point" },
