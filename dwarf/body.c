@@ -7,6 +7,8 @@
 #include "dwarf/demangle.h"
 #include "dwarf/index/format.h"
 
+enum { LONGEST_PADDING = 16 };
+
 /* An instance while the array still moves. */
 struct draft {
 	struct instance instance;
@@ -175,6 +177,14 @@ static struct sonde_error *read_instances(struct body *body, Dwarf_Die *die)
 	return NULL;
 }
 
+/* gcc's DIE may leave out the padding of -fpatchable-function-entry, which callers do run. */
+uint64_t first_instruction_of(const struct symbol *symbol, uint64_t entry)
+{
+	return symbol->name && entry - symbol->address <= MIN(LONGEST_PADDING, symbol->size - 1)
+		       ? symbol->address
+		       : entry;
+}
+
 struct sonde_error *body_open(struct binary *binary, die_ref subprogram, struct body **body)
 {
 	struct code_unit *unit = NULL;
@@ -196,13 +206,16 @@ struct sonde_error *body_open(struct binary *binary, die_ref subprogram, struct 
 	if (!opened->instance_count)
 		return NULL;
 	TRY(binary_symbol_at(binary, opened->instances->entry_address, &opened->symbol));
+	opened->first_instruction =
+		first_instruction_of(&opened->symbol, opened->instances->entry_address);
 	HASH_ADD(hh, unit->bodies, ref, sizeof(subprogram), opened);
 	TRY_ALLOC(HASH_WAS_ADDED(opened));
 	*body = opened;
 	return NULL;
 }
 
-struct sonde_error *body_at(struct binary *binary, uint64_t address, struct body **body)
+static struct sonde_error *body_covering(struct binary *binary, uint64_t address,
+					 struct body **body)
 {
 	die_ref unit_ref = 0, subprogram = 0;
 	struct code_unit *unit = NULL;
@@ -215,6 +228,22 @@ struct sonde_error *body_at(struct binary *binary, uint64_t address, struct body
 	TRY(code_unit_open(binary, unit_ref, &unit));
 	TRY(code_unit_function_at(unit, address, &subprogram));
 	return subprogram ? body_open(binary, subprogram, body) : NULL;
+}
+
+struct sonde_error *body_at(struct binary *binary, uint64_t address, struct body **body)
+{
+	struct symbol symbol;
+
+	TRY(body_covering(binary, address, body));
+	if (*body || !binary_has_debuginfo(binary))
+		return NULL;
+	TRY(binary_symbol_at(binary, address, &symbol));
+	if (!symbol.name || !symbol.size || address - symbol.address >= LONGEST_PADDING)
+		return NULL;
+	TRY(body_covering(binary, symbol.address + MIN(LONGEST_PADDING, symbol.size - 1), body));
+	if (*body && (*body)->first_instruction != symbol.address)
+		*body = NULL;
+	return NULL;
 }
 
 struct sonde_error *body_need_flow(struct body *body)
@@ -322,18 +351,6 @@ struct sonde_error *instance_name(const struct body *body, struct instance *inst
 	return NULL;
 }
 
-/* gcc's DIE leaves out the padding of -fpatchable-function-entry, which callers do run. */
-static uint64_t first_instruction(const struct body *body)
-{
-	enum { LONGEST_PADDING = 16 };
-	uint64_t entry = body->instances->entry_address;
-
-	return body->symbol.name && entry - body->symbol.address <= LONGEST_PADDING &&
-			       entry < body->symbol.address + body->symbol.size
-		       ? body->symbol.address
-		       : entry;
-}
-
 struct sonde_error *instance_point(const struct body *body, struct instance *instance,
 				   uint64_t address, struct source_position position,
 				   struct code_point *point)
@@ -345,7 +362,7 @@ struct sonde_error *instance_point(const struct body *body, struct instance *ins
 		.function_line = instance->definition.line,
 		.function = instance->ref,
 		.subprogram = body->ref,
-		.entry_address = first_instruction(body),
+		.entry_address = body->first_instruction,
 		.is_inlined = instance->caller != NULL,
 		.statement_end = address,
 	};

@@ -62,6 +62,7 @@ struct body {
 	struct instance *instances; /* its own first, then in the order of their DIEs */
 	size_t instance_count;
 	struct symbol symbol; /* that covers its entry; the name may be NULL */
+	uint64_t first_instruction;
 	/* The rest wait for body_need_rows() and body_need_flow(). */
 	struct body_row *rows;
 	size_t row_count;
@@ -145,5 +146,14 @@ struct sonde_error *instance_point(const struct body *body, struct instance *ins
 
 /* Where the code of a DW_TAG_subprogram is entered. */
 bool subprogram_entry(Dwarf_Die *die, uint64_t *address);
+
+/* Where callers come in, given that entry and the symbol that covers it. */
+uint64_t first_instruction_of(const struct symbol *symbol, uint64_t entry);
+
+static inline int compare_copies(const void *a, const void *b)
+{
+	return COMPARE(((const struct indexed_copy *)a)->die,
+		       ((const struct indexed_copy *)b)->die);
+}
 
 #endif

@@ -53,14 +53,17 @@ struct sonde_error *function_out_of_line_entries(struct binary *binary, uint32_t
 
 	TRY(index_copies(binary, function, &copies));
 	VEC_FOR_EACH(copy, &copies) {
+		struct symbol symbol;
 		uint64_t address;
 		Dwarf_Die die;
 
 		if (copy->die != copy->subprogram)
 			continue;
 		TRY(debuginfo_die(binary, copy->die, &die));
-		if (subprogram_entry(&die, &address))
-			TRY(VEC_PUSH(entries, address));
+		if (!subprogram_entry(&die, &address))
+			continue;
+		TRY(binary_symbol_at(binary, address, &symbol));
+		TRY(VEC_PUSH(entries, first_instruction_of(&symbol, address)));
 	}
 	return NULL;
 }
@@ -131,7 +134,7 @@ static struct sonde_error *is_other_function(struct body *body, const char *symb
 
 		TRY(function_out_of_line_entries(body->binary, function->number, &entries));
 		VEC_FOR_EACH(entry, &entries)
-			*is_other |= *entry == body->instances->entry_address;
+			*is_other |= *entry == body->first_instruction;
 	}
 	return defines_without_code(body->unit, stem, is_other);
 }
@@ -143,7 +146,7 @@ static struct sonde_error *shares_its_code(struct body *body, bool *shares)
 	/* The assembler describes each alias as a function of its own. */
 	if (dwarf_srclang(&body->unit->die) == DW_LANG_Mips_Assembler)
 		return NULL;
-	TRY(binary_symbols_at(body->binary, body->instances->entry_address, &symbols));
+	TRY(binary_symbols_at(body->binary, body->first_instruction, &symbols));
 	VEC_FOR_EACH(symbol, &symbols)
 		if (symbol->kind == SYMBOL_FUNCTION && !*shares)
 			TRY(is_other_function(body, symbol->name, shares));

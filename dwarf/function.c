@@ -283,7 +283,7 @@ static struct sonde_error *add_symbol_entry(struct binary *binary, const struct 
 	struct code_point point;
 
 	TRY(body_at(binary, function->symbol.address, &body));
-	if (body && body->instances->entry_address == function->symbol.address) {
+	if (body && body->first_instruction == function->symbol.address) {
 		TRY(instance_entries(body, body->instances, points));
 		points->items[points->count - 1].place.function = function->name;
 		return NULL;
@@ -296,14 +296,16 @@ static struct sonde_error *add_symbol_entry(struct binary *binary, const struct 
 	return VEC_PUSH(points, point);
 }
 
-struct sonde_error *function_entries(struct binary *binary, const struct function *function,
-				     struct point_vec *points)
+/* Copies are taken in the order of their DIEs, so that each unit is decoded once. */
+struct sonde_error *function_entries(struct binary *binary, const struct function *functions,
+				     size_t count, struct point_vec *points)
 {
 	AUTO_VEC struct copy_vec copies = { 0 };
 
-	if (function->symbol.name)
-		return add_symbol_entry(binary, function, points);
-	TRY(index_copies(binary, function->number, &copies));
+	for (size_t i = 0; i < count; i++)
+		TRY(functions[i].symbol.name ? add_symbol_entry(binary, &functions[i], points)
+					     : index_copies(binary, functions[i].number, &copies));
+	VEC_SORT(&copies, compare_copies);
 	VEC_FOR_EACH(copy, &copies) {
 		struct body *body = NULL;
 

@@ -28,8 +28,8 @@ struct sonde_error *functions_find(struct binary *binary, const char *name, cons
 struct sonde_error *functions_hint(struct binary *binary, const char *name, const char *qualifier,
 				   struct sonde_error *error);
 
-/* Appends one point for each way in which a call of the function can begin. */
-struct sonde_error *function_entries(struct binary *binary, const struct function *function,
-				     struct point_vec *points);
+/* Appends one point for each way in which a call of one of the functions can begin. */
+struct sonde_error *function_entries(struct binary *binary, const struct function *functions,
+				     size_t count, struct point_vec *points);
 
 #endif

@@ -5,10 +5,13 @@
  */
 #include "dwarf/joins.h"
 
+#include <dwarf.h>
+
 struct join {
 	const struct body *body;
 	struct body_row *mark;
-	struct body_row *end; /* just past the rows at its address */
+	struct body_row *end;	/* just past the rows at its address */
+	uint32_t previous_line; /* of the statement before it in its block */
 	bool (*test)(const struct join *join, struct body_row *passed);
 };
 
@@ -34,18 +37,17 @@ static bool position_in_owner(const struct join *join, struct body_row *row,
 	       same_file(position->file, join->mark->position.file);
 }
 
-/* By its indentation, in the mark's own block. */
-static bool precedes_in_block(const struct join *join, struct body_row *passed)
+static bool is_in_previous_statement(const struct join *join, struct body_row *passed)
 {
-	struct source_position mark = join->mark->position, position;
+	struct source_position position;
 
-	return position_in_owner(join, passed, &position) && position.line < mark.line &&
-	       position.column >= mark.column;
+	return position_in_owner(join, passed, &position) && position.line >= join->previous_line &&
+	       position.line <= join->mark->position.line;
 }
 
-static bool is_outside_block(const struct join *join, struct body_row *passed)
+static bool skips_previous_statement(const struct join *join, struct body_row *passed)
 {
-	return !precedes_in_block(join, passed);
+	return !is_in_previous_statement(join, passed);
 }
 
 static enum flow_verdict judge_last_mark(const void *context, const struct flow_step *step)
@@ -74,21 +76,114 @@ static bool has_code_here(const struct join *join)
 	       position.line == join->mark->position.line;
 }
 
+/* By indentation. 0 if the mark is the first of its block. */
+static uint32_t previous_statement_line(const struct body *body, struct body_row *mark)
+{
+	struct source_position at = mark->position, previous = { 0 };
+
+	for (struct body_row *row = body->rows; row < body->rows + body->row_count; row++) {
+		struct source_position other = row->position;
+
+		if (row->is_statement && other.line < at.line && other.line >= previous.line &&
+		    other.column <= at.column && same_file(other.file, at.file) &&
+		    (other.line > previous.line || other.column < previous.column) &&
+		    body_row_owner(body, row) == body_row_owner(body, mark))
+			previous = other;
+	}
+	return previous.column == at.column ? previous.line : 0;
+}
+
+static bool has_label_on(Dwarf_Die *scope, uint32_t first, uint32_t last, unsigned int depth)
+{
+	Dwarf_Die die;
+	int line;
+
+	if (depth > MAX_SCOPE_DEPTH || dwarf_child(scope, &die))
+		return false;
+	do {
+		if (dwarf_tag(&die) == DW_TAG_label && !dwarf_decl_line(&die, &line) &&
+		    (uint32_t)line >= first && (uint32_t)line <= last)
+			return true;
+		if (dwarf_tag(&die) == DW_TAG_lexical_block &&
+		    has_label_on(&die, first, last, depth + 1))
+			return true;
+	} while (!dwarf_siblingof(&die, &die));
+	return false;
+}
+
+static bool follows_a_label(const struct join *join)
+{
+	Dwarf_Die *function = &body_row_owner(join->body, join->mark)->die, origin;
+	Dwarf_Attribute attribute;
+
+	if (dwarf_formref_die(dwarf_attr(function, DW_AT_abstract_origin, &attribute), &origin))
+		function = &origin;
+	return has_label_on(function, join->previous_line + 1, join->mark->position.line, 0);
+}
+
+/* A case has no DIE, but a switch shows as branches to several places from one position. */
+static bool is_part_of_switch(const struct body *body, const struct flow_step *branch)
+{
+	const struct body_row *row = body_row_at(body, branch->address);
+
+	for (size_t i = 0; row && i < body->flow->edge_count; i++) {
+		const struct flow_step *other = &body->flow->steps[body->flow->edges[i].from];
+		const struct body_row *other_row = body_row_at(body, other->address);
+
+		if (other->kind == STEP_BRANCH && other->target != branch->target && other_row &&
+		    other_row->innermost == row->innermost &&
+		    same_position(other_row->position, row->position))
+			return true;
+	}
+	return false;
+}
+
+static bool may_follow_a_case(const struct body *body, uint64_t address)
+{
+	for (size_t i = 0; i < body->flow->edge_count; i++) {
+		const struct flow_step *jump = &body->flow->steps[body->flow->edges[i].from];
+
+		if (jump->target == address && jump->kind == STEP_BRANCH &&
+		    is_part_of_switch(body, jump))
+			return true;
+	}
+	return false;
+}
+
+/* Without a label, no path comes to a statement in mid-block but from the one before it. */
+static enum mark_reach judge_by_blocks(struct join join)
+{
+	if (has_code_here(&join))
+		return MARK_ON_EVERY_PATH;
+	join.previous_line = previous_statement_line(join.body, join.mark);
+	if (!join.previous_line || !comes_from(join, BY_JUMPING, skips_previous_statement) ||
+	    follows_a_label(&join))
+		return MARK_ON_EVERY_PATH;
+	/* If the statement before it has its mark here too, the label is before both or after both.
+	 */
+	for (struct body_row *row = join.mark;
+	     row > join.body->rows && row[-1].address == row->address;)
+		if ((--row)->is_statement && row->position.line == join.previous_line)
+			return reach_of_mark(join.body, row);
+	if (!comes_from(join, BY_FALLING, is_in_previous_statement))
+		return MARK_ON_EVERY_PATH;
+	return may_follow_a_case(join.body, join.mark->address) ? MARK_MAYBE_BEFORE_JOIN
+								: MARK_BEFORE_JOIN;
+}
+
 enum mark_reach reach_of_mark(const struct body *body, struct body_row *mark)
 {
 	const struct flow_step *step = flow_step_at(body->flow, mark->address);
 	struct body_row *last = body_row_at(body, mark->address);
 
-	/* Between a branch and a label there is no block; padding has an address of its own. */
+	/* Marks before padding have its address, not the label's. */
 	if (!last || !step || !step->is_target || !flow_falls_into(body->flow, step) ||
-	    (step[-1].kind != STEP_PLAIN && step[-1].kind != STEP_CALL))
+	    step[-1].kind == STEP_NOP)
 		return MARK_ON_EVERY_PATH;
 	struct join join = { .body = body, .mark = mark, .end = last + 1 };
-	if (comes_from(join, BY_JUMPING, would_repeat))
-		return MARK_BEFORE_JOIN;
-	/* Such as a break that ends a block; but it may also follow a label in the source. */
-	if (!has_code_here(&join) && comes_from(join, BY_FALLING, precedes_in_block) &&
-	    comes_from(join, BY_JUMPING, is_outside_block))
-		return MARK_MAYBE_BEFORE_JOIN;
-	return MARK_ON_EVERY_PATH;
+	enum mark_reach reach = comes_from(join, BY_JUMPING, would_repeat) ? MARK_BEFORE_JOIN
+									   : judge_by_blocks(join);
+	/* A probe on a branch would fire when it is taken too. */
+	return reach == MARK_BEFORE_JOIN && step[-1].kind == STEP_BRANCH ? MARK_MAYBE_BEFORE_JOIN
+									 : reach;
 }

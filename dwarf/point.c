@@ -45,6 +45,8 @@ static struct source_position position_at(const struct body *body, uint64_t addr
 {
 	const struct body_row *row = body_row_at(body, address);
 
+	if (address < instance->entry_address && address >= body->first_instruction && !row)
+		return instance->definition;
 	return row && row->position.line
 		       ? row->position
 		       : (struct source_position){ .file = instance->definition.file };

@@ -45,8 +45,11 @@ static bool is_part(const struct subject *subject, struct body_row *row)
 		return false;
 	if (subject->extent == EXTENT_INSTANCE)
 		return true;
-	return subject->extent == EXTENT_LINE ? same_line(position, subject->position)
-					      : same_position(position, subject->position);
+	/* A call among the arguments of a macro has a column of its own. */
+	return subject->extent == EXTENT_LINE ||
+			       body_row_owner(subject->body, row) != subject->instance
+		       ? same_line(position, subject->position)
+		       : same_position(position, subject->position);
 }
 
 static struct sonde_error *add_start(const struct subject *subject, const struct body_row *row,

@@ -105,12 +105,6 @@ static struct sonde_error *find_lines(const struct walk *walk, struct body *body
 	return NULL;
 }
 
-static int compare_copies(const void *a, const void *b)
-{
-	return COMPARE(((const struct indexed_copy *)a)->die,
-		       ((const struct indexed_copy *)b)->die);
-}
-
 static bool is_among(const struct instance *instance, const struct copy_vec *copies)
 {
 	struct indexed_copy key = { .die = instance->ref };
@@ -170,7 +164,8 @@ static struct sonde_error *widen_opening_brace(const struct walk *walk, size_t f
 		if (points->items[i].is_entry || points->items[i].function_line != indexed.line)
 			points->items[count++] = points->items[i];
 	points->count = count;
-	TRY(function_entries(walk->binary, &(struct function){ .number = indexed.number }, points));
+	TRY(function_entries(walk->binary, &(struct function){ .number = indexed.number }, 1,
+			     points));
 	for (size_t i = count; i < points->count; i++)
 		points->items[i].place.line = walk->selection.first;
 	return NULL;

@@ -110,8 +110,7 @@ static struct sonde_error *add_entries(struct binary *binary, const struct spec_
 {
 	size_t first = points->count;
 
-	VEC_FOR_EACH(function, &subjects->functions)
-		TRY(function_entries(binary, function, points));
+	TRY(function_entries(binary, subjects->functions.items, subjects->functions.count, points));
 	if (points->count > first)
 		return NULL;
 	return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_UNPROBEABLE,
