@@ -16,6 +16,9 @@
 /* -1, 0 or 1, for qsort: a subtraction could overflow. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* The kernel's room for the name of a thread, with its terminator. */
+enum { COMM_SIZE = 16 };
+
 /* Addresses from start up to, and not including, end. */
 struct address_range {
 	uint64_t start;

@@ -40,7 +40,9 @@ struct core {
 	struct stack_walker walker;
 	struct tracepoint_printer *tracepoints;
 	struct loss loss;
-	struct arena scratch; /* for one hit */
+	/* Used again for each sample: clearing a new one would cost more than filling it. */
+	struct hit hit;
+	struct arena scratch;
 };
 
 static struct sonde_error *too_short(const uint8_t *record)
@@ -77,20 +79,21 @@ static struct sonde_error *take_sample(struct core *core, const uint8_t *record)
 	sample.symbolizer = core->symbolizer;
 	sample.tracepoints = core->tracepoints;
 
-	struct hit hit = { .public = { .time_ns = sample.origin.time,
-				       .comm = thread->comm,
-				       .pid = sample.origin.pid,
-				       .tid = sample.origin.tid,
-				       .cpu = sample.origin.cpu },
-			   .sample = &sample };
-
+	struct hit *hit = &core->hit;
+	hit->sample = &sample;
+	hit->public.time_ns = sample.origin.time;
+	hit->public.comm = thread->comm;
+	hit->public.pid = sample.origin.pid;
+	hit->public.tid = sample.origin.tid;
+	hit->public.cpu = sample.origin.cpu;
+	hit->public.stack = NULL;
 	arena_reset(&core->scratch);
-	TRY(decode_sample(&sample, &core->scratch, &hit, &is_hit));
+	TRY(decode_sample(&sample, &core->scratch, hit, &is_hit));
 	if (!is_hit)
 		return NULL;
-	if (needs_stack(core, &hit))
-		TRY(stack_of_sample(&core->walker, &sample, &core->scratch, &hit.public.stack));
-	return stage_hit(core->stage, &hit);
+	if (needs_stack(core, hit))
+		TRY(stack_of_sample(&core->walker, &sample, &core->scratch, &hit->public.stack));
+	return stage_hit(core->stage, hit);
 }
 
 static void count_lost_samples(struct loss *loss, const struct side_record *record)

@@ -216,9 +216,14 @@ struct sonde_error *decode_sample(const struct sample *sample, struct arena *scr
 				  struct hit *hit, bool *is_hit)
 {
 	*is_hit = true;
+	hit->has_frame = false;
+	hit->frame = 0;
+	if (sample->event->decoder && sample->event->description.recipe)
+		return decode_with_recipe(sample, scratch, hit, is_hit);
+	hit->public.kind = SONDE_HIT_POINT;
 	hit->public.event = sample->event->description.name;
-	if (!sample->event->decoder)
-		return NULL;
-	return sample->event->description.recipe ? decode_with_recipe(sample, scratch, hit, is_hit)
-						 : decode_fields(sample, scratch, hit);
+	hit->public.site = NULL;
+	hit->public.arg_count = 0;
+	hit->site = NULL;
+	return sample->event->decoder ? decode_fields(sample, scratch, hit) : NULL;
 }

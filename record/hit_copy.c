@@ -27,11 +27,6 @@ static const char *place_text(struct block *block, const char *text, size_t leng
 	return copy;
 }
 
-static const char *place_string(struct block *block, const char *string)
-{
-	return string ? place_text(block, string, strlen(string)) : NULL;
-}
-
 static const struct sonde_value *place_values(struct block *block, const struct sonde_value *values,
 					      size_t count)
 {
@@ -70,7 +65,8 @@ static void place_hit(struct block *block, const struct hit *hit, struct hit *co
 {
 	*copy = *hit;
 	copy->sample = NULL;
-	copy->public.comm = place_string(block, hit->public.comm);
+	copy->public.comm =
+		hit->public.comm ? place(block, hit->public.comm, COMM_SIZE, COMM_SIZE) : NULL;
 	copy->public.args = place_values(block, hit->public.args, hit->public.arg_count);
 	copy->public.stack = place_stack(block, hit->public.stack);
 }

@@ -23,8 +23,11 @@ static inline void read_task(struct cursor *cursor, int32_t *pid, int32_t *tid)
 
 static inline void read_task_and_time(struct cursor *cursor, uint64_t type, struct origin *origin)
 {
-	if (type & PERF_SAMPLE_TID)
-		read_task(cursor, &origin->pid, &origin->tid);
+	const void *task = type & PERF_SAMPLE_TID ? cursor_bytes(cursor, WORD) : NULL;
+
+	/* The two are stored as one, as they are read: that avoids a stall. */
+	if (task)
+		memcpy((char *)origin + offsetof(struct origin, pid), task, WORD);
 	origin->time = word_if(cursor, type & PERF_SAMPLE_TIME);
 }
 

@@ -6,7 +6,7 @@
 
 /* Every sonde_hit that the library hands out is the first member of one of these. */
 struct hit {
-	struct sonde_hit public;
+	struct sonde_hit public;	/* its comm is padded with zeros to COMM_SIZE */
 	const struct site_recipe *site; /* NULL for an event without a recipe */
 	bool has_frame;
 	uint64_t frame;

@@ -6,7 +6,7 @@
 #include "record/maps.h"
 #include "record/sample.h"
 
-enum { COMM_SIZE = 16, EXITED_THREADS_KEPT = 1024 };
+enum { EXITED_THREADS_KEPT = 1024 };
 
 /* One address space: exec makes a new one. */
 struct process {

@@ -36,14 +36,20 @@ static inline const uint8_t *record_field(const struct raw_record *record, size_
 static inline uint64_t little_endian(const uint8_t *bytes, size_t size)
 {
 	uint64_t word = 0;
+	uint32_t half;
 
-	if (size == sizeof(uint64_t))
-		memcpy(&word, bytes, sizeof(uint64_t));
-	else if (size == sizeof(uint32_t))
-		memcpy(&word, bytes, sizeof(uint32_t));
-	else
-		memcpy(&word, bytes, size);
-	return le64toh(word);
+	/* Each in a variable of its own size: reading a word that was half written stalls. */
+	if (size == sizeof(half)) {
+		memcpy(&half, bytes, sizeof(half));
+		return le32toh(half);
+	}
+	if (size == sizeof(word)) {
+		memcpy(&word, bytes, sizeof(word));
+		return le64toh(word);
+	}
+	while (size--)
+		word = word << 8 | bytes[size];
+	return word;
 }
 
 const char *evaluate_word(const struct evaluation *evaluation, const struct expr *expr,

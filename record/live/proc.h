@@ -6,8 +6,6 @@
 
 #include "base/vec.h"
 
-enum { COMM_SIZE = 16 };
-
 struct pid_vec VEC_OF(pid_t);
 
 /* Appends the entries of a folder whose names are numbers. */

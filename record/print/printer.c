@@ -117,6 +117,7 @@ struct sonde_error *sonde_printer_open(const struct sonde_printer_options *optio
 	if (!printer->options.writer.write || printer->options.layout > SONDE_LAYOUT_BY_EVENT)
 		return sonde_error_new(SONDE_ERROR_USAGE, "a printer needs a writer and a layout");
 	TRY(perf_fields_parse(printer->options.fields, &printer->perf_fields));
+	printer->tid_limit = 1;
 	printer->consumer = (struct sonde_consumer){
 		.hit = print_hit,
 		.idle = flush,

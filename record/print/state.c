@@ -40,10 +40,10 @@ void print_task(struct sonde_printer *printer, const struct origin *origin, cons
 
 	if (task->origin.tid != origin->tid || task->origin.pid != origin->pid ||
 	    task->origin.cpu != origin->cpu || task->variant != variant || !task->text.bytes ||
-	    strcmp(task->comm, comm)) {
+	    memcmp(task->comm, comm, COMM_SIZE)) {
 		task->origin = *origin;
 		task->variant = variant;
-		*stpncpy(task->comm, comm, sizeof(task->comm) - 1) = '\0';
+		memcpy(task->comm, comm, COMM_SIZE);
 		task->text.length = 0;
 		format(printer, task, &task->text);
 		make_label_of(printer, &task->text);

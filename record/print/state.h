@@ -71,6 +71,7 @@ struct sonde_printer {
 	/* The text layout's columns are as wide as the widest so far. */
 	size_t comm_width;
 	size_t tid_width;
+	int64_t tid_limit; /* the least that is wider */
 	size_t event_width;
 	struct steps *steps;
 };
@@ -97,7 +98,8 @@ struct sonde_error *label_arguments(struct sonde_printer *printer, const struct 
 typedef void task_formatter(struct sonde_printer *printer, const struct task_label *task,
 			    struct text *text);
 
-/* Appends what format makes of the task, which it is called for only if that is not known. */
+/* Appends what format makes of the task, which it is called for only if that is not known.
+ * comm is as in a struct hit. */
 void print_task(struct sonde_printer *printer, const struct origin *origin, const char *comm,
 		uint64_t variant, task_formatter *format);
 

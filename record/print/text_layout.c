@@ -36,12 +36,11 @@ static void format_task(struct sonde_printer *printer, const struct task_label *
 static void print_origin(struct sonde_printer *printer, const struct sonde_hit *hit)
 {
 	struct origin origin = origin_of_hit(hit);
-	size_t digits = 1;
 
-	for (int64_t limit = 10; limit <= hit->tid; limit *= 10)
-		digits++;
-	printer->tid_width = MAX(printer->tid_width, digits);
-	printer->comm_width = MAX(printer->comm_width, strnlen(hit->comm, COMM_SIZE - 1));
+	for (; hit->tid >= printer->tid_limit; printer->tid_limit *= 10)
+		printer->tid_width++;
+	while (printer->comm_width < COMM_SIZE - 1 && hit->comm[printer->comm_width])
+		printer->comm_width++;
 	print_task(printer, &origin, hit->comm,
 		   TEXT_VARIANT | printer->comm_width << 8 | printer->tid_width, format_task);
 	print_time(printer, hit->time_ns, 0);
