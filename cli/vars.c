@@ -51,6 +51,8 @@ static struct sonde_error *print_json(const struct sonde_variable_site *site,
 		json_put_bool(root, "available", !variable->reason);
 		if (variable->reason)
 			json_put_string(root, "reason", variable->reason);
+		if (variable->is_discarded)
+			json_put_bool(root, "discarded", true);
 		if (variable->depends_on_caller)
 			json_put_bool(root, "depends_on_caller", true);
 		if (variable->lines)

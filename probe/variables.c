@@ -44,6 +44,7 @@ static struct sonde_error *append(struct listing *listing, const struct variable
 		text_printf(&type, " : %u", variable->bit_size);
 	entry->name = variable->name;
 	entry->kind = kind;
+	entry->is_discarded = variable->is_discarded;
 	TRY_ALLOC(entry->type = text_keep(&type, listing->arena));
 	TRY(argument_check(listing->target, listing->site, listing->scope, variable, listing->arena,
 			   &entry->reason));
@@ -155,7 +156,7 @@ static struct sonde_error *add_whereabouts(struct listing *listing, struct sonde
 	if (ops->readable_ranges && listing->options.ranges)
 		TRY(add_ranges(listing, entry));
 	if (!ops->readable_lines ||
-	    !(listing->options.ranges || (entry->reason && listing->gives_advice)))
+	    !(listing->options.ranges || (entry->reason && !entry->is_discarded && listing->gives_advice)))
 		return NULL;
 	TRY(ops->readable_lines(listing->scope, entry->name, &lines));
 	TRY_ALLOC(entry->lines = text_keep(&lines, listing->arena));

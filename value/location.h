@@ -52,6 +52,7 @@ struct variable {
 	uint32_t bit_size; /* 0 unless it is a bitfield, as a member of `this` may be */
 	bool is_parameter;
 	bool is_global;
+	bool is_discarded; /* this copy of its function has it nowhere */
 };
 
 /* An unavailable expr gives PIECE_UNAVAILABLE; a NULL one is out of memory. */

@@ -7,6 +7,7 @@
 #include "dwarf/body.h"
 #include "dwarf/demangle.h"
 #include "dwarf/values/code_facts.h"
+#include "dwarf/values/evaluate.h"
 #include "dwarf/values/site_scope.h"
 #include "dwarf/values/types.h"
 #include "value/abi.h"
@@ -235,6 +236,20 @@ static bool was_surely_passed(const struct function_facts *facts, const struct t
 		(type->size <= 8 && !location_why_unavailable(location)));
 }
 
+/* gcc may bind an inlined function's parameters just after the mark of its entry. */
+static struct sonde_error *locate_after_entry_mark(struct site_scope *scope, const struct local *local,
+						   const struct type *type, struct location *location)
+{
+	struct frame frame = scope->frame;
+	Dwarf_Die die = local->die;
+	uint64_t view;
+
+	if (!die_constant(&scope->viewpoint.function, DW_AT_GNU_entry_view, &view) || view != frame.view)
+		return NULL;
+	frame.view++;
+	return evaluate_variable(&frame, &die, type, location);
+}
+
 struct sonde_error *parameter_settle(struct site_scope *scope, const struct local *local,
 				     const struct type *type, struct location *location)
 {
@@ -244,6 +259,8 @@ struct sonde_error *parameter_settle(struct site_scope *scope, const struct loca
 	bool is_waiting = awaits_prologue(&scope->frame, local, *location);
 	struct function_facts facts;
 
+	if (is_starting && point->is_inlined && local_has_list(local) && location_why_unavailable(*location))
+		return locate_after_entry_mark(scope, local, type, location);
 	/* Go lists where its parameters are from the first instruction on. */
 	if (scope->viewpoint.language == LANGUAGE_GO ||
 	    (!is_waiting && !(is_starting && !point->is_inlined && is_incomplete(*location, type))))

@@ -124,6 +124,8 @@ static struct sonde_error *describe_local(struct site_scope *scope, const struct
 				       .is_parameter = local->is_parameter && !local->is_result };
 	TRY(type_of_die(scope->frame.memo, &die, scope->viewpoint.language, &variable->type));
 	TRY(locate_local(scope, local, variable->type, &variable->location));
+	variable->is_discarded = !dwarf_hasattr(&die, DW_AT_location) &&
+				 string_equals(location_why_unavailable(variable->location), REASON_OPTIMIZED_OUT);
 	if (!local->is_boxed || !variable->type->target)
 		return NULL;
 	variable->type = variable->type->target;

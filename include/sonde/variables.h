@@ -27,6 +27,8 @@ struct sonde_variable {
 	enum sonde_variable_kind kind;
 	/* Why it cannot be read here; NULL if it can. */
 	const char *reason;
+	/* The compiler left it out of this copy of the function altogether. */
+	bool is_discarded;
 	/* Only its callers know it, so it is missing at calls from those that do not record it. */
 	bool depends_on_caller;
 	/*

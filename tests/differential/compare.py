@@ -82,10 +82,10 @@ def record(program, points, command, folder):
     return hits
 
 
-def watch_with_gdb(program, points, command, folder, keep=None, most=1000):
+def watch_with_gdb(program, points, folder, wrapper=("env",), arguments=(), keep=None):
     """Returns what gdb sees at sonde's sites, and how often its own breakpoints on those lines hit.
 
-    command is what precedes the program, then its arguments. keep is a set of FUNCTION:LINE.
+    keep is a set of FUNCTION:LINE.
     """
     listed = run(SONDE, "vars", "--json", "-x", program, *points).splitlines()
     sites = {json.dumps(json.loads(line)["site"]) for line in listed}
@@ -93,12 +93,11 @@ def watch_with_gdb(program, points, command, folder, keep=None, most=1000):
              (keep is None or f"{site['function']}:{site['line']}" in keep)]
     main = next(line for line in run("nm", program).splitlines() if line.endswith(" main"))
     request = folder / "watch.json"
-    request.write_text(json.dumps({"sites": sites, "most": most,
-                                   "main": int(main.split()[0], 16)}))
-    wrapper = ["-ex", f"set exec-wrapper {' '.join(command[0])}"] if command[0] else []
+    request.write_text(json.dumps({"sites": sites, "main": int(main.split()[0], 16)}))
     run("gdb", "-nx", "-batch", "-iex", "set auto-load off", "-iex", "set debuginfod enabled off",
-        *wrapper, "-x", IN_GDB, "--args", program, *command[1],
-        env={**os.environ, "WATCH": str(request)}, stdin=subprocess.DEVNULL)
+        "-ex", f"set exec-wrapper {' '.join(wrapper)}", "-ex", f"python exec(open('{IN_GDB}').read())",
+        "--args", program, *arguments, env={**os.environ, "WATCH": str(request)},
+        stdin=subprocess.DEVNULL)
     seen = json.loads(request.read_text())
     return seen["hits"], seen["counts"]
 
@@ -163,7 +162,7 @@ def compare_program(tally, seed, compiler, flags, folder):
     truths = truth_of(source, folder)
     run(compiler, "-g", "-w", "-fwrapv", *flags, "-o", program, source)
     hits = record(program, ["fn*:*"], [program], folder)
-    seen, gdb_counts = watch_with_gdb(program, ["fn*:*"], ([], []), folder)
+    seen, gdb_counts = watch_with_gdb(program, ["fn*:*"], folder)
     for key, count in gdb_counts.items():
         place = f"seed {seed}, {compiler} {' '.join(flags)}, {key}"
         runs, ours = truths[int(key.split(":")[1])], hits[key]

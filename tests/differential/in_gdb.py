@@ -94,7 +94,8 @@ def main():
     start = int(gdb.parse_and_eval("(long)&main")) - request["main"]
     for site in request["sites"]:
         places[start + site["address"]].append((site["function"], site["line"]))
-    stops = {address: gdb.Breakpoint(f"*{address}", internal=True) for address in places}
+    for address in places:
+        gdb.Breakpoint(f"*{address}", internal=True)
     lines = {f"{site['function']}:{site['line']}":
              f"{os.path.basename(site['file'])}:{site['line']}" for site in request["sites"]}
     counters = {key: Line(place, internal=True) for key, place in lines.items()}
@@ -103,7 +104,6 @@ def main():
         address = gdb.newest_frame().pc()
         for function, line in places[address]:
             hits[f"{function}:{line}"].append(look(address, function))
-        stops[address].enabled = stops[address].hit_count < request["most"]
     with open(os.environ["WATCH"], "w") as file:
         json.dump({"hits": hits, "counts": {key: line.count for key, line in counters.items()}}, file)
 
