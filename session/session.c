@@ -183,8 +183,7 @@ struct sonde_error *sonde_session_start(struct sonde_session *session)
 	if (session->is_started)
 		return sonde_error_new(SONDE_ERROR_USAGE, "a session can be run only once");
 	session->is_started = true;
-	TRY(sources_count_missed(&session->sources, &session->outcome.missed,
-				 &session->summary.missed));
+	TRY(sources_forget_missed(&session->sources));
 	attachment_start_tracking(&session->attachment);
 	TRY(describe_tasks(session));
 	TRY(drain_start(&options, &session->drain));

@@ -7,7 +7,7 @@
 struct source {
 	uint64_t tracepoint_id;
 	struct event_name name;
-	const char *shown_name;
+	struct sonde_missed missed;
 	uint64_t missed_before;
 	bool may_miss;
 	UT_hash_handle hh;
@@ -60,7 +60,7 @@ static struct sonde_error *add_traced(struct sources *sources, struct event_name
 	*source = (struct source){
 		.tracepoint_id = id,
 		.name = name,
-		.shown_name = event.description.name,
+		.missed.event = event.description.name,
 		.may_miss = (planned || listed) && !event.is_uprobe,
 	};
 	HASH_ADD(hh, sources->traced, tracepoint_id, sizeof(id), source);
@@ -223,18 +223,24 @@ struct sonde_error *sources_count_missed(struct sources *sources,
 		}
 		const struct listed_event *event =
 			listing_find(&listing, source->name.group, source->name.name);
-		if (event && !sources->has_baseline)
-			source->missed_before = event->missed;
 		if (!event || event->missed <= source->missed_before)
 			continue;
-		struct sonde_missed *entry = ARENA_NEW(sources->arena, struct sonde_missed);
-		TRY_ALLOC(entry);
-		entry->event = source->shown_name;
-		entry->count = event->missed - source->missed_before;
-		*total += entry->count;
-		*missed = entry;
-		missed = &entry->next;
+		source->missed.count = event->missed - source->missed_before;
+		source->missed.next = NULL;
+		*total += source->missed.count;
+		*missed = &source->missed;
+		missed = &source->missed.next;
 	}
-	sources->has_baseline = true;
+	return NULL;
+}
+
+struct sonde_error *sources_forget_missed(struct sources *sources)
+{
+	const struct sonde_missed *missed;
+	uint64_t total;
+
+	TRY(sources_count_missed(sources, &missed, &total));
+	for (struct source *source = sources->traced; source; source = source->hh.next)
+		source->missed_before += source->missed.count;
 	return NULL;
 }

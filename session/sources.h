@@ -35,7 +35,8 @@ struct sonde_error *sources_add_temporary(struct sources *sources, const struct 
 /* The value of one -e. */
 struct sonde_error *sources_add_named(struct sources *sources, const char *names);
 
-/* The kernel's counts of missed hits run on, so these count from the first call. */
+/* The kernel counts missed hits from an event's definition on. This starts the count now. */
+struct sonde_error *sources_forget_missed(struct sources *sources);
 struct sonde_error *sources_count_missed(struct sources *sources,
 					 const struct sonde_missed **missed, uint64_t *total);
 

@@ -107,6 +107,11 @@ static struct sonde_error *open_event(struct attachment *attachment, struct live
 		attr_forbid_swaps(attr);
 	AUTO_CLOSE int fd = perf_open(attr, place, -1, !event->is_open);
 	attr->sample_type = sample_type;
+	if (fd < 0 && errno == ENOENT && place.in_cgroup)
+		return sonde_error_with_hint(
+			sonde_error_new(SONDE_ERROR_UNSUPPORTED,
+					"that cgroup has no perf_event controller"),
+			"it comes with any other: echo +pids >/sys/fs/cgroup/cgroup.subtree_control");
 	if (fd < 0)
 		return open_error(errno, event);
 	event->is_open = true;

@@ -8,8 +8,8 @@ from harness import SONDE, TRACEFS, fixture, needs_tool, needs_uprobes
 from harness.live import LiveTestCase, definitions, write_tracefs
 
 FAULTY = fixture("faulty_system.c", flags=("-O2", "-shared", "-fPIC"))
-# make bench does this with 10,000.
-MANY_PROBES = int(os.environ.get("SONDE_MANY_PROBES", 500))
+# make bench has 10,000.
+MANY_PROBES = 500
 
 
 class ProbesCase(LiveTestCase):

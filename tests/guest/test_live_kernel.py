@@ -38,6 +38,7 @@ class Scopes(GuestCase):
 
     def test_cpu_and_cgroup(self):
         cgroup = Path("/sys/fs/cgroup") / self.group
+        (cgroup.parent / "cgroup.subtree_control").write_text("+pids")
         cgroup.mkdir()
         self.addCleanup(cgroup.rmdir)
         script = f'taskset -c 0 "$0" loop 1; taskset -c 1 "$0" loop 2; ' \

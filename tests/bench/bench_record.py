@@ -1,0 +1,123 @@
+"""Live sessions: what starting and ending costs, what each hit costs, and many probes."""
+
+import contextlib
+import json
+import os
+import shlex
+import shutil
+import statistics
+import subprocess
+import time
+import unittest
+
+from benchmark import Timing, combine, format_seconds
+from harness import BUILD, ROOT, SONDE, TRACEFS, fixture
+from harness.tracefs import has_uprobes, remove_group
+
+MEASURE = BUILD / "bench/measure"
+LOOP_HITS = 100_000
+# About 200 functions.
+KERNEL_GLOB = "tcp_[a-o]*"
+
+
+@contextlib.contextmanager
+def workload(bench):
+    """Gives a private copy of the workload, and a private group."""
+    bench.need("perf")
+    if not has_uprobes():
+        raise unittest.SkipTest("needs root and uprobes")
+    group = f"bench_{os.urandom(5).hex()}"
+    try:
+        yield shutil.copy(fixture("workload.c", flags=("-O2", "-pthread")), bench.dir), group
+    finally:
+        remove_group(group)
+
+
+def bench_one_hit(bench):
+    with workload(bench) as (program, group):
+        bench.run([SONDE, "add", "-x", program, f"{group}:mine=hit n"])
+        command = ["--", program, "loop", 1]
+        event_id = (TRACEFS / "events" / group / "mine/id").read_text().strip()
+        contenders = {
+            "floor": [fixture("open_event.c"), event_id],
+            "an added probe": [SONDE, "record", "-e", f"{group}:mine", *command],
+            "a spec": [SONDE, "record", "-x", program, "hit n", *command],
+        }
+        # A grace period varies much, so the runs are many and take turns.
+        rounds = [[bench.time(words, runs=1) for words in contenders.values()] for _ in range(21)]
+        timings = dict(zip(contenders, map(combine, zip(*rounds))))
+        theirs = bench.time(["perf", "record", "-e", f"{group}:mine", *command], runs=3)
+    floor = timings.pop("floor")
+    for what, ours in timings.items():
+        bench.speed(f"record one hit of {what}", ours, theirs, target=8)
+        extra = ours.wall - floor.wall
+        bench.row("  beyond opening and closing the event", format_seconds(extra),
+                  f"{format_seconds(floor.wall)} in all", target="< 20 ms", met=extra < 0.02)
+
+
+def bench_slowdown(bench):
+    with workload(bench) as (program, group):
+        bench.run([SONDE, "add", "-x", program, f"{group}:mine=hit n"])
+        tools = {"perf stat": ["perf", "stat"], "record": [SONDE, "record"],
+                 "trace": [SONDE, "trace", "-o", "hits"]}
+        seconds, complete = {name: [] for name in tools}, dict.fromkeys(tools, 0)
+        for _ in range(7):
+            for name, tool in tools.items():
+                done = bench.run([*tool, "-e", f"{group}:mine", "--", MEASURE, "inner", program,
+                                  "loop", LOOP_HITS])
+                seconds[name].append(float((bench.dir / "inner").read_text().split()[1]))
+                complete[name] += f"{LOOP_HITS} hits" in done.stderr.replace(",", "")
+    counted = statistics.median(seconds.pop("perf stat"))
+    for name, runs in seconds.items():
+        extra = statistics.median(runs) / counted - 1
+        bench.row(f"a tight loop under {name}", format_seconds(statistics.median(runs)),
+                  f"{format_seconds(counted)} (perf stat)", f"{extra:+.1%}", "< +5%", extra < 0.05)
+        bench.share("  runs that lost nothing", complete[name], len(runs), target=1)
+
+
+def bench_latency(bench):
+    with workload(bench) as (program, _), subprocess.Popen(
+            [SONDE, "trace", "-q", "--json", "-x", program, "hit", "--", program,
+             *["loop", "1", "wait"] * 30],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as trace:
+        delays = []
+        for line in trace.stdout:
+            if '"hit"' in line:
+                delays.append(time.monotonic() - json.loads(line)["time_ns"] / 1e9)
+                time.sleep(bench.random.random() / 20)
+                print(file=trace.stdin, flush=True)
+    bench.row("from a hit to its line, at worst", format_seconds(max(delays)), target="< 100 ms",
+              met=max(delays) < 0.1)
+
+
+def bench_many_probes(bench):
+    with workload(bench) as (program, group):
+        for count in (1000, 10000):
+            (bench.dir / "specs").write_text("".join(f"{group}:p{number}=hit n\n"
+                                                     for number in range(count)))
+            for words in (["add", "-x", program, "--specs", "specs"], ["list", f"{group}:*"],
+                          ["del", f"{group}:*"]):
+                bench.speed(f"{words[0]} {count} uprobes", bench.time([SONDE, *words], runs=1))
+
+
+def bench_kernel_functions(bench):
+    """Both start with an empty cache; sonde's warm time follows."""
+    bench.need("perf")
+    glob = shlex.quote(KERNEL_GLOB)
+    ours = f"{SONDE} record -a --no-inlines -o /tmp/ours {glob} -- true"
+    theirs = (f"perf probe -q --no-inlines --max-probes 1000 {glob} && "
+              "perf record -q -a -o /tmp/theirs -e 'probe:*' true && perf probe -q -d '*'")
+    script = ["cat /usr/lib/debug/boot/vmlinux-* >/dev/null",
+              *(f"{MEASURE} /dev/stdout sh -c {shlex.quote(f'exec >&2; {command}')} 2>/tmp/log "
+                "| cat" for command in (ours, ours, theirs)),
+              f"{SONDE} add -n --no-inlines {glob} 2>/dev/null | wc -l"]
+    done = subprocess.run([ROOT / "tests/guest/boot", "; ".join(script)], cwd=ROOT, check=True,
+                          stdout=subprocess.PIPE, text=True)
+    *reports, count = [line.split() for line in done.stdout.splitlines()]
+    if any(report[0] != "0" for report in reports):
+        raise RuntimeError(f"a command failed in the guest:\n{done.stdout}")
+    cold, warm, peer = (Timing("perf", float(wall), float(cpu), int(peak))
+                        for _, wall, cpu, peak in reports)
+    for state, timing in (("cold", cold), ("warm", warm)):
+        bench.speed(f"{count[0]} kernel functions, spec to gone, {state} (guest)", timing, peer,
+                    target=3)
