@@ -7,7 +7,7 @@ RUN_TESTS = tests/run $(if $(T),-k '$(T)')
 # A second make does the building, so that it finds the packages that were just installed.
 test:
 	@scripts/need-packages build test guest
-	@$(MAKE) all unit-programs test-programs
+	@$(MAKE) all shared man unit-programs test-programs
 	@$(RUN_TESTS) unit cli guest
 
 test-unit: unit-programs
