@@ -3,6 +3,7 @@
 #define DWARF_FAST_HASH_H
 
 #include <stdint.h>
+#include <string.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -10,6 +11,12 @@
 static inline uint64_t fast_hash(const void *bytes, size_t size)
 {
 	return XXH3_64bits(bytes, size);
+}
+
+/* 0 for NULL. */
+static inline uint64_t hash_string(const char *string)
+{
+	return string ? fast_hash(string, strlen(string)) : 0;
 }
 
 /* Goes on from the hash of what came before. */

@@ -146,11 +146,17 @@ static bool is_beside(const char *own, const char *folder)
 	return *own != '/' && (starts_with(own, "./") ? starts_with(folder, "./") : *folder != '.');
 }
 
+const char *line_header_own_directory(const struct line_header *header)
+{
+	if (header->directories.count && *header->directories.items[0])
+		return header->directories.items[0];
+	return header->compile_directory ?: "";
+}
+
 void line_header_directory(const struct line_header *header, uint64_t directory, struct text *path)
 {
 	const struct string_vec *folders = &header->directories;
-	const char *own = folders->count && *folders->items[0] ? folders->items[0] :
-								 header->compile_directory ?: "";
+	const char *own = line_header_own_directory(header);
 	const char *folder = directory && directory < folders->count ? folders->items[directory] : ".";
 
 	path->length = 0;

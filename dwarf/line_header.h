@@ -42,6 +42,9 @@ struct sonde_error *line_header_read(const struct line_sections *sections, uint6
 				     const char *compile_directory, struct line_header *header);
 void line_header_free(struct line_header *header);
 
+/* Where the unit was compiled; "" if that is not known. */
+const char *line_header_own_directory(const struct line_header *header);
+
 /* Makes path that of a directory of the table, with "." and ".." resolved. */
 void line_header_directory(const struct line_header *header, uint64_t directory, struct text *path);
 

@@ -69,7 +69,7 @@ static void report(const struct crew *crew, const char *task)
 {
 	const struct sonde_observer *observer = crew->job->observer;
 
-	if (observer->progress)
+	if (observer && observer->progress)
 		observer->progress(observer->context, task, crew->finished_pieces,
 				   crew->job->piece_count);
 }
@@ -109,4 +109,26 @@ struct sonde_error *parallel_run(const struct parallel_job *job)
 			sonde_error_free(threads[i].error);
 	report(&crew, NULL);
 	return first->error;
+}
+
+struct task_list {
+	parallel_task *const *tasks;
+	void *context;
+};
+
+static struct sonde_error *run_task(void *context, size_t thread, size_t piece)
+{
+	const struct task_list *list = context;
+
+	(void)thread;
+	return list->tasks[piece](list->context);
+}
+
+struct sonde_error *parallel_tasks(parallel_task *const *tasks, size_t count, void *context,
+				   uint64_t bytes)
+{
+	struct task_list list = { tasks, context };
+	struct parallel_job job = { run_task, &list, count, bytes, NULL, NULL };
+
+	return parallel_run(&job);
 }

@@ -13,12 +13,17 @@ struct parallel_job {
 	size_t piece_count;
 	/* How much the pieces go through in all, which decides how many threads are worth it. */
 	uint64_t bytes;
-	/* Hears of progress, on the calling thread. */
+	/* Hears of progress, on the calling thread; or NULL. */
 	const struct sonde_observer *observer;
 	const char *task;
 };
 
 /* After a failure no more pieces are started. Returns that of the first piece that failed. */
 struct sonde_error *parallel_run(const struct parallel_job *job);
+
+/* Does the same for tasks of different kinds, which share a context but change different parts. */
+typedef struct sonde_error *parallel_task(void *context);
+struct sonde_error *parallel_tasks(parallel_task *const *tasks, size_t count, void *context,
+				   uint64_t bytes);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 
-enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS };
+enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS, DEEPEST_PREFIX = 256 };
 
 static void distribute(const struct keyed_vec *from, struct keyed *to, unsigned int shift)
 {
@@ -53,6 +53,15 @@ static int break_tie(const void *a, const void *b, void *context)
 	return breaker->compare(left->value, right->value, breaker->context);
 }
 
+static size_t end_of_run(const struct keyed *items, size_t count, size_t start)
+{
+	size_t end = start + 1;
+
+	while (end < count && items[end].key == items[start].key)
+		end++;
+	return end;
+}
+
 struct sonde_error *sort_by_key_then(struct keyed_vec *items,
 				     int (*compare)(uint64_t a, uint64_t b, const void *context),
 				     const void *context)
@@ -60,12 +69,81 @@ struct sonde_error *sort_by_key_then(struct keyed_vec *items,
 	struct tie_breaker breaker = { compare, context };
 
 	TRY(sort_by_key(items));
-	for (size_t start = 0, end = 0; start < items->count; start = end) {
-		while (end < items->count && items->items[end].key == items->items[start].key)
-			end++;
+	for (size_t start = 0, end; start < items->count; start = end) {
+		end = end_of_run(items->items, items->count, start);
 		if (end - start > 1)
 			qsort_r(items->items + start, end - start, sizeof(struct keyed), break_tie,
 				&breaker);
 	}
 	return NULL;
+}
+
+struct string_sort {
+	const char *(*string_of)(uint64_t value, const void *context);
+	struct tie_breaker breaker;
+};
+
+/* Orders as strcmp() does, as far as it goes. */
+static uint64_t prefix_of(const char *string)
+{
+	uint64_t prefix = 0;
+
+	for (size_t i = 0; i < sizeof(prefix); i++) {
+		prefix = prefix << 8 | (uint8_t)*string;
+		string += *string != '\0';
+	}
+	return prefix;
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+	return COMPARE(((const struct keyed *)a)->key, ((const struct keyed *)b)->key);
+}
+
+/* For a part of an array, which sort_by_key() would move. */
+static struct sonde_error *sort_run(struct keyed *items, size_t count)
+{
+	AUTO_VEC struct keyed_vec copy = { 0 };
+
+	if (count < DIGIT_VALUES / 4) {
+		qsort(items, count, sizeof(*items), compare_keys);
+		return NULL;
+	}
+	TRY(VEC_RESERVE(&copy, count));
+	memcpy(copy.items, items, count * sizeof(*items));
+	copy.count = count;
+	TRY(sort_by_key(&copy));
+	memcpy(items, copy.items, count * sizeof(*items));
+	return NULL;
+}
+
+/* The strings agree up to depth. Eight bytes at a time, so each is fetched only a few times. */
+static struct sonde_error *sort_strings(struct keyed *items, size_t count, size_t depth,
+					struct string_sort *sort)
+{
+	for (size_t i = 0; i < count; i++)
+		items[i].key = prefix_of(sort->string_of(items[i].value, sort->breaker.context) + depth);
+	TRY(sort_run(items, count));
+	for (size_t start = 0, end; start < count; start = end) {
+		bool has_ended = (uint8_t)items[start].key == '\0';
+
+		end = end_of_run(items, count, start);
+		if (end - start == 1)
+			continue;
+		if (has_ended || depth >= DEEPEST_PREFIX)
+			qsort_r(items + start, end - start, sizeof(*items), break_tie, &sort->breaker);
+		else
+			TRY(sort_strings(items + start, end - start, depth + sizeof(uint64_t), sort));
+	}
+	return NULL;
+}
+
+struct sonde_error *sort_by_string(struct keyed_vec *items,
+				   const char *(*string_of)(uint64_t value, const void *context),
+				   int (*compare)(uint64_t a, uint64_t b, const void *context),
+				   const void *context)
+{
+	struct string_sort sort = { string_of, { compare, context } };
+
+	return items->count ? sort_strings(items->items, items->count, 0, &sort) : NULL;
 }

@@ -7,8 +7,10 @@
 #include "dwarf/binary_parts.h"
 #include "dwarf/elf/symbols.h"
 #include "dwarf/fast_hash.h"
+#include "dwarf/parallel.h"
+#include "dwarf/sort.h"
 
-enum { SYMBOLS_VERSION = 1, SYMBOL_TABLE = STRING_TABLE + 1, NAME_MAP };
+enum { SYMBOLS_VERSION = 2, SYMBOL_TABLE = STRING_TABLE + 1, NAME_MAP };
 
 /* Below this size of .symtab and .dynsym, building the table is as quick as loading it. */
 enum { BYTES_WORTH_CACHING = 1000 * sizeof(Elf64_Sym) };
@@ -27,9 +29,9 @@ struct stored_symbol {
 	uint8_t unused;
 };
 
-static size_t stem_length(const char *name)
+static uint64_t hash_stem(const char *name)
 {
-	return (size_t)(strchrnul(name, '.') - name);
+	return fast_hash(name, (size_t)(strchrnul(name, '.') - name));
 }
 
 static int compare_aliases(uint64_t a, uint64_t b, const void *symbols)
@@ -51,8 +53,7 @@ static int compare_aliases(uint64_t a, uint64_t b, const void *symbols)
 /* .symtab has without a version most of what .dynsym has with one. */
 static bool repeats(const struct symbol *symbol, const struct symbol *previous)
 {
-	return previous && symbol->address == previous->address &&
-	       strcmp(symbol->name, previous->name) == 0 &&
+	return strcmp(symbol->name, previous->name) == 0 &&
 	       (!symbol->version || string_equals(symbol->version, previous->version));
 }
 
@@ -77,39 +78,93 @@ static void link_enclosing(struct stored_symbol *stored, size_t count)
 	}
 }
 
-static struct sonde_error *write_symbols(void *context, struct text *bytes)
+struct stored_strings {
+	uint32_t name;
+	uint32_t version;
+	uint64_t hash;
+};
+
+struct symbol_writer {
+	const struct symbol_vec *symbols;
+	struct tables_writer tables;
+	struct VEC_OF(struct stored_strings) strings; /* of each of symbols */
+	struct keyed_vec order;
+};
+
+static void symbol_writer_free(struct symbol_writer *writer)
 {
-	const struct symbol_vec *symbols = context;
-	AUTO(tables_writer_free) struct tables_writer writer = { 0 };
-	AUTO_VEC struct keyed_vec order = { 0 };
-	AUTO_VEC struct keyed_vec names = { 0 };
-	const struct symbol *previous = NULL;
+	tables_writer_free(&writer->tables);
+	vec_free(&writer->strings);
+	vec_free(&writer->order);
+}
 
-	for (size_t i = 0; i < symbols->count; i++)
-		TRY(VEC_PUSH(&order, (struct keyed){ symbols->items[i].address, i }));
-	TRY(sort_by_key_then(&order, compare_aliases, symbols->items));
-	VEC_FOR_EACH(entry, &order) {
-		const struct symbol *symbol = &symbols->items[entry->value];
+/* In the order of the file, in which the names lie one after another. */
+static struct sonde_error *store_strings(void *context)
+{
+	struct symbol_writer *writer = context;
 
-		if (repeats(symbol, previous))
-			continue;
-		struct stored_symbol stored = {
+	TRY(VEC_RESERVE(&writer->strings, writer->symbols->count));
+	VEC_FOR_EACH(symbol, writer->symbols) {
+		struct stored_strings *strings = &writer->strings.items[writer->strings.count++];
+
+		strings->name = tables_add_string(&writer->tables, symbol->name);
+		strings->version = tables_add_string(&writer->tables, symbol->version);
+		strings->hash = hash_stem(symbol->name);
+	}
+	return NULL;
+}
+
+static struct sonde_error *order_symbols(void *context)
+{
+	struct symbol_writer *writer = context;
+	const struct symbol *symbols = writer->symbols->items;
+	struct keyed_vec *order = &writer->order;
+	size_t kept = 0;
+
+	TRY(VEC_RESERVE(order, writer->symbols->count));
+	for (size_t i = 0; i < writer->symbols->count; i++)
+		order->items[order->count++] = (struct keyed){ symbols[i].address, i };
+	TRY(sort_by_key_then(order, compare_aliases, symbols));
+	VEC_FOR_EACH(entry, order)
+		if (!kept || entry->key != order->items[kept - 1].key ||
+		    !repeats(&symbols[entry->value], &symbols[order->items[kept - 1].value]))
+			order->items[kept++] = *entry;
+	order->count = kept;
+	return NULL;
+}
+
+static struct sonde_error *write_symbols(void *symbols, struct text *bytes)
+{
+	static parallel_task *const tasks[] = { order_symbols, store_strings };
+	AUTO(symbol_writer_free) struct symbol_writer writer = { .symbols = symbols };
+	AUTO_VEC struct address_vec hashes = { 0 };
+
+	TRY(parallel_tasks(tasks, ARRAY_SIZE(tasks), &writer,
+			   writer.symbols->count * sizeof(struct symbol)));
+	size_t count = writer.order.count;
+	struct stored_symbol *stored =
+		tables_allot(&writer.tables, SYMBOL_TABLE, count * sizeof(*stored));
+	TRY_ALLOC(stored);
+	TRY(VEC_RESERVE(&hashes, count));
+	for (size_t i = 0; i < count; i++) {
+		const struct symbol *symbol = &writer.symbols->items[writer.order.items[i].value];
+		const struct stored_strings *strings =
+			&writer.strings.items[writer.order.items[i].value];
+
+		stored[i] = (struct stored_symbol){
 			.address = symbol->address,
 			.size = symbol->size,
+			.name = strings->name,
+			.version = strings->version,
 			.kind = (uint8_t)symbol->kind,
 			.is_global = symbol->is_global,
 			.is_default_version = symbol->is_default_version,
 		};
-		stored.name = tables_add_string(&writer, symbol->name);
-		stored.version = tables_add_string(&writer, symbol->version);
-		TABLE_ADD(&writer, SYMBOL_TABLE, &stored);
-		TRY(map_add(&names, symbol->name, stem_length(symbol->name), names.count));
-		previous = symbol;
+		hashes.items[hashes.count++] = strings->hash;
 	}
-	TRY(text_check(&writer.tables[SYMBOL_TABLE]));
-	link_enclosing((void *)writer.tables[SYMBOL_TABLE].bytes, names.count);
-	TRY(tables_add_map(&writer, NAME_MAP, &names));
-	return tables_finish(&writer, bytes);
+	link_enclosing(stored, count);
+	TRY(tables_add_map(&writer.tables, NAME_MAP, &hashes));
+	return tables_finish(&writer.tables, bytes);
 }
 
 static struct sonde_error *write_listed_symbols(void *context, struct text *bytes)
@@ -219,7 +274,7 @@ struct sonde_error *binary_symbols_named(struct binary *binary, const char *name
 	size_t length = strlen(name);
 
 	TRY(load_symbols(binary));
-	struct map_search search = map_search(&binary->symbols, NAME_MAP, name, stem_length(name));
+	struct map_search search = map_search(&binary->symbols, NAME_MAP, hash_stem(name));
 	for (uint32_t number; map_next(&search, &number);) {
 		struct symbol symbol = binary_symbol(binary, number);
 

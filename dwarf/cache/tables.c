@@ -2,8 +2,6 @@
 
 #include <stdalign.h>
 
-#include "dwarf/fast_hash.h"
-
 enum { TABLE_ALIGNMENT = 8 };
 
 struct sonde_error *tables_load(struct tables *tables, const struct blob_recipe *recipe)
@@ -65,32 +63,29 @@ size_t tables_count_up_to(struct tables *tables, unsigned int table, size_t item
 	return low;
 }
 
-/* An item of a map is a uint64_t with this in its high half. It is never 0, which ends a search. */
-static uint32_t hash_name(const char *name, size_t length)
+/* For n items a map has n chains' first items, then n items' successors, like map_search.next. */
+static size_t chain_of(uint64_t hash, size_t item_count)
 {
-	return (uint32_t)fast_hash(name, length) | 1;
+	return (size_t)((hash >> 32) * item_count >> 32);
 }
 
-struct map_search map_search(struct tables *tables, unsigned int table, const char *name,
-			     size_t length)
+struct map_search map_search(struct tables *tables, unsigned int table, uint64_t hash)
 {
-	uint32_t hash = hash_name(name, length);
+	size_t item_count = TABLE_COUNT(tables, table, uint32_t) / 2;
 
-	return (struct map_search){
-		.tables = tables,
-		.table = table,
-		.hash = hash,
-		.position = tables_count_up_to(tables, table, sizeof(uint64_t),
-					       ((uint64_t)hash << 32) - 1),
-	};
+	return (struct map_search){ tables, table, item_count,
+				    *TABLE_ITEM(tables, table, uint32_t, chain_of(hash, item_count)) };
 }
 
 bool map_next(struct map_search *search, uint32_t *number)
 {
-	uint64_t item = *TABLE_ITEM(search->tables, search->table, uint64_t, search->position++);
-
-	*number = (uint32_t)item;
-	return item >> 32 == search->hash;
+	if (!search->next)
+		return false;
+	*number = search->next - 1;
+	uint32_t next =
+		*TABLE_ITEM(search->tables, search->table, uint32_t, search->item_count + *number);
+	search->next = next > search->next ? next : 0;
+	return true;
 }
 
 uint32_t tables_add_string(struct tables_writer *writer, const char *string)
@@ -106,19 +101,28 @@ uint32_t tables_add_string(struct tables_writer *writer, const char *string)
 	return (uint32_t)offset;
 }
 
-struct sonde_error *map_add(struct keyed_vec *map, const char *name, size_t length, size_t number)
+void *tables_allot(struct tables_writer *writer, unsigned int table, size_t size)
 {
-	return VEC_PUSH(map, (struct keyed){ hash_name(name, length), number });
+	char *room = text_reserve(&writer->tables[table], size);
+
+	if (room)
+		writer->tables[table].length = size;
+	return room;
 }
 
 struct sonde_error *tables_add_map(struct tables_writer *writer, unsigned int table,
-				   struct keyed_vec *map)
+				   const struct address_vec *hashes)
 {
-	TRY(sort_by_key(map));
-	VEC_FOR_EACH(entry, map) {
-		uint64_t item = entry->key << 32 | entry->value;
+	size_t count = hashes->count;
+	uint32_t *map = tables_allot(writer, table, 2 * count * sizeof(*map));
 
-		TABLE_ADD(writer, table, &item);
+	TRY_ALLOC(map);
+	memset(map, 0, count * sizeof(*map));
+	for (size_t i = count; i--;) {
+		uint32_t *first = &map[chain_of(hashes->items[i], count)];
+
+		map[count + i] = *first;
+		*first = (uint32_t)i + 1;
 	}
 	return NULL;
 }

@@ -6,7 +6,6 @@
 #define DWARF_CACHE_TABLES_H
 
 #include "dwarf/cache/blob.h"
-#include "dwarf/sort.h"
 
 enum { STRING_TABLE, MAX_TABLES = 16, MAX_ITEM_SIZE = 64 };
 
@@ -33,15 +32,17 @@ const char *tables_string(struct tables *tables, uint32_t offset);
 /* In a table whose items start with a uint64_t and are sorted by it: how many have at most key. */
 size_t tables_count_up_to(struct tables *tables, unsigned int table, size_t item_size, uint64_t key);
 
-/* A map gives the numbers that were filed under a name's hash, and so those of a few other names. */
+/*
+ * A map is a hash table over the items of another table. A search gives, in rising order, the
+ * numbers of the items with a hash, and of a few others.
+ */
 struct map_search {
 	struct tables *tables;
 	unsigned int table;
-	uint32_t hash;
-	size_t position;
+	size_t item_count;
+	uint32_t next; /* one more than its number, or 0 */
 };
-struct map_search map_search(struct tables *tables, unsigned int table, const char *name,
-			     size_t length);
+struct map_search map_search(struct tables *tables, unsigned int table, uint64_t hash);
 bool map_next(struct map_search *search, uint32_t *number);
 
 /* Tables while they are written. Like a text, it tells of a failure once, at the end. */
@@ -54,10 +55,12 @@ struct tables_writer {
 /* Returns its offset; 0 for NULL. */
 uint32_t tables_add_string(struct tables_writer *writer, const char *string);
 
-struct sonde_error *map_add(struct keyed_vec *map, const char *name, size_t length, size_t number);
-/* Searches give numbers in the order in which they were added. */
+/* Makes a table size bytes long, to be filled in any order. NULL if memory ran out. */
+void *tables_allot(struct tables_writer *writer, unsigned int table, size_t size);
+
+/* hashes has that of each item of the table that the map is for. */
 struct sonde_error *tables_add_map(struct tables_writer *writer, unsigned int table,
-				   struct keyed_vec *map);
+				   const struct address_vec *hashes);
 
 struct sonde_error *tables_finish(struct tables_writer *writer, struct text *bytes);
 void tables_writer_free(struct tables_writer *writer);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "dwarf/elf/decompress.h"
@@ -11,6 +12,8 @@
 
 /* Clear of 0, which stands for code that the linker left out. */
 enum { FIRST_MODULE_ADDRESS = 0x10000, MAX_SECTION_ALIGNMENT = 1 << 21, MAX_BUILD_ID_SIZE = 64 };
+
+enum { LARGE_FILE_SIZE = 32 << 20 };
 
 static struct sonde_error *damaged(const struct elf_file *file)
 {
@@ -195,13 +198,25 @@ static struct sonde_error *map_file(struct elf_file *file, struct stat *status)
 		return damaged(file);
 	file->stamp = stamp_of_version(status);
 	const char *bytes = elf_rawfile(file->elf, &size);
-	if (!bytes || !is_packed_file(bytes, size))
+	if (!bytes || !is_packed_file(bytes, size)) {
+		file->mapping = cursor_over(bytes, bytes ? size : 0);
 		return NULL;
+	}
 	uint64_t stamp = file->stamp;
 	file->stamp = stamp_of_inode(stamp, status);
 	TRY(begin_unpacked(file, cursor_over(bytes, size), "unpacked"));
 	file->stamp = stamp;
 	return NULL;
+}
+
+/*
+ * Thousands of files can be open at once, so only two kinds keep theirs: large ones, for
+ * elf_file_peek(), and those with a .debug_addr, whose .dwo files libdw may look for beside them.
+ */
+static bool keeps_descriptor(const struct elf_file *file)
+{
+	return cursor_left(&file->mapping) >= LARGE_FILE_SIZE ||
+	       elf_section_named(file, ".debug_addr");
 }
 
 struct sonde_error *elf_file_open(const char *path, const struct search_paths *search,
@@ -215,11 +230,8 @@ struct sonde_error *elf_file_open(const char *path, const struct search_paths *s
 	TRY(read_headers(file));
 	if (!file->build_id)
 		file->stamp = stamp_of_inode(file->stamp, &status);
-	/*
-	 * Thousands of modules can be open at once. The descriptor is needed only by libdw, to look
-	 * for .dwo files in the same folder, and split DWARF always comes with a .debug_addr.
-	 */
-	if (!elf_section_named(file, ".debug_addr")) {
+	if (!keeps_descriptor(file)) {
+		file->mapping = cursor_over(NULL, 0);
 		(void)elf_cntl(file->elf, ELF_C_FDDONE);
 		close(take_fd(&file->fd));
 	}
@@ -251,6 +263,30 @@ void elf_file_close(struct elf_file *file)
 	blob_free(&file->prepared);
 	arena_free(&file->arena);
 	free(file);
+}
+
+/* A module's bytes may have been relocated in place. */
+static bool is_as_in_file(const struct elf_file *file, const void *bytes, size_t size)
+{
+	return file && file->header.e_type != ET_REL &&
+	       (uintptr_t)bytes >= (uintptr_t)file->mapping.start &&
+	       (uintptr_t)bytes + size <= (uintptr_t)file->mapping.end;
+}
+
+void elf_file_peek(const struct elf_file *file, const void *bytes, void *copy, size_t size)
+{
+	if (!is_as_in_file(file, bytes, size) ||
+	    pread(file->fd, copy, size, (const uint8_t *)bytes - file->mapping.start) != (ssize_t)size)
+		memcpy(copy, bytes, size);
+}
+
+void elf_file_release(const struct elf_file *file, const void *bytes, size_t size)
+{
+	uintptr_t page = (uintptr_t)getpagesize(), start = roundup((uintptr_t)bytes, page);
+	uintptr_t end = ((uintptr_t)bytes + size) / page * page;
+
+	if (is_as_in_file(file, bytes, size) && start < end)
+		(void)madvise((void *)start, end - start, MADV_DONTNEED);
 }
 
 struct elf_section *elf_section_named(const struct elf_file *file, const char *name)

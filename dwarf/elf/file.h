@@ -29,7 +29,9 @@ struct elf_file {
 	const char *build_id; /* in hex, or NULL */
 	/* Changes when the file's contents can have changed. */
 	uint64_t stamp;
+	/* Set only while they are of use: see keeps_descriptor(). */
 	int fd;
+	struct cursor mapping;
 	struct blob unpacked;
 	/* The debug sections that had to be inflated or relocated. */
 	struct blob prepared;
@@ -48,6 +50,12 @@ DEFINE_AUTO_POINTER(struct elf_file, elf_file_close)
 
 /* Gives the sections of a module's debug file the addresses that they have in the module. */
 struct sonde_error *elf_file_follow_layout(struct elf_file *file, const struct elf_file *module);
+
+/* Copies bytes that libelf has given, if it can without mapping their page. file may be NULL. */
+void elf_file_peek(const struct elf_file *file, const void *bytes, void *copy, size_t size);
+
+/* Lets go of the pages of bytes that libelf has given, if they can be read from the file again. */
+void elf_file_release(const struct elf_file *file, const void *bytes, size_t size);
 
 /* NULL if there is none. */
 struct elf_section *elf_section_named(const struct elf_file *file, const char *name);

@@ -1,6 +1,4 @@
 /* Compiling a unit's abbreviations into steps. */
-#include <dwarf.h>
-
 #include "dwarf/index/unit.h"
 
 /* Compilers number abbreviations from 1 without gaps, and use a few hundred. */
@@ -120,36 +118,51 @@ static bool can_leave_unit(uint64_t form)
 	return form == DW_FORM_ref_addr || form == DW_FORM_ref_sig8 || form == DW_FORM_indirect;
 }
 
+static struct sonde_error *add_step(struct unit_reader *reader, struct abbreviation *abbreviation,
+				    struct step step)
+{
+	step.skip = abbreviation->final_skip;
+	step.position = abbreviation->size;
+	step.mask = step.encoding <= ENCODING_8 ? low_bits(UINT64_MAX, step.encoding * 8U) : 0;
+	abbreviation->step_count++;
+	abbreviation->final_skip = 0;
+	return VEC_PUSH(&reader->steps, step);
+}
+
 static struct sonde_error *compile_attributes(struct unit_reader *reader, struct cursor *cursor,
 					      struct abbreviation *abbreviation)
 {
 	uint32_t wanted = slots_to_read(abbreviation->role);
+	bool is_fixed = true;
 
 	for (size_t count = 0; count < MAX_ATTRIBUTES; count++) {
 		uint64_t attribute = read_uleb(cursor), form = read_uleb(cursor);
 
-		if (!attribute && !form)
+		if (!attribute && !form) {
+			abbreviation->size = is_fixed ? abbreviation->size : VARIABLE_SIZE;
 			return NULL;
+		}
 		enum slot slot = slot_of(attribute);
+		enum encoding encoding = encoding_of_form(form, reader->unit->sizes);
+		uint32_t size = encoding <= ENCODING_16 ? encoding : 0;
+		bool varies = encoding > ENCODING_16 && encoding != ENCODING_IMPLICIT;
 		struct step step = {
-			.skip = abbreviation->final_skip,
 			.form = (uint16_t)form,
-			.encoding = (uint8_t)encoding_of_form(form, reader->unit->sizes),
+			.encoding = (uint8_t)encoding,
 			.slot = wanted & SLOT_BIT(slot) ? (uint8_t)slot : SLOT_IGNORED,
+			.implicit_value =
+				encoding == ENCODING_IMPLICIT ? (uint64_t)cursor_sleb128(cursor) : 0,
 		};
-		if (step.encoding == ENCODING_UNKNOWN)
+		if (encoding == ENCODING_UNKNOWN)
 			return unit_damaged(reader->unit, "has an attribute of an unknown form");
-		if (step.encoding == ENCODING_IMPLICIT)
-			step.implicit_value = (uint64_t)cursor_sleb128(cursor);
 		reader->refers_to_others |= can_leave_unit(form);
 		abbreviation->present |= SLOT_BIT(slot) & (wanted | SLOTS_WITHOUT_VALUES);
-		if (step.slot == SLOT_IGNORED && step.encoding <= ENCODING_16) {
-			abbreviation->final_skip += step.encoding;
-		} else if (step.slot != SLOT_IGNORED || step.encoding != ENCODING_IMPLICIT) {
-			TRY(VEC_PUSH(&reader->steps, step));
-			abbreviation->step_count++;
-			abbreviation->final_skip = 0;
-		}
+		is_fixed &= !varies;
+		if (step.slot != SLOT_IGNORED || varies)
+			TRY(add_step(reader, abbreviation, step));
+		else
+			abbreviation->final_skip += size;
+		abbreviation->size += size;
 	}
 	return unit_damaged(reader->unit, "has a DIE with too many attributes");
 }
@@ -179,4 +192,52 @@ struct sonde_error *compile_abbreviations(struct unit_reader *reader)
 		reader->abbreviations.items[code] = abbreviation;
 	}
 	return NULL;
+}
+
+/* Whether the index has no use for such a DIE, nor for any of its descendants. */
+static bool is_inert(const struct abbreviation *abbreviation, bool has_scopes)
+{
+	uint32_t present = abbreviation->present;
+	bool is_declaration = present & SLOT_BIT(SLOT_DECLARATION);
+
+	switch (abbreviation->role) {
+	case ROLE_OTHER:
+		return true;
+	case ROLE_VARIABLE:
+		return !(present & SLOT_BIT(SLOT_VALUE));
+	case ROLE_RECORD:
+	case ROLE_TYPE:
+		return (is_declaration || !(present & SLOT_BIT(SLOT_NAME))) &&
+		       !(has_scopes && abbreviation->has_children);
+	case ROLE_FUNCTION:
+		return !(present & (SLOT_BIT(SLOT_LOW_PC) | SLOT_BIT(SLOT_RANGES))) &&
+		       (!abbreviation->has_children || (is_declaration && !has_scopes));
+	default:
+		return false;
+	}
+}
+
+static struct shortcut shortcut_of(const struct unit_reader *reader,
+				   const struct abbreviation *abbreviation)
+{
+	if (!abbreviation || abbreviation->size >= UINT8_MAX ||
+	    !is_inert(abbreviation, reader->facts.has_scopes))
+		return (struct shortcut){ 0 };
+	uint8_t size = (uint8_t)(abbreviation->size + 1);
+	if (!abbreviation->has_children)
+		return (struct shortcut){ size, 0 };
+	for (uint32_t i = 0; i < abbreviation->step_count; i++) {
+		const struct step *step = &reader->steps.items[abbreviation->first_step + i];
+
+		if (step->slot == SLOT_SIBLING && step->form == DW_FORM_ref4)
+			return (struct shortcut){ size, (uint8_t)(step->position + 1) };
+	}
+	return (struct shortcut){ 0 };
+}
+
+void find_shortcuts(struct unit_reader *reader)
+{
+	/* A byte with its top bit set is only the start of a code. */
+	for (uint8_t code = 0; code <= INT8_MAX; code++)
+		reader->shortcuts[code] = shortcut_of(reader, abbreviation_of(reader, code));
 }

@@ -37,11 +37,24 @@ static struct sonde_error *add_units_to_batch(struct index_scan *scan, const str
 	return NULL;
 }
 
+/* Keeps only a window of a large section in memory: far enough back for the slowest thread. */
+static void release_pages_behind(const struct unit *unit)
+{
+	enum { STRETCH = 4 << 20, LAG = 2 * STRETCH };
+	uint64_t offset = low_bits(unit->start, DIE_OFFSET_BITS);
+	uintptr_t first = (uintptr_t)unit->bytes.start / STRETCH * STRETCH;
+	uintptr_t last = (uintptr_t)unit->bytes.end / STRETCH * STRETCH;
+
+	if (offset >= LAG + STRETCH && first < last)
+		elf_file_release(unit->file->origin, (const void *)(first - LAG), last - first);
+}
+
 static struct sonde_error *scan_piece(void *context, size_t thread, size_t piece)
 {
 	struct index_scan *scan = context;
 	uint32_t place = scan->batch.items[piece];
 
+	release_pages_behind(&scan->units.items[place]);
 	return scan_unit(&scan->scanners[thread], &scan->units.items[place],
 			 &scan->findings.items[place]);
 }
@@ -118,6 +131,7 @@ static struct sonde_error *list_units(struct index_scan *scan)
 	const struct elf_file *alternate = scan->binary->debug.alternate;
 
 	scan->main_file = dwarf_file_of(dwarf->elf, dwarf->path);
+	scan->main_file.origin = dwarf;
 	TRY(add_units_to_batch(scan, &scan->main_file, dwarf->elf, SOURCE_INFO));
 	if (!alternate)
 		return NULL;
@@ -148,6 +162,29 @@ struct sonde_error *index_scan_run(struct index_scan *scan)
 		if (scan->findings.items[i].dwo_name)
 			TRY(batch_split_unit(scan, i));
 	return scan->batch.count ? scan_batch(scan) : NULL;
+}
+
+static struct sonde_error *merge_scanner(struct scanner *to, struct scanner *from)
+{
+	AUTO(renumbering_free) struct renumbering renumbering = { 0 };
+
+	TRY(inventory_merge(&to->inventory, &from->inventory, &to->arena, &renumbering));
+	VEC_FOR_EACH(body, &from->bodies)
+		body->function = renumbering.functions.items[body->function];
+	VEC_FOR_EACH(copy, &from->copies)
+		copy->function = renumbering.functions.items[copy->function];
+	VEC_FOR_EACH(file, &from->files)
+		*file = renumbering.files.items[*file];
+	to->has_cross_references |= from->has_cross_references;
+	inventory_free(&from->inventory);
+	return NULL;
+}
+
+struct sonde_error *index_scan_merge(struct index_scan *scan)
+{
+	for (size_t i = 1; i < MAX_THREADS; i++)
+		TRY(merge_scanner(&scan->scanners[0], &scan->scanners[i]));
+	return NULL;
 }
 
 void index_scan_free(struct index_scan *scan)

@@ -24,7 +24,7 @@ struct index_scan {
 struct sonde_error *index_scan_run(struct index_scan *scan);
 void index_scan_free(struct index_scan *scan);
 
-/* Renumbers the strings and functions of all scanners to be those of the first. */
+/* Makes the first scanner's inventory that of all. */
 struct sonde_error *index_scan_merge(struct index_scan *scan);
 
 /* Gives the same bytes however the units were shared among the threads. */

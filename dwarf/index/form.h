@@ -2,6 +2,8 @@
 #ifndef DWARF_INDEX_FORM_H
 #define DWARF_INDEX_FORM_H
 
+#include <dwarf.h>
+
 #include "base/cursor.h"
 
 /* What the sizes of some forms depend on. */
@@ -33,7 +35,62 @@ enum encoding {
 	ENCODING_UNKNOWN,
 };
 
-enum encoding encoding_of_form(uint64_t form, struct form_sizes sizes);
+static inline enum encoding encoding_of_form(uint64_t form, struct form_sizes sizes)
+{
+	/* Stand-ins for what depends on the unit, and for ENCODING_NONE: a gap in the table is 0. */
+	enum { GAP, ADDRESS = ENCODING_UNKNOWN + 1, OFFSET, EMPTY };
+	static const uint8_t standard[] = {
+		[DW_FORM_flag_present] = EMPTY,
+		[DW_FORM_data1] = ENCODING_1,
+		[DW_FORM_ref1] = ENCODING_1,
+		[DW_FORM_flag] = ENCODING_1,
+		[DW_FORM_strx1] = ENCODING_1,
+		[DW_FORM_addrx1] = ENCODING_1,
+		[DW_FORM_data2] = ENCODING_2,
+		[DW_FORM_ref2] = ENCODING_2,
+		[DW_FORM_strx2] = ENCODING_2,
+		[DW_FORM_addrx2] = ENCODING_2,
+		[DW_FORM_strx3] = ENCODING_3,
+		[DW_FORM_addrx3] = ENCODING_3,
+		[DW_FORM_data4] = ENCODING_4,
+		[DW_FORM_ref4] = ENCODING_4,
+		[DW_FORM_strx4] = ENCODING_4,
+		[DW_FORM_addrx4] = ENCODING_4,
+		[DW_FORM_data8] = ENCODING_8,
+		[DW_FORM_ref8] = ENCODING_8,
+		[DW_FORM_ref_sig8] = ENCODING_8,
+		[DW_FORM_data16] = ENCODING_16,
+		[DW_FORM_addr] = ADDRESS,
+		[DW_FORM_ref_addr] = OFFSET,
+		[DW_FORM_strp] = OFFSET,
+		[DW_FORM_line_strp] = OFFSET,
+		[DW_FORM_sec_offset] = OFFSET,
+		[DW_FORM_udata] = ENCODING_ULEB,
+		[DW_FORM_ref_udata] = ENCODING_ULEB,
+		[DW_FORM_strx] = ENCODING_ULEB,
+		[DW_FORM_addrx] = ENCODING_ULEB,
+		[DW_FORM_loclistx] = ENCODING_ULEB,
+		[DW_FORM_rnglistx] = ENCODING_ULEB,
+		[DW_FORM_sdata] = ENCODING_SLEB,
+		[DW_FORM_string] = ENCODING_STRING,
+		[DW_FORM_block1] = ENCODING_BLOCK1,
+		[DW_FORM_block2] = ENCODING_BLOCK2,
+		[DW_FORM_block4] = ENCODING_BLOCK4,
+		[DW_FORM_block] = ENCODING_BLOCK,
+		[DW_FORM_exprloc] = ENCODING_BLOCK,
+		[DW_FORM_implicit_const] = ENCODING_IMPLICIT,
+		[DW_FORM_indirect] = ENCODING_INDIRECT,
+	};
+	unsigned int encoding = form < ARRAY_SIZE(standard) ? standard[form] : GAP;
+
+	if (form == DW_FORM_GNU_addr_index || form == DW_FORM_GNU_str_index)
+		return ENCODING_ULEB;
+	if (encoding == ADDRESS || (form == DW_FORM_ref_addr && sizes.version == 2))
+		return sizes.address == 4 || sizes.address == 8 ? sizes.address : ENCODING_UNKNOWN;
+	if (encoding == OFFSET || form == DW_FORM_GNU_ref_alt || form == DW_FORM_GNU_strp_alt)
+		return sizes.offset;
+	return encoding == GAP ? ENCODING_UNKNOWN : encoding == EMPTY ? ENCODING_NONE : encoding;
+}
 
 /* Most are one byte long. */
 static inline uint64_t read_uleb(struct cursor *cursor)

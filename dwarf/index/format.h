@@ -6,7 +6,7 @@
 #include "dwarf/point.h"
 
 /* Raise it whenever the same debuginfo would give other bytes. */
-enum { INDEX_VERSION = 3 };
+enum { INDEX_VERSION = 4 };
 
 enum index_table {
 	FUNCTION_TABLE = STRING_TABLE + 1, /* stored_function, by name */
@@ -30,7 +30,7 @@ struct stored_function {
 	uint32_t name;
 	uint32_t qualified_name;
 	uint32_t linkage_name;
-	uint32_t file;
+	uint32_t file; /* one more than its place in FILE_TABLE, or 0 */
 	uint32_t line;
 	uint32_t first_copy;
 	uint32_t out_of_line_count;
@@ -42,10 +42,9 @@ struct stored_copy {
 	uint32_t distance; /* of its DIE from the body's */
 };
 
-/* The first length bytes of a string. */
+/* Among a million names, the chance that another has the hash of the one sought is 1 in 10^13. */
 struct stored_name {
-	uint32_t string;
-	uint32_t length;
+	uint64_t hash;
 	uint64_t value;
 };
 

@@ -2,10 +2,11 @@
  * What a DIE is called and where it is defined. A copy of a function says little itself: the rest
  * is on its abstract origin and on that one's declaration, which may be in other units and files.
  */
+#include "dwarf/fast_hash.h"
 #include "dwarf/index/scan.h"
 
 /* A copy, an abstract instance, the same again for LTO, and a declaration make five. */
-enum { MAX_ORIGINS = 16, MAX_QUALIFIED_NAME = 64 * 1024 };
+enum { MAX_ORIGINS = 16, MAX_QUALIFIER_LENGTH = 64 * 1024 };
 
 struct description {
 	enum role role;
@@ -120,32 +121,25 @@ struct sonde_error *find_name(struct scanner *scanner, die_ref die, const char *
 	return NULL;
 }
 
-static struct sonde_error *intern_scratch(struct scanner *scanner, uint32_t *number)
+/* The path of a file is built only if no recent unit has had the same name in the same folder. */
+static struct sonde_error *number_file(struct scanner *scanner, const struct line_file *file,
+				       uint32_t *number)
 {
-	TRY(text_check(&scanner->scratch));
-	return intern_string(&scanner->strings, text_string(&scanner->scratch), number);
-}
+	const struct address_vec *folders = &scanner->folder_hashes;
+	struct key key = { file->directory < folders->count ? folders->items[file->directory] : 0,
+			   hash_string(file->name) };
+	struct recent_file *recent = &scanner->recent->files[mix_key(key) % RECENT_FILES];
+	struct text *path = &scanner->scratch;
 
-/* Nearly every file is one that an earlier unit has listed, so its path is built only once. */
-static struct sonde_error *intern_path(struct scanner *scanner, uint32_t folder, const char *name,
-				       uint32_t *path)
-{
-	struct text *scratch = &scanner->scratch;
-
-	scratch->length = 0;
-	text_add_bytes(scratch, &folder, sizeof(folder));
-	text_add(scratch, name);
-	TRY(text_check(scratch));
-	struct interned *known = intern(&scanner->paths, scratch->bytes, scratch->length);
-	TRY_ALLOC(known);
-	*path = (uint32_t)known->value;
-	if (*path)
-		return NULL;
-	scratch->length = 0;
-	text_add(scratch, interned_key(&scanner->strings, folder) ?: "");
-	path_walk(scratch, name);
-	TRY(intern_scratch(scanner, path));
-	known->value = *path;
+	if (!key.first || memcmp(&recent->key, &key, sizeof(key))) {
+		line_header_directory(&scanner->line_header, file->directory, path);
+		path_walk(path, file->name);
+		TRY(text_check(path));
+		TRY(inventory_add_file(&scanner->inventory, text_string(path), &scanner->arena,
+				     &recent->file));
+		recent->key = key;
+	}
+	*number = recent->file;
 	return NULL;
 }
 
@@ -153,7 +147,6 @@ struct sonde_error *load_files(struct scanner *scanner, struct open_unit *unit)
 {
 	const struct unit_facts *facts = &unit->reader.facts;
 	struct line_header *header = &scanner->line_header;
-	AUTO_VEC struct number_vec folders = { 0 };
 
 	if (unit->has_files || !facts->has_lines)
 		return NULL;
@@ -161,18 +154,17 @@ struct sonde_error *load_files(struct scanner *scanner, struct open_unit *unit)
 	TRY(error_within(line_header_read(&facts->linked_file->lines, facts->lines,
 					  facts->compile_directory, header),
 			 "%s", facts->linked_file->path));
-	TRY(VEC_RESERVE(&folders, header->directories.count + 1));
-	do {
-		line_header_directory(header, folders.count, &scanner->scratch);
-		TRY(intern_scratch(scanner, &folders.items[folders.count]));
-	} while (++folders.count < header->directories.count);
+	uint64_t own = hash_string(line_header_own_directory(header));
+	scanner->folder_hashes.count = 0;
+	VEC_FOR_EACH(folder, &header->directories)
+		TRY(VEC_PUSH(&scanner->folder_hashes,
+			     mix_key((struct key){ **folder == '/' ? 0 : own, hash_string(*folder) })));
 	VEC_FOR_EACH(file, &header->files) {
-		uint32_t folder = folders.items[file->directory < folders.count ? file->directory : 0];
-		uint32_t path = 0;
+		uint32_t number = 0;
 
 		if (file->name)
-			TRY(intern_path(scanner, folder, file->name, &path));
-		TRY(VEC_PUSH(&unit->files, path));
+			TRY(number_file(scanner, file, &number));
+		TRY(VEC_PUSH(&unit->files, number));
 	}
 	return NULL;
 }
@@ -188,88 +180,94 @@ static struct name_scope *scope_around(struct open_unit *unit, uint64_t offset)
 	return place ? &scopes[place - 1] : NULL;
 }
 
-static struct sonde_error *qualify(struct scanner *scanner, const struct description *description,
-				   size_t depth, uint32_t *qualified);
-
-static struct sonde_error *name_scope(struct scanner *scanner, const struct unit *unit,
-				      struct name_scope *scope, size_t depth)
+/* The named scope that qualifies a name, or NULL. The class of a lambda, for one, has no name. */
+static struct sonde_error *find_qualifier(struct scanner *scanner,
+					  const struct description *described, size_t depth,
+					  const struct name_scope **qualifier)
 {
+	const struct unit *unit = described->unit->reader.unit;
 	struct description description;
 
 	if (depth == MAX_NAME_DEPTH)
 		return unit_damaged(unit, "nests names more than 256 deep");
-	TRY(describe(scanner, unit->start + scope->start, &description));
-	if (!description.name && description.role == ROLE_NAMESPACE)
-		description.name = "(anonymous namespace)";
-	TRY(qualify(scanner, &description, depth + 1, &scope->qualified_name));
-	scope->is_named = true;
+	TRY(find_scopes(scanner, described->unit));
+	struct name_scope *scope = scope_around(described->unit, described->offset);
+	if (scope && !scope->is_named) {
+		TRY(describe(scanner, unit->start + scope->start, &description));
+		TRY(find_qualifier(scanner, &description, depth + 1, &scope->outer));
+		scope->name = !description.name && description.role == ROLE_NAMESPACE ?
+				      "(anonymous namespace)" :
+				      description.name;
+		scope->hash = mix_key((struct key){ scope->outer ? scope->outer->hash : 0,
+						    hash_string(scope->name) });
+		scope->is_named = true;
+	}
+	*qualifier = scope && !scope->name ? scope->outer : scope;
 	return NULL;
 }
 
-/* What has no name, such as the class of a lambda, goes by that of the scope around it. */
-static struct sonde_error *qualify(struct scanner *scanner, const struct description *description,
-				   size_t depth, uint32_t *qualified)
+/* Names are cut, or a file could make ones whose total size is the square of its own. */
+static void add_qualifier(struct text *text, const struct name_scope *scope, size_t depth)
 {
-	const struct unit *unit = description->unit->reader.unit;
-	struct text *scratch = &scanner->scratch;
-
-	TRY(find_scopes(scanner, description->unit));
-	struct name_scope *scope = scope_around(description->unit, description->offset);
-	if (scope && !scope->is_named)
-		TRY(name_scope(scanner, unit, scope, depth));
-	*qualified = scope ? scope->qualified_name : 0;
-	if (!description->name)
-		return NULL;
-	if (!*qualified)
-		return intern_string(&scanner->strings, description->name, qualified);
-	scratch->length = 0;
-	text_add(scratch, interned_key(&scanner->strings, *qualified));
-	/* Cut, or a file could make names whose total size is the square of its own. */
-	scratch->length = MIN(scratch->length, MAX_QUALIFIED_NAME);
-	text_add(scratch, "::");
-	text_add(scratch, description->name);
-	return intern_scratch(scanner, qualified);
+	if (!scope || depth == MAX_NAME_DEPTH)
+		return;
+	add_qualifier(text, scope->outer, depth + 1);
+	if (text->length < MAX_QUALIFIER_LENGTH) {
+		text_add_bytes(text, scope->name, strnlen(scope->name, MAX_QUALIFIER_LENGTH));
+		text_add(text, "::");
+	}
 }
 
-static struct sonde_error *make_key(struct scanner *scanner, const struct description *description,
-				    struct function_key *key)
+static struct sonde_error *add_function(struct scanner *scanner, struct found_function function,
+					const struct name_scope *qualifier, uint32_t *number)
 {
-	struct open_unit *file_unit = description->file_unit;
+	struct inventory *inventory = &scanner->inventory;
+	const uint64_t details[] = { qualifier ? qualifier->hash : 0,
+				     hash_string(function.linkage_name),
+				     inventory_file_hash(inventory, function.file), function.line };
+	struct key key = { hash_string(function.name), fast_hash(details, sizeof(details)) };
+	bool is_new;
 
-	*key = (struct function_key){ .line = description->line };
-	TRY(intern_string(&scanner->strings, description->name ?: description->linkage_name,
-			  &key->name));
-	TRY(intern_string(&scanner->strings, description->linkage_name, &key->linkage_name));
-	key->qualified_name = key->name;
-	if (description->name && description->unit->reader.facts.has_scopes)
-		TRY(qualify(scanner, description, 0, &key->qualified_name));
-	if (!file_unit)
+	TRY(key_set_add(&inventory->function_keys, key, number, &is_new));
+	if (!is_new)
 		return NULL;
-	TRY(load_files(scanner, file_unit));
-	if (description->file < file_unit->files.count)
-		key->file = file_unit->files.items[description->file];
-	return NULL;
+	function.qualified_name = function.name;
+	if (qualifier) {
+		scanner->scratch.length = 0;
+		add_qualifier(&scanner->scratch, qualifier, 0);
+		text_add(&scanner->scratch, function.name);
+		function.qualified_name = text_keep(&scanner->scratch, &scanner->arena);
+		TRY_ALLOC(function.qualified_name);
+	}
+	return VEC_PUSH(&inventory->functions, function);
 }
 
-static struct sonde_error *intern_function(struct scanner *scanner, die_ref die, uint32_t *function)
+static struct sonde_error *number_function(struct scanner *scanner, die_ref die, uint32_t *number)
 {
+	const struct name_scope *qualifier = NULL;
 	struct description description;
-	struct function_key key;
 
-	*function = 0;
+	*number = 0;
 	TRY(describe(scanner, die, &description));
-	TRY(make_key(scanner, &description, &key));
-	if (!key.name)
+	struct open_unit *file_unit = description.file_unit;
+	struct found_function function = {
+		.name = description.name ?: description.linkage_name,
+		.linkage_name = description.linkage_name,
+		.line = description.line,
+	};
+	if (!function.name)
 		return NULL;
-	const struct interned *entry = intern(&scanner->functions, &key, sizeof(key));
-	TRY_ALLOC(entry);
-	*function = interned_number(&scanner->functions, entry);
+	if (description.name && description.unit->reader.facts.has_scopes)
+		TRY(find_qualifier(scanner, &description, 0, &qualifier));
+	if (file_unit)
+		TRY(load_files(scanner, file_unit));
+	if (file_unit && description.file < file_unit->files.count)
+		function.file = file_unit->files.items[description.file];
+	TRY(add_function(scanner, function, qualifier, number));
 	if (description.own_linkage_name == description.linkage_name)
 		return NULL;
-	struct alias_key alias = { .function = *function };
-	TRY(intern_string(&scanner->strings, description.own_linkage_name, &alias.name));
-	TRY_ALLOC(intern(&scanner->aliases, &alias, sizeof(alias)));
-	return NULL;
+	return inventory_add_alias(&scanner->inventory,
+				 (struct found_alias){ description.own_linkage_name, *number });
 }
 
 struct sonde_error *find_function(struct scanner *scanner, die_ref die, uint32_t *function)
@@ -277,7 +275,7 @@ struct sonde_error *find_function(struct scanner *scanner, die_ref die, uint32_t
 	struct recent_origin *recent = &scanner->recent->origins[die % RECENT_ORIGINS];
 
 	if (recent->die != die) {
-		TRY(intern_function(scanner, die, &recent->function));
+		TRY(number_function(scanner, die, &recent->function));
 		recent->die = die;
 	}
 	*function = recent->function;

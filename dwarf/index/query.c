@@ -1,4 +1,5 @@
 /* Loading the index, and the questions that it answers. */
+#include "dwarf/fast_hash.h"
 #include "dwarf/index/build.h"
 #include "dwarf/index/format.h"
 
@@ -85,7 +86,7 @@ struct indexed_function index_function(const struct binary *binary, size_t numbe
 					  name :
 					  tables_string(tables, stored->qualified_name) ?: "",
 		.linkage_name = tables_string(tables, stored->linkage_name),
-		.file = tables_string(tables, stored->file),
+		.file = stored->file ? index_file(binary, stored->file - 1) : NULL,
 		.line = stored->line,
 		.out_of_line_count = stored->out_of_line_count,
 		.inlined_count = stored->inlined_count,
@@ -96,15 +97,14 @@ struct indexed_function index_function(const struct binary *binary, size_t numbe
 static struct sonde_error *find_named(struct binary *binary, enum index_table table,
 				      const char *name, struct die_vec *values)
 {
-	size_t length = strlen(name);
+	uint64_t hash = hash_string(name);
 
 	TRY(load_index(binary));
-	struct map_search search = map_search(&binary->index, table + 1, name, length);
+	struct map_search search = map_search(&binary->index, table + 1, hash);
 	for (uint32_t number; map_next(&search, &number);) {
 		const struct stored_name *stored = ITEM(binary, table, struct stored_name, number);
 
-		if (stored->length == length &&
-		    starts_with(tables_string(&binary->index, stored->string) ?: "", name))
+		if (stored->hash == hash)
 			TRY(VEC_PUSH(values, stored->value));
 	}
 	return blob_check(&binary->index.blob);

@@ -87,23 +87,12 @@ static struct sonde_error *note_global(struct walk *walk)
 
 	if (!name)
 		TRY(find_name(scanner, global.die, &name));
-	TRY(intern_string(&scanner->strings, name, &global.name));
+	global.name_hash = hash_string(name);
 	return name ? VEC_PUSH(&scanner->globals, global) : NULL;
 }
 
-/* Units repeat the same few thousand types, and the linker has given equal names one address. */
-static bool is_recent_type(struct recent *recent, const char *name, const struct type_key *key)
-{
-	uint64_t hash = ((uintptr_t)name + key->line) * UINT64_C(0x9e3779b97f4a7c15);
-	struct recent_type *slot = &recent->types[(hash >> 32) % RECENT_TYPES];
-
-	if (slot->name == name && memcmp(&slot->key, key, sizeof(*key)) == 0)
-		return true;
-	*slot = (struct recent_type){ name, *key };
-	return false;
-}
-
-static struct sonde_error *note_type(struct walk *walk, const struct frame *frame)
+/* Definitions with the same name, scope, place, tag and size count as one. */
+static inline struct sonde_error *note_type(struct walk *walk, const struct frame *frame)
 {
 	struct scanner *scanner = walk->scanner;
 	const struct number_vec *files = &walk->unit->files;
@@ -112,28 +101,20 @@ static struct sonde_error *note_type(struct walk *walk, const struct frame *fram
 
 	if (!name || die_has(die, SLOT_DECLARATION))
 		return NULL;
-	uint64_t file = die_has(die, SLOT_FILE) ? die->values[SLOT_FILE] : UINT64_MAX;
-	struct type_key key = {
-		.file = file < files->count ? files->items[file] : 0,
-		.line = (uint32_t)die_number(die, SLOT_LINE),
-		.tag = die->abbreviation->tag,
-		.byte_size = (uint32_t)die_number(die, SLOT_BYTE_SIZE),
-		.scope = frame->scope_hash,
-	};
-	if (is_recent_type(scanner->recent, name, &key))
+	uint64_t listed = die_has(die, SLOT_FILE) ? die->values[SLOT_FILE] : UINT64_MAX;
+	uint32_t file = listed < files->count ? files->items[listed] : 0;
+	uint64_t details = mix_key((struct key){
+		die_number(die, SLOT_LINE) << 32 | frame->scope_hash,
+		die_number(die, SLOT_BYTE_SIZE) << 16 | die->abbreviation->tag,
+	});
+	uint64_t sighting = mix_key((struct key){ (uintptr_t)name, details + file });
+	uint64_t *recent = &scanner->recent->types[sighting % RECENT_TYPES];
+
+	if (*recent == sighting)
 		return NULL;
-	TRY(intern_string(&scanner->strings, name, &key.name));
-	return keep_first_type(scanner, &key, current_ref(walk));
-}
-
-struct sonde_error *keep_first_type(struct scanner *scanner, const struct type_key *key, die_ref die)
-{
-	struct interned *type = intern(&scanner->types, key, sizeof(*key));
-
-	TRY_ALLOC(type);
-	if (!type->value || die < type->value)
-		type->value = die;
-	return NULL;
+	*recent = sighting;
+	struct key key = { hash_string(name), details + inventory_file_hash(&scanner->inventory, file) };
+	return inventory_add_type(&scanner->inventory, key, current_ref(walk));
 }
 
 static struct sonde_error *note_import(struct walk *walk)
@@ -225,7 +206,7 @@ static struct sonde_error *walk_dies(struct walk *walk)
 	const struct unit_reader *reader = &walk->unit->reader;
 	struct cursor cursor = walk->unit->after_root;
 
-	while (cursor_left(&cursor)) {
+	while (skip_inert_dies(reader, &cursor), cursor_left(&cursor)) {
 		walk->offset = (uint32_t)cursor_offset(&cursor);
 		uint64_t code = read_uleb(&cursor);
 		const struct abbreviation *abbreviation = abbreviation_of(reader, code);
@@ -350,11 +331,9 @@ void scanner_close_units(struct scanner *scanner)
 
 void scanner_free(struct scanner *scanner)
 {
-	interner_free(&scanner->strings);
-	interner_free(&scanner->functions);
-	interner_free(&scanner->aliases);
-	interner_free(&scanner->types);
-	interner_free(&scanner->paths);
+	inventory_free(&scanner->inventory);
+	arena_free(&scanner->arena);
+	vec_free(&scanner->folder_hashes);
 	vec_free(&scanner->bodies);
 	vec_free(&scanner->copies);
 	vec_free(&scanner->globals);

@@ -1,40 +1,16 @@
 /*
  * The one pass over all DIEs. Each thread has a scanner, which takes whole units and shares nothing
  * that changes: where a DIE refers into another unit, the scanner opens that unit for itself.
- * Strings and functions go by their numbers in the scanner's own interners; 0 is none.
+ * Files and functions go by their numbers in the scanner's own inventory.
  */
 #ifndef DWARF_INDEX_SCAN_H
 #define DWARF_INDEX_SCAN_H
 
-#include "dwarf/index/interner.h"
+#include "dwarf/index/inventory.h"
 #include "dwarf/index/unit.h"
 
 /* How deep DIEs may nest, and names may be qualified. */
 enum { MAX_DIE_DEPTH = 1024, MAX_NAME_DEPTH = 256 };
-
-struct function_key {
-	uint32_t name;
-	uint32_t qualified_name;
-	uint32_t linkage_name;
-	uint32_t file;
-	uint32_t line;
-};
-
-/* A linkage name that only some copies of a function have. */
-struct alias_key {
-	uint32_t name;
-	uint32_t function;
-};
-
-/* Definitions that agree on all this count as one. */
-struct type_key {
-	uint32_t name;
-	uint32_t file;
-	uint32_t line;
-	uint32_t tag;
-	uint32_t byte_size;
-	uint32_t scope; /* a hash of the names around it */
-};
 
 /* An out-of-line copy. */
 struct found_body {
@@ -55,7 +31,7 @@ struct found_copy {
 
 struct found_global {
 	die_ref die;
-	uint32_t name;
+	uint64_t name_hash;
 };
 
 /* How far a scanner's arrays had got. */
@@ -83,18 +59,20 @@ struct name_scope {
 	uint64_t start;
 	uint32_t end;
 	uint32_t parent; /* one more than its place in the array, or 0 */
-	bool is_named;	 /* qualified_name has been worked out */
-	uint32_t qualified_name;
+	/* The rest is worked out when it is first needed. */
+	bool is_named;
+	const char *name; /* or NULL */
+	/* The scope that qualifies the name, which for a definition is around its declaration. */
+	const struct name_scope *outer;
+	uint64_t hash; /* of the qualified name */
 };
-
-struct number_vec VEC_OF(uint32_t);
 
 /* A unit with what it takes to name its DIEs. */
 struct open_unit {
 	struct unit_reader reader;
 	struct cursor after_root;
 	bool has_files;
-	struct number_vec files; /* paths, by the line table's numbers */
+	struct number_vec files; /* by the line table's numbers */
 	bool has_scopes;
 	struct VEC_OF(struct name_scope) scopes; /* by their starts */
 };
@@ -109,10 +87,8 @@ struct scanner {
 	const struct unit_vec *units;
 	struct address_range code;
 
-	struct interner strings;
-	struct interner functions; /* of function_keys */
-	struct interner aliases;   /* of alias_keys */
-	struct interner types;	   /* of type_keys; the value is the first DIE */
+	struct inventory inventory;
+	struct arena arena;
 	struct VEC_OF(struct found_body) bodies;
 	struct VEC_OF(struct found_copy) copies;
 	struct VEC_OF(struct found_global) globals;
@@ -126,32 +102,33 @@ struct scanner {
 	struct VEC_OF(struct open_unit *) others; /* by their places in units */
 	struct VEC_OF(struct pending_name) pending;
 	struct recent *recent;
-	struct interner paths; /* from a folder's number and a name, to a path's number */
 	struct line_header line_header;
+	struct address_vec folder_hashes;
 	struct range_vec function_ranges; /* of the current unit */
 	struct text scratch;
 };
 
-/* Spares most lookups: what a DIE or a type was found to be, in tables that forget on a clash. */
-enum { RECENT_ORIGINS = 1 << 12, RECENT_TYPES = 1 << 14 };
+/*
+ * Units repeat the same types and files, and the linker has given equal names one address. So these
+ * tables, which forget on a clash, spare most lookups and most looks at the names themselves.
+ */
+enum { RECENT_ORIGINS = 1 << 10, RECENT_FILES = 1 << 13, RECENT_TYPES = 1 << 16 };
 struct recent {
 	struct recent_origin {
 		die_ref die;
 		uint32_t function;
 	} origins[RECENT_ORIGINS];
-	struct recent_type {
-		const char *name;
-		struct type_key key; /* without its name */
-	} types[RECENT_TYPES];
+	struct recent_file {
+		struct key key;
+		uint32_t file;
+	} files[RECENT_FILES];
+	uint64_t types[RECENT_TYPES];
 };
 
 struct sonde_error *scan_unit(struct scanner *scanner, const struct unit *unit,
 			      struct unit_findings *findings);
 void scanner_close_units(struct scanner *scanner);
 void scanner_free(struct scanner *scanner);
-
-struct sonde_error *keep_first_type(struct scanner *scanner, const struct type_key *key,
-				    die_ref die);
 
 /* Walks a unit only to find its scopes. */
 struct sonde_error *find_scopes(struct scanner *scanner, struct open_unit *unit);

@@ -1,7 +1,8 @@
 #include "dwarf/index/unit.h"
 
-#include <dwarf.h>
 #include <inttypes.h>
+
+enum { LARGEST_HEADER = 40 };
 
 struct dwarf_file dwarf_file_of(Elf *elf, const char *path)
 {
@@ -31,13 +32,11 @@ static bool is_types_section(uint64_t source)
 					     (source - SOURCE_FIRST_SPLIT) % 2 == SOURCE_TYPES;
 }
 
-static struct sonde_error *read_header(struct unit *unit)
+static struct sonde_error *read_header(struct unit *unit, struct cursor *cursor)
 {
-	struct cursor *cursor = &unit->bytes;
 	struct form_sizes *sizes = &unit->sizes;
 	uint8_t type = is_types_section(unit->start >> DIE_OFFSET_BITS) ? DW_UT_type : DW_UT_compile;
 
-	(void)read_initial_length(cursor, &sizes->offset);
 	sizes->version = cursor_u16(cursor);
 	if (sizes->version >= 5) {
 		type = cursor_u8(cursor);
@@ -51,7 +50,8 @@ static struct sonde_error *read_header(struct unit *unit)
 	if (type == DW_UT_type || type == DW_UT_split_type)
 		(void)cursor_bytes(cursor, sizeof(uint64_t) + sizes->offset);
 	unit->root = unit->start + cursor_offset(cursor);
-	if (cursor->overrun)
+	cursor_seek(&unit->bytes, cursor_offset(cursor));
+	if (cursor->overrun || unit->bytes.overrun)
 		return unit_damaged(unit, "is cut off");
 	if (sizes->version < 2 || sizes->version > 5)
 		return unit_damaged(unit, "is not of DWARF 2, 3, 4 or 5");
@@ -65,19 +65,20 @@ struct sonde_error *units_in(const struct dwarf_file *file, struct cursor sectio
 {
 	while (cursor_left(&section)) {
 		struct unit unit = { .start = die_ref_of(source, cursor_offset(&section)), .file = file };
-		struct cursor ahead = section;
-		uint64_t length = read_initial_length(&ahead, &unit.sizes.offset);
+		uint8_t copy[LARGEST_HEADER];
+		struct cursor header = cursor_over(copy, MIN(sizeof(copy), cursor_left(&section)));
 
-		(void)cursor_bytes(&ahead, length);
-		if (ahead.overrun)
+		elf_file_peek(file->origin, section.next, copy, cursor_left(&header));
+		uint64_t length = read_initial_length(&header, &unit.sizes.offset);
+		if (length > UINT32_MAX - LARGEST_HEADER)
+			return unit_damaged(&unit, "claims more than the limit of 4 GiB");
+		unit.bytes = cursor_slice(&section, cursor_offset(&header) + length);
+		if (header.overrun || section.overrun)
 			return unit_damaged(&unit, "is cut off");
-		unit.bytes = cursor_slice(&section, (uint64_t)(ahead.next - section.next));
 		/* Linkers may pad between units. */
 		if (!length)
 			continue;
-		if (length > UINT32_MAX)
-			return unit_damaged(&unit, "is over the limit of 4 GiB");
-		TRY(read_header(&unit));
+		TRY(read_header(&unit, &header));
 		if (cursor_left(&unit.bytes))
 			TRY(VEC_PUSH(units, unit));
 	}
@@ -153,6 +154,7 @@ struct sonde_error *unit_reader_open(struct unit_reader *reader, const struct un
 	if (root->abbreviation->role != ROLE_UNIT)
 		return unit_damaged(unit, "does not start with the DIE of a unit");
 	read_facts(reader, root);
+	find_shortcuts(reader);
 	return NULL;
 }
 
@@ -170,29 +172,25 @@ uint64_t read_table_entry(struct cursor section, uint64_t base, uint64_t index, 
 	return section.overrun ? UINT64_MAX : entry;
 }
 
-const char *die_string(const struct unit_reader *reader, const struct raw_die *die, enum slot slot)
+const char *string_of_form(const struct unit_reader *reader, uint16_t form, uint64_t value)
 {
 	const struct unit *unit = reader->unit;
 	const struct dwarf_file *file = unit->file;
 
-	if (!die_has(die, slot))
-		return NULL;
-	switch (die->forms[slot]) {
-	case DW_FORM_strp:
-		return string_at(&file->lines.str, die->values[slot]);
+	switch (form) {
 	case DW_FORM_line_strp:
-		return string_at(&file->lines.line_str, die->values[slot]);
+		return string_at(&file->lines.line_str, value);
 	case DW_FORM_string:
-		return string_at(&unit->bytes, die->values[slot]);
+		return string_at(&unit->bytes, value);
 	case DW_FORM_GNU_strp_alt:
-		return file->alternate ? string_at(&file->alternate->lines.str, die->values[slot]) :
+		return file->alternate ? string_at(&file->alternate->lines.str, value) :
 					 NULL;
 	case DW_FORM_strx:
 	case DW_FORM_strx1 ... DW_FORM_strx4:
 	case DW_FORM_GNU_str_index:
 		return string_at(&file->lines.str,
 				 read_table_entry(file->str_offsets, reader->facts.str_offsets_base,
-						  die->values[slot], unit->sizes.offset));
+						  value, unit->sizes.offset));
 	default:
 		return NULL;
 	}

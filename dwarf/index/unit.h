@@ -8,12 +8,15 @@
 #ifndef DWARF_INDEX_UNIT_H
 #define DWARF_INDEX_UNIT_H
 
+#include <dwarf.h>
+
 #include "dwarf/binary_parts.h"
 #include "dwarf/index/form.h"
 
 /* The debug sections of one file. */
 struct dwarf_file {
 	const char *path;
+	const struct elf_file *origin; /* NULL for a .dwo file, which libdw has opened */
 	struct cursor abbrev;
 	struct cursor addr;
 	struct cursor ranges;
@@ -98,21 +101,32 @@ enum slot {
 #define SLOT_BIT(slot) (UINT32_C(1) << (slot))
 
 struct step {
-	uint32_t skip; /* bytes before the value */
+	uint32_t skip;	   /* bytes before the value */
+	uint32_t position; /* of the value among the attributes, if their size is fixed */
+	uint64_t mask;	   /* of the value's bits, likewise */
 	uint16_t form;
 	uint8_t encoding;
 	uint8_t slot;
 	uint64_t implicit_value;
 };
 
+#define VARIABLE_SIZE UINT32_MAX
+
 struct abbreviation {
 	uint32_t first_step;
 	uint32_t step_count;
 	uint32_t final_skip;
+	uint32_t size; /* of the attributes; VARIABLE_SIZE unless it is fixed */
 	uint32_t present; /* a bit for each slot */
 	uint16_t tag;
 	uint8_t role;
 	bool has_children;
+};
+
+/* How to step over a DIE that has nothing for the index, by its first byte. */
+struct shortcut {
+	uint8_t size;	 /* 0 if there is no such way */
+	uint8_t sibling; /* where its DW_FORM_ref4 to the next sibling is; 0 without children */
 };
 
 struct unit_reader {
@@ -120,6 +134,7 @@ struct unit_reader {
 	struct unit_facts facts;
 	struct VEC_OF(struct abbreviation) abbreviations; /* by their codes */
 	struct VEC_OF(struct step) steps;
+	struct shortcut shortcuts[UINT8_MAX + 1];
 	/* It has references that libdw cannot follow without seeing the other units. */
 	bool refers_to_others;
 };
@@ -137,6 +152,9 @@ void unit_reader_free(struct unit_reader *reader);
 
 struct sonde_error *compile_abbreviations(struct unit_reader *reader);
 
+/* It needs the facts, and so comes after the root has been read. */
+void find_shortcuts(struct unit_reader *reader);
+
 struct sonde_error *unit_damaged(const struct unit *unit, const char *problem);
 
 /* NULL for a code that is not defined, as 0 never is. */
@@ -149,12 +167,57 @@ static inline const struct abbreviation *abbreviation_of(const struct unit_reade
 											NULL;
 }
 
+/* Steps over DIEs as long as they have shortcuts, as most do. */
+static inline __attribute__((always_inline)) void skip_inert_dies(const struct unit_reader *reader,
+								   struct cursor *cursor)
+{
+	enum { PREFETCH_DISTANCE = 2048, CACHE_LINE = 64 };
+
+	/* With this much left, any shortcut's bytes are there. */
+	while (cursor_left(cursor) > UINT8_MAX) {
+		struct shortcut shortcut = reader->shortcuts[*cursor->next];
+		uint32_t sibling;
+
+		/* The processor cannot foresee jumps from sibling to sibling. */
+		__builtin_prefetch((const void *)((uintptr_t)cursor->next + PREFETCH_DISTANCE));
+		__builtin_prefetch(
+			(const void *)((uintptr_t)cursor->next + PREFETCH_DISTANCE + CACHE_LINE));
+		if (!shortcut.size)
+			return;
+		memcpy(&sibling, cursor->next + shortcut.sibling, sizeof(sibling));
+		size_t least = cursor_offset(cursor) + shortcut.size;
+		size_t next = shortcut.sibling ? sibling : least;
+		if (next < least || next > (size_t)(cursor->end - cursor->start))
+			return;
+		cursor->next = cursor->start + next;
+	}
+}
+
+/* Without a branch for each form. There must be 8 more bytes after the attributes. */
+static inline void read_fixed_attributes(const struct unit_reader *reader, const uint8_t *bytes,
+					 struct raw_die *die)
+{
+	for (uint32_t i = 0; i < die->abbreviation->step_count; i++) {
+		const struct step *step = &reader->steps.items[die->abbreviation->first_step + i];
+		uint64_t value;
+
+		memcpy(&value, bytes + step->position, sizeof(value));
+		die->values[step->slot] = (value & step->mask) | step->implicit_value;
+		die->forms[step->slot] = step->form;
+	}
+}
+
 /* Reads what follows a DIE's code. */
 static inline __attribute__((always_inline)) void
 read_attributes(const struct unit_reader *reader, const struct abbreviation *abbreviation,
 		struct cursor *cursor, struct raw_die *die)
 {
 	die->abbreviation = abbreviation;
+	if ((uint64_t)abbreviation->size + sizeof(uint64_t) <= MIN(cursor_left(cursor), UINT32_MAX)) {
+		read_fixed_attributes(reader, cursor->next, die);
+		cursor->next += abbreviation->size;
+		return;
+	}
 	for (uint32_t i = 0; i < abbreviation->step_count; i++) {
 		const struct step *step = &reader->steps.items[abbreviation->first_step + i];
 		enum encoding encoding = step->encoding;
@@ -186,7 +249,19 @@ static inline uint64_t die_number(const struct raw_die *die, enum slot slot)
 {
 	return die_has(die, slot) ? die->values[slot] : 0;
 }
-const char *die_string(const struct unit_reader *reader, const struct raw_die *die, enum slot slot);
+
+const char *string_of_form(const struct unit_reader *reader, uint16_t form, uint64_t value);
+
+static inline const char *die_string(const struct unit_reader *reader, const struct raw_die *die,
+				     enum slot slot)
+{
+	if (!die_has(die, slot))
+		return NULL;
+	if (die->forms[slot] == DW_FORM_strp)
+		return string_at(&reader->unit->file->lines.str, die->values[slot]);
+	return string_of_form(reader, die->forms[slot], die->values[slot]);
+}
+
 die_ref die_reference(const struct unit_reader *reader, const struct raw_die *die, enum slot slot);
 uint64_t die_address(const struct unit_reader *reader, const struct raw_die *die, enum slot slot);
 

@@ -1,98 +1,115 @@
 /*
- * From what the scanners found to the stored tables. The numbers that the scanners gave out depend
- * on timing, so nothing here may go by them: all order comes from names and from DIEs.
+ * From what the scanners found to the stored tables. The numbers in the inventory depend on timing,
+ * so nothing here may go by them: all order comes from names and from DIEs.
+ *
+ * There are two rounds of tasks. Those of a round run at once, and write different tables.
  */
+#include "dwarf/fast_hash.h"
 #include "dwarf/index/build.h"
 #include "dwarf/index/format.h"
+#include "dwarf/sort.h"
 
+/* Of a function's copies, or a file's units. */
 struct tally {
 	uint32_t count;
 	uint32_t out_of_line_count;
-	/* Its place in its table, once that is known, and that of its next item in the other table. */
-	uint32_t place;
-	uint32_t next;
-	uint32_t last_unit; /* one more than the place of the last that listed a file */
+	uint32_t next; /* the place for the next of them in their table */
+	uint32_t last_unit; /* one more than the place of the last that listed the file */
+	uint32_t place;	    /* one more than its own in its table; 0 if it is left out */
 };
 
 struct index_writer {
 	struct index_scan *scan;
-	struct interner *strings; /* a string's value is its offset, once it is stored */
-	struct interner *functions;
+	const struct inventory *inventory;
 	struct tables_writer tables;
-	struct tally *function_tallies; /* by the functions' numbers */
+	/* By the inventory's numbers. */
+	struct tally *functions;
+	struct tally *files;
 	struct keyed_vec function_order;
-	struct keyed_vec map;
+	size_t copy_count;
+};
+
+/* A table of names and the map that follows it, while they are gathered. */
+struct name_list {
+	struct tables_writer *tables;
+	enum index_table table;
+	struct address_vec hashes;
 };
 
 #define FOR_EACH_FOUND(item, findings, array) \
-	for (size_t item##_place = (findings)->first.array; \
-	     item##_place < (findings)->end.array; item##_place++) \
-		for (__auto_type item = &(findings)->scanner->array.items[item##_place]; item; \
-		     item = NULL)
+	for (size_t item##_place = (findings)->first.array; item##_place < (findings)->end.array; \
+	     item##_place++) \
+		for (__auto_type(item) = &(findings)->scanner->array.items[item##_place]; (item); \
+		     (item) = NULL)
 
 static void index_writer_free(struct index_writer *writer)
 {
 	tables_writer_free(&writer->tables);
-	free(writer->function_tallies);
+	free(writer->functions);
+	free(writer->files);
 	vec_free(&writer->function_order);
-	vec_free(&writer->map);
 }
 
-static const char *string_of(const struct index_writer *writer, uint32_t number)
+static void name_list_free(struct name_list *list)
 {
-	return interned_key(writer->strings, number) ?: "";
+	vec_free(&list->hashes);
 }
 
-static uint32_t store_string(struct index_writer *writer, uint32_t number)
+static struct sonde_error *add_name(struct name_list *list, uint64_t hash, uint64_t value)
 {
-	if (!number)
-		return 0;
-	struct interned *string = &writer->strings->entries.items[number - 1];
-	if (!string->value)
-		string->value = tables_add_string(&writer->tables, string_of(writer, number));
-	return (uint32_t)string->value;
+	struct stored_name stored = { hash, value };
+
+	TABLE_ADD(list->tables, list->table, &stored);
+	return VEC_PUSH(&list->hashes, hash);
 }
 
-/* Orders as strcmp() does, as far as it goes. */
-static uint64_t prefix_of(const char *string)
+static struct sonde_error *finish_names(struct name_list *list)
 {
-	uint64_t prefix = 0;
-
-	memcpy(&prefix, string, strnlen(string, sizeof(prefix)));
-	return be64toh(prefix);
+	return tables_add_map(list->tables, list->table + 1, &list->hashes);
 }
 
-/* Room in a table that is filled out of order. */
-static void *allot(struct index_writer *writer, enum index_table table, size_t size)
+static const struct found_function *function_of(const struct inventory *inventory, uint64_t number)
 {
-	struct text *text = &writer->tables.tables[table];
-	char *room = text_reserve(text, size);
-
-	if (room)
-		text->length = size;
-	return room;
+	return &inventory->functions.items[number - 1];
 }
 
-/* ld points the DIEs of a COMDAT function that it drops at the copy that it keeps. */
-static struct sonde_error *write_bodies(struct index_writer *writer)
+static const char *name_of_function(uint64_t number, const void *inventory)
 {
-	AUTO(interner_free) struct interner seen = { 0 };
-	uint32_t count = 0;
+	return function_of(inventory, number)->name;
+}
 
-	VEC_FOR_EACH(findings, &writer->scan->findings) {
-		FOR_EACH_FOUND(body, findings, bodies) {
-			const uint64_t key[] = { body->address, body->function };
-			struct interned *entry = intern(&seen, key, sizeof(key));
+static const char *path_of_file(uint64_t number, const void *inventory)
+{
+	return number ? ((const struct inventory *)inventory)->files.items[number - 1] : "";
+}
 
-			TRY_ALLOC(entry);
-			body->is_repeat = entry->value++;
-			if (body->is_repeat)
-				continue;
-			body->place = count++;
-			TABLE_ADD(&writer->tables, BODY_TABLE, &body->die);
-		}
-	}
-	return NULL;
+static int compare_files(uint64_t a, uint64_t b, const void *inventory)
+{
+	return strcmp(path_of_file(a, inventory), path_of_file(b, inventory));
+}
+
+static int compare_functions(uint64_t a, uint64_t b, const void *context)
+{
+	const struct inventory *inventory = context;
+	const struct found_function *left = function_of(inventory, a), *right = function_of(inventory, b);
+	const struct key *keys = inventory->function_keys.keys.items;
+
+	return strcmp(left->name, right->name)			   ?:
+	       strcmp(left->qualified_name, right->qualified_name) ?:
+	       compare_files(left->file, right->file, inventory)	   ?:
+	       COMPARE(left->line, right->line)			   ?:
+	       COMPARE(keys[a - 1].second, keys[b - 1].second);
+}
+
+static struct sonde_error *order_functions(void *context)
+{
+	struct index_writer *writer = context;
+	struct keyed_vec *order = &writer->function_order;
+
+	TRY(VEC_RESERVE(order, writer->inventory->functions.count));
+	for (; order->count < writer->inventory->functions.count; order->count++)
+		order->items[order->count].value = order->count + 1;
+	return sort_by_string(order, name_of_function, compare_functions, writer->inventory);
 }
 
 /* Counts the copies of each function if stored is NULL; else puts them in their places. */
@@ -105,7 +122,7 @@ static void distribute_copies(struct index_writer *writer, struct stored_copy *s
 
 		FOR_EACH_FOUND(copy, findings, copies) {
 			const struct found_body *body = &findings->scanner->bodies.items[copy->body];
-			struct tally *tally = &writer->function_tallies[copy->function];
+			struct tally *tally = &writer->functions[copy->function];
 			uint64_t distance = scan->units.items[i].start + copy->offset - body->die;
 
 			if (!copy->function || body->is_repeat)
@@ -121,154 +138,35 @@ static void distribute_copies(struct index_writer *writer, struct stored_copy *s
 	}
 }
 
-static const struct function_key *key_of(const struct index_writer *writer, uint64_t function)
+/* ld points the DIEs of a COMDAT function that it drops at the copy that it keeps. */
+static struct sonde_error *write_bodies(void *context)
 {
-	return interned_key(writer->functions, (uint32_t)function);
-}
+	struct index_writer *writer = context;
+	AUTO(key_set_free) struct key_set seen = { 0 };
 
-static int compare_numbered(const struct index_writer *writer, uint32_t a, uint32_t b)
-{
-	return a == b ? 0 : strcmp(string_of(writer, a), string_of(writer, b)) ?: a ? 1 : -1;
-}
+	VEC_FOR_EACH(findings, &writer->scan->findings) {
+		FOR_EACH_FOUND(body, findings, bodies) {
+			uint32_t number;
+			bool is_new;
 
-static int compare_functions(uint64_t a, uint64_t b, const void *writer)
-{
-	const struct function_key *left = key_of(writer, a), *right = key_of(writer, b);
-
-	return compare_numbered(writer, left->name, right->name)		     ?:
-	       compare_numbered(writer, left->qualified_name, right->qualified_name) ?:
-	       compare_numbered(writer, left->file, right->file)		     ?:
-	       COMPARE(left->line, right->line)					     ?:
-	       compare_numbered(writer, left->linkage_name, right->linkage_name);
-}
-
-static struct sonde_error *write_functions(struct index_writer *writer)
-{
-	size_t copy_count = 0;
-	uint32_t place = 0;
-
+			TRY(key_set_add(&seen, (struct key){ body->address, body->function }, &number,
+					&is_new));
+			body->is_repeat = !is_new;
+			body->place = number - 1;
+			if (is_new)
+				TABLE_ADD(&writer->tables, BODY_TABLE, &body->die);
+		}
+	}
 	distribute_copies(writer, NULL);
-	for (size_t i = 1; i <= writer->functions->entries.count; i++)
-		if (writer->function_tallies[i].count)
-			TRY(VEC_PUSH(&writer->function_order,
-				     (struct keyed){ prefix_of(string_of(writer, key_of(writer, i)->name)), i }));
-	TRY(sort_by_key_then(&writer->function_order, compare_functions, writer));
-	VEC_FOR_EACH(entry, &writer->function_order) {
-		const struct function_key *key = key_of(writer, entry->value);
-		struct tally *tally = &writer->function_tallies[entry->value];
-		struct stored_function stored = {
-			.line = key->line,
-			.first_copy = (uint32_t)copy_count,
-			.out_of_line_count = tally->out_of_line_count,
-			.inlined_count = tally->count - tally->out_of_line_count,
-		};
-
-		stored.name = store_string(writer, key->name);
-		stored.qualified_name = store_string(writer, key->qualified_name);
-		stored.linkage_name = store_string(writer, key->linkage_name);
-		stored.file = store_string(writer, key->file);
-		TABLE_ADD(&writer->tables, FUNCTION_TABLE, &stored);
-		tally->place = place++;
-		tally->next = stored.first_copy;
-		copy_count += tally->count;
-	}
-	struct stored_copy *copies = allot(writer, COPY_TABLE, copy_count * sizeof(*copies));
-	TRY_ALLOC(copies);
-	distribute_copies(writer, copies);
 	return NULL;
-}
-
-/* Adds to a table of names, and to the map that is being gathered for it. */
-static struct sonde_error *add_name(struct index_writer *writer, enum index_table table,
-				    uint32_t name, uint64_t value)
-{
-	const char *string = string_of(writer, name);
-	size_t length = strlen(string);
-	size_t plain_length = table == FUNCTION_NAME_TABLE ? plain_name_length(string) : length;
-	struct stored_name stored = { store_string(writer, name), (uint32_t)length, value };
-
-	for (;; stored.length = (uint32_t)plain_length) {
-		TABLE_ADD(&writer->tables, table, &stored);
-		TRY(map_add(&writer->map, string, stored.length, writer->map.count));
-		if (stored.length == plain_length)
-			return NULL;
-	}
-}
-
-static struct sonde_error *finish_map(struct index_writer *writer, enum index_table table)
-{
-	TRY(tables_add_map(&writer->tables, table, &writer->map));
-	writer->map.count = 0;
-	return NULL;
-}
-
-static int compare_by_string(uint64_t a, uint64_t b, const void *writer)
-{
-	return compare_numbered(writer, (uint32_t)a, (uint32_t)b);
-}
-
-static struct sonde_error *add_aliases(struct index_writer *writer)
-{
-	const struct interner *aliases = &writer->scan->scanners[0].aliases;
-	AUTO_VEC struct keyed_vec order = { 0 };
-
-	for (uint32_t i = 1; i <= aliases->entries.count; i++) {
-		const struct alias_key *alias = interned_key(aliases, i);
-		const struct tally *tally = &writer->function_tallies[alias->function];
-
-		if (tally->count)
-			TRY(VEC_PUSH(&order, (struct keyed){ tally->place, alias->name }));
-	}
-	TRY(sort_by_key_then(&order, compare_by_string, writer));
-	VEC_FOR_EACH(alias, &order)
-		TRY(add_name(writer, FUNCTION_NAME_TABLE, (uint32_t)alias->value, alias->key));
-	return NULL;
-}
-
-static struct sonde_error *write_function_names(struct index_writer *writer)
-{
-	VEC_FOR_EACH(entry, &writer->function_order) {
-		const struct function_key *key = key_of(writer, entry->value);
-		uint32_t place = writer->function_tallies[entry->value].place;
-
-		TRY(add_name(writer, FUNCTION_NAME_TABLE, key->name, place));
-		if (key->linkage_name && key->linkage_name != key->name)
-			TRY(add_name(writer, FUNCTION_NAME_TABLE, key->linkage_name, place));
-	}
-	TRY(add_aliases(writer));
-	return finish_map(writer, FUNCTION_MAP);
-}
-
-static struct sonde_error *write_globals(struct index_writer *writer)
-{
-	VEC_FOR_EACH(findings, &writer->scan->findings)
-		FOR_EACH_FOUND(global, findings, globals)
-			TRY(add_name(writer, GLOBAL_TABLE, global->name, global->die));
-	return finish_map(writer, GLOBAL_MAP);
-}
-
-static struct sonde_error *write_types(struct index_writer *writer)
-{
-	const struct interner *types = &writer->scan->scanners[0].types;
-	AUTO_VEC struct keyed_vec order = { 0 };
-
-	VEC_FOR_EACH(type, &types->entries) {
-		const struct type_key *key = interned_key(types, interned_number(types, type));
-
-		TRY(VEC_PUSH(&order, (struct keyed){ type->value, key->name }));
-	}
-	TRY(sort_by_key(&order));
-	VEC_FOR_EACH(type, &order)
-		TRY(add_name(writer, TYPE_TABLE, (uint32_t)type->value, type->key));
-	return finish_map(writer, TYPE_MAP);
 }
 
 /* Counts the units of each file if stored is NULL; else puts them in their places. */
-static void distribute_units(const struct index_scan *scan, struct tally *tallies, uint32_t *stored)
+static void distribute_units(struct index_writer *writer, uint32_t *stored)
 {
-	for (uint32_t i = 0; i < scan->units.count; i++) {
-		FOR_EACH_FOUND(file, &scan->findings.items[i], files) {
-			struct tally *tally = &tallies[*file];
+	for (uint32_t i = 0; i < writer->scan->units.count; i++) {
+		FOR_EACH_FOUND(file, &writer->scan->findings.items[i], files) {
+			struct tally *tally = &writer->files[*file];
 
 			if (tally->last_unit == i + 1)
 				continue;
@@ -281,35 +179,162 @@ static void distribute_units(const struct index_scan *scan, struct tally *tallie
 	}
 }
 
-static struct sonde_error *write_files(struct index_writer *writer)
+static struct sonde_error *write_files(void *context)
 {
-	size_t string_count = writer->strings->entries.count;
-	AUTO_FREE struct tally *tallies = calloc(string_count + 1, sizeof(*tallies));
+	struct index_writer *writer = context;
 	AUTO_VEC struct keyed_vec order = { 0 };
+	uint32_t place = 0;
 	size_t unit_count = 0;
 
-	TRY_ALLOC(tallies);
-	distribute_units(writer->scan, tallies, NULL);
+	distribute_units(writer, NULL);
 	/* A function's file need not be in the line table of any unit with code. */
-	VEC_FOR_EACH(entry, &writer->function_order)
-		tallies[key_of(writer, entry->value)->file].last_unit = UINT32_MAX;
-	for (uint32_t i = 1; i <= string_count; i++)
-		if (tallies[i].last_unit)
-			TRY(VEC_PUSH(&order, (struct keyed){ prefix_of(string_of(writer, i)), i }));
-	TRY(sort_by_key_then(&order, compare_by_string, writer));
+	VEC_FOR_EACH(function, &writer->inventory->functions)
+		writer->files[function->file].last_unit = UINT32_MAX;
+	for (size_t i = 1; i <= writer->inventory->files.count; i++)
+		if (writer->files[i].last_unit)
+			TRY(VEC_PUSH(&order, (struct keyed){ .value = i }));
+	TRY(sort_by_string(&order, path_of_file, compare_files, writer->inventory));
 	VEC_FOR_EACH(entry, &order) {
-		struct tally *tally = &tallies[entry->value];
-		struct stored_file stored = { store_string(writer, (uint32_t)entry->value),
-					      (uint32_t)unit_count, tally->count };
+		struct tally *tally = &writer->files[entry->value];
+		struct stored_file stored = {
+			tables_add_string(&writer->tables, path_of_file(entry->value, writer->inventory)),
+			(uint32_t)unit_count,
+			tally->count,
+		};
 
 		TABLE_ADD(&writer->tables, FILE_TABLE, &stored);
-		*tally = (struct tally){ .next = stored.first_unit };
+		*tally = (struct tally){ .next = stored.first_unit, .place = ++place };
 		unit_count += stored.unit_count;
 	}
-	uint32_t *units = allot(writer, FILE_UNIT_TABLE, unit_count * sizeof(*units));
+	uint32_t *units = tables_allot(&writer->tables, FILE_UNIT_TABLE, unit_count * sizeof(*units));
 	TRY_ALLOC(units);
-	distribute_units(writer->scan, tallies, units);
+	distribute_units(writer, units);
 	return NULL;
+}
+
+/* Between the rounds: leaves out the functions whose copies were all repeats, and places the rest. */
+static void place_functions(struct index_writer *writer)
+{
+	struct keyed_vec *order = &writer->function_order;
+	uint32_t kept = 0;
+
+	VEC_FOR_EACH(entry, order) {
+		struct tally *tally = &writer->functions[entry->value];
+
+		if (!tally->count)
+			continue;
+		order->items[kept++] = *entry;
+		tally->place = kept;
+		tally->next = (uint32_t)writer->copy_count;
+		writer->copy_count += tally->count;
+	}
+	order->count = kept;
+}
+
+static struct sonde_error *write_copies(void *context)
+{
+	struct index_writer *writer = context;
+	struct stored_copy *copies =
+		tables_allot(&writer->tables, COPY_TABLE, writer->copy_count * sizeof(*copies));
+
+	TRY_ALLOC(copies);
+	distribute_copies(writer, copies);
+	return NULL;
+}
+
+static struct sonde_error *add_function_names(struct name_list *names,
+					      const struct found_function *function, uint32_t place)
+{
+	size_t length = strlen(function->name), plain_length = plain_name_length(function->name);
+
+	TRY(add_name(names, fast_hash(function->name, length), place));
+	if (plain_length < length)
+		TRY(add_name(names, fast_hash(function->name, plain_length), place));
+	return function->linkage_name ? add_name(names, hash_string(function->linkage_name), place) :
+					NULL;
+}
+
+static int compare_values(uint64_t a, uint64_t b, const void *context)
+{
+	(void)context;
+	return COMPARE(a, b);
+}
+
+static struct sonde_error *add_aliases(const struct index_writer *writer, struct name_list *names)
+{
+	AUTO_VEC struct keyed_vec order = { 0 };
+
+	VEC_FOR_EACH(alias, &writer->inventory->aliases) {
+		uint32_t place = writer->functions[alias->function].place;
+
+		if (place)
+			TRY(VEC_PUSH(&order, (struct keyed){ place - 1, hash_string(alias->name) }));
+	}
+	TRY(sort_by_key_then(&order, compare_values, NULL));
+	VEC_FOR_EACH(alias, &order)
+		TRY(add_name(names, alias->value, alias->key));
+	return NULL;
+}
+
+static struct sonde_error *write_functions(void *context)
+{
+	struct index_writer *writer = context;
+	struct tables_writer *tables = &writer->tables;
+	AUTO(name_list_free) struct name_list names = { .tables = tables,
+							.table = FUNCTION_NAME_TABLE };
+	struct stored_function stored = { 0 };
+	const char *previous_name = NULL;
+
+	VEC_FOR_EACH(entry, &writer->function_order) {
+		const struct found_function *function = function_of(writer->inventory, entry->value);
+		const struct tally *tally = &writer->functions[entry->value];
+
+		if (!string_equals(function->name, previous_name))
+			stored.name = tables_add_string(tables, function->name);
+		stored.qualified_name = function->qualified_name == function->name ?
+						stored.name :
+						tables_add_string(tables, function->qualified_name);
+		stored.linkage_name = tables_add_string(tables, function->linkage_name);
+		stored.file = writer->files[function->file].place;
+		stored.line = function->line;
+		stored.first_copy += stored.out_of_line_count + stored.inlined_count;
+		stored.out_of_line_count = tally->out_of_line_count;
+		stored.inlined_count = tally->count - tally->out_of_line_count;
+		TABLE_ADD(tables, FUNCTION_TABLE, &stored);
+		TRY(add_function_names(&names, function, tally->place - 1));
+		previous_name = function->name;
+	}
+	TRY(add_aliases(writer, &names));
+	return finish_names(&names);
+}
+
+static struct sonde_error *write_globals(void *context)
+{
+	struct index_writer *writer = context;
+	AUTO(name_list_free) struct name_list names = { .tables = &writer->tables,
+							.table = GLOBAL_TABLE };
+
+	VEC_FOR_EACH(findings, &writer->scan->findings)
+		FOR_EACH_FOUND(global, findings, globals)
+			TRY(add_name(&names, global->name_hash, global->die));
+	return finish_names(&names);
+}
+
+static struct sonde_error *write_types(void *context)
+{
+	struct index_writer *writer = context;
+	const struct inventory *inventory = writer->inventory;
+	AUTO(name_list_free) struct name_list names = { .tables = &writer->tables,
+							.table = TYPE_TABLE };
+	AUTO_VEC struct keyed_vec order = { 0 };
+
+	for (size_t i = 0; i < inventory->types.count; i++)
+		TRY(VEC_PUSH(&order, (struct keyed){ inventory->types.items[i],
+						     inventory->type_keys.keys.items[i].first }));
+	TRY(sort_by_key(&order));
+	VEC_FOR_EACH(type, &order)
+		TRY(add_name(&names, type->value, type->key));
+	return finish_names(&names);
 }
 
 struct stored_range_vec VEC_OF(struct stored_range);
@@ -336,8 +361,9 @@ static struct sonde_error *write_ranges(struct index_writer *writer,
 	return NULL;
 }
 
-static struct sonde_error *write_units(struct index_writer *writer)
+static struct sonde_error *write_units(void *context)
 {
+	struct index_writer *writer = context;
 	const struct index_scan *scan = writer->scan;
 	AUTO_VEC struct stored_range_vec ranges = { 0 };
 	struct stored_summary summary = {
@@ -364,20 +390,21 @@ static struct sonde_error *write_units(struct index_writer *writer)
 
 struct sonde_error *index_write(struct index_scan *scan, struct text *bytes)
 {
+	static parallel_task *const first_round[] = { order_functions, write_bodies, write_files };
+	static parallel_task *const second_round[] = { write_functions, write_copies, write_globals,
+						       write_types, write_units };
+	const struct inventory *inventory = &scan->scanners[0].inventory;
 	AUTO(index_writer_free) struct index_writer writer = {
 		.scan = scan,
-		.strings = &scan->scanners[0].strings,
-		.functions = &scan->scanners[0].functions,
+		.inventory = inventory,
+		.functions = calloc(inventory->functions.count + 1, sizeof(struct tally)),
+		.files = calloc(inventory->files.count + 1, sizeof(struct tally)),
 	};
+	uint64_t size = inventory->functions.count * (sizeof(struct found_function) * 4);
 
-	writer.function_tallies = calloc(writer.functions->entries.count + 1, sizeof(struct tally));
-	TRY_ALLOC(writer.function_tallies);
-	TRY(write_bodies(&writer));
-	TRY(write_functions(&writer));
-	TRY(write_function_names(&writer));
-	TRY(write_files(&writer));
-	TRY(write_globals(&writer));
-	TRY(write_types(&writer));
-	TRY(write_units(&writer));
+	TRY_ALLOC(writer.functions && writer.files);
+	TRY(parallel_tasks(first_round, ARRAY_SIZE(first_round), &writer, size));
+	place_functions(&writer);
+	TRY(parallel_tasks(second_round, ARRAY_SIZE(second_round), &writer, size));
 	return tables_finish(&writer.tables, bytes);
 }

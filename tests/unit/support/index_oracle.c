@@ -5,7 +5,8 @@
 #include <inttypes.h>
 
 #include "dwarf/binary_parts.h"
-#include "dwarf/index/interner.h"
+#include "dwarf/fast_hash.h"
+#include "dwarf/index/key_set.h"
 
 /* Every copy is compared. Types and files, which all units repeat, are compared in a sample. */
 enum { UNITS_CHECKED_IN_FULL = 50, SAMPLED_UNITS = 64 };
@@ -20,8 +21,8 @@ struct oracle {
 	struct binary *binary;
 	struct oracle_counts *counts;
 	struct VEC_OF(struct known_copy) copies; /* the index's, by DIE */
-	struct interner bodies;
-	struct interner imported;
+	struct key_set bodies;
+	struct key_set imported;
 	uint64_t source;
 	die_ref unit;
 	bool is_thorough;
@@ -32,8 +33,8 @@ DEFINE_AUTO_POINTER(Dwfl, dwfl_end)
 static void oracle_free(struct oracle *oracle)
 {
 	vec_free(&oracle->copies);
-	interner_free(&oracle->bodies);
-	interner_free(&oracle->imported);
+	key_set_free(&oracle->bodies);
+	key_set_free(&oracle->imported);
 }
 
 static die_ref ref_of(const struct oracle *oracle, Dwarf_Die *die)
@@ -191,17 +192,19 @@ static struct sonde_error *check_body(struct oracle *oracle, Dwarf_Die *die, die
 {
 	AUTO_TEXT struct text key = { 0 };
 	uint64_t address = live_address(oracle, die);
+	uint32_t number;
+	bool is_new;
 	int line = 0;
 
 	*body = 0;
 	if (!address)
 		return NULL;
 	(void)dwarf_decl_line(die, &line);
-	text_printf(&key, "%" PRIx64 " %s %s %d", address, dwarf_diename(die) ?: "",
+	text_printf(&key, "%s %s %d", dwarf_diename(die) ?: "",
 		    linkage_name_of(die) ?: "", line);
-	struct interned *seen = intern(&oracle->bodies, key.bytes, key.length);
-	TRY_ALLOC(seen);
-	if (seen->value++)
+	TRY(key_set_add(&oracle->bodies, (struct key){ address, hash_string(text_string(&key)) },
+			&number, &is_new));
+	if (!is_new)
 		return NULL;
 	*body = ref_of(oracle, die);
 	die_ref unit = oracle->unit;
@@ -253,14 +256,15 @@ static struct sonde_error *check_import(struct oracle *oracle, Dwarf_Die *die)
 	Dwarf_Attribute attribute;
 	Dwarf_Die unit;
 	uint64_t source = oracle->source;
+	uint32_t number;
+	bool is_new;
 
 	if (!dwarf_formref_die(dwarf_attr(die, DW_AT_import, &attribute), &unit))
 		return differs(oracle, die, "imports what libdw cannot find");
 	if (source != SOURCE_ALTERNATE && dwarf_whatform(&attribute) != DW_FORM_GNU_ref_alt)
 		return NULL;
-	struct interned *seen = intern(&oracle->imported, &unit.addr, sizeof(unit.addr));
-	TRY_ALLOC(seen);
-	if (seen->value++)
+	TRY(key_set_add(&oracle->imported, (struct key){ (uintptr_t)unit.addr, 0 }, &number, &is_new));
+	if (!is_new)
 		return NULL;
 	oracle->source = SOURCE_ALTERNATE;
 	TRY(check_children(oracle, &unit, 0, false));
