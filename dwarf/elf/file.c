@@ -342,7 +342,6 @@ struct elf_symbols elf_symbols_of(const struct elf_file *file, const struct elf_
 
 bool elf_symbol_get(const struct elf_symbols *symbols, size_t number, struct elf_symbol *symbol)
 {
-	struct cursor names = symbols->names;
 	Elf32_Word section;
 
 	if (number >= symbols->count || !gelf_getsymshndx(symbols->entries, symbols->section_numbers,
@@ -353,7 +352,6 @@ bool elf_symbol_get(const struct elf_symbols *symbols, size_t number, struct elf
 	symbol->section = elf_section_numbered(symbols->file, section);
 	if (symbol->section && symbols->file->header.e_type == ET_REL)
 		symbol->entry.st_value += symbol->section->header.sh_addr;
-	cursor_seek(&names, symbol->entry.st_name);
-	symbol->name = cursor_string(&names);
+	symbol->name = string_at(&symbols->names, symbol->entry.st_name) ?: "";
 	return true;
 }

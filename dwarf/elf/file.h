@@ -70,6 +70,18 @@ static inline struct cursor cursor_over_data(const Elf_Data *data)
 	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
 }
 
+/* NULL unless a terminated string starts there. */
+static inline const char *string_at(const struct cursor *section, uint64_t offset)
+{
+	size_t size = (size_t)(section->end - section->start);
+
+	/* A section of strings ends with a terminator, which saves looking at the string itself. */
+	if (offset >= size ||
+	    (section->end[-1] && !memchr(section->start + offset, '\0', size - offset)))
+		return NULL;
+	return (const char *)section->start + offset;
+}
+
 /* As they are in the file; empty for a NULL section, and for one without contents. */
 struct cursor elf_section_bytes(const struct elf_section *section);
 

@@ -118,62 +118,60 @@ static bool can_leave_unit(uint64_t form)
 	return form == DW_FORM_ref_addr || form == DW_FORM_ref_sig8 || form == DW_FORM_indirect;
 }
 
-static struct sonde_error *add_step(struct unit_reader *reader, struct abbreviation *abbreviation,
-				    struct step step)
+/* Returns what is wrong with the abbreviation, or NULL. */
+static inline const char *compile_attributes(struct cursor *cursor, struct form_sizes sizes,
+					     struct abbreviation *abbreviation, struct step steps[static MAX_ATTRIBUTES])
 {
-	step.skip = abbreviation->final_skip;
-	step.position = abbreviation->size;
-	step.mask = step.encoding <= ENCODING_8 ? low_bits(UINT64_MAX, step.encoding * 8U) : 0;
-	abbreviation->step_count++;
-	abbreviation->final_skip = 0;
-	return VEC_PUSH(&reader->steps, step);
-}
-
-static struct sonde_error *compile_attributes(struct unit_reader *reader, struct cursor *cursor,
-					      struct abbreviation *abbreviation)
-{
-	uint32_t wanted = slots_to_read(abbreviation->role);
+	uint32_t wanted = slots_to_read(abbreviation->role), present = 0, skip = 0, position = 0;
+	uint32_t step_count = 0;
 	bool is_fixed = true;
 
-	for (size_t count = 0; count < MAX_ATTRIBUTES; count++) {
+	for (size_t count = 0;; count++) {
 		uint64_t attribute = read_uleb(cursor), form = read_uleb(cursor);
 
-		if (!attribute && !form) {
-			abbreviation->size = is_fixed ? abbreviation->size : VARIABLE_SIZE;
-			return NULL;
-		}
+		if (!attribute && !form)
+			break;
+		enum encoding encoding = encoding_of_form(form, sizes);
+		if (encoding == ENCODING_UNKNOWN || count == MAX_ATTRIBUTES)
+			return "has an attribute of an unknown form, or too many in one DIE";
 		enum slot slot = slot_of(attribute);
-		enum encoding encoding = encoding_of_form(form, reader->unit->sizes);
 		uint32_t size = encoding <= ENCODING_16 ? encoding : 0;
+		bool is_wanted = wanted & SLOT_BIT(slot);
 		bool varies = encoding > ENCODING_16 && encoding != ENCODING_IMPLICIT;
-		struct step step = {
+
+		/* Written in any case and kept if needed, as a branch on that cannot be predicted. */
+		steps[step_count] = (struct step){
+			.skip = skip,
+			.position = position,
+			.mask = low_bits(UINT64_MAX, size * 8),
 			.form = (uint16_t)form,
 			.encoding = (uint8_t)encoding,
-			.slot = wanted & SLOT_BIT(slot) ? (uint8_t)slot : SLOT_IGNORED,
+			.slot = is_wanted ? (uint8_t)slot : SLOT_IGNORED,
 			.implicit_value =
 				encoding == ENCODING_IMPLICIT ? (uint64_t)cursor_sleb128(cursor) : 0,
 		};
-		if (encoding == ENCODING_UNKNOWN)
-			return unit_damaged(reader->unit, "has an attribute of an unknown form");
-		reader->refers_to_others |= can_leave_unit(form);
-		abbreviation->present |= SLOT_BIT(slot) & (wanted | SLOTS_WITHOUT_VALUES);
+		step_count += is_wanted | varies;
+		skip = is_wanted | varies ? 0 : skip + size;
+		position += size;
+		present |= SLOT_BIT(slot);
 		is_fixed &= !varies;
-		if (step.slot != SLOT_IGNORED || varies)
-			TRY(add_step(reader, abbreviation, step));
-		else
-			abbreviation->final_skip += size;
-		abbreviation->size += size;
+		abbreviation->can_leave_unit |= can_leave_unit(form);
 	}
-	return unit_damaged(reader->unit, "has a DIE with too many attributes");
+	abbreviation->step_count = step_count;
+	abbreviation->final_skip = skip;
+	abbreviation->size = is_fixed ? position : VARIABLE_SIZE;
+	abbreviation->present = present & (wanted | SLOTS_WITHOUT_VALUES);
+	return NULL;
 }
 
 struct sonde_error *compile_abbreviations(struct unit_reader *reader)
 {
-	struct cursor cursor = reader->unit->file->abbrev;
+	const struct unit *unit = reader->unit;
+	struct cursor cursor = unit->file->abbrev;
 
 	reader->abbreviations.count = reader->steps.count = 0;
 	reader->refers_to_others = false;
-	cursor_seek(&cursor, reader->unit->abbreviations);
+	cursor_seek(&cursor, unit->abbreviations);
 	for (uint64_t code; (code = read_uleb(&cursor));) {
 		uint64_t tag = read_uleb(&cursor);
 		struct abbreviation abbreviation = {
@@ -182,14 +180,19 @@ struct sonde_error *compile_abbreviations(struct unit_reader *reader)
 			.role = (uint8_t)role_of(tag),
 			.has_children = cursor_u8(&cursor),
 		};
+		struct step steps[MAX_ATTRIBUTES];
+		const char *problem = compile_attributes(&cursor, unit->sizes, &abbreviation, steps);
 
-		if (code > MAX_ABBREVIATION_CODE)
-			return unit_damaged(reader->unit, "has too many abbreviations");
-		TRY(compile_attributes(reader, &cursor, &abbreviation));
+		if (problem || code > MAX_ABBREVIATION_CODE)
+			return unit_damaged(unit, problem ?: "has too many abbreviations");
+		TRY(VEC_RESERVE(&reader->steps, abbreviation.step_count));
+		for (uint32_t i = 0; i < abbreviation.step_count; i++)
+			reader->steps.items[reader->steps.count++] = steps[i];
 		while (reader->abbreviations.count <= code)
 			TRY(VEC_PUSH(&reader->abbreviations,
 				     (struct abbreviation){ .role = ROLE_UNDEFINED }));
 		reader->abbreviations.items[code] = abbreviation;
+		reader->refers_to_others |= abbreviation.can_leave_unit;
 	}
 	return NULL;
 }

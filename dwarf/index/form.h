@@ -159,16 +159,4 @@ static inline uint64_t read_initial_length(struct cursor *cursor, uint8_t *offse
 	return length == UINT32_MAX ? cursor_u64(cursor) : length;
 }
 
-/* NULL unless a terminated string starts there. */
-static inline const char *string_at(const struct cursor *section, uint64_t offset)
-{
-	size_t size = (size_t)(section->end - section->start);
-
-	/* A section of strings ends with a terminator, which saves looking at the string itself. */
-	if (offset >= size ||
-	    (section->end[-1] && !memchr(section->start + offset, '\0', size - offset)))
-		return NULL;
-	return (const char *)section->start + offset;
-}
-
 #endif

@@ -121,25 +121,30 @@ struct sonde_error *find_name(struct scanner *scanner, die_ref die, const char *
 	return NULL;
 }
 
-/* The path of a file is built only if no recent unit has had the same name in the same folder. */
+/* Before DWARF 5, each line table has its own copies of the names. */
+static uint64_t identity_of(const struct line_header *header, const char *name)
+{
+	return header->version >= 5 ? (uintptr_t)name : hash_string(name);
+}
+
 static struct sonde_error *number_file(struct scanner *scanner, const struct line_file *file,
 				       uint32_t *number)
 {
 	const struct address_vec *folders = &scanner->folder_hashes;
-	struct key key = { file->directory < folders->count ? folders->items[file->directory] : 0,
-			   hash_string(file->name) };
-	struct recent_file *recent = &scanner->recent->files[mix_key(key) % RECENT_FILES];
+	uint64_t folder = file->directory < folders->count ? folders->items[file->directory] : 0;
+	uint64_t hash = mix_key((struct key){ folder, identity_of(&scanner->line_header, file->name) });
+	struct sighting *recent = &scanner->recent->files[hash % RECENT_FILES];
 	struct text *path = &scanner->scratch;
 
-	if (!key.first || memcmp(&recent->key, &key, sizeof(key))) {
+	if (!folder || recent->hash != hash) {
 		line_header_directory(&scanner->line_header, file->directory, path);
 		path_walk(path, file->name);
 		TRY(text_check(path));
 		TRY(inventory_add_file(&scanner->inventory, text_string(path), &scanner->arena,
-				     &recent->file));
-		recent->key = key;
+				     &recent->number));
+		recent->hash = hash;
 	}
-	*number = recent->file;
+	*number = recent->number;
 	return NULL;
 }
 
@@ -154,11 +159,11 @@ struct sonde_error *load_files(struct scanner *scanner, struct open_unit *unit)
 	TRY(error_within(line_header_read(&facts->linked_file->lines, facts->lines,
 					  facts->compile_directory, header),
 			 "%s", facts->linked_file->path));
-	uint64_t own = hash_string(line_header_own_directory(header));
+	uint64_t own = identity_of(header, line_header_own_directory(header));
 	scanner->folder_hashes.count = 0;
 	VEC_FOR_EACH(folder, &header->directories)
 		TRY(VEC_PUSH(&scanner->folder_hashes,
-			     mix_key((struct key){ **folder == '/' ? 0 : own, hash_string(*folder) })));
+			     mix_key((struct key){ **folder == '/' ? 0 : own, identity_of(header, *folder) })));
 	VEC_FOR_EACH(file, &header->files) {
 		uint32_t number = 0;
 
@@ -272,12 +277,12 @@ static struct sonde_error *number_function(struct scanner *scanner, die_ref die,
 
 struct sonde_error *find_function(struct scanner *scanner, die_ref die, uint32_t *function)
 {
-	struct recent_origin *recent = &scanner->recent->origins[die % RECENT_ORIGINS];
+	struct sighting *recent = &scanner->recent->origins[die % RECENT_ORIGINS];
 
-	if (recent->die != die) {
-		TRY(number_function(scanner, die, &recent->function));
-		recent->die = die;
+	if (recent->hash != die) {
+		TRY(number_function(scanner, die, &recent->number));
+		recent->hash = die;
 	}
-	*function = recent->function;
+	*function = recent->number;
 	return NULL;
 }

@@ -1,8 +1,7 @@
 /* Walking one unit. */
 #include "dwarf/index/scan.h"
 
-#include <dwarf.h>
-
+#include "base/hash.h"
 #include "dwarf/fast_hash.h"
 
 /* What a DIE's children inherit. */
@@ -107,8 +106,12 @@ static inline struct sonde_error *note_type(struct walk *walk, const struct fram
 		die_number(die, SLOT_LINE) << 32 | frame->scope_hash,
 		die_number(die, SLOT_BYTE_SIZE) << 16 | die->abbreviation->tag,
 	});
-	uint64_t sighting = mix_key((struct key){ (uintptr_t)name, details + file });
-	uint64_t *recent = &scanner->recent->types[sighting % RECENT_TYPES];
+	/* Short names are in the DIE itself. A typedef often has the name of a struct. */
+	uint64_t identity = die->forms[SLOT_NAME] == DW_FORM_string ? hash_bytes(name, strlen(name)) :
+								      (uintptr_t)name;
+	uint64_t sighting = mix_key((struct key){ identity, details + file });
+	uint64_t *recent =
+		&scanner->recent->types[place_of_name(identity) ^ (die->abbreviation->role == ROLE_TYPE)];
 
 	if (*recent == sighting)
 		return NULL;

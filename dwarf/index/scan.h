@@ -109,21 +109,26 @@ struct scanner {
 };
 
 /*
- * Units repeat the same types and files, and the linker has given equal names one address. So these
- * tables, which forget on a clash, spare most lookups and most looks at the names themselves.
+ * Units repeat the same types and files, and the linker has given equal names one
+ * address. So a sighting, which is a hash of that address and of the details, is known again without
+ * a look at the name. The tables forget on a clash. Names that are met together lie together, and
+ * so do their places here.
  */
-enum { RECENT_ORIGINS = 1 << 10, RECENT_FILES = 1 << 13, RECENT_TYPES = 1 << 16 };
-struct recent {
-	struct recent_origin {
-		die_ref die;
-		uint32_t function;
-	} origins[RECENT_ORIGINS];
-	struct recent_file {
-		struct key key;
-		uint32_t file;
-	} files[RECENT_FILES];
-	uint64_t types[RECENT_TYPES];
+enum { RECENT_ORIGINS = 1 << 10, RECENT_FILES = 1 << 13, RECENT_NAMES = 1 << 15 };
+struct sighting {
+	uint64_t hash;
+	uint32_t number;
 };
+struct recent {
+	struct sighting origins[RECENT_ORIGINS]; /* by die_ref */
+	struct sighting files[RECENT_FILES];
+	uint64_t types[RECENT_NAMES];
+};
+
+static inline size_t place_of_name(uint64_t identity)
+{
+	return identity / 8 % RECENT_NAMES;
+}
 
 struct sonde_error *scan_unit(struct scanner *scanner, const struct unit *unit,
 			      struct unit_findings *findings);

@@ -121,6 +121,7 @@ struct abbreviation {
 	uint16_t tag;
 	uint8_t role;
 	bool has_children;
+	bool can_leave_unit;
 };
 
 /* How to step over a DIE that has nothing for the index, by its first byte. */
