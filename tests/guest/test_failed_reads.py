@@ -1,0 +1,72 @@
+"""Values whose fetch can fail or overflow. The two kernels report neither, each in its own way."""
+
+import os
+import re
+from pathlib import Path
+
+from harness import SERIES, TestCase, fixture
+from harness.values import args_by_event, check_faults, rows, unavailable
+
+SYSCALLS = fixture("values/syscalls.c")
+FAULTS = fixture("values/faults.c")
+
+NODE = ("vfs_write count value=*(long *)buf next=*((long **)buf)[1] first=((char **)buf)[2] "
+        "second=((char **)buf)[3]")
+NULL = unavailable("NULL pointer")
+ABSENT = unavailable("user memory that is not paged in or not mapped")
+
+
+def marked(hits):
+    """The values after count, of the fixture's own writes."""
+    return [row[1:] for row in rows(hit["args"] for hit in hits) if row[0] == 4321]
+
+
+class Values(TestCase):
+    def test_in_a_uprobe(self):
+        check_faults(self, FAULTS)
+
+    def test_in_a_kprobe(self):
+        self.assertEqual(marked(self.trace(NODE, "--", SYSCALLS, "faults", "long").hits), [
+            (1, 7, "one", "two"),
+            (2, ABSENT, ABSENT, ABSENT),
+            (1, 7, "one", "two"),
+            (ABSENT,) * 4,
+            (NULL,) * 4,
+            (3, NULL, None, None),
+            (0, 0, "", ""),
+            (4, 7, "one", "at the end"),
+            # Two strings of this length would make a record that the kernel drops.
+            (1, 0x7878787878787878, "x" * 4000, {"truncated": "x" * 256}),
+            (2, 0x7878787878787878, CutText(), CutText())])
+        self.assertNotIn("perf buffer not large enough", self.command("dmesg").stdout)
+
+    def test_results_and_paths(self):
+        late = " exit(filename)" if SERIES != "6.1" else ""
+        result = self.sonde("trace", f"do_sys_openat2%call filename $retval{late}",
+                            "do_filp_open%call pathname->name $retval", "--", SYSCALLS, "cold")
+        path = ' exit(filename)="/no/such/file"' if late else ""
+        self.assertIn(f"filename=<{ABSENT['unavailable']}> $retval=-2 (ENOENT){path}", result.stdout)
+        self.assertIn('pathname->name="/no/such/file" $retval=0xfffffffffffffffe (ENOENT)',
+                      result.stdout)
+
+    def test_the_current_task_and_globals(self):
+        per_cpu = " current->tgid current->group_leader->pid" if os.uname().machine == "x86_64" else ""
+        before = jiffies()
+        hits = [hit for hit in self.trace(
+            f"vfs_write count jiffies current->comm file:%pD current->pid{per_cpu}",
+            "--", SYSCALLS, "cpus").hits if hit["args"]["count"] == 4321]
+        self.assertEqual([hit["cpu"] for hit in hits], list(range(os.cpu_count())))
+        times = [before, *(hit["args"]["jiffies"] for hit in hits), jiffies()]
+        self.assertEqual(times, sorted(set(times)))
+        for hit, (_, comm, name, pid, *others) in zip(hits, marked(hits)):
+            self.assertEqual((comm, name), ("syscalls", "null"))
+            self.assertEqual({pid, *others}, {hit["pid"]})
+
+
+class CutText:
+    def __eq__(self, other):
+        return set(other) == {"truncated"} and set(other["truncated"]) == {"x"}
+
+
+def jiffies():
+    return int(re.search(r"^jiffies: (\d+)", Path("/proc/timer_list").read_text(), re.M)[1])
