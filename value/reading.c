@@ -50,18 +50,25 @@ static bool is_past_full(const struct evaluation *evaluation, uint32_t field)
 	return !last.length && locator_in(evaluation->record, field).offset == last.offset;
 }
 
-static const char *const no_room = "an earlier string filled the record";
+static bool is_user_address(uint64_t pointer)
+{
+	return pointer >= SMALLEST_PAGE && pointer >> 56 == 0;
+}
 
-static const char *why_unreadable(const struct evaluation *evaluation, uint64_t pointer)
+/* Some kernels store the same for a fault and for zeros: then is_certain is false. */
+static const char *why_unreadable(const struct evaluation *evaluation, uint64_t pointer,
+				  bool is_certain)
 {
 	if (!evaluation->recipe->in_kernel)
 		return "unreadable memory";
 	if (is_error_pointer(pointer))
 		return "error pointer";
 	/* A kprobe never waits for a page. */
-	return pointer >= SMALLEST_PAGE && pointer >> 56 == 0
-		       ? "user memory that is not paged in or not mapped"
-		       : "unreadable memory";
+	if (is_user_address(pointer))
+		return is_certain ? "user memory not paged in or not mapped"
+				  : "user memory not paged in or not mapped, or only zeros";
+	return is_certain || pointer >> 56 != 0xff ? "unreadable memory"
+						   : "unreadable memory, or only zeros";
 }
 
 static uint64_t page_of(uint64_t pointer, int64_t offset)
@@ -88,7 +95,7 @@ static bool has_data_in(const struct reading *reading, struct landing landing, u
 static const char *check_page(const struct evaluation *evaluation, const struct reading *reading,
 			      struct landing landing, uint64_t page)
 {
-	bool starved = false;
+	bool starved = false, is_certain = false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(reading->witnesses); i++) {
 		const struct witness *witness = &reading->witnesses[i];
@@ -98,10 +105,16 @@ static const char *check_page(const struct evaluation *evaluation, const struct 
 		if (stored_string(evaluation->record, witness->string).length)
 			return NULL;
 		starved |= is_past_full(evaluation, witness->string.field);
+		/* Only a failed load leaves a length behind. */
+		is_certain |=
+			witness->size == 1
+				? !is_user_address(landing.pointer)
+				: locator_in(evaluation->record, witness->string.field).length > 0;
 	}
 	if (!evaluation->recipe->in_kernel && has_data_in(reading, landing, page))
 		return NULL;
-	return starved ? no_room : why_unreadable(evaluation, landing.pointer);
+	return starved ? REASON_RECORD_FULL
+		       : why_unreadable(evaluation, landing.pointer, is_certain);
 }
 
 /* The bytes from first to last, of the reading, span at most two pages. */
@@ -263,8 +276,9 @@ static const char *text_of_string(const struct evaluation *evaluation,
 
 	if (reason)
 		return reason;
-	return is_past_full(evaluation, reading->field) ? no_room
-							: why_unreadable(evaluation, pointer);
+	return is_past_full(evaluation, reading->field)
+		       ? REASON_RECORD_FULL
+		       : why_unreadable(evaluation, pointer, !is_user_address(pointer));
 }
 
 /* How many of the first bytes count, if the reading as a whole does not. */

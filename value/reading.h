@@ -7,6 +7,7 @@
 #include "value/recipe_parts.h"
 
 #define REASON_NULL_POINTER "NULL pointer"
+#define REASON_RECORD_FULL "an earlier string filled the record"
 #define REASON_DAMAGED "the record does not fit its recipe"
 
 struct evaluation {

@@ -234,7 +234,7 @@ static void explain_missing_string(const struct evaluation *evaluation, const st
 static void finish_string(const struct evaluation *evaluation, const struct shape *shape,
 			  struct sonde_value *value)
 {
-	struct captured_text text;
+	struct captured_text text = { .bytes = "" };
 	uint64_t length = 0;
 	const char *reason =
 		shape->text_length ? evaluate_word(evaluation, shape->text_length, &length) : NULL;
@@ -242,6 +242,14 @@ static void finish_string(const struct evaluation *evaluation, const struct shap
 	if (!reason)
 		reason = evaluate_text(evaluation, shape->reading,
 				       shape->text_length ? &length : NULL, &text);
+	if (reason && shape->first_byte && !string_equals(reason, REASON_RECORD_FULL)) {
+		uint64_t byte = 0;
+		const char *why = evaluate_word(evaluation, shape->first_byte, &byte);
+
+		/* With a first byte that is not zero, the text runs into a page that cannot be
+		 * read. */
+		reason = why || !byte ? why : "its end cannot be read";
+	}
 	if (reason)
 		explain_missing_string(evaluation, shape, reason, value);
 	else

@@ -16,6 +16,7 @@
 
 enum {
 	MAX_READINGS = 256,
+	MAX_WITNESSES = 4,
 	MAX_CHUNKS = 256,
 	MAX_SHAPE_DEPTH = 16,
 	MAX_READING_SIZE = 512,
@@ -47,7 +48,7 @@ struct reading {
 	/* A constant or an earlier reading. NULL if the fetch cannot fail. */
 	const struct expr *pointer;
 	int32_t offset;
-	struct witness witnesses[2];
+	struct witness witnesses[MAX_WITNESSES];
 };
 
 /* Bits of a word or, if expr is a reading of more than 8 bytes, of that reading. */
@@ -92,6 +93,7 @@ struct shape {
 	uint32_t reading;
 	const struct expr *pointer;
 	const struct expr *text_length;
+	const struct expr *first_byte; /* optional: it tells an empty string from an unread one */
 };
 
 struct value_recipe {

@@ -186,6 +186,7 @@ static uint64_t read_shape(struct reader *reader, struct json_object *json, size
 		.reading = read_u32(reader, json, "reading", MAX_READINGS - 1),
 		.pointer = read_expr(reader, json, "pointer"),
 		.text_length = read_expr(reader, json, "text_length"),
+		.first_byte = read_expr(reader, json, "first_byte"),
 	};
 	read_enumerators(reader, json, shape);
 
@@ -202,16 +203,22 @@ static uint64_t read_shape(struct reader *reader, struct json_object *json, size
 	return cost;
 }
 
-static struct witness read_witness(struct reader *reader, struct json_object *parent,
-				   const char *key)
+static void read_witnesses(struct reader *reader, struct json_object *parent,
+			   struct reading *reading)
 {
-	struct json_object *json = json_in_child(&reader->json, parent, key, json_type_object);
+	struct json_object *list =
+		json_in_child(&reader->json, parent, "witnesses", json_type_array);
 
-	return (struct witness){
-		.string = { read_field(reader, json, "field"), read_field(reader, json, "next") },
-		.offset = (int32_t)read_u32(reader, json, "offset", UINT32_MAX),
-		.size = read_u32(reader, json, "size", sizeof(uint64_t)),
-	};
+	for (size_t i = 0; i < ARRAY_SIZE(reading->witnesses); i++) {
+		struct json_object *json = element(list, i);
+
+		reading->witnesses[i] = (struct witness){
+			.string = { read_field(reader, json, "field"),
+				    read_field(reader, json, "next") },
+			.offset = (int32_t)read_u32(reader, json, "offset", UINT32_MAX),
+			.size = read_u32(reader, json, "size", sizeof(uint64_t)),
+		};
+	}
 }
 
 /* Whether the pointers behind a reading are few, and each a constant or an earlier reading. */
@@ -249,9 +256,8 @@ static void read_readings(struct reader *reader, struct json_object *json,
 			.next_string = read_field(reader, item, "next"),
 			.pointer = read_expr(reader, item, "pointer"),
 			.offset = (int32_t)read_u32(reader, item, "offset", UINT32_MAX),
-			.witnesses = { read_witness(reader, item, "witness"),
-				       read_witness(reader, item, "witness2") },
 		};
+		read_witnesses(reader, item, &readings[i]);
 		if (!has_sound_chain(readings, i))
 			json_in_reject(&reader->json, "pointer");
 	}

@@ -86,6 +86,7 @@ static void write_shape(struct json_out out, const struct shape *shape)
 	json_out_number(out, "reading", shape->reading);
 	write_expr(out, "pointer", shape->pointer);
 	write_expr(out, "text_length", shape->text_length);
+	write_expr(out, "first_byte", shape->first_byte);
 	if (shape->enumerator_count)
 		write_enumerators(out, shape);
 	if (shape->member_count) {
@@ -114,10 +115,12 @@ static void write_reading(struct json_out out, const struct reading *reading)
 	write_expr(out, "pointer", reading->pointer);
 	json_out_number(out, "unit", reading->unit);
 	json_out_number(out, "offset", (uint32_t)reading->offset);
-	if (reading->witnesses[0].size)
-		write_witness(json_out_object(out, "witness"), &reading->witnesses[0]);
-	if (reading->witnesses[1].size)
-		write_witness(json_out_object(out, "witness2"), &reading->witnesses[1]);
+
+	struct json_out witnesses = json_out_array(out, "witnesses");
+
+	for (size_t i = 0; i < ARRAY_SIZE(reading->witnesses); i++)
+		if (reading->witnesses[i].size)
+			write_witness(json_out_object(witnesses, NULL), &reading->witnesses[i]);
 }
 
 static void write_parts(struct writer *writer, struct json_out out,

@@ -143,7 +143,7 @@ static struct sonde_error *lower_event_site(struct event_site *site, bool is_ste
 	if (site->frame && recipe_why_unavailable(site->frame))
 		site->frame = NULL;
 	TRY(lower_site(site->bound, &site->requests, &site->values));
-	return site_requests_close(&site->requests);
+	return request_witnesses(&site->requests);
 }
 
 /* NULL if there are too many. */
@@ -171,7 +171,7 @@ static const struct own_field *own_field_like(const struct event_site *site,
 	return NULL;
 }
 
-static void add_named_field(struct layout *layout, const struct bound_value *value)
+static bool add_named_field(struct layout *layout, const struct bound_value *value)
 {
 	const struct own_field *first = own_field_like(layout->sites, value);
 
@@ -179,13 +179,13 @@ static void add_named_field(struct layout *layout, const struct bound_value *val
 		const struct own_field *own = own_field_like(&layout->sites[i], value);
 
 		if (!own || !string_equals(own->request.type, first->request.type))
-			return;
+			return false;
 	}
 	for (size_t i = 0; i < layout->site_count; i++)
 		layout->sites[i].fetches[layout->field_count] =
 			own_field_like(&layout->sites[i], value)->request.text;
-	add_field(layout, (struct field){ value->field_name, first->request, true,
-					  first->is_dynamic, first->has_default_type });
+	return add_field(layout, (struct field){ value->field_name, first->request, true,
+						 first->is_dynamic, first->has_default_type });
 }
 
 /* Whether the field's bytes are those of the request, given that they fetch the same. */
@@ -219,7 +219,8 @@ static struct field *find_field(struct layout *layout, const struct event_site *
 								     : site->fetches[i],
 				  request->text))
 			return field;
-		if (!free_field && !site->fetches[i] && request->kind != REQUEST_OWN_FIELD)
+		if (!free_field && !site->fetches[i] && request->kind != REQUEST_OWN_FIELD &&
+		    (!field->is_dynamic || field->holds.kind == request->kind))
 			free_field = field;
 	}
 	if (free_field && !string_equals(free_field->name, request->purpose))
@@ -310,14 +311,34 @@ static struct sonde_error *add_closing_fields(struct layout *layout)
 	return NULL;
 }
 
+static void add_named_fields(struct layout *layout, size_t most, bool numbers, bool strings)
+{
+	const struct event_site *first = layout->sites;
+
+	for (size_t i = 0; i < first->bound->value_count && most; i++)
+		if (first->values[i].own.is_dynamic ? strings : numbers)
+			most -= add_named_field(layout, &first->bound->values[i]);
+}
+
 static struct sonde_error *choose_fields(struct layout *layout, size_t most_named)
 {
-	const struct bound_site *first = layout->sites->bound;
+	/*
+	 * A string of over 4096 bytes takes the room of all after it. So the short witnesses go
+	 * first, unless other tools read the event and expect the user's fields in front.
+	 */
+	bool strings_wait = layout->sites->bound->context.options.generic_fields;
 
-	for (size_t i = 0; i < first->value_count && layout->field_count < most_named; i++)
-		add_named_field(layout, &first->values[i]);
-	for (enum request_kind kind = REQUEST_REGISTER; kind < REQUEST_OWN_FIELD; kind++)
-		assign_fields(layout, kind);
+	add_named_fields(layout, most_named, true, !strings_wait);
+	assign_fields(layout, REQUEST_REGISTER);
+	assign_fields(layout, REQUEST_MEMORY);
+	if (strings_wait) {
+		assign_fields(layout, REQUEST_WITNESS);
+		add_named_fields(layout, most_named, false, true);
+	}
+	assign_fields(layout, REQUEST_STRING);
+	if (!strings_wait)
+		assign_fields(layout, REQUEST_WITNESS);
+	assign_fields(layout, REQUEST_LONG_WITNESS);
 	TRY(make_names_unique(layout));
 	TRY(add_closing_fields(layout));
 	layout->defined_count = layout->field_count;

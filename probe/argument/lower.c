@@ -94,7 +94,8 @@ static struct sonde_error *shape_text(struct lowering *lowering, const struct ex
 	if (reading->kind == EXPR_UNAVAILABLE)
 		return shape_unavailable(lowering, reading->text, shape);
 	shape->reading = (uint32_t)reading->value;
-	return NULL;
+	return lower_first_byte(&lowering->value, split_address(address), reading->value,
+				&shape->first_byte);
 }
 
 static struct sonde_error *shape_text_pointer(struct lowering *lowering, struct part part,

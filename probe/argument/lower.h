@@ -2,7 +2,7 @@
 #ifndef PROBE_ARGUMENT_LOWER_H
 #define PROBE_ARGUMENT_LOWER_H
 
-#include "probe/argument/requests.h"
+#include "probe/argument/reads.h"
 
 /* One value of a hit, at one site. */
 struct bound_value {

@@ -48,6 +48,20 @@ enum value_style {
 	STYLE_TEXT,
 };
 
+/* What is known of the memory behind a pointer, which decides how a failed read is noticed. */
+enum memory_kind {
+	MEMORY_TYPED,	      /* a struct or a number, the kernel's or a program's */
+	MEMORY_KERNEL_STRUCT, /* one that no program hands to the kernel */
+	MEMORY_DATA,	      /* bytes, or what a cast says: it may be one long text */
+	MEMORY_UNWATCHED,     /* the read itself shows whether it failed */
+};
+
+struct followed_pointer {
+	const struct followed_pointer *before;
+	const struct expr *address;
+	enum memory_kind memory;
+};
+
 struct object {
 	const struct type *type;
 	struct location location;
@@ -57,6 +71,7 @@ struct object {
 	enum value_style style;
 	/* A word without a type of its own: a register or a raw fetch. */
 	bool is_raw;
+	bool is_cast;
 	/* A negative number here is likely to be an errno. */
 	bool is_status;
 	bool in_user_memory; /* @user */
@@ -67,6 +82,7 @@ struct object {
 	bool has_failed;
 	/* A pointer on the way that is always valid, or NULL. */
 	const struct expr *sound_pointer;
+	const struct followed_pointer *followed; /* the last first */
 };
 
 static inline uint64_t object_bits(const struct object *object)

@@ -168,9 +168,7 @@ static struct sonde_error *result_register(struct site_context *context, struct 
 	struct arena *arena = context->scratch;
 
 	if (site->moment == MOMENT_BEFORE_TAIL_CALL)
-		return object_of_word(context,
-				      expr_unavailable(arena, REASON_TAIL_CALL),
-				      object);
+		return object_of_word(context, expr_unavailable(arena, REASON_TAIL_CALL), object);
 	if (context->options.perf_compatible && site->place.is_return)
 		return object_of_word(context, raw_leaf(arena, RAW_WORD, "$retval"), object);
 	return object_of_word(

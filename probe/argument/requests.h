@@ -17,15 +17,16 @@ enum {
 	MAX_KPROBE_RECORD = 8192,
 	RECORD_HEADER_BYTES = 40,
 	COMM_BYTES = 16,
+	LONGEST_STRING = 4097,
 };
 
-/* In the order of their fields: a string that overruns must not starve another. */
 enum request_kind {
 	REQUEST_REGISTER, /* any field of at least its size will do */
 	REQUEST_MEMORY,
-	REQUEST_STRING,
 	REQUEST_WITNESS,
-	REQUEST_OWN_FIELD, /* text names a field that every record has */
+	REQUEST_STRING,
+	REQUEST_LONG_WITNESS, /* one that can run on for as long as a string */
+	REQUEST_OWN_FIELD,    /* text names a field that every record has */
 };
 
 struct request {
@@ -47,8 +48,9 @@ struct span_watch {
 	int64_t start;
 	int64_t end;
 	bool is_scalar;
+	enum memory_kind memory;
 	const char *purpose;
-	struct witness witnesses[2]; /* their field is a request */
+	struct witness witnesses[MAX_WITNESSES]; /* their field is a request */
 };
 
 struct budget {
@@ -87,41 +89,25 @@ struct site_requests_mark {
 struct site_requests_mark site_requests_mark(const struct site_requests *site);
 void site_requests_undo(struct site_requests *site, struct site_requests_mark mark);
 
-/* Adds the witnesses, once all values are known. */
-struct sonde_error *site_requests_close(struct site_requests *site);
+/* The count of requests if there is none like it. */
+size_t find_request(const struct site_requests *site, const struct request *wanted);
 
-/* The readings of the one value that is being lowered. */
-struct value_readings {
-	struct site_requests *site;
-	const struct object *object;
-	const char *purpose;
-	struct fetch_speller speller;
-	struct VEC_OF(struct reading) readings;
-	struct VEC_OF(size_t) watches;
-};
-
-void value_readings_free(struct value_readings *value);
-
-/* Moves the readings into recipe, which then waits for its fields. */
-struct sonde_error *value_readings_finish(struct value_readings *value,
-					  struct value_recipe *recipe);
-
-/*
- * These give an expression over readings, in the recipes' arena. It is EXPR_UNAVAILABLE if the
- * kernel cannot fetch the thing, or has no room for it.
- */
-
-/* Only the low size bytes of the result are of use. */
-struct sonde_error *lower_word(struct value_readings *value, const struct expr *word, uint32_t size,
-			       const struct expr **lowered);
-/* One reading of count units. */
-struct sonde_error *lower_memory(struct value_readings *value, struct based_address place,
-				 uint32_t unit, uint32_t count, const struct expr **lowered);
-/* One reading with the text at place: up to its NUL, or else its first bytes. */
-struct sonde_error *lower_text(struct value_readings *value, struct based_address place,
-			       bool is_terminated, const struct expr **lowered);
+bool can_afford(const struct site_requests *site, const struct request *request);
+bool spend_on(struct site_requests *site, const struct request *request);
 
 /* Whether one more text would still leave some room for other values. */
 bool has_room_for_text(const struct site_requests *site);
+
+static inline bool has_symstr(const struct site_requests *site)
+{
+	return context_in_kernel(site->context) && site->context->target->features.symstr;
+}
+
+/* witnesses.c. *number counts from 1, and is 0 if there is no room. text fetches the span. */
+struct sonde_error *watch_span(struct site_requests *site, struct span_watch wanted,
+			       const char *text, size_t *number);
+
+/* Requests the witnesses of all watches, once all values are known. */
+struct sonde_error *request_witnesses(struct site_requests *site);
 
 #endif

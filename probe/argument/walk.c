@@ -56,7 +56,7 @@ static void become(struct object *object, const struct type *type)
 {
 	object->type = type;
 	object->bit_size = object->bit_lead = 0;
-	object->is_raw = object->is_status = false;
+	object->is_raw = object->is_cast = object->is_status = false;
 	object->style = STYLE_NATURAL;
 }
 
@@ -64,6 +64,38 @@ static bool is_loaded(const struct expr *address)
 {
 	return address->kind == EXPR_LOAD ||
 	       (address->kind == EXPR_ADD && address->operands[0]->kind == EXPR_LOAD);
+}
+
+/* The structs of system calls point to one other struct at most. A mistake gives no wrong value. */
+static struct sonde_error *is_kernel_struct(const struct type *type, bool *is_kernels)
+{
+	size_t links = 0;
+
+	TRY(error_tolerate(type_complete(type, &type)));
+	for (size_t i = 0; i < type->body.member_count; i++) {
+		const struct type *member = type_underlying(type->body.members[i].type);
+
+		links += member->kind == TYPE_POINTER && type_is_aggregate(member->target);
+	}
+	*is_kernels = links > 1;
+	return NULL;
+}
+
+static struct sonde_error *note_pointer(struct site_context *context, const struct expr *address,
+					const struct type *pointee, struct object *object)
+{
+	struct followed_pointer pointer = { object->followed, address, MEMORY_TYPED };
+	bool is_kernels = false;
+
+	if (type_is_aggregate(pointee))
+		TRY(is_kernel_struct(pointee, &is_kernels));
+	else if (object->is_raw || object->is_cast || pointee->size == 1 ||
+		 type_underlying(pointee)->kind == TYPE_ARRAY)
+		pointer.memory = MEMORY_DATA;
+	if (is_kernels && !object->is_cast)
+		pointer.memory = MEMORY_KERNEL_STRUCT;
+	TRY_ALLOC(object->followed = arena_copy(context->scratch, &pointer, sizeof(pointer)));
+	return NULL;
 }
 
 struct sonde_error *object_follow(struct site_context *context, const struct type *type,
@@ -87,6 +119,8 @@ struct sonde_error *object_follow(struct site_context *context, const struct typ
 
 	TRY_ALLOC(address);
 	object->has_strayed |= !is_loaded(address);
+	if (context_in_kernel(context))
+		TRY(note_pointer(context, address, type, object));
 	become(object, type);
 	return location_in_memory(arena, address, &object->location);
 }
@@ -303,7 +337,9 @@ static struct sonde_error *cast(struct site_context *context, const struct spec_
 		return sonde_error_with_hint(
 			type_error(object->type, "cannot be converted to that"),
 			"for the bits of a float, write :x32 or :x64 after it");
-	return object_convert(context, type, object);
+	TRY(object_convert(context, type, object));
+	object->is_cast = true;
+	return NULL;
 }
 
 static bool is_current_task(const struct site_context *context, const struct spec_expr *expr,

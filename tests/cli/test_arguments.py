@@ -67,7 +67,7 @@ class Refusals(TestCase):
     def test_the_cause_the_place_and_the_next_step(self):
         program = fixture("values/types.c")
         chain = "*" * 14 + "(long " + "*" * 14 + ")r"
-        crowd = " ".join(f"big->numbers[{i}]" for i in range(130))
+        crowd = " ".join(f"big->numbers[{i}]" for i in range(127))
         for spec, marked, cause, step in (
             ("arrays b->grid[3]", "[3]", "'int[3][4]' has no element 3", "cast it"),
             ("arrays b->grid[0][4]", "[4]", "'int[4]' has no element 4", "cast it"),

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from harness import SERIES, TestCase, fixture
-from harness.values import args_by_event, check_faults, rows, unavailable
+from harness.values import check_faults, rows, unavailable
 
 SYSCALLS = fixture("values/syscalls.c")
 FAULTS = fixture("values/faults.c")
@@ -13,7 +13,9 @@ FAULTS = fixture("values/faults.c")
 NODE = ("vfs_write count value=*(long *)buf next=*((long **)buf)[1] first=((char **)buf)[2] "
         "second=((char **)buf)[3]")
 NULL = unavailable("NULL pointer")
-ABSENT = unavailable("user memory that is not paged in or not mapped")
+# 6.1.197 stores the same for a word of zeros in user memory as for one that it cannot read.
+CONFUSES_ZEROS = SERIES == "6.1"
+ABSENT = unavailable("user memory not paged in or not mapped" + ", or only zeros" * CONFUSES_ZEROS)
 
 
 def marked(hits):
@@ -33,12 +35,18 @@ class Values(TestCase):
             (ABSENT,) * 4,
             (NULL,) * 4,
             (3, NULL, None, None),
-            (0, 0, "", ""),
+            (0, ABSENT if CONFUSES_ZEROS else 0, "", ""),
             (4, 7, "one", "at the end"),
             # Two strings of this length would make a record that the kernel drops.
             (1, 0x7878787878787878, "x" * 4000, {"truncated": "x" * 256}),
             (2, 0x7878787878787878, CutText(), CutText())])
         self.assertNotIn("perf buffer not large enough", self.command("dmesg").stdout)
+
+    def test_zeros_in_kernel_memory_are_not_faults(self):
+        hits = self.trace("vfs_write count file->f_pos *pos file->private_data buf[0] "
+                          "wild=((struct file *)\\0xffffc8ff00000000)->f_pos", "--", SYSCALLS, "long").hits
+        self.assertEqual(marked(hits), [(0, 0, "0x0", first, unavailable("unreadable memory"))
+                                        for first in (1, 2)])
 
     def test_results_and_paths(self):
         late = " exit(filename)" if SERIES != "6.1" else ""
