@@ -71,7 +71,8 @@ struct object {
 	enum value_style style;
 	/* A word without a type of its own: a register or a raw fetch. */
 	bool is_raw;
-	bool is_cast;
+	/* Its type is the user's word, and not the compiler's. */
+	bool is_guessed;
 	/* A negative number here is likely to be an errno. */
 	bool is_status;
 	bool in_user_memory; /* @user */

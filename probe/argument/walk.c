@@ -56,7 +56,7 @@ static void become(struct object *object, const struct type *type)
 {
 	object->type = type;
 	object->bit_size = object->bit_lead = 0;
-	object->is_raw = object->is_cast = object->is_status = false;
+	object->is_raw = object->is_status = false;
 	object->style = STYLE_NATURAL;
 }
 
@@ -89,11 +89,14 @@ static struct sonde_error *note_pointer(struct site_context *context, const stru
 
 	if (type_is_aggregate(pointee))
 		TRY(is_kernel_struct(pointee, &is_kernels));
-	else if (object->is_raw || object->is_cast || pointee->size == 1 ||
-		 type_underlying(pointee)->kind == TYPE_ARRAY)
+	if (is_kernels) {
+		pointer.memory = object->is_guessed ? MEMORY_TYPED : MEMORY_KERNEL_STRUCT;
+		object->is_guessed = false;
+	} else if (object->is_raw || object->is_guessed || pointee->size == 1 ||
+		   type_underlying(pointee)->kind == TYPE_ARRAY) {
 		pointer.memory = MEMORY_DATA;
-	if (is_kernels && !object->is_cast)
-		pointer.memory = MEMORY_KERNEL_STRUCT;
+		object->is_guessed = true;
+	}
 	TRY_ALLOC(object->followed = arena_copy(context->scratch, &pointer, sizeof(pointer)));
 	return NULL;
 }
@@ -338,7 +341,7 @@ static struct sonde_error *cast(struct site_context *context, const struct spec_
 			type_error(object->type, "cannot be converted to that"),
 			"for the bits of a float, write :x32 or :x64 after it");
 	TRY(object_convert(context, type, object));
-	object->is_cast = true;
+	object->is_guessed = true;
 	return NULL;
 }
 
