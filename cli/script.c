@@ -1,6 +1,7 @@
 /* sonde script: prints the hits of a recording. */
 #include <inttypes.h>
 #include <sonde/printer.h>
+#include <sys/stat.h>
 
 #include "output.h"
 #include "recording_options.h"
@@ -96,6 +97,14 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	}
 }
 
+/* A terminal sets its own pace, and /dev/null takes no time. */
+static bool takes_time_to_write(FILE *stream)
+{
+	struct stat status;
+
+	return !fstat(fileno(stream), &status) && !S_ISCHR(status.st_mode);
+}
+
 static struct sonde_error *open_printer(struct script *script)
 {
 	struct sonde_printer_options *printing = &script->printing;
@@ -108,6 +117,7 @@ static struct sonde_error *open_printer(struct script *script)
 			   : script->fields.count ? SONDE_LAYOUT_PERF
 						  : SONDE_LAYOUT_BY_EVENT;
 	printing->writer = stream_writer(stdout);
+	printing->writes_in_background = takes_time_to_write(stdout);
 	printing->colour = wants_colour(stdout);
 	printing->fields = (const char *const *)script->fields.items;
 	printing->source_dirs = (const char *const *)script->source_dirs.items;

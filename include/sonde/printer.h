@@ -28,6 +28,9 @@ struct sonde_printer_options {
 	/* For the text of the lines of FUNC:*. Each is DIR, or FROM=TO to replace a path's start.
 	 */
 	const char *const *source_dirs;
+	/* The writer may be called from a thread of the printer's, while it formats the next hits.
+	 */
+	bool writes_in_background;
 };
 
 SONDE_API struct sonde_error *sonde_printer_open(const struct sonde_printer_options *options,

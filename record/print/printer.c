@@ -1,9 +1,10 @@
 #include "base/options.h"
+#include "record/print/relay.h"
 #include "record/print/state.h"
 #include "record/print/steps.h"
 
-/* The size of a pipe's buffer. */
-enum { FLUSH_SIZE = 64 << 10 };
+/* What a pipe holds; and enough to be worth waking a thread for. */
+enum { FLUSH_SIZE = 64 << 10, RELAYED_SIZE = 256 << 10 };
 
 static struct sonde_error *add_labels(struct sonde_printer *printer, const struct site_key *key,
 				      struct site_labels **added)
@@ -42,12 +43,17 @@ static struct sonde_error *flush(void *context)
 {
 	struct sonde_printer *printer = context;
 
+	if (printer->relay)
+		TRY(relay_wait(printer->relay));
 	return text_flush(&printer->out, &printer->options.writer);
 }
 
 static struct sonde_error *flush_if_full(struct sonde_printer *printer)
 {
-	return printer->out.length >= FLUSH_SIZE || printer->out.failed ? flush(printer) : NULL;
+	if (printer->out.length < (printer->relay ? RELAYED_SIZE : FLUSH_SIZE) &&
+	    !printer->out.failed)
+		return NULL;
+	return printer->relay ? relay_send(printer->relay, &printer->out) : flush(printer);
 }
 
 static bool takes_perf_layout(const struct sonde_printer *printer, const struct hit *hit)
@@ -117,6 +123,8 @@ struct sonde_error *sonde_printer_open(const struct sonde_printer_options *optio
 	if (!printer->options.writer.write || printer->options.layout > SONDE_LAYOUT_BY_EVENT)
 		return sonde_error_new(SONDE_ERROR_USAGE, "a printer needs a writer and a layout");
 	TRY(perf_fields_parse(printer->options.fields, &printer->perf_fields));
+	if (printer->options.writes_in_background)
+		TRY(relay_open(&printer->options.writer, &printer->relay));
 	printer->tid_limit = 1;
 	printer->consumer = (struct sonde_consumer){
 		.hit = print_hit,
@@ -139,6 +147,7 @@ void sonde_printer_close(struct sonde_printer *printer)
 {
 	if (!printer)
 		return;
+	relay_close(printer->relay);
 	forget_run(printer);
 	for (size_t i = 0; i < TASK_LABELS; i++)
 		text_free(&printer->tasks[i].text);

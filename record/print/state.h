@@ -57,6 +57,7 @@ struct sonde_printer {
 	struct sonde_printer_options options;
 	struct sonde_consumer consumer;
 	struct text out;
+	struct relay *relay; /* or NULL */
 	struct text scratch;
 	struct arena arena;
 	struct arena frames; /* for one hit */

@@ -8,6 +8,7 @@
 #include "record/tracepoint/text.h"
 
 #include "base/escape.h"
+#include "base/file.h"
 #include "record/kernel_maps.h"
 #include "record/stacks/symbolizer.h"
 #include "record/trace_format.h"
@@ -16,6 +17,7 @@
 enum {
 	RECORD_ROOM = 4 << 16,
 	MAX_INDEX = 1 << 12,
+	MAX_MODIFIERS = 6,
 	/* Its parser recurses, and the kernel's longest is a fraction of this. */
 	MAX_FORMAT_SIZE = 32 << 10,
 };
@@ -131,13 +133,47 @@ static bool is_harmless(const struct tep_print_arg *arg)
 	}
 }
 
+/* Widths and precisions are small, and come from the record only where they shorten the text. */
+static bool has_bounded_widths(const char *format)
+{
+	while (format && (format = strchr(format, '%'))) {
+		size_t length = strspn(++format, "#-+ .*0123456789");
+
+		if (length > MAX_MODIFIERS ||
+		    (memchr(format, '*', length) && !starts_with(format, ".*s") &&
+		     !starts_with(format, "*p")))
+			return false;
+		format += length + (format[length] == '%');
+	}
+	return true;
+}
+
 static bool can_print(const struct tep_event *event)
 {
+	if (!has_bounded_widths(event->print_fmt.format))
+		return false;
 	for (const struct tep_print_arg *arg = event->print_fmt.args; arg; arg = arg->next)
 		if (!is_harmless(arg))
 			return false;
 	return !((unsigned int)event->flags & TEP_EVENT_FL_FAILED) && event->id > 0 &&
 	       event->id <= UINT16_MAX;
+}
+
+/* Each line is: 0xADDRESS : "TEXT". The library reads outside a line that is not, or a short text.
+ */
+static struct sonde_error *register_strings(struct tep_handle *tep, const char *printk_formats)
+{
+	AUTO_FREE char *copy = strdup(printk_formats);
+
+	TRY_ALLOC(copy);
+	for (char *rest = copy, *line; (line = next_line(&rest));) {
+		const char *quoted = strchr(line, '"');
+
+		if (quoted && strlen(quoted) >= strlen("\"ab\"") &&
+		    tep_register_print_string(tep, quoted, strtoull(line, NULL, 16)))
+			return sonde_error_no_memory();
+	}
+	return NULL;
 }
 
 static struct sonde_error *parse_format(struct tracepoint_printer *printer,
@@ -157,7 +193,7 @@ static struct sonde_error *parse_format(struct tracepoint_printer *printer,
 	if (!printer->printk_formats && printer->machine->is_live)
 		TRY(running_printk_formats(&printer->arena, &printer->printk_formats));
 	if (printer->printk_formats && strstr(format, "field:const char *"))
-		tep_parse_printk_formats(parsed->tep, printer->printk_formats);
+		TRY(register_strings(parsed->tep, printer->printk_formats));
 	if (tep_parse_format(parsed->tep, &event, format, strlen(format), "events") || !event ||
 	    !can_print(event)) {
 		tep_free(TAKE(parsed->tep));
