@@ -15,17 +15,22 @@ PROGRAMS = int(os.environ.get("PROGRAMS") or 16)
 PYTHON = "/usr/bin/python3.11d"
 PYTHON_LINES = int(os.environ.get("PYTHON_LINES") or 200)
 SCRIPT = "import re; print(sorted({n * n: str(n) for n in range(9)}), re.sub('a+', 'b', 'caat'))"
+NOT_SET = "not set yet"
 MOST_CALLS = 4
 MOST_HITS = 40
-# Addresses must be the same in every run. A uprobe maps a page, which would move later mappings.
+# Addresses must be the same in every run. The first uprobe to fire maps a page, which moves later
+# mappings, so every run has one on main.
 ENVIRONMENT = ["env", "-i", "LC_ALL=C", "PYTHONHASHSEED=0", "PYTHONMALLOC=malloc",
                   "MALLOC_MMAP_MAX_=0"]
 
 
 def report(bench, what, tally):
     bench.count(f"{what}: values that differ from gdb's", len(tally.wrong_values), most=0)
-    bench.share(f"{what}: gdb's values that sonde gives", tally.also_read, tally.printed_by_gdb,
-                target=0.95)
+    bench.share(f"{what}: gdb's values that sonde gives", tally.also_read,
+                tally.printed_by_gdb - tally.missed[NOT_SET], target=0.95)
+    if tally.missed[NOT_SET]:
+        bench.share(f"{what}: the same, with the stale bytes that gdb prints before a declaration",
+                    tally.also_read, tally.printed_by_gdb)
     print(*tally.wrong_values, *tally.wrong_counts, sep="\n")
 
 
@@ -50,7 +55,7 @@ def rarely_called(bench, python, arguments):
     names = collections.Counter(item["name"] for item in map(json.loads, listed)
                                 if item["copies"] == 1 and not item["inlined"] and item["file"])
     request = bench.dir / "commands"
-    picked = bench.pick((name for name, count in names.items() if count == 1), 3 * PYTHON_LINES)
+    picked = bench.pick((name for name, count in names.items() if count == 1), 2 * PYTHON_LINES)
     request.write_text("".join(f"break {name}\nenable count {MOST_CALLS + 1} $bpnum\n"
                                "commands\nsilent\necho called " + name + "\\n\ncontinue\nend\n"
                                for name in picked) + "run\n")
@@ -67,10 +72,12 @@ def bench_python(bench):
     arguments = ["-S", "-B", "-c", SCRIPT]
     points = [f"{name}:*" for name in rarely_called(bench, python, arguments)]
     command = ["setarch", "-R", *ENVIRONMENT, python, *arguments]
-    first, second = (record(python, points, command, bench.dir) for _ in range(2))
-    lines = set(bench.pick((key for key, hits in first.items() if len(hits) < MOST_HITS and hits[0]),
+    first, second = (record(python, ["main", *points], command, bench.dir) for _ in range(2))
+    lines = set(bench.pick((key for key, hits in first.items()
+                            if len(hits) < MOST_HITS and hits[0] and not key.startswith("main:")),
                            PYTHON_LINES))
-    seen, counts = watch_with_gdb(python, points, bench.dir, ENVIRONMENT, arguments, lines)
+    seen, counts = watch_with_gdb(python, points, bench.dir, ENVIRONMENT, arguments, lines,
+                                  under=[SONDE, "trace", "-x", python, "main", "--"])
     tally = Tally()
     for key in sorted(lines):
         if len(first[key]) != counts[key]:

@@ -82,7 +82,7 @@ def record(program, points, command, folder):
     return hits
 
 
-def watch_with_gdb(program, points, folder, wrapper=("env",), arguments=(), keep=None):
+def watch_with_gdb(program, points, folder, wrapper=("env",), arguments=(), keep=None, under=()):
     """Returns what gdb sees at sonde's sites, and how often its own breakpoints on those lines hit.
 
     keep is a set of FUNCTION:LINE.
@@ -94,7 +94,7 @@ def watch_with_gdb(program, points, folder, wrapper=("env",), arguments=(), keep
     main = next(line for line in run("nm", program).splitlines() if line.endswith(" main"))
     request = folder / "watch.json"
     request.write_text(json.dumps({"sites": sites, "main": int(main.split()[0], 16)}))
-    run("gdb", "-nx", "-batch", "-iex", "set auto-load off", "-iex", "set debuginfod enabled off",
+    run(*under, "gdb", "-nx", "-batch", "-iex", "set auto-load off", "-iex", "set debuginfod enabled off",
         "-ex", f"set exec-wrapper {' '.join(wrapper)}", "-ex", f"python exec(open('{IN_GDB}').read())",
         "--args", program, *arguments, env={**os.environ, "WATCH": str(request)},
         stdin=subprocess.DEVNULL)
