@@ -232,20 +232,14 @@ static struct sonde_error *pass_on_batches(struct sonde_session *session)
 	return NULL;
 }
 
-static struct sonde_error *end_draining(struct sonde_session *session,
-					struct drain_outcome *drained)
-{
-	if (!session->drain)
-		return NULL;
-	signal_end(session);
-	return drain_join(TAKE(session->drain), drained);
-}
-
 static void take_down(struct sonde_session *session)
 {
 	const struct sonde_observer *observer = &session->options.observer;
 
-	sonde_error_free(end_draining(session, &(struct drain_outcome){ 0 }));
+	if (session->drain) {
+		signal_end(session);
+		drain_close(TAKE(session->drain));
+	}
 	attachment_close(&session->attachment);
 	temporary_remove(session->registry.tracefs, &session->temporary, observer);
 	guard_release(&session->sources.guard, observer);
@@ -258,8 +252,8 @@ static enum sonde_session_end reason_for_end(const struct sonde_session *session
 		return SONDE_END_FILE_CHANGED;
 	if (was_stopped(session))
 		return SONDE_END_STOPPED;
-	return session->sink.is_satisfied || drained->timed_out ? SONDE_END_LIMIT
-								: SONDE_END_EXITED;
+	return session->sink.is_satisfied || drained->ended_by_itself ? SONDE_END_LIMIT
+								      : SONDE_END_EXITED;
 }
 
 static void warn_of_gaps(const struct sonde_session *session, const struct drain_outcome *drained)
@@ -283,10 +277,12 @@ static struct sonde_error *run_to_end(struct sonde_session *session)
 	if (!session->drain)
 		TRY(sonde_session_start(session));
 	TRY(pass_on_batches(session));
-	TRY(end_draining(session, &drained));
+	signal_end(session);
+	TRY(drain_finish(session->drain, &drained));
+	/* Before anything that waits for the events to close. */
+	TRY(sink_flush(&session->sink));
 	TRY(sources_count_missed(&session->sources, &session->outcome.missed,
 				 &session->summary.missed));
-	take_down(session);
 	TRY(sink_finish(&session->sink, &drained.counts, &session->summary));
 	warn_of_gaps(session, &drained);
 	session->outcome.end = reason_for_end(session, &drained);

@@ -102,17 +102,22 @@ static struct sonde_error *write_records(struct sink *sink, const void *records,
 	return ends_round ? perfdata_end_round(sink->writer) : NULL;
 }
 
-static struct sonde_error *decode_records(struct sink *sink, const void *records, size_t size,
-					  bool ends_round)
+static struct sonde_error *let_consumer_idle(const struct sink *sink)
 {
 	const struct sonde_consumer *consumer = sink->options->consumer;
 
+	return consumer->idle ? consumer->idle(consumer->context) : NULL;
+}
+
+static struct sonde_error *decode_records(struct sink *sink, const void *records, size_t size,
+					  bool ends_round)
+{
 	if (size)
 		TRY(core_feed(sink->core, records, size));
 	if (!ends_round)
 		return NULL;
 	TRY(core_end_round(sink->core));
-	return consumer->idle ? consumer->idle(consumer->context) : NULL;
+	return let_consumer_idle(sink);
 }
 
 static struct sonde_error *note_if_stopped(struct sink *sink, struct sonde_error *error)
@@ -130,6 +135,15 @@ struct sonde_error *sink_take(struct sink *sink, const void *records, size_t siz
 						: write_records(sink, records, size, ends_round));
 }
 
+struct sonde_error *sink_flush(struct sink *sink)
+{
+	if (!sink->core)
+		return NULL;
+	if (!sink->is_satisfied)
+		TRY(note_if_stopped(sink, core_finish(sink->core, &(struct sonde_summary){ 0 })));
+	return note_if_stopped(sink, let_consumer_idle(sink));
+}
+
 /* A run that was cut at a limit ends there: what was lost later is no part of it. */
 struct sonde_error *sink_finish(struct sink *sink, const struct run_counts *counts,
 				struct sonde_summary *summary)
@@ -140,8 +154,6 @@ struct sonde_error *sink_finish(struct sink *sink, const struct run_counts *coun
 		summary->lost = sink->is_satisfied && !sink->has_gap ? 0 : counts->lost;
 		return note_if_stopped(sink, perfdata_finish(sink->writer, summary));
 	}
-	if (!sink->is_satisfied)
-		TRY(note_if_stopped(sink, core_finish(sink->core, summary)));
 	summary->lost =
 		sink->is_satisfied ? MIN(core_lost(sink->core), counts->lost) : counts->lost;
 	return note_if_stopped(sink, stage_finish(sink->stage, summary));

@@ -36,6 +36,9 @@ struct sonde_error *sink_describe(struct sink *sink, const struct live_event_vec
 
 struct sonde_error *sink_take(struct sink *sink, const void *records, size_t size, bool ends_round);
 
+/* There are no more records: delivers the hits that were held back to be put in order. */
+struct sonde_error *sink_flush(struct sink *sink);
+
 /* summary has its missed count already. */
 struct sonde_error *sink_finish(struct sink *sink, const struct run_counts *counts,
 				struct sonde_summary *summary);

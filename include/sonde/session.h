@@ -66,9 +66,11 @@ struct sonde_session_options {
 };
 
 enum sonde_session_end {
-	SONDE_END_EXITED,  /* the command, or all tasks of the scope */
+	SONDE_END_EXITED,  /* the command */
 	SONDE_END_STOPPED, /* by sonde_session_stop() */
-	SONDE_END_LIMIT,   /* the duration, max_hits, or a consumer's SONDE_ERROR_STOPPED */
+	/* The duration, max_hits, a consumer's SONDE_ERROR_STOPPED, or no task left in the scope.
+	 */
+	SONDE_END_LIMIT,
 	/* A probed file was about to be overwritten, and the probes could have crashed new code. */
 	SONDE_END_FILE_CHANGED,
 };

@@ -30,11 +30,17 @@ struct drain {
 	struct sonde_error *error;
 };
 
+static void drop_batches(struct drain *drain)
+{
+	for (struct batch *batch; (batch = queue_pop(&drain->queue));)
+		free(batch);
+}
+
 static void drain_free(struct drain *drain)
 {
 	queue_end(&drain->queue);
-	for (struct batch *batch; (batch = queue_pop(&drain->queue));)
-		free(batch);
+	drop_batches(drain);
+	sonde_error_free(drain->error);
 	sem_destroy(&drain->has_started);
 	sieve_free(&drain->sieve);
 	text_free(&drain->records);
@@ -109,8 +115,9 @@ static struct sonde_error *drain_until_end(struct drain *drain)
 			return NULL;
 		uint64_t now = monotonic_ns();
 		bool ends_round = now >= drain->round_end;
-		drain->outcome.timed_out = now >= drain->deadline;
-		if (drain->outcome.timed_out || (ends_round && has_ended(drain)))
+		drain->outcome.ended_by_itself =
+			now >= drain->deadline || (ends_round && has_ended(drain));
+		if (drain->outcome.ended_by_itself)
 			return NULL;
 		if (has_room)
 			TRY(empty_rings(drain, ends_round));
@@ -154,7 +161,7 @@ static void *drain_thread(void *context)
 
 	drain->error = run(drain);
 	queue_end(&drain->queue);
-	/* Closing takes a grace period an event, during which the reader can catch up. */
+	/* The reader finishes its output meanwhile. */
 	attachment_close(drain->options.attachment);
 	return NULL;
 }
@@ -181,10 +188,9 @@ struct sonde_error *drain_start(const struct drain_options *options, struct drai
 	if (number)
 		return sonde_error_from_errno(number, "cannot start a thread");
 	TEMP_FAILURE_RETRY(sem_wait(&drain->has_started));
-	if (!drain->is_sampling)
-		return drain_join(TAKE(drain), &(struct drain_outcome){ 0 });
 	*started = TAKE(drain);
-	return NULL;
+	return (*started)->is_sampling ? NULL
+				       : drain_finish(*started, &(struct drain_outcome){ 0 });
 }
 
 struct batch *drain_next(struct drain *drain)
@@ -192,11 +198,15 @@ struct batch *drain_next(struct drain *drain)
 	return queue_pop(&drain->queue);
 }
 
-struct sonde_error *drain_join(struct drain *drain, struct drain_outcome *outcome)
+struct sonde_error *drain_finish(struct drain *drain, struct drain_outcome *outcome)
+{
+	drop_batches(drain);
+	*outcome = drain->outcome;
+	return TAKE(drain->error);
+}
+
+void drain_close(struct drain *drain)
 {
 	pthread_join(drain->thread, NULL);
-	struct sonde_error *error = drain->error;
-	*outcome = drain->outcome;
 	drain_free(drain);
-	return error;
 }

@@ -1,7 +1,7 @@
 /*
  * The thread that empties the rings into a bounded queue, so that a slow terminal or disk loses
  * nothing until the queue is full. It also ends the run, on time however far behind the reader is:
- * it stops the events, takes their counts and closes them. From start to join it owns the
+ * it stops the events, takes their counts and closes them. From start to close it owns the
  * attachment.
  */
 #ifndef RECORD_LIVE_DRAIN_H
@@ -24,18 +24,22 @@ struct drain_outcome {
 	struct run_counts counts;
 	/* How often a CPU came online, and had no events for a moment. */
 	unsigned int resumed_cpus;
-	bool timed_out;
+	/* Not by one of the end signals. */
+	bool ended_by_itself;
 };
 
 struct drain;
 
-/* Returns when the events are sampling. */
+/* Returns when the events are sampling. If it sets *drain, close that whatever the outcome. */
 struct sonde_error *drain_start(const struct drain_options *options, struct drain **drain);
 
 /* As queue_pop(). There is a batch, if only an empty one, many times a second. */
 struct batch *drain_next(struct drain *drain);
 
-/* The run must have been told to end. Drops the batches that are left, and frees the drain. */
-struct sonde_error *drain_join(struct drain *drain, struct drain_outcome *outcome);
+/* Both need a run that has been told to end. This one drops the batches that are left. */
+struct sonde_error *drain_finish(struct drain *drain, struct drain_outcome *outcome);
+
+/* Waits until the events are closed, which takes a grace period for each. */
+void drain_close(struct drain *drain);
 
 #endif

@@ -17,7 +17,7 @@ from harness.tracefs import has_uprobes, remove_group
 MEASURE = BUILD / "bench/measure"
 LOOP_HITS = 100_000
 # About 200 functions.
-KERNEL_GLOB = "tcp_[a-o]*"
+KERNEL_GLOB = "tcp_[a-r]*"
 
 
 @contextlib.contextmanager

@@ -87,6 +87,13 @@ class Scopes(WorkloadCase):
         target = self.start_waiting(self.program, "wait")
         self.assert_counts(self.trace_steps("loop", 5, flags=["-p", target.pid]).summary, 0)
 
+    def test_scope_that_empties_ends_the_command(self):
+        target = self.start_waiting(self.program, "wait", "loop", 2)
+        trace = self.start_waiting(SONDE, "trace", "-x", self.program, "hit", "-p", target.pid, "--",
+                                   "sh", "-c", "echo ready; exec sleep 1000")
+        self.finish(target)
+        self.assertIn("2 hits", self.finish(trace)[1])
+
     def test_wrong_scopes(self):
         for flags, status, message in ((["-p", 4194304 + 1], 1, "4194305"),
                                        (["-p", "x"], 2, "not a list"),
