@@ -239,6 +239,8 @@ struct sonde_error *live_run(struct live *live, const struct sonde_outcome **out
 	options->search = &search;
 	options->observer = stderr_observer;
 	catch_stop_signals();
+	/* If it came ignored, the command's status would be thrown away. */
+	signal(SIGCHLD, SIG_DFL);
 	SONDE_TRY(sonde_session_open(options, &live->session));
 	running_session = live->session;
 	if (stop_is_wanted)

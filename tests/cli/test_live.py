@@ -274,5 +274,7 @@ class Recording(WorkloadCase):
         for flags in ([], ["-z"], ["-g"]):
             self.record(*flags)
             self.assertEqual(re.findall(r"probe_workload:hit:.* n=(\d+)",
-                                        self.command("perf", "script").stdout), ["0", "1", "2"])
-        self.assertRegex(self.command("perf", "report", "--stdio").stdout, r"100.00%.*\n.*\n")
+                                        self.command("perf", "script", "-i", "perf.data").stdout),
+                             ["0", "1", "2"])
+        report = self.command("perf", "report", "-i", "perf.data", "--stdio", "-s", "comm,sym")
+        self.assertRegex(report.stdout, r"100.00% +workload +\[\.\] hit\b")
