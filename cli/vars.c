@@ -122,7 +122,7 @@ static void print_heading(const struct sonde_variable_site *site)
 	set_style(stdout, STYLE_DIM);
 	if (site->symbol)
 		print_safely(stdout, " (%s%s+%" PRIu64 ")", site->is_inlined ? "inlined at " : "",
-			     site->symbol, site->offset);
+			     site->demangled_symbol, site->offset);
 	set_style(stdout, STYLE_PLAIN);
 	if (site->skipped)
 		print_safely(stdout, ": cannot be probed: %s", site->skipped);

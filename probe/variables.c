@@ -2,6 +2,7 @@
 #include <sonde/variables.h>
 
 #include "base/options.h"
+#include "dwarf/demangle.h"
 #include "probe/arguments.h"
 
 enum {
@@ -245,6 +246,8 @@ static struct sonde_error *describe_site(struct listing *listing, struct sonde_v
 		.is_inlined = site->point.is_inlined,
 		.skipped = site->skipped,
 	};
+	if (symbol.name)
+		TRY_ALLOC(view->demangled_symbol = demangle(listing->arena, symbol.name, DEMANGLE_NAME));
 	TRY(listing->target->ops->open_scope(listing->target, site, listing->arena,
 					     &listing->scope));
 	if (!listing->scope || !listing->scope->ops->list_variables)

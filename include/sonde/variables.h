@@ -49,6 +49,7 @@ struct sonde_variable_site {
 	uint64_t address; /* at link time */
 	/* The symbol that holds address, or NULL, and how far into it that is. */
 	const char *symbol;
+	const char *demangled_symbol;
 	uint64_t offset;
 	/* Where the out-of-line function that holds the site is entered. */
 	uint64_t entry_address;

@@ -41,15 +41,17 @@ def scalar(kind, value):
     return [int(value)]
 
 
-def symbols_at(address, function):
-    """gdb goes by the address alone, which may lie in a function that was inlined into this one."""
+def symbols_at(address, function, line):
+    """gdb goes by the address alone, which may lie in a function that was inlined into this one.
+    It also lets a variable hide another before its declaration, as C does not."""
     symbols, block = {}, gdb.block_for_pc(address)
     while block and not block.is_static:
         for symbol in block:
-            if symbol.is_variable or symbol.is_argument or symbol.is_constant:
-                if symbol.addr_class != gdb.SYMBOL_LOC_CONST or \
-                        symbol.type.code != gdb.TYPE_CODE_ENUM or not symbol.name.isupper():
-                    symbols.setdefault(symbol.name, symbol)
+            is_enumerator = symbol.is_constant and symbol.name.isupper()
+            if (symbol.is_variable or symbol.is_argument or symbol.is_constant) and \
+                    not is_enumerator and (symbol.name not in symbols or
+                                           symbols[symbol.name].line >= line):
+                symbols[symbol.name] = symbol
         if block.function and block.function.name == function:
             return symbols
         if block.function:
@@ -58,9 +60,9 @@ def symbols_at(address, function):
     return {}
 
 
-def values_at(address, function):
+def values_at(address, *place):
     values = {}
-    for name, symbol in symbols_at(address, function).items():
+    for name, symbol in symbols_at(address, *place).items():
         try:
             values.update(leaves(name, symbol.value(gdb.newest_frame())))
         except gdb.error:
@@ -68,12 +70,12 @@ def values_at(address, function):
     return {path: forms for path, forms in values.items() if not path.startswith("__")}
 
 
-def look(address, function):
+def look(address, *place):
     """Of the statements that share an address gdb knows only the last. The locations that hold
     for the first are those of the byte before, which it reads if told that it is there."""
-    seen = {"here": values_at(address, function)}
+    seen = {"here": values_at(address, *place)}
     gdb.execute(f"set $pc = {address - 1}")
-    seen["before"] = values_at(address - 1, function)
+    seen["before"] = values_at(address - 1, *place)
     gdb.execute(f"set $pc = {address}")
     return seen
 
@@ -103,7 +105,7 @@ def main():
     while gdb.execute("continue", to_string=True) is not None and gdb.selected_inferior().pid:
         address = gdb.newest_frame().pc()
         for function, line in places[address]:
-            hits[f"{function}:{line}"].append(look(address, function))
+            hits[f"{function}:{line}"].append(look(address, function, line))
     with open(os.environ["WATCH"], "w") as file:
         json.dump({"hits": hits, "counts": {key: line.count for key, line in counters.items()}}, file)
 
