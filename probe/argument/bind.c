@@ -54,10 +54,13 @@ static bool is_in_other_half(const struct site *site, const struct spec_argument
 	return site->role == (is_for_return(argument) ? ROLE_CALL_ENTRY : ROLE_CALL_RETURN);
 }
 
-/* perf's: the last variable or member, else what the kernel calls an argument without a name. */
-static const char *perf_name(struct arena *arena, const struct spec_expr *expr, size_t position)
+/* perf's: the last member, a variable with its :TYPE, or the kernel's name for one without any. */
+static const char *perf_name(struct arena *arena, const struct spec_argument *argument,
+			     size_t position)
 {
-	for (; expr; expr = expr->operand)
+	if (argument->expr->kind == SPEC_VARIABLE && argument->type)
+		return arena_printf(arena, "%s_%s", argument->expr->name, argument->type);
+	for (const struct spec_expr *expr = argument->expr; expr; expr = expr->operand)
 		if (expr->kind == SPEC_VARIABLE || expr->kind == SPEC_DOT ||
 		    expr->kind == SPEC_ARROW)
 			return expr->name;
@@ -109,7 +112,8 @@ static struct sonde_error *name_value(const struct site_context *context, size_t
 	const char *name = value->variable ? value->variable : argument->name;
 
 	if (!name)
-		name = (as_perf ? perf_name : own_name)(context->scratch, argument->expr, position);
+		name = as_perf ? perf_name(context->scratch, argument, position)
+			       : own_name(context->scratch, argument->expr, position);
 	TRY_ALLOC(value->field_name = valid_field_name(context->scratch, name));
 	if (as_perf)
 		value->name = value->field_name;
@@ -125,7 +129,10 @@ static struct sonde_error *note_failure(struct site_context *context, struct son
 	if (!error || error_is(error, SONDE_ERROR_NO_MEMORY) || error_is(error, SONDE_ERROR_USAGE))
 		return TAKE(error);
 
-	const char *reason = arena_strdup(context->scratch, sonde_error_message(error));
+	/* The walk has no type yet if it did not get past the variable. */
+	const char *reason = error_is(error, SONDE_ERROR_NO_VARIABLE) && !object->type
+				     ? "not in scope"
+				     : arena_strdup(context->scratch, sonde_error_message(error));
 
 	*object = (struct object){ .type = type_integer(8, false), .has_failed = true };
 	/* That it is out of scope at one site says less than what went wrong with it at another. */

@@ -96,11 +96,10 @@ static struct sonde_error *bitfield_type(const struct site_context *context,
 
 static bool is_number(const struct site_context *context, const struct shape *shape, uint64_t size)
 {
-	if (size > 8 || !size || (size & (size - 1)) || shape->member_count)
+	if (size > 8 || !size || (size & (size - 1)))
 		return false;
-	if (shape->kind == SHAPE_FLOAT)
-		return context->options.perf_compatible;
-	return shape->kind != SHAPE_STRUCT && shape->kind != SHAPE_CHARACTERS;
+	/* perf shows the bits of anything that fits. */
+	return context->options.perf_compatible || (shape->kind != SHAPE_FLOAT && !shape->members);
 }
 
 static struct sonde_error *array_type(const struct site_context *context,

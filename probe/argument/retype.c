@@ -133,9 +133,15 @@ static struct sonde_error *as_array(struct site_context *context, const struct t
 static struct sonde_error *as_scalar(struct site_context *context, const struct type *type,
 				     enum value_style style, struct object *object)
 {
+	const struct type *own = type_underlying(object->type);
+
 	if (style == STYLE_IP_ADDRESS &&
 	    (object->is_raw ? type->size > 8 && leads_elsewhere(object) : leads_elsewhere(object)))
 		return object_follow(context, type, 0, object);
+	/* Widening would change nothing that is shown, and no fetch could do it. */
+	if (own->kind == TYPE_INTEGER && own->size < type->size &&
+	    (style == STYLE_HEX || style == (own->is_signed ? STYLE_SIGNED : STYLE_UNSIGNED)))
+		return NULL;
 	return object_convert(context, type, object);
 }
 

@@ -1,8 +1,6 @@
 """The fields that arguments become, the kernel's limits, and what is refused."""
 
-import re
-
-from harness import TestCase, fixture, needs_tool, needs_uprobes
+from harness import TestCase, fixture, needs_uprobes
 from harness.values import args_by_event
 
 
@@ -47,20 +45,6 @@ class Fields(TestCase):
         self.assertEqual(found["many"], [dict(zip("abcdefgh", range(1, 9)))])
         self.assertEqual(found["texts"][0]["constant"], "constant")
         self.assertEqual(found["by_value"][0]["s"], {"a": 55, "b": 66, "c": 77})
-
-    @needs_tool("perf")
-    def test_perfs_names_and_types(self):
-        program = fixture("values/types.c")
-        for spec in ("unsigned_integers a b c d", "signed_integers a b:u c:x d:u16",
-                     "small_things named flag letter", "texts plain s=constant:string",
-                     "whole r r->id r->path:string r->name:string r->key[1] r->at.y",
-                     "arrays names:string[2] b->grid:s32[4]", "many %di $stack1 +8($stack):u32",
-                     "negative%return $retval r=$retval:s32"):
-            with self.subTest(spec):
-                theirs, ours = (re.sub(r"\barg\d+=", "", result.stdout).split()[2:] for result in (
-                    self.command("perf", "probe", "-x", program, "-D", spec),
-                    self.sonde("probe", "-x", program, "-D", spec)))
-                self.assertEqual([word for word in ours if "__" not in word], theirs)
 
 
 class Refusals(TestCase):

@@ -147,11 +147,12 @@ class Values(TestCase):
 
     def test_each_line_has_the_variables_in_its_scope(self):
         program = fixture("values/optimized.c", flags=["-O0"])
-        hits = self.trace("-x", program, "divide:* $vars", "--", program).hits
+        hits = self.trace("-x", program, "divide:* $vars named=left", "--", program).hits
         by_line = {hit["site"]["line"]: hit["args"] for hit in hits}
         self.assertNotIn("left", by_line[line_of(program, "first step")])
         self.assertEqual(by_line[line_of(program, "inner step")],
-                         {"n": 17, "by": 5, "rest": POINTER, "whole": 3, "left": 2})
+                         {"n": 17, "by": 5, "rest": POINTER, "whole": 3, "left": 2, "named": 2})
+        self.assertEqual(by_line[line_of(program, "first step")]["named"], unavailable("not in scope"))
 
     def test_classes_and_standard_strings(self):
         for build in COMPILER_MATRIX[1::2]:

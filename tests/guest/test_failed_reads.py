@@ -27,6 +27,10 @@ class Values(TestCase):
     def test_in_a_uprobe(self):
         check_faults(self, FAULTS)
 
+    def test_strings_that_overflow_a_uprobe_are_marked(self):
+        hits = self.trace("-x", FAULTS, "say first second", "--", FAULTS, "long").hits
+        self.assertEqual(rows(hit["args"] for hit in hits), [("x" * 3000, CutText()), ("before", CutText())])
+
     def test_in_a_kprobe(self):
         self.assertEqual(marked(self.trace(NODE, "--", SYSCALLS, "faults", "long").hits), [
             (1, 7, "one", "two"),

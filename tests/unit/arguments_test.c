@@ -46,12 +46,19 @@ static struct sonde_error *find_variable(struct scope *scope, const char *name,
 	struct arena *arena = scope->arena;
 
 	*variable = (struct variable){ .name = name, .type = type_builtin("int") };
+	if (string_equals(name, "size"))
+		variable->type = type_builtin("unsigned");
+	if (string_equals(name, "path"))
+		variable->type = type_pointer_to(arena, type_builtin("char"));
 	if (string_equals(name, "per_cpu"))
 		return location_in_memory(
 			arena, expr_offset(arena, expr_leaf(arena, EXPR_PER_CPU_OFFSET, 0), 64),
 			&variable->location);
-	return location_of_value(arena, expr_leaf(arena, EXPR_ENTRY_REGISTER, RDI),
-				 &variable->location);
+	return location_of_value(
+		arena,
+		expr_leaf(arena, string_equals(name, "first") ? EXPR_ENTRY_REGISTER : EXPR_REGISTER,
+			  RDI),
+		&variable->location);
 }
 
 static struct sonde_error *open_scope(struct sonde_target *target, const struct site *site,
@@ -68,6 +75,7 @@ static struct sonde_error *open_scope(struct sonde_target *target, const struct 
 }
 
 struct layout {
+	struct argument_options options;
 	struct arena arena;
 	struct definition definitions[MOST_SITES];
 	struct site_recipe sites[MOST_SITES];
@@ -107,8 +115,7 @@ static struct sonde_error *lay_out(const char *text, struct probe_features featu
 	}
 	layout->recipe =
 		(struct event_recipe){ .spec = text, .sites = layout->sites, .site_count = count };
-	TRY(arguments_bind(&target, &spec, sites, count, (struct argument_options){ 0 }, &scratch,
-			   &bound));
+	TRY(arguments_bind(&target, &spec, sites, count, layout->options, &scratch, &bound));
 	return arguments_lay_out(bound, indexes, count, &layout->arena, layout->definitions,
 				 &layout->recipe);
 }
@@ -155,6 +162,33 @@ static void only_what_the_kernel_has_is_used(void **state)
 	assert_error_under(lay_out("f%return first", linux_5_4, 1, &layout),
 			   SONDE_ERROR_UNAVAILABLE, "first",
 			   "this kernel does not keep it until the return");
+}
+
+/* The expected fields are those of `perf probe -D`, or of the kernel where perf gives no name. */
+static void perfs_names_and_types(void **state)
+{
+	static const char *const cases[][3] = {
+		{ "f fd", "fd", "s32" },
+		{ "f size", "size", "x32" },
+		{ "f size:u", "size_u", "u32" },
+		{ "f n=size:s16", "n", "s16" },
+		{ "f path", "path", "x64" },
+		{ "f path:string", "path_string", "string" },
+		{ "f path:ustring", "path_ustring", "ustring" },
+		{ "f path[1]", "path", "s8" },
+		{ "f %si", "arg1", NULL },
+		{ "f%return $retval", "arg1", NULL },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO(layout_free) struct layout layout = { .options.perf_compatible = true };
+
+		assert_success(lay_out(cases[i][0], linux_6_12(2), 1, &layout));
+		assert_string_equal(layout.definitions->fetches->name, cases[i][1]);
+		assert_string_equal(layout.sites->arguments->name, cases[i][1]);
+		assert_true(string_equals(layout.definitions->fetches->type, cases[i][2]));
+	}
 }
 
 static void a_per_cpu_value_takes_a_field_for_each_cpu(void **state)
@@ -214,6 +248,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_what_the_kernel_has_is_used),
+		cmocka_unit_test(perfs_names_and_types),
 		cmocka_unit_test(a_per_cpu_value_takes_a_field_for_each_cpu),
 		cmocka_unit_test(a_kprobe_has_one_string_of_any_length),
 		cmocka_unit_test(unlike_sites_share_one_event_within_the_limits),
