@@ -234,6 +234,8 @@ static struct sonde_error *find_separate(struct debug_files *files, const struct
 	const char *link = read_debug_link(&search);
 
 	TRY(list_folders(&search));
+	if (search.paths->debug_file)
+		TRY(try_path(&search, "%s", search.paths->debug_file));
 	TRY(try_build_id(&search));
 	if (!search.found)
 		TRY(try_names(&search, link));

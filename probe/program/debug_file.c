@@ -70,6 +70,7 @@ struct sonde_error *program_leave_debug_file(struct program *program)
 			"give -x the program or library itself, and --debug-dir the folder of this file");
 	observer_warn(&program->target.search.observer, "%s holds only debuginfo; using %s", name,
 		      found->name);
+	program->target.search.debug_file = program->file->path;
 	program->file = found;
 	return NULL;
 }

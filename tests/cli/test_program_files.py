@@ -55,12 +55,13 @@ class Layouts(FileTest):
 
     def test_debug_file_leads_to_its_program(self):
         program = self.install(fixture("plain_add.c"), "adder")
-        self.command("objcopy", "--only-keep-debug", program, "adder.debug")
-        self.command("objcopy", "--strip-all", "--add-gnu-debuglink=adder.debug", program)
-        self.check(program, name="./adder.debug")
+        self.command("objcopy", "--only-keep-debug", program, "adder.dbg")
+        self.command("strip", program)
+        self.check(program, name="./adder.dbg")
+        self.assertEqual(self.probed_path("-x", "./adder.dbg", "add"), str(program))
         program.unlink()
         self.assertIn("holds only debuginfo",
-                      self.sonde("add", "-n", "-x", "./adder.debug", "add", status=1).stderr)
+                      self.sonde("add", "-n", "-x", "./adder.dbg", "add", status=1).stderr)
 
     @needs_tool("xz")
     def test_minidebuginfo(self):
