@@ -227,7 +227,7 @@ struct sonde_error *kprobe_check_boundary(struct image *image, uint64_t address,
 static struct sonde_error *check_patched_code(struct kernel_target *kernel, struct image *image,
 					      uint64_t address, const char **reason)
 {
-	static const char *const reasons[TABLE_COUNT] = {
+	static const char *const reasons[IMAGE_TABLE_COUNT] = {
 		[TABLE_JUMP_LABELS] = JUMP_LABEL_REASON,
 		[TABLE_STATIC_CALLS] = "a static call site, which the kernel rewrites as it runs",
 		[TABLE_EXCEPTIONS] = "an instruction that may fault, which arm64 cannot step",

@@ -1,6 +1,7 @@
 /* From points in the code to kprobes and return probes, each checked and given its place. */
+#include "dwarf/flow.h"
 #include "dwarf/instruction.h"
-#include "probe/kernel/kernel.h"
+#include "probe/kernel/tables.h"
 
 /*
  * A return probe holds a slot for each call in progress, and misses the returns beyond them. The
@@ -48,31 +49,90 @@ struct finder {
 	struct site_vec *sites;
 };
 
-/* Moves a site whose instruction is refused to the next one of its statement that is not. */
-static struct sonde_error *move_along_statement(struct finder *finder, struct image *image,
-						struct site *site)
+/* *next is the first later instruction of the site's statement that can be probed, or 0. */
+static struct sonde_error *find_next_in_statement(struct finder *finder, struct image *image,
+						  const struct site *site, uint64_t *next,
+						  bool *passes_jump_label)
 {
 	struct instruction instruction;
-	const char *reason = site->skipped;
 	uint64_t address = site->point.address;
-	bool may_branch = false;
 
-	while (reason) {
+	*next = 0;
+	*passes_jump_label = false;
+	for (const char *reason = site->skipped; reason;) {
 		if (!instruction_at(image->binary, address, &instruction) ||
 		    !instruction_falls_through(&instruction))
 			return NULL;
-		may_branch |= string_equals(reason, JUMP_LABEL_REASON);
-		address += instruction.length;
+		*passes_jump_label |= string_equals(reason, JUMP_LABEL_REASON);
+		address = instruction_end(&instruction);
 		if (address >= site->point.statement_end)
 			return NULL;
 		TRY(kprobe_check_instruction(finder->kernel, image, address, &reason));
 	}
-	if (may_branch && !site->point.caveat)
-		site->point.caveat =
-			"it is probed after a jump label, and is missed while that jumps";
-	site->point.address = address;
-	site->point.view = 0;
-	site->skipped = NULL;
+	*next = address;
+	return NULL;
+}
+
+/*
+ * *previous is the instruction before the site if that runs exactly as often, or else 0. Ahead of a
+ * store, no value in memory can be trusted, so that is the last resort.
+ */
+static struct sonde_error *find_only_way_in(struct finder *finder, struct image *image,
+					    const struct site *site, bool is_last_resort,
+					    uint64_t *previous)
+{
+	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO_VEC struct range_vec ranges = { 0 };
+	const struct code_point *point = &site->point;
+	struct address_range here = { point->address, point->address + 1 };
+	enum answer by_jump_label, by_fault;
+	struct flow *flow;
+	const char *reason;
+
+	*previous = 0;
+	TRY(image_table_has(image, TABLE_JUMP_TARGETS, here, &by_jump_label));
+	TRY(image_table_has(image, TABLE_FIXUPS, here, &by_fault));
+	if (point->early_for || by_jump_label != ANSWER_NO || by_fault != ANSWER_NO)
+		return NULL;
+	TRY(point_function_ranges(image->binary, point, &ranges));
+	TRY(flow_build(image->binary, ranges.items, ranges.count, point->entry_address, &arena,
+		       &flow));
+	const struct flow_step *step = flow_step_at(flow, point->address);
+	if (!step || !flow_only_falls_into(flow, step) ||
+	    (step[-1].kind != STEP_PLAIN && step[-1].kind != STEP_NOP) ||
+	    (step[-1].writes_memory && !is_last_resort))
+		return NULL;
+	TRY(kprobe_check_instruction(finder->kernel, image, step[-1].address, &reason));
+	if (!reason)
+		*previous = step[-1].address;
+	return NULL;
+}
+
+/*
+ * A site whose instruction is refused moves along its statement. A jump label may jump past the
+ * rest of that, so there the instruction before is better, where it keeps the count exact.
+ */
+static struct sonde_error *move_site(struct finder *finder, struct image *image, struct site *site)
+{
+	struct code_point *point = &site->point;
+	uint64_t next, previous = 0;
+	bool may_be_jumped;
+
+	TRY(find_next_in_statement(finder, image, site, &next, &may_be_jumped));
+	if (!next || may_be_jumped)
+		TRY(find_only_way_in(finder, image, site, !next, &previous));
+	if (previous) {
+		point->early_for = point->address;
+		point->address = previous;
+	} else if (next) {
+		point->address = next;
+		point->view = 0;
+		if (may_be_jumped && !point->caveat)
+			point->caveat =
+				"it is probed after a jump label, and is missed while that jumps";
+	}
+	if (previous || next)
+		site->skipped = NULL;
 	return NULL;
 }
 
@@ -92,7 +152,7 @@ static struct sonde_error *check_site(struct finder *finder, struct image *image
 		return NULL;
 	TRY(kprobe_check_instruction(kernel, image, site->point.address, &site->skipped));
 	if (site->skipped && !is_return && !is_exact)
-		TRY(move_along_statement(finder, image, site));
+		TRY(move_site(finder, image, site));
 	if (site->skipped)
 		return NULL;
 	return kprobe_place(kernel, image, site->point.address, is_return, &site->place,
@@ -114,8 +174,8 @@ static struct sonde_error *add_site(struct finder *finder, const struct found_po
 			site.point.view = 0;
 		site.point.address = site.point.entry_address;
 	}
-	site_mind_early_probe(&site);
 	TRY(check_site(finder, found->image, &site));
+	site_mind_early_probe(&site);
 	return VEC_PUSH(finder->sites, site);
 }
 

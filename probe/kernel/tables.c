@@ -16,25 +16,39 @@ struct address_set {
 };
 
 struct image_tables {
-	struct address_set sets[TABLE_COUNT];
+	struct address_set sets[IMAGE_TABLE_COUNT];
 	struct address_range areas[AREA_COUNT];
 	bool areas_read;
 };
 
-static const struct table_format {
+struct table_source {
 	const char *start, *stop; /* the core's labels */
 	const char *section;	  /* a module's */
 	uint8_t entry_size;
-	bool is_relative; /* an entry starts with a 32-bit distance, and not with an address */
-} formats[TABLE_COUNT] = {
-	[TABLE_BLACKLIST] = { "__start_kprobe_blacklist", "__stop_kprobe_blacklist",
-			      "_kprobe_blacklist", 8, false },
-	[TABLE_FTRACE] = { "__start_mcount_loc", "__stop_mcount_loc", "__mcount_loc", 8, false },
-	[TABLE_JUMP_LABELS] = { "__start___jump_table", "__stop___jump_table", "__jump_table", 16,
-				true },
-	[TABLE_STATIC_CALLS] = { "__start_static_call_sites", "__stop_static_call_sites",
-				 ".static_call_sites", 8, true },
-	[TABLE_EXCEPTIONS] = { "__start___ex_table", "__stop___ex_table", "__ex_table", 12, true },
+	bool is_relative; /* an entry starts with 32-bit distances, and not with an address */
+};
+
+static const struct table_source blacklist = { "__start_kprobe_blacklist",
+					       "__stop_kprobe_blacklist", "_kprobe_blacklist", 8,
+					       false };
+static const struct table_source ftrace_sites = { "__start_mcount_loc", "__stop_mcount_loc",
+						  "__mcount_loc", 8, false };
+static const struct table_source jump_table = { "__start___jump_table", "__stop___jump_table",
+						"__jump_table", 16, true };
+static const struct table_source static_calls = { "__start_static_call_sites",
+						  "__stop_static_call_sites", ".static_call_sites",
+						  8, true };
+static const struct table_source exceptions = { "__start___ex_table", "__stop___ex_table",
+						"__ex_table", 12, true };
+
+static const struct {
+	const struct table_source *source;
+	uint8_t offset; /* within an entry */
+} columns[IMAGE_TABLE_COUNT] = {
+	[TABLE_BLACKLIST] = { &blacklist, 0 },	  [TABLE_FTRACE] = { &ftrace_sites, 0 },
+	[TABLE_JUMP_LABELS] = { &jump_table, 0 }, [TABLE_STATIC_CALLS] = { &static_calls, 0 },
+	[TABLE_EXCEPTIONS] = { &exceptions, 0 },  [TABLE_JUMP_TARGETS] = { &jump_table, 4 },
+	[TABLE_FIXUPS] = { &exceptions, 4 },
 };
 
 static const char *const area_labels[AREA_COUNT][2] = {
@@ -54,7 +68,7 @@ static void set_free(struct address_set *set)
 
 void image_tables_free(struct image_tables *tables)
 {
-	for (size_t i = 0; tables && i < TABLE_COUNT; i++)
+	for (size_t i = 0; tables && i < IMAGE_TABLE_COUNT; i++)
 		set_free(&tables->sets[i]);
 	free(tables);
 }
@@ -94,12 +108,12 @@ struct sonde_error *area_of_core(struct image *core, enum area area, struct addr
 static struct sonde_error *find_table(struct image *image, enum table table,
 				      struct address_range *range)
 {
-	const char *name = formats[table].section;
+	const struct table_source *source = columns[table].source;
+	const char *name = source->section;
 	struct section section;
 
 	if (!image->module)
-		return range_between(image->binary, formats[table].start, formats[table].stop,
-				     range);
+		return range_between(image->binary, source->start, source->stop, range);
 	if (table == TABLE_FTRACE && binary_arch(image->binary)->machine == EM_AARCH64)
 		name = "__patchable_function_entries";
 	*range = (struct address_range){ 0 };
@@ -144,23 +158,25 @@ static struct sonde_error *read_from_file(struct image *image, enum table table,
 					  struct address_set *set)
 {
 	struct address_vec *addresses = &set->addresses;
-	size_t entry_size = formats[table].entry_size;
+	const struct table_source *source = columns[table].source;
+	size_t entry_size = source->entry_size, offset = columns[table].offset;
 	struct address_range range;
 
 	TRY(find_table(image, table, &range));
 	const uint8_t *bytes = binary_bytes(image->binary, range.start, range.end - range.start);
 	struct cursor entries = cursor_over(bytes, bytes ? range.end - range.start : 0);
 	set->is_known = bytes || range.start == range.end;
-	if (table == TABLE_EXCEPTIONS &&
+	if (source == &exceptions &&
 	    has_short_exception_entries(image->binary, entries, range.start))
 		entry_size = 8;
 	TRY(VEC_RESERVE(addresses, cursor_left(&entries) / entry_size));
 	for (uint64_t here = range.start; cursor_left(&entries) >= entry_size; here += entry_size) {
 		struct cursor entry = cursor_slice(&entries, entry_size);
 
+		cursor_seek(&entry, offset);
 		addresses->items[addresses->count++] =
-			formats[table].is_relative
-				? here + (uint64_t)sign_extend(cursor_u32(&entry), 32)
+			source->is_relative
+				? here + offset + (uint64_t)sign_extend(cursor_u32(&entry), 32)
 				: cursor_u64(&entry);
 	}
 	if (!image->module && addresses->count && !addresses->items[addresses->count - 1])

@@ -12,8 +12,10 @@ enum table {
 	TABLE_FTRACE,	 /* an address in each function that ftrace can trace */
 	TABLE_JUMP_LABELS,
 	TABLE_STATIC_CALLS,
-	TABLE_EXCEPTIONS, /* instructions that may fault */
-	TABLE_COUNT
+	TABLE_EXCEPTIONS,   /* instructions that may fault */
+	TABLE_JUMP_TARGETS, /* where jump labels may lead */
+	TABLE_FIXUPS,	    /* where faults lead */
+	IMAGE_TABLE_COUNT
 };
 
 enum area {

@@ -147,10 +147,11 @@ class Arm64(Planning):
     def test_registers_stack_and_globals(self):
         symbols = symbols_of(self.kernel)
         read_file, nine, jiffies = (symbols[name] - symbols["_stext"] for name in ("read_file", "nine", "jiffies"))
+        # An entry is probed after the two instructions that ftrace patches.
         self.assertEqual(
             self.definitions("-k", self.kernel, "read_file count jiffies", "nine h on_stack"),
-            [f"_stext+{read_file} count=%x2:u64 jiffies=@_stext+{jiffies}:s64",
-             f"_stext+{nine} h=%x7:s64 on_stack=+0(%sp):s64"])
+            [f"_stext+{read_file + 8} count=%x2:u64 jiffies=@_stext+{jiffies}:s64",
+             f"_stext+{nine + 8} h=%x7:s64 on_stack=+0(%sp):s64"])
 
     def test_the_baseline_is_said_to_be_assumed(self):
         self.assertIn("those of Linux 5.4 are assumed", self.sonde("add", "-n", "-k", self.kernel, "nine").stderr)

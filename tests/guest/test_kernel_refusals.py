@@ -9,9 +9,9 @@ from machine_state import covered, hidden_addresses
 WORK = fixture("kernel_work.c")
 REASONS = {
     "perf_trace_buf_alloc": "blacklist",
-    "ftrace_location_range": "notrace",
+    "ring_buffer_free": "notrace",
     "start_kernel": "init text",
-    "irqentry_enter": "noinstr",
+    "exc_page_fault": "noinstr",
 }
 README_OF_5_4 = """kprobe_events - Create/append/remove/show
 place (kretprobe): [<module>:]<symbol>[+<offset>]
@@ -58,7 +58,7 @@ class Refusals(TestCase):
         with without_debug_symbols(), hidden_addresses(), covered("/sys/kernel/debug"):
             self.check_reasons()
             self.check_tracing()
-            self.assertIn("duplicate name", self.sonde("add", "t_show", status=1).stderr)
+            self.assertIn("duplicate name", self.sonde("add", "s_show", status=1).stderr)
 
     def test_from_kallsyms_duplicates_stay_apart(self):
         with without_debug_symbols():

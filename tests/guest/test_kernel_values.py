@@ -34,6 +34,10 @@ class WithDebuginfo(TestCase):
                          [{"skb->len": 14 + 20 + 8 + 77, "skb->pkt_type": outgoing},
                           {"skb->len": 20 + 8 + 77, "skb->pkt_type": to_this_host}])
 
+    def test_a_line_that_starts_with_a_jump_label(self):
+        hits = self.trace("__netif_receive_skb_core:7 pfmemalloc", "--", WORK, "datagram").hits
+        self.assertEqual([hit["args"] for hit in hits], [{"pfmemalloc": False}])
+
     def test_link_path_walk_once_a_lookup(self):
         hits = self.trace("link_path_walk name", "--", WORK, "look-up").hits
         self.assertEqual([hit["args"]["name"] for hit in hits].count("/tmp/././."), 5)
@@ -45,8 +49,9 @@ class WithDebuginfo(TestCase):
 
 
 class WithoutDebuginfo(TestCase):
-    def setUp(self):
-        self.enterContext(without_debug_symbols())
+    @classmethod
+    def setUpClass(cls):
+        cls.enterClassContext(without_debug_symbols())
 
     def test_btf_names_and_types_the_parameters(self):
         hits = self.trace("do_sys_openat2%call dfd filename how->flags $retval",
