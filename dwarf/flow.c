@@ -40,6 +40,15 @@ static enum step_kind kind_of(const struct instruction *instruction)
 	}
 }
 
+static bool stores(const struct arch *arch, const struct instruction *instruction)
+{
+	const struct memory_operand *memory = &instruction->memory;
+
+	return instruction->writes_memory && !(instruction->writes >> arch->stack_pointer & 1) &&
+	       memory->base != arch->stack_pointer &&
+	       (memory->base != arch->frame_pointer || memory->displacement >= 0);
+}
+
 static struct sonde_error *add_range(struct binary *binary, struct address_range range,
 				     struct builder *builder)
 {
@@ -56,7 +65,7 @@ static struct sonde_error *add_range(struct binary *binary, struct address_range
 						  instruction.is_indirect ? 0 : instruction.target,
 					  .length = instruction.length,
 					  .kind = kind_of(&instruction),
-					  .writes_memory = instruction.writes_memory };
+					  .stores = stores(binary_arch(binary), &instruction) };
 
 		if (instruction_is_jump(&instruction))
 			TRY(VEC_PUSH(&builder->edges,

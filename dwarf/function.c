@@ -273,7 +273,17 @@ struct sonde_error *functions_find(struct binary *binary, const char *name, cons
 	AUTO(free_search) struct search search = { .binary = binary, .name = name };
 
 	TRY(run_search(&search));
-	return add_qualified(&search, qualifier, functions);
+	if (search.found.count || binary_kind(binary) == BINARY_PROGRAM || is_glob(name))
+		return add_qualified(&search, qualifier, functions);
+
+	/* Since Linux 6.10, kmalloc and its kin are macros that call kmalloc_noprof and so on. */
+	AUTO(free_search) struct search behind_macro = { .binary = binary };
+	AUTO_TEXT struct text real_name = { 0 };
+	text_printf(&real_name, "%s_noprof", name);
+	TRY(text_check(&real_name));
+	behind_macro.name = text_string(&real_name);
+	TRY(run_search(&behind_macro));
+	return add_qualified(&behind_macro, qualifier, functions);
 }
 
 static struct sonde_error *add_symbol_entry(struct binary *binary, const struct function *function,

@@ -15,16 +15,23 @@ struct join {
 	bool (*test)(const struct join *join, struct body_row *passed);
 };
 
+/* The head of a split function and its part are two copies of one source. */
+static bool in_same_function(const struct body *body, struct body_row *a, struct body_row *b)
+{
+	const struct instance *left = body_row_owner(body, a), *right = body_row_owner(body, b);
+
+	return left == right || ((left->caller == right || right->caller == left) &&
+				 same_position(left->definition, right->definition));
+}
+
 /* A statement does not follow itself, nor a later part of its line. */
 static bool would_repeat(const struct join *join, struct body_row *passed)
 {
-	const struct instance *owner = body_row_owner(join->body, passed);
-
 	for (struct body_row *row = join->mark; row < join->end; row++)
 		if (row != passed && row->is_statement &&
 		    same_line(row->position, passed->position) &&
 		    row->position.column <= passed->position.column &&
-		    body_row_owner(join->body, row) == owner)
+		    in_same_function(join->body, row, passed))
 			return true;
 	return false;
 }
@@ -32,8 +39,10 @@ static bool would_repeat(const struct join *join, struct body_row *passed)
 static bool position_in_owner(const struct join *join, struct body_row *row,
 			      struct source_position *position)
 {
-	return body_row_position_in(join->body, row, body_row_owner(join->body, join->mark),
-				    position) &&
+	*position = row->position;
+	return (in_same_function(join->body, row, join->mark) ||
+		body_row_position_in(join->body, row, body_row_owner(join->body, join->mark),
+				     position)) &&
 	       same_file(position->file, join->mark->position.file);
 }
 
@@ -87,7 +96,7 @@ static uint32_t previous_statement_line(const struct body *body, struct body_row
 		if (row->is_statement && other.line < at.line && other.line >= previous.line &&
 		    other.column <= at.column && same_file(other.file, at.file) &&
 		    (other.line > previous.line || other.column < previous.column) &&
-		    body_row_owner(body, row) == body_row_owner(body, mark))
+		    in_same_function(body, row, mark))
 			previous = other;
 	}
 	return previous.column == at.column ? previous.line : 0;

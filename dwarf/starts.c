@@ -9,15 +9,15 @@
  * - Code that is in order has no copies, though a call that spans lines comes back to its first.
  *   A row begins the line if control can come to it from the entry without passing the line.
  * - LLVM moves the pieces of a statement anywhere. But a call, store or branch happens once in each
- *   run, so each repetition of the line's first such effect is a copy. Only calls prove it: the
- *   other sites carry a caveat when there is more than one way to count.
+ *   run, so each repetition of the line's first such effect is a copy. Only calls and a lone store
+ *   prove it: branches are merged and reordered, and plain arithmetic is hoisted.
  */
 #include "dwarf/starts.h"
 
 #include "dwarf/joins.h"
 
 static const char uncertain_copies[] =
-	"the compiler split or repeated this code and did not record how, so the count may be off";
+	"the compiler may have moved or copied this code without a record, so the count may be off";
 
 static const char maybe_shared[] =
 	"the statement has no code of its own, and other paths may pass its address";
@@ -72,46 +72,50 @@ static bool counts(const struct subject *subject, const struct body_row *row)
 	       (subject->style != ROWS_MARK_STATEMENTS && !subject->body->is_go);
 }
 
-/* A path that has met nothing by the function's entry comes from outside the subject. */
-static enum flow_verdict go_on(const struct subject *subject, uint64_t address)
-{
-	return address == subject->body->flow->entry ? FLOW_FOUND : FLOW_GO_ON;
-}
+/* Where a path was before it came to a row. */
+enum origin { FROM_OUTSIDE = 1, FROM_WITHIN = 2 };
 
-/* Looks at the statement rows at one address, from last down. */
-static enum flow_verdict judge_rows(const struct subject *subject, struct body_row *last,
-				    uint64_t address)
-{
-	for (size_t i = (size_t)(last - subject->body->rows) + 1; i > 0; i--) {
-		struct body_row *row = &subject->body->rows[i - 1];
+struct origin_search {
+	const struct subject *subject;
+	enum origin sought;
+};
 
-		if (row->address != address)
-			break;
+/* A path that has met nothing by the function's entry comes from outside. 0 if it goes on. */
+static enum origin origin_at(const struct subject *subject, const struct body_row *end,
+			     uint64_t address)
+{
+	struct body *body = subject->body;
+
+	for (size_t i = end ? (size_t)(end - body->rows) : 0;
+	     i && body->rows[i - 1].address == address; i--) {
+		struct body_row *row = &body->rows[i - 1];
+
 		if (counts(subject, row) && is_part(subject, row))
-			return FLOW_BLOCKED;
+			return FROM_WITHIN;
 		if (row->is_statement && subject->style == ROWS_MARK_STATEMENTS)
-			return FLOW_FOUND;
+			return FROM_OUTSIDE;
 	}
-	return go_on(subject, address);
+	return address == body->flow->entry ? FROM_OUTSIDE : 0;
 }
 
-static enum flow_verdict judge_step(const void *context, const struct flow_step *step)
+static enum flow_verdict judge_origin(const void *context, const struct flow_step *step)
 {
-	const struct subject *subject = context;
-	struct body_row *row = body_row_at(subject->body, step->address);
+	const struct origin_search *search = context;
+	const struct body_row *row = body_row_at(search->subject->body, step->address);
+	enum origin origin = origin_at(search->subject, row ? row + 1 : NULL, step->address);
 
-	return row ? judge_rows(subject, row, step->address) : go_on(subject, step->address);
+	return !origin ? FLOW_GO_ON : origin == search->sought ? FLOW_FOUND : FLOW_BLOCKED;
 }
 
-static bool begins_a_run(const struct subject *subject, struct body_row *row)
+static bool is_reached(const struct subject *subject, const struct body_row *row,
+		       enum origin sought)
 {
-	enum flow_verdict verdict = row == subject->body->rows
-					    ? go_on(subject, row->address)
-					    : judge_rows(subject, row - 1, row->address);
+	struct origin_search search = { subject, sought };
+	enum origin origin = origin_at(subject, row, row->address);
 
-	if (verdict != FLOW_GO_ON)
-		return verdict == FLOW_FOUND;
-	return flow_search_back(subject->body->flow, row->address, BY_ANY_WAY, judge_step, subject);
+	return origin ? origin == sought
+		      : flow_search_back(subject->body->flow, row->address, BY_ANY_WAY,
+					 judge_origin, &search);
 }
 
 static struct sonde_error *add_run_start(const struct subject *subject, struct body_row *row,
@@ -131,6 +135,19 @@ static struct sonde_error *add_run_start(const struct subject *subject, struct b
 	return NULL;
 }
 
+/*
+ * A mark that follows its own statement on some paths only is a copy that paths share; but in a
+ * macro it is one of the later statements, to which other code jumps.
+ */
+static bool is_macro(const struct subject *subject, const struct row_list *rows)
+{
+	VEC_FOR_EACH(row, rows)
+		if (is_reached(subject, *row, FROM_WITHIN) &&
+		    !is_reached(subject, *row, FROM_OUTSIDE))
+			return true;
+	return false;
+}
+
 /* No jump leads to a catch block, so there may be no path at all: then the first row stands. */
 static struct sonde_error *add_run_starts(const struct subject *subject,
 					  const struct row_list *rows, const char *caveat)
@@ -140,8 +157,15 @@ static struct sonde_error *add_run_starts(const struct subject *subject,
 	if (!rows->count)
 		return NULL;
 	TRY(body_need_flow(subject->body));
+	if (rows->count == 1)
+		return add_run_start(subject, rows->items[0], caveat);
+	bool in_macro = subject->style == ROWS_MARK_STATEMENTS && is_macro(subject, rows);
 	VEC_FOR_EACH(row, rows)
-		if (rows->count > 1 && begins_a_run(subject, *row))
+		if (is_reached(subject, *row, FROM_OUTSIDE) &&
+		    !(in_macro && is_reached(subject, *row, FROM_WITHIN)))
+			TRY(add_run_start(subject, *row, caveat));
+	VEC_FOR_EACH(row, rows)
+		if (subject->points->count == before && is_reached(subject, *row, FROM_OUTSIDE))
 			TRY(add_run_start(subject, *row, caveat));
 	return subject->points->count == before ? add_run_start(subject, rows->items[0], caveat)
 						: NULL;
@@ -182,7 +206,7 @@ static bool is_call(const struct flow_step *step)
 
 static bool has_effect(const struct flow_step *step)
 {
-	return is_call(step) || step->kind == STEP_BRANCH || step->writes_memory;
+	return is_call(step) || step->kind == STEP_BRANCH || step->stores;
 }
 
 static bool same_effect(struct effect a, struct effect b)
@@ -197,7 +221,9 @@ static enum flow_verdict judge_effect(const void *context, const struct flow_ste
 	const struct subject *subject = context;
 	struct body_row *row = has_effect(step) ? body_row_at(subject->body, step->address) : NULL;
 
-	return row && is_part(subject, row) ? FLOW_BLOCKED : go_on(subject, step->address);
+	if (row && is_part(subject, row))
+		return FLOW_BLOCKED;
+	return step->address == subject->body->flow->entry ? FLOW_FOUND : FLOW_GO_ON;
 }
 
 static struct sonde_error *find_effects(const struct subject *subject, const struct row_list *rows,
@@ -270,7 +296,7 @@ static struct sonde_error *add_effect_starts(const struct subject *subject,
 	VEC_FOR_EACH(effect, effects)
 		if (same_effect(*effect, first))
 			effects->items[count++] = *effect;
-	const char *caveat = count > 1 && !is_call(first.step) ? uncertain_copies : NULL;
+	bool is_sure = is_call(first.step) || (count == 1 && first.step->stores);
 	for (size_t i = 0; i < count; i++) {
 		struct effect effect = effects->items[i];
 
@@ -280,18 +306,9 @@ static struct sonde_error *add_effect_starts(const struct subject *subject,
 		/* Calls that follow each other may share a row. */
 		if (i && start.address <= effects->items[i - 1].step->address)
 			start.address = effects->items[i - 1].step[1].address;
-		TRY(add_start(subject, &start, caveat));
+		TRY(add_start(subject, &start, is_sure ? NULL : uncertain_copies));
 	}
 	return NULL;
-}
-
-static bool in_one_block(const struct flow *flow, const struct row_list *rows)
-{
-	const struct flow_step *step = flow_step_at(flow, rows->items[rows->count - 1]->address);
-
-	while (step && step->address > rows->items[0]->address && flow_only_falls_into(flow, step))
-		step--;
-	return !step || step->address <= rows->items[0]->address;
 }
 
 static void keep_counted(const struct subject *subject, struct row_list *rows)
@@ -320,7 +337,7 @@ static struct sonde_error *add_unmarked_starts(const struct subject *subject)
 		TRY(find_effects(subject, &rows, &effects));
 		if (effects.count)
 			return add_effect_starts(subject, &effects);
-		caveat = in_one_block(body->flow, &rows) ? NULL : uncertain_copies;
+		caveat = uncertain_copies;
 	}
 	keep_counted(subject, &rows);
 	return add_run_starts(subject, &rows, caveat);
