@@ -1,6 +1,6 @@
 /*
- * The index has the functions and the symbols have their addresses, so the two are joined by name.
- * Symbols that are left over are aliases, assembly, or code without debuginfo.
+ * The index has the functions that DWARF describes. The symbols of other names are aliases,
+ * assembly, or code without debuginfo.
  */
 #include "dwarf/catalog.h"
 
@@ -23,6 +23,7 @@ struct catalog {
 	/* Room that each function uses in turn. */
 	struct symbol_vec symbols;
 	struct function_vec namesakes;
+	struct copy_vec copies;
 	struct address_vec entries;
 	struct arena scratch;
 };
@@ -33,6 +34,7 @@ static void free_catalog(struct catalog *catalog)
 	vec_free(&catalog->loose_symbols);
 	vec_free(&catalog->symbols);
 	vec_free(&catalog->namesakes);
+	vec_free(&catalog->copies);
 	vec_free(&catalog->entries);
 	arena_free(&catalog->names);
 	arena_free(&catalog->scratch);
@@ -152,52 +154,54 @@ static struct sonde_error *visit(struct catalog *catalog, struct sonde_function 
 }
 
 /* *reason is the first refusal, if all of the entries are refused. */
-static struct sonde_error *check_entries(struct catalog *catalog, const char **reason,
-					 size_t *refused)
+static struct sonde_error *check_entries(struct catalog *catalog, const char **reason)
 {
 	*reason = NULL;
-	*refused = 0;
 	VEC_FOR_EACH(entry, &catalog->entries) {
 		const char *refusal = NULL;
 
 		TRY(catalog->query->check(catalog->query->check_context, *entry, &refusal));
-		*reason = *reason ?: refusal;
-		*refused += refusal != NULL;
+		*reason = refusal ? *reason ?: refusal : NULL;
+		if (!refusal)
+			break;
 	}
-	if (*refused < catalog->entries.count)
-		*reason = NULL;
 	return NULL;
 }
 
-/* Symbols are quicker than DIEs, and tell as much unless functions of one name fare differently. */
-static struct sonde_error *judge_copies(struct catalog *catalog,
-					const struct indexed_function *indexed,
+/* An inlined copy fares as the function that holds it. */
+static struct sonde_error *check_copies(struct catalog *catalog, uint32_t function,
+					const char **reason)
+{
+	catalog->copies.count = 0;
+	TRY(index_copies(catalog->binary, function, &catalog->copies));
+	VEC_FOR_EACH(copy, &catalog->copies) {
+		const char *refusal = NULL;
+
+		catalog->entries.count = 0;
+		TRY(subprogram_first_instruction(catalog->binary, copy->subprogram,
+						 &catalog->entries));
+		TRY(check_entries(catalog, &refusal));
+		*reason = refusal ? *reason ?: refusal : NULL;
+		if (!refusal)
+			break;
+	}
+	return NULL;
+}
+
+static struct sonde_error *count_clones(struct catalog *catalog, const char *name,
 					struct sonde_function *function)
 {
-	const char *name = indexed->linkage_name ?: indexed->name;
-	size_t length = strlen(name), refused = 0;
+	size_t length = strlen(name);
 
-	catalog->symbols.count = catalog->entries.count = 0;
+	catalog->symbols.count = 0;
 	TRY(binary_symbols_named(catalog->binary, name, &catalog->symbols));
-	VEC_FOR_EACH(symbol, &catalog->symbols) {
-		bool is_clone = symbol->name[length];
-
-		if (symbol->kind == SYMBOL_OBJECT ||
-		    (is_clone &&
-		     (symbol_stem_length(symbol->name) != length || strstr(symbol->name, ".cold") ||
-		      strstr(symbol->name, ".localalias"))))
-			continue;
-		function->clones += is_clone && function->clones < function->copies;
-		TRY(VEC_PUSH(&catalog->entries, symbol->address));
-	}
-	if (function->inlined)
-		return NULL;
-	TRY(check_entries(catalog, &function->reason, &refused));
-	if (catalog->entries.count && (!refused || function->reason))
-		return NULL;
-	catalog->entries.count = 0;
-	TRY(function_out_of_line_entries(catalog->binary, indexed->number, &catalog->entries));
-	return check_entries(catalog, &function->reason, &refused);
+	VEC_FOR_EACH(symbol, &catalog->symbols)
+		function->clones += symbol->kind == SYMBOL_FUNCTION && symbol->name[length] &&
+				    symbol_stem_length(symbol->name) == length &&
+				    !strstr(symbol->name, ".cold") &&
+				    !strstr(symbol->name, ".localalias");
+	function->clones = MIN(function->clones, function->copies);
+	return NULL;
 }
 
 static struct sonde_error *visit_indexed(struct catalog *catalog, struct item item)
@@ -211,7 +215,8 @@ static struct sonde_error *visit_indexed(struct catalog *catalog, struct item it
 
 	arena_reset(&catalog->scratch);
 	if (function.copies)
-		TRY(judge_copies(catalog, &indexed, &function));
+		TRY(count_clones(catalog, indexed.linkage_name ?: indexed.name, &function));
+	TRY(check_copies(catalog, indexed.number, &function.reason));
 	return visit(catalog, &function, indexed.linkage_name);
 }
 
@@ -234,7 +239,7 @@ static bool is_same_function(const struct catalog *catalog, size_t a, size_t b)
 
 static struct sonde_error *visit_loose(struct catalog *catalog, size_t *next)
 {
-	size_t first = *next, refused = 0;
+	size_t first = *next;
 	struct symbol symbol = loose_symbol(catalog, first);
 	struct sonde_function function = { .name = catalog->loose_symbols.items[first].name,
 					   .version = symbol.version };
@@ -250,7 +255,7 @@ static struct sonde_error *visit_loose(struct catalog *catalog, size_t *next)
 		function.clones += copy.name[symbol_stem_length(copy.name)] != '\0';
 		TRY(VEC_PUSH(&catalog->entries, copy.address));
 	} while (*next < catalog->loose_symbols.count && is_same_function(catalog, first, *next));
-	TRY(check_entries(catalog, &function.reason, &refused));
+	TRY(check_entries(catalog, &function.reason));
 	return visit(catalog, &function, symbol.name);
 }
 

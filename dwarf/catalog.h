@@ -1,4 +1,4 @@
-/* All functions of a binary, for listings: from the index and the symbols, and hardly any DIE. */
+/* All functions of a binary, for listings. */
 #ifndef DWARF_CATALOG_H
 #define DWARF_CATALOG_H
 

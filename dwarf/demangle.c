@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 
 /* Back references let a short symbol stand for gigabytes of text. */
 enum { LONGEST_DEMANGLED_NAME = 1 << 16 };
@@ -9,6 +10,8 @@ enum { LONGEST_DEMANGLED_NAME = 1 << 16 };
 struct demangled {
 	struct text *text;
 	size_t start;
+	size_t length;
+	jmp_buf too_long;
 };
 
 bool is_mangled(const char *name)
@@ -20,20 +23,30 @@ static void add_part(const char *bytes, size_t length, void *context)
 {
 	struct demangled *out = context;
 
-	if (out->text->length - out->start < LONGEST_DEMANGLED_NAME)
-		text_add_bytes(out->text, bytes, length);
+	/* The demangler has no other way to stop, and keeps its state on the stack. */
+	out->length += length;
+	if (out->length > LONGEST_DEMANGLED_NAME)
+		longjmp(out->too_long, 1);
+	text_add_bytes(out->text, bytes, length);
+}
+
+static bool run_demanglers(struct demangled *out, const char *stem, int options)
+{
+	if (setjmp(out->too_long))
+		return false;
+	/* Rust's older scheme is valid C++ too, so it goes first. */
+	if (rust_demangle_callback(stem, options, add_part, out))
+		return true;
+	out->text->length = out->start;
+	return cplus_demangle_v3_callback(stem, options, add_part, out);
 }
 
 static bool add_demangled_stem(struct text *text, const char *stem, enum demangle_style style)
 {
 	int options = DMGL_ANSI | (style == DEMANGLE_SIGNATURE ? DMGL_PARAMS | DMGL_RET_DROP : 0);
-	struct demangled out = { text, text->length };
+	struct demangled out = { .text = text, .start = text->length };
 
-	/* Rust's older scheme is valid C++ too, so it goes first. */
-	if (rust_demangle_callback(stem, options, add_part, &out))
-		return true;
-	text->length = out.start;
-	if (cplus_demangle_v3_callback(stem, options, add_part, &out))
+	if (run_demanglers(&out, stem, options))
 		return true;
 	text->length = out.start;
 	return false;

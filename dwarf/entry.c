@@ -46,25 +46,29 @@ bool instance_continues_a_call(const struct body *body, struct instance *instanc
 	       !is_deleting_destructor(linkage_name_of(&instance->caller->die));
 }
 
+struct sonde_error *subprogram_first_instruction(struct binary *binary, die_ref subprogram,
+						 struct address_vec *addresses)
+{
+	struct symbol symbol;
+	uint64_t entry;
+	Dwarf_Die die;
+
+	TRY(debuginfo_die(binary, subprogram, &die));
+	if (!subprogram_entry(&die, &entry))
+		return NULL;
+	TRY(binary_symbol_at(binary, entry, &symbol));
+	return VEC_PUSH(addresses, first_instruction_of(&symbol, entry));
+}
+
 struct sonde_error *function_out_of_line_entries(struct binary *binary, uint32_t function,
 						 struct address_vec *entries)
 {
 	AUTO_VEC struct copy_vec copies = { 0 };
 
 	TRY(index_copies(binary, function, &copies));
-	VEC_FOR_EACH(copy, &copies) {
-		struct symbol symbol;
-		uint64_t address;
-		Dwarf_Die die;
-
-		if (copy->die != copy->subprogram)
-			continue;
-		TRY(debuginfo_die(binary, copy->die, &die));
-		if (!subprogram_entry(&die, &address))
-			continue;
-		TRY(binary_symbol_at(binary, address, &symbol));
-		TRY(VEC_PUSH(entries, first_instruction_of(&symbol, address)));
-	}
+	VEC_FOR_EACH(copy, &copies)
+		if (copy->die == copy->subprogram)
+			TRY(subprogram_first_instruction(binary, copy->die, entries));
 	return NULL;
 }
 

@@ -15,7 +15,9 @@ struct sonde_error *instance_entries(struct body *body, struct instance *instanc
 struct sonde_error *instance_opens_at(struct body *body, const struct instance *instance,
 				      struct source_position line, bool *opens);
 
-/* Appends the first addresses of an indexed function's out-of-line copies, without reading them. */
+/* Both append where callers come into out-of-line functions, without reading their bodies. */
+struct sonde_error *subprogram_first_instruction(struct binary *binary, die_ref subprogram,
+						 struct address_vec *addresses);
 struct sonde_error *function_out_of_line_entries(struct binary *binary, uint32_t function,
 						 struct address_vec *entries);
 

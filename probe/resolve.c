@@ -161,8 +161,8 @@ static struct sonde_error *add_offsets(struct binary *binary, const struct spec_
 			symbols.items[exact++] = *symbol;
 	symbols.count = exact;
 	VEC_FOR_EACH(entry, &entries)
-		if (!entry->is_inlined &&
-		    (!exact || !entry->is_entry || has_symbol(&symbols, entry)))
+		if (!entry->is_entry ||
+		    (!entry->is_inlined && (!exact || has_symbol(&symbols, entry))))
 			TRY(add_offset(binary, point, entry, points));
 	if (points->count > first)
 		return NULL;

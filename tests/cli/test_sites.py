@@ -83,6 +83,15 @@ class Statements(SiteCase):
                 f"statements.c:{line_of(program, 'before ' + marker)} step": [value]
                 for marker, value in (("one", 1), ("ten", 2), ("a hundred", 12))}, "step")
 
+    def test_statement_without_code_is_not_hit_by_paths_that_skip_it(self):
+        program = fixture("sites/statements.c", **GCC_O2)
+        self.assert_values(program, {f"statements.c:{line_of(program, 'no code')} n": [1, 3]}, "n")
+
+    def test_unproven_counts_are_announced(self):
+        program = fixture("sites/statements.c", cc="clang")
+        self.assertIn("count may be off", self.sonde("add", "-n", "-x", program, "many_rows:6").stderr)
+        self.assertEqual(self.sonde("add", "-n", "-x", program, "many_rows:7").stderr, "")
+
     def test_relative_lines_and_patterns(self):
         for build in (GCC_O2, {"cc": "clang", "flags": ["-O0"]}):
             self.assert_values(fixture("sites/statements.c", **build), {
