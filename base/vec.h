@@ -64,6 +64,12 @@ void vec_free(void *vec);
 int compare_strings(const void *a, const void *b);
 int compare_addresses(const void *a, const void *b);
 
+static inline bool addresses_contain(const struct address_vec *sorted, uint64_t address)
+{
+	return sorted->count &&
+	       bsearch(&address, sorted->items, sorted->count, sizeof(address), compare_addresses);
+}
+
 /*
  * In an array sorted by the uint64_t at key_offset of each item: how many items have a key of at
  * most key. The last of those is the one that can cover an address.

@@ -314,6 +314,8 @@ struct sonde_error *instance_function(const struct body *body, struct instance *
 		TRY(index_functions_named(body->binary, stem, &functions));
 	}
 	VEC_FOR_EACH(function, &functions) {
+		if (function->line != instance->definition.line)
+			continue;
 		copies.count = 0;
 		TRY(index_copies(body->binary, function->number, &copies));
 		VEC_FOR_EACH(copy, &copies) {

@@ -6,7 +6,6 @@
 
 #include "dwarf/demangle.h"
 #include "dwarf/entry.h"
-#include "dwarf/function_name.h"
 
 struct item {
 	const char *name;
@@ -19,6 +18,7 @@ struct catalog {
 	const struct catalog_query *query;
 	struct item_vec functions;
 	struct item_vec loose_symbols;
+	struct address_vec described; /* the entries of functions, in order */
 	struct arena names;
 	/* Room that each function uses in turn. */
 	struct symbol_vec symbols;
@@ -32,6 +32,7 @@ static void free_catalog(struct catalog *catalog)
 {
 	vec_free(&catalog->functions);
 	vec_free(&catalog->loose_symbols);
+	vec_free(&catalog->described);
 	vec_free(&catalog->symbols);
 	vec_free(&catalog->namesakes);
 	vec_free(&catalog->copies);
@@ -69,37 +70,28 @@ static struct sonde_error *collect_functions(struct catalog *catalog)
 	return NULL;
 }
 
-/* A constructor has several symbols, and a static C++ function no linkage name. */
-static struct sonde_error *has_mangled_twin(struct catalog *catalog, const char *symbol,
-					    bool *is_indexed)
+static struct sonde_error *find_described_code(struct catalog *catalog)
 {
-	const char *signature = demangle(&catalog->scratch, symbol, DEMANGLE_SIGNATURE);
-	AUTO_TEXT struct text base = { 0 };
-
-	TRY_ALLOC(signature);
-	function_name_base(signature, &base);
-	TRY(text_check(&base));
-	TRY(index_functions_named(catalog->binary, text_string(&base), &catalog->namesakes));
-	VEC_FOR_EACH(function, &catalog->namesakes) {
-		const char *other = demangle(&catalog->scratch, function->linkage_name ?: "",
-					     DEMANGLE_SIGNATURE);
-
-		TRY_ALLOC(other);
-		*is_indexed |= function->linkage_name
-				       ? string_equals(signature, other)
-				       : function_name_matches(function->qualified_name, signature);
-	}
+	VEC_FOR_EACH(item, &catalog->functions)
+		TRY(function_out_of_line_entries(catalog->binary, item->number,
+						 &catalog->described));
+	VEC_SORT(&catalog->described, compare_addresses);
 	return NULL;
 }
 
-static struct sonde_error *symbol_is_indexed(struct catalog *catalog, const char *stem,
-					     bool *is_indexed)
+/* A constructor has several symbols, and a static C++ function no linkage name. */
+static struct sonde_error *symbol_is_indexed(struct catalog *catalog, const struct symbol *symbol,
+					     const char *stem, bool *is_indexed)
 {
 	catalog->namesakes.count = 0;
 	TRY(index_functions_named(catalog->binary, stem, &catalog->namesakes));
 	*is_indexed = catalog->namesakes.count;
-	return *is_indexed || !is_mangled(stem) ? NULL
-						: has_mangled_twin(catalog, stem, is_indexed);
+	if (*is_indexed || !is_mangled(stem))
+		return NULL;
+	if (!catalog->described.count)
+		TRY(find_described_code(catalog));
+	*is_indexed = addresses_contain(&catalog->described, symbol->address);
+	return NULL;
 }
 
 static struct sonde_error *collect_symbol(struct catalog *catalog, const struct symbol *symbol,
@@ -113,9 +105,8 @@ static struct sonde_error *collect_symbol(struct catalog *catalog, const struct 
 		TRY_ALLOC(stem = arena_strndup(&catalog->names, stem, length));
 	struct item item = { demangle(&catalog->names, stem, DEMANGLE_NAME), number };
 	TRY_ALLOC(item.name);
-	arena_reset(&catalog->scratch);
 	if (has_index)
-		TRY(symbol_is_indexed(catalog, stem, &is_indexed));
+		TRY(symbol_is_indexed(catalog, symbol, stem, &is_indexed));
 	return is_indexed ? NULL : VEC_PUSH(&catalog->loose_symbols, item);
 }
 
@@ -277,11 +268,19 @@ struct sonde_error *catalog_walk(struct binary *binary, const struct catalog_que
 	return NULL;
 }
 
-struct sonde_error *catalog_describe(struct binary *binary, const struct function_list *functions,
+static int compare_functions(const void *a, const void *b)
+{
+	const struct function *left = a, *right = b;
+
+	return strcmp(left->name, right->name) ?: COMPARE(left->number, right->number);
+}
+
+struct sonde_error *catalog_describe(struct binary *binary, struct function_list *functions,
 				     const struct catalog_query *query)
 {
 	AUTO(free_catalog) struct catalog catalog = { .binary = binary, .query = query };
 
+	VEC_SORT(functions, compare_functions);
 	VEC_FOR_EACH(found, functions) {
 		struct sonde_function function = { .name = found->name,
 						   .version = found->symbol.version,

@@ -22,8 +22,8 @@ struct sonde_error *catalog_walk(struct binary *binary, const struct catalog_que
 /* The same through the cache, for where check's answers depend on the build alone. */
 struct sonde_error *catalog_walk_cached(struct binary *binary, const struct catalog_query *query);
 
-/* Visits only these. */
-struct sonde_error *catalog_describe(struct binary *binary, const struct function_list *functions,
+/* Sorts these and visits them. */
+struct sonde_error *catalog_describe(struct binary *binary, struct function_list *functions,
 				     const struct catalog_query *query);
 
 #endif

@@ -4,7 +4,6 @@
  */
 #include "dwarf/function.h"
 
-#include "base/suggest.h"
 #include "dwarf/demangle.h"
 #include "dwarf/entry.h"
 #include "dwarf/function_name.h"
@@ -222,9 +221,7 @@ static struct sonde_error *add_uncovered_symbols(struct search *search)
 		struct function function;
 
 		if ((symbol > search->symbols.items && symbol[-1].address == symbol->address) ||
-		    (search->covered.count &&
-		     bsearch(&symbol->address, search->covered.items, search->covered.count,
-			     sizeof(uint64_t), compare_addresses)))
+		    addresses_contain(&search->covered, symbol->address))
 			continue;
 		TRY(function_of_symbol(search->binary, symbol, &function));
 		TRY(VEC_PUSH(&search->found, function));
@@ -325,107 +322,4 @@ struct sonde_error *function_entries(struct binary *binary, const struct functio
 			TRY(instance_entries(body, instance, points));
 	}
 	return NULL;
-}
-
-enum { MAX_LISTED = 8 };
-
-static void add_choice(struct string_vec *seen, struct text *list, const char *choice)
-{
-	VEC_FOR_EACH(earlier, seen)
-		if (string_equals(*earlier, choice))
-			return;
-	if (seen->count < MAX_LISTED)
-		text_printf(list, "\n  %s", choice);
-	else if (seen->count == MAX_LISTED)
-		text_add(list, "\n  ...");
-	else
-		return;
-	struct sonde_error *error = VEC_PUSH(seen, choice);
-	list->failed |= error != NULL;
-	sonde_error_free(error);
-}
-
-/* The functions that have the same last part, spelt in full. */
-static struct sonde_error *list_namesakes(struct search *search, bool with_qualifiers,
-					  struct text *list)
-{
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_VEC struct string_vec seen = { 0 };
-
-	TRY(run_search(search));
-	VEC_FOR_EACH(symbol, &search->symbols) {
-		const char *choice = demangle(&arena, symbol->name, DEMANGLE_SIGNATURE);
-
-		TRY_ALLOC(choice);
-		if (with_qualifiers && !symbol->version)
-			continue;
-		if (with_qualifiers)
-			TRY_ALLOC(choice = arena_printf(&arena, "%s@%s", choice, symbol->version));
-		add_choice(&seen, list, choice);
-	}
-	bool has_symbols = seen.count;
-	VEC_FOR_EACH(function, &search->found) {
-		const char *choice = function->name;
-
-		if (with_qualifiers ? !function->file : has_symbols)
-			continue;
-		if (with_qualifiers)
-			TRY_ALLOC(choice = arena_printf(&arena, "%s@%s", choice, function->file));
-		add_choice(&seen, list, choice);
-	}
-	return text_check(list);
-}
-
-static struct sonde_error *offer_all(struct binary *binary, struct suggestions *suggestions)
-{
-	size_t count = 0;
-
-	if (binary_has_debuginfo(binary)) {
-		TRY(index_function_count(binary, &count));
-		for (size_t i = 0; i < count; i++)
-			suggestions_offer(suggestions, index_function(binary, i).name);
-		if (suggestions->count)
-			return NULL;
-	}
-	TRY(binary_symbol_count(binary, &count));
-	for (size_t i = 0; i < count; i++) {
-		struct symbol symbol = binary_symbol(binary, i);
-
-		if (symbol_begins_calls(&symbol))
-			suggestions_offer(suggestions, symbol.name);
-	}
-	return NULL;
-}
-
-static struct sonde_error *find_hint(struct binary *binary, const char *name, const char *qualifier,
-				     struct sonde_error *error)
-{
-	AUTO(free_search) struct search same = { .binary = binary, .name = name };
-	AUTO(free_search) struct search namesakes = { .binary = binary };
-	AUTO_TEXT struct text base = { 0 };
-	AUTO_TEXT struct text list = { 0 };
-
-	function_name_base(name, &base);
-	TRY(text_check(&base));
-	namesakes.name = text_string(&base);
-	if (qualifier && !is_glob(name))
-		TRY(list_namesakes(&same, true, &list));
-	if (!list.length && !string_equals(namesakes.name, name))
-		TRY(list_namesakes(&namesakes, false, &list));
-	if (list.length) {
-		(void)sonde_error_with_hint(error, "of that name there is:%s", text_string(&list));
-		return NULL;
-	}
-	struct suggestions suggestions = { .wanted = namesakes.name };
-	if (!is_glob(namesakes.name))
-		TRY(offer_all(binary, &suggestions));
-	(void)suggestions_hint(&suggestions, error);
-	return NULL;
-}
-
-struct sonde_error *functions_hint(struct binary *binary, const char *name, const char *qualifier,
-				   struct sonde_error *error)
-{
-	sonde_error_free(find_hint(binary, name, qualifier, error));
-	return error;
 }

@@ -309,11 +309,23 @@ static bool same_arguments(struct slice written, struct slice actual)
 	return same_types(written, actual);
 }
 
+/* std::string is basic_string<char, ...>, and std::ostream basic_ostream<char, ...>. */
+static bool is_library_typedef(struct slice word, const struct component *actual)
+{
+	struct slice rest = actual->word;
+
+	if (!slice_starts_with(rest, "basic_") || !actual->arguments.start ||
+	    !slice_starts_with(actual->arguments, "char,"))
+		return false;
+	rest.start += strlen("basic_");
+	return same_word(word, rest);
+}
+
 static bool component_matches(const struct component *written, const struct component *actual)
 {
 	struct slice parameters = written->parameters;
 
-	if (!same_word(written->word, actual->word))
+	if (!same_word(written->word, actual->word) && !is_library_typedef(written->word, actual))
 		return false;
 	if (written->arguments.start &&
 	    (!actual->arguments.start || !same_arguments(written->arguments, actual->arguments)))

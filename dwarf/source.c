@@ -145,11 +145,24 @@ struct sonde_error *source_read_from(const struct search_paths *search, const ch
 	return split_lines(source);
 }
 
+/* Only where it was built: a tree that was fetched later is always newer. */
+static void warn_if_edited(struct binary *binary, const char *path, const struct source *source)
+{
+	struct stat text, code;
+
+	if (path[0] == '/' && string_equals(source->path, path) && !stat(path, &text) &&
+	    !stat(binary_path(binary), &code) && text.st_mtime > code.st_mtime)
+		observer_warn(&binary_search_paths(binary)->observer,
+			      "%s has changed since the build, so its lines may have moved", path);
+}
+
 struct sonde_error *source_read(struct binary *binary, const char *path, struct source *source)
 {
 	struct sonde_error *error = source_read_from(binary_search_paths(binary), path, source);
 	const char *fetched = NULL;
 
+	if (!error)
+		warn_if_edited(binary, path, source);
 	if (!error_is(error, SONDE_ERROR_NOT_FOUND))
 		return error;
 	AUTO_POINTER(sonde_error_free) struct sonde_error *absence = error;

@@ -23,17 +23,10 @@ static void free_walk(struct walk *walk)
 	vec_free(&walk->done);
 }
 
-static size_t done_up_to(const struct walk *walk, uint32_t line)
-{
-	return count_keys_up_to(walk->done.items, walk->done.count, sizeof(uint64_t), 0, line);
-}
-
 static bool wants_line(const struct walk *walk, uint32_t line)
 {
-	if (!line || line < walk->selection.first || line > walk->selection.last)
-		return false;
-	size_t count = done_up_to(walk, line);
-	return !count || walk->done.items[count - 1] != line;
+	return line && line >= walk->selection.first && line <= walk->selection.last &&
+	       !addresses_contain(&walk->done, line);
 }
 
 static bool wants(const struct walk *walk, struct source_position position)
@@ -43,7 +36,8 @@ static bool wants(const struct walk *walk, struct source_position position)
 
 static struct sonde_error *mark_done(struct walk *walk, uint32_t line)
 {
-	size_t place = done_up_to(walk, line);
+	size_t place =
+		count_keys_up_to(walk->done.items, walk->done.count, sizeof(uint64_t), 0, line);
 
 	if (!walk->selection.one_each)
 		return NULL;

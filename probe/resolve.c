@@ -258,8 +258,7 @@ static struct sonde_error *add_matches(struct binary *binary, const char *patter
 	TRY(function ? function_line_points(binary, function, span, &found)
 		     : file_line_points(binary, path, span, &found));
 	VEC_FOR_EACH(point, &found)
-		if (bsearch(&(uint64_t){ point->place.line }, matches.items, matches.count,
-			    sizeof(uint64_t), compare_addresses))
+		if (addresses_contain(&matches, point->place.line))
 			TRY(VEC_PUSH(points, *point));
 	return NULL;
 }
@@ -323,11 +322,10 @@ static struct sonde_error *add_points(struct binary *binary, const struct spec_p
 }
 
 struct sonde_error *resolve_points(struct binary *binary, const struct spec_point *point,
-				   struct arena *arena, struct point_vec *points)
+				   struct point_vec *points)
 {
 	size_t first = points->count;
 
-	(void)arena;
 	TRY(error_at(add_points(binary, point, points), point->text,
 		     point->kind == POINT_ENTRY ? point->name_span : point->detail_span));
 	points_sort_unique(points, first);

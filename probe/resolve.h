@@ -12,7 +12,7 @@
  * file, and suggests near names; a line without code is SONDE_ERROR_UNPROBEABLE.
  */
 struct sonde_error *resolve_points(struct binary *binary, const struct spec_point *point,
-				   struct arena *arena, struct point_vec *points);
+				   struct point_vec *points);
 
 /* What the X of X:LINE stands for: functions, or else source files. */
 struct subjects {

@@ -39,13 +39,13 @@ static struct sonde_error *resolve_in(struct search *search, struct image *image
 	struct spec_point renamed = *search->point;
 	AUTO_POINTER(sonde_error_free)
 	struct sonde_error *error =
-		resolve_points(image->binary, search->point, search->arena, points);
+		resolve_points(image->binary, search->point, points);
 
 	if (!error_is(error, SONDE_ERROR_NOT_FOUND) || !renamed.name ||
 	    !strstr(renamed.name, "alloc") || is_glob(renamed.name))
 		return TAKE(error);
 	TRY_ALLOC(renamed.name = arena_printf(search->arena, "%s_noprof", renamed.name));
-	struct sonde_error *second = resolve_points(image->binary, &renamed, search->arena, points);
+	struct sonde_error *second = resolve_points(image->binary, &renamed, points);
 	if (!error_is(second, SONDE_ERROR_NOT_FOUND))
 		return second;
 	sonde_error_free(second);

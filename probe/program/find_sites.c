@@ -54,7 +54,7 @@ static struct sonde_error *entry_at(struct site_search *search, uint64_t address
 	if (symbol.name && symbol.address == address) {
 		struct spec_point spec = { .text = symbol.name, .name = symbol.name };
 
-		TRY(error_tolerate(resolve_points(binary, &spec, search->arena, &named)));
+		TRY(error_tolerate(resolve_points(binary, &spec, &named)));
 	}
 	VEC_FOR_EACH(point, &named) {
 		if (!point->is_inlined && point->entry_address == address) {
@@ -249,14 +249,14 @@ static struct sonde_error *move_to_library(struct site_search *search, struct pr
 					     library->name)));
 	points->count = 0;
 	search->file = library;
-	return resolve_points(library->binary, search->spec, search->arena, points);
+	return resolve_points(library->binary, search->spec, points);
 }
 
 static struct sonde_error *find_points(struct site_search *search, struct point_vec *points)
 {
 	AUTO_POINTER(sonde_error_free)
 	struct sonde_error *error =
-		resolve_points(search->file->binary, search->spec, search->arena, points);
+		resolve_points(search->file->binary, search->spec, points);
 	struct program_file *library = NULL;
 
 	if (error ? !error_is(error, SONDE_ERROR_NO_MEMORY) : !has_own_copy(points))

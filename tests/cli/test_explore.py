@@ -131,6 +131,12 @@ class Lines(TestCase):
         self.assertIn(r"/* caf\xe9 \x1b[2J */" "\n", self.sonde("lines", "-x", program, "main").stdout)
         self.sonde("add", "-n", "-x", program, "main;return0;*/")
 
+    def test_source_that_was_edited_after_the_build(self):
+        program = self.build(b"int main(void)\n{\n}\n")
+        self.assertEqual(self.sonde("lines", "-x", program, "main").stderr, "")
+        os.utime(self.dir / program, (0, 0))
+        self.assertIn("has changed since", self.sonde("lines", "-x", program, "main").stderr)
+
     def test_without_debuginfo(self):
         program = fixture("sites/statements.c", flags=["-g0"])
         self.assertIn("debuginfo", self.sonde("lines", "-x", program, "spread", status=1).stderr)

@@ -34,6 +34,8 @@ static void scoped_names(void **state)
 		{ "vector<long>::at", "std::vector<int, std::allocator<int> >::at(unsigned long)",
 		  false },
 		{ "f(vector<int> &)", "f(std::vector<int, std::allocator<int> >&)", true },
+		{ "std::string::at", "std::__cxx11::basic_string<char, T, A>::at(int)", true },
+		{ "std::string::at", "std::__cxx11::basic_string<wchar_t, T, A>::at(int)", false },
 		{ "f<4>", "f<4ul>()", true },
 		{ "f", "f[abi:cxx11](int)", true },
 		{ "f(void)", "f()", true },
