@@ -5,6 +5,8 @@
  */
 #include "probe/program/code.h"
 
+#include <elf.h>
+
 #include "dwarf/linkage.h"
 #include "dwarf/stack_frames.h"
 
@@ -49,12 +51,26 @@ const struct instruction *code_previous(const struct function_code *code,
 											: NULL;
 }
 
-bool frame_is_live(struct binary *binary, uint64_t address)
+/* Before version 15, clang's unwind tables for arm64 do not describe epilogues. */
+static bool follows_arm64_epilogue(const struct function_code *code, const struct instruction *at)
 {
-	const struct arch *arch = binary_arch(binary);
+	const struct arch *arch = binary_arch(code->binary);
+
+	if (arch->machine != EM_AARCH64)
+		return false;
+	while (at && (at = code_previous(code, at)) && at->kind == INSTRUCTION_PLAIN)
+		if (at->writes >> arch->stack_pointer & 1)
+			return at->reads_memory || at->is_addition;
+	return false;
+}
+
+bool frame_is_live(const struct function_code *code, uint64_t address)
+{
+	const struct arch *arch = binary_arch(code->binary);
 	struct frame_rule rule;
 
-	return frame_rule_at(binary, address, &rule) &&
+	return !follows_arm64_epilogue(code, code_at(code, address)) &&
+	       frame_rule_at(code->binary, address, &rule) &&
 	       (rule.base != arch->stack_pointer || rule.offset != arch->return_address_size);
 }
 
@@ -128,7 +144,7 @@ static struct sonde_error *find_cold_part(const struct function_code *code,
 	if (is_linkage_stub(code->binary, jump->target) ||
 	    !unwound_range_at(code->binary, jump->target, range))
 		return NULL;
-	*is_cold = frame_is_live(code->binary, jump->address);
+	*is_cold = frame_is_live(code, jump->address);
 	return *is_cold ? NULL : acts_as_cold_part(code, *range, is_cold);
 }
 
@@ -273,8 +289,7 @@ struct sonde_error *code_read(struct function_code *code, struct binary *binary,
 	code_free(code);
 	code->binary = binary;
 	code->entry = point->entry_address;
-	if (point->subprogram)
-		TRY(point_function_ranges(binary, point, &code->ranges));
+	TRY(point_function_ranges(binary, point, &code->ranges));
 	if (!code_holds(code, code->entry)) {
 		TRY(extent_at(binary, code->entry, &range));
 		TRY(VEC_PUSH(&code->ranges, range));

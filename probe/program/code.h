@@ -52,6 +52,6 @@ static inline bool code_has_mark(const struct function_code *code, const struct 
 }
 
 /* Whether the unwind tables say that the function still has something on the stack at address. */
-bool frame_is_live(struct binary *binary, uint64_t address);
+bool frame_is_live(const struct function_code *code, uint64_t address);
 
 #endif

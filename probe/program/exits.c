@@ -6,6 +6,7 @@
 #include "probe/program/exits.h"
 
 #include "dwarf/linkage.h"
+#include "dwarf/stack_frames.h"
 #include "probe/program/jump_condition.h"
 
 enum jump_reach { STAYS, LEAVES, MAY_LEAVE };
@@ -29,6 +30,13 @@ static bool adds_table_offset(const struct instruction *writer)
 	       __builtin_popcountll(writer->reads) == 2;
 }
 
+static bool starts_function(struct binary *binary, uint64_t address)
+{
+	struct address_range range;
+
+	return unwound_range_at(binary, address, &range) && range.start == address;
+}
+
 /* For a destination that load takes from a table: where the first entry leads. */
 static enum jump_reach reach_of_table(const struct function_code *code,
 				      const struct instruction *load)
@@ -49,8 +57,8 @@ static enum jump_reach reach_of_table(const struct function_code *code,
 		return MAY_LEAVE;
 	if (first != code->entry && code_holds(code, first))
 		return STAYS;
-	/* Entries of a table of functions may also be filled in later. */
-	return load->is_indirect && !frame_is_live(code->binary, first) ? LEAVES : MAY_LEAVE;
+	/* Only a jump that loads for itself cannot be judged as it runs. */
+	return load->is_indirect && starts_function(code->binary, first) ? LEAVES : MAY_LEAVE;
 }
 
 static enum jump_reach reach_of_indirect(const struct function_code *code,
@@ -58,7 +66,7 @@ static enum jump_reach reach_of_indirect(const struct function_code *code,
 {
 	const struct instruction *source = jump;
 
-	if (jump->is_untracked || frame_is_live(code->binary, jump->address))
+	if (jump->is_untracked || frame_is_live(code, jump->address))
 		return STAYS;
 	if (jump->target_register != NO_REGISTER)
 		source = last_writer(code, jump, jump->target_register);
@@ -88,14 +96,16 @@ static struct sonde_error *add_direct_jump(const struct function_code *code,
 					   const struct instruction *jump,
 					   const struct expr *condition, struct exit_vec *exits)
 {
-	struct function_exit found = { EXIT_TAIL_CALL, jump->address, jump->target, condition };
+	struct function_exit found = { EXIT_TAIL_CALL, jump->address, jump->target,
+				       frame_is_live(code, jump->address), condition };
 	struct symbol symbol;
 
 	TRY(binary_symbol_at(code->binary, jump->target, &symbol));
 	const char *name = symbol.name ? symbol.name : "";
 	if (string_equals(name, "__x86_return_thunk"))
-		found = (struct function_exit){ EXIT_RETURN, jump->address, 0, condition };
-	if (starts_with(name, "__x86_indirect_thunk") && frame_is_live(code->binary, jump->address))
+		found = (struct function_exit){ EXIT_RETURN, jump->address,
+						.condition = condition };
+	if (starts_with(name, "__x86_indirect_thunk") && found.has_live_frame)
 		return NULL;
 	return VEC_PUSH(exits, found);
 }
@@ -130,7 +140,9 @@ static struct sonde_error *add_exit_at(const struct function_code *code,
 		return add_direct_jump(code, at, condition, exits);
 	if (!runs_off)
 		return NULL;
-	return VEC_PUSH(exits, (struct function_exit){ EXIT_TAIL_CALL, at->address, 0, condition });
+	return VEC_PUSH(exits,
+			(struct function_exit){ EXIT_TAIL_CALL, at->address, 0,
+						frame_is_live(code, at->address), condition });
 }
 
 struct sonde_error *exits_find(const struct function_code *code, struct arena *arena,

@@ -11,6 +11,7 @@ struct function_exit {
 	enum exit_kind kind;
 	uint64_t address;
 	uint64_t target; /* of a direct tail call; else 0 */
+	bool has_live_frame;
 	/* Not 0 when the instruction does leave; NULL if it always does. It may be unavailable. */
 	const struct expr *condition;
 };

@@ -116,14 +116,13 @@ struct sonde_error *files_open_resolved(struct program_files *files, const char 
 					struct program_file **file)
 {
 	const char *path = arena_printf(&files->target->arena, "%s%s", files->root, name);
-	struct stat status;
+	struct stat here, there;
 
 	TRY_ALLOC(path);
-	TRY(files_open(files, name, path, file));
 	/* A path through /proc ends with the process, so it is the last choice. */
-	if (*files->root && !stat(name, &status) && has_identity(*file, &status))
-		(*file)->path = name;
-	return NULL;
+	bool is_here_too = !stat(name, &here) && !stat(path, &there) &&
+			   here.st_dev == there.st_dev && here.st_ino == there.st_ino;
+	return files_open(files, name, is_here_too ? name : path, file);
 }
 
 struct sonde_error *files_open_mapped(struct program_files *files, const struct mapped_file *mapped,

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/mapping.h"
 
 enum { MAX_PROC_FILE_SIZE = 256 << 20, PROC_PATH_SIZE = 96 };
 
@@ -48,22 +49,16 @@ static char *unescaped(struct arena *arena, const char *name)
 	return copy;
 }
 
-/* START-END PERMISSIONS OFFSET DEVICE INODE NAME */
 static struct sonde_error *take_mapping(struct process *process, char *line, const char *program,
 					struct arena *arena)
 {
-	struct mapped_file file = { 0 };
-	char *fields[5];
+	struct code_mapping mapping;
 
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		fields[i] = strsep(&line, " ");
-	if (!line || !strchr(fields[1], 'x') || *(line += strspn(line, " ")) != '/')
+	if (!code_mapping_parse(line, &mapping) || *mapping.name != '/')
 		return NULL;
-	file.range.start = strtoull(fields[0], &fields[0], 16);
-	file.range.end = strtoull(fields[0] + (*fields[0] == '-'), NULL, 16);
-	file.inode = strtoull(fields[4], NULL, 10);
 
-	char *name = unescaped(arena, line);
+	struct mapped_file file = { .range = mapping.range, .inode = mapping.inode };
+	char *name = unescaped(arena, mapping.name);
 	TRY_ALLOC(file.name = name);
 	file.is_executable = string_equals(name, program);
 	file.is_deleted = ends_with(name, deleted_suffix);

@@ -105,7 +105,7 @@ struct sonde_error *return_probe_is_exact(const struct program_file *file,
 	struct proof proof = {
 		.holds = first && !first->no_uprobe &&
 			 !code_has_mark(code, first, MARK_JUMP_TARGET) &&
-			 !frame_is_live(code->binary, code->entry) && !may_unwind(code->binary),
+			 !frame_is_live(code, code->entry) && !may_unwind(code->binary),
 	};
 
 	TRY(return_probe_is_harmless(file, &proof.trusts_imports));

@@ -57,7 +57,7 @@ static struct sonde_error *add_exit(struct returns *returns, const struct code_p
 	if (site.condition && site.condition->kind == EXPR_UNAVAILABLE)
 		site.skipped = site.condition->text;
 	/* An epilogue that several functions share is still to come. */
-	if (is_tail_call && frame_is_live(site.binary, way_out->address))
+	if (way_out->has_live_frame)
 		site.stale_registers = UINT64_C(1) << binary_arch(site.binary)->stack_pointer;
 	returns->has_tail_call |= is_tail_call;
 	TRY(move_to_exit(site.binary, way_out->address, &site.point));
@@ -142,7 +142,7 @@ static struct sonde_error *add_without_exits(struct returns *returns,
 	TRY(return_probe_is_harmless(returns->search->file, &is_harmless));
 	site.point.caveat = "its exits cannot be decoded, so the kernel's return probe is used, "
 			    "which misses returns more than 64 calls deep";
-	if (!is_harmless || frame_is_live(site.binary, entry->entry_address))
+	if (!is_harmless || frame_is_live(&returns->code, entry->entry_address))
 		site.skipped = "its exits cannot be decoded, and the kernel's return probe could "
 			       "crash the program";
 	return site_add(returns->search, site);

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "base/mapping.h"
 #include "record/live/records.h"
 #include "record/live/thread.h"
 #include "tracefs/running.h"
@@ -116,32 +117,23 @@ static struct sonde_error *find_build_id(struct worker *worker, const struct mma
 	return NULL;
 }
 
-static uint64_t take_number(char **text, int base)
-{
-	uint64_t number = strtoull(*text, text, base);
-
-	*text += **text != '\0';
-	return number;
-}
-
-/* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH". Gives the path, or NULL if it is not code. */
+/* Gives the path, or NULL if it is not code. */
 static const char *parse_map(char *line, struct mmap2_body *map)
 {
-	map->start = take_number(&line, 16);
-	map->length = take_number(&line, 16) - map->start;
-	if (strlen(line) < sizeof("rwxp") || line[2] != 'x')
+	struct code_mapping mapping;
+
+	if (!code_mapping_parse(line, &mapping) || strlen(mapping.name) >= PATH_MAX)
 		return NULL;
-	map->protection =
-		PROT_EXEC | (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0);
-	map->flags = line[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
-	line += sizeof("rwxp");
-	map->offset = take_number(&line, 16);
-	map->file.major = (uint32_t)take_number(&line, 16);
-	map->file.minor = (uint32_t)take_number(&line, 16);
-	map->file.inode = take_number(&line, 10);
-	line += strspn(line, " ");
-	line[MIN(strcspn(line, "\n"), PATH_MAX - 1)] = '\0';
-	return *line ? line : "//anon";
+	map->start = mapping.range.start;
+	map->length = mapping.range.end - mapping.range.start;
+	map->protection = PROT_EXEC | (mapping.is_readable ? PROT_READ : 0) |
+			  (mapping.is_writable ? PROT_WRITE : 0);
+	map->flags = mapping.is_shared ? MAP_SHARED : MAP_PRIVATE;
+	map->offset = mapping.offset;
+	map->file.major = mapping.major;
+	map->file.minor = mapping.minor;
+	map->file.inode = mapping.inode;
+	return *mapping.name ? mapping.name : "//anon";
 }
 
 static void append(struct worker *worker, struct perf_event_header header, const void *body,

@@ -4,13 +4,13 @@ import platform
 import re
 import unittest
 
-from harness import TestCase, fixture, needs_uprobes
+from harness import TestCase, fixture, needs_tool, needs_uprobes
 
 MAY_UNWIND = ["-O2", "-Wl,--no-as-needed", "-lstdc++"]
 BUILDS = [{"cc": "gcc", "flags": ["-O2"]}, {"cc": "gcc", "flags": ["-O0"]},
           {"cc": "gcc", "flags": ["-O2", "-fno-pie", "-no-pie"]}, {"cc": "clang", "flags": ["-Os"]}]
-FUNCTIONS = ["to_leaf", "to_noisy", "to_library", "to_pointer", "to_table", "switched", "threaded",
-             "with_cold_part", "jumps_away"]
+FUNCTIONS = ["to_leaf", "to_noisy", "to_library", "to_pointer", "to_table", "calls_then_jumps",
+             "switched", "threaded", "with_cold_part", "jumps_away"]
 CALLS = 8
 
 on_x86 = unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
@@ -160,6 +160,13 @@ class Refusals(TestCase):
 
     def test_function_without_a_return(self):
         self.assertIn("never returns", self.refusal(fixture("programs/exits.c"), "finish%return"))
+
+    @needs_tool("aarch64-linux-gnu-gcc")
+    def test_tail_call_after_an_epilogue_without_unwind_rules(self):
+        program = fixture("programs/exits.c", cc="clang", flags=["-O2", "--target=aarch64-linux-gnu"])
+        code = self.command("aarch64-linux-gnu-objdump", "--disassemble=calls_then_jumps", program)
+        jump, = re.findall(r"(\w+):.*\tbr\t", code.stdout)
+        self.assertIn(f":0x{jump}", self.sonde("add", "-n", "-x", program, "calls_then_jumps%return").stdout)
 
     def test_kernel_return_probe_only_where_it_is_exact(self):
         for cc in ("gcc", "aarch64-linux-gnu-gcc"):

@@ -1,0 +1,31 @@
+#include "base/mapping.h"
+
+#include <stdlib.h>
+
+static uint64_t take_number(char **text, int base)
+{
+	uint64_t number = strtoull(*text, text, base);
+
+	*text += **text != '\0';
+	return number;
+}
+
+/* START-END rwxp OFFSET MAJOR:MINOR INODE   NAME */
+bool code_mapping_parse(char *line, struct code_mapping *mapping)
+{
+	line[strcspn(line, "\n")] = '\0';
+	mapping->range.start = take_number(&line, 16);
+	mapping->range.end = take_number(&line, 16);
+	if (strlen(line) < sizeof("rwxp") || line[2] != 'x')
+		return false;
+	mapping->is_readable = line[0] == 'r';
+	mapping->is_writable = line[1] == 'w';
+	mapping->is_shared = line[3] == 's';
+	line += sizeof("rwxp");
+	mapping->offset = take_number(&line, 16);
+	mapping->major = (uint32_t)take_number(&line, 16);
+	mapping->minor = (uint32_t)take_number(&line, 16);
+	mapping->inode = take_number(&line, 10);
+	mapping->name = line + strspn(line, " ");
+	return true;
+}
