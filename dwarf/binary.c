@@ -204,18 +204,34 @@ struct cache_key binary_cache_key(const struct binary *binary, const char *kind,
 				   version, binary->path };
 }
 
+struct deriving {
+	const struct binary *binary;
+	const struct derivation *derivation;
+	struct blob *blob;
+};
+
+/* What comes from an index that is not kept is not kept either. */
+static struct sonde_error *derive(void *context, struct text *bytes)
+{
+	const struct deriving *deriving = context;
+
+	TRY(deriving->derivation->build(deriving->derivation->context, bytes));
+	deriving->blob->is_transient = deriving->binary->index.blob.is_transient;
+	return NULL;
+}
+
 struct sonde_error *binary_cached_blob(struct binary *binary, const struct derivation *derivation,
 				       const void **bytes, size_t *size)
 {
+	struct blob blob = { 0 };
+
 	TRY(binary_find_debug_files(binary));
 	struct blob_recipe recipe = {
 		.key = binary_cache_key(binary, derivation->kind, derivation->version),
 		.search = binary->search,
-		.build = derivation->build,
-		.context = derivation->context,
+		.build = derive,
+		.context = &(struct deriving){ binary, derivation, &blob },
 	};
-	struct blob blob = { 0 };
-
 	if (derivation->inputs)
 		recipe.key.stamp = fast_hash_more(recipe.key.stamp, derivation->inputs,
 						  strlen(derivation->inputs));

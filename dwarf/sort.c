@@ -1,6 +1,7 @@
 #include "dwarf/sort.h"
 
 #include "base/util.h"
+#include "dwarf/prefault.h"
 
 enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS, DEEPEST_PREFIX = 256 };
 
@@ -28,6 +29,7 @@ struct sonde_error *sort_by_key(struct keyed_vec *items)
 		return NULL;
 	AUTO_FREE struct keyed *spare = reallocarray(NULL, items->count, sizeof(*spare));
 	TRY_ALLOC(spare);
+	prefault(spare, items->count * sizeof(*spare));
 	items->capacity = items->count;
 	for (unsigned int shift = 0; shift < 64 && varying_bits >> shift; shift += DIGIT_BITS) {
 		struct keyed *sorted = spare;
@@ -121,8 +123,15 @@ static struct sonde_error *sort_run(struct keyed *items, size_t count)
 static struct sonde_error *sort_strings(struct keyed *items, size_t count, size_t depth,
 					struct string_sort *sort)
 {
+	/* In two passes, so that the fetches of the strings overlap. */
+	for (size_t i = 0; i < count; i++) {
+		const char *rest = sort->string_of(items[i].value, sort->breaker.context) + depth;
+
+		__builtin_prefetch(rest);
+		items[i].key = (uintptr_t)rest;
+	}
 	for (size_t i = 0; i < count; i++)
-		items[i].key = prefix_of(sort->string_of(items[i].value, sort->breaker.context) + depth);
+		items[i].key = prefix_of((const char *)(uintptr_t)items[i].key);
 	TRY(sort_run(items, count));
 	for (size_t start = 0, end; start < count; start = end) {
 		bool has_ended = (uint8_t)items[start].key == '\0';

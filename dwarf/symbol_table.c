@@ -8,6 +8,7 @@
 #include "dwarf/elf/symbols.h"
 #include "dwarf/fast_hash.h"
 #include "dwarf/parallel.h"
+#include "dwarf/prefault.h"
 #include "dwarf/sort.h"
 
 enum { SYMBOLS_VERSION = 2, SYMBOL_TABLE = STRING_TABLE + 1, NAME_MAP };
@@ -103,7 +104,7 @@ static struct sonde_error *store_strings(void *context)
 {
 	struct symbol_writer *writer = context;
 
-	TRY(VEC_RESERVE(&writer->strings, writer->symbols->count));
+	TRY(VEC_PREPARE(&writer->strings, writer->symbols->count));
 	VEC_FOR_EACH(symbol, writer->symbols) {
 		struct stored_strings *strings = &writer->strings.items[writer->strings.count++];
 
@@ -121,7 +122,7 @@ static struct sonde_error *order_symbols(void *context)
 	struct keyed_vec *order = &writer->order;
 	size_t kept = 0;
 
-	TRY(VEC_RESERVE(order, writer->symbols->count));
+	TRY(VEC_PREPARE(order, writer->symbols->count));
 	for (size_t i = 0; i < writer->symbols->count; i++)
 		order->items[order->count++] = (struct keyed){ symbols[i].address, i };
 	TRY(sort_by_key_then(order, compare_aliases, symbols));
@@ -145,7 +146,7 @@ static struct sonde_error *write_symbols(void *symbols, struct text *bytes)
 	struct stored_symbol *stored =
 		tables_allot(&writer.tables, SYMBOL_TABLE, count * sizeof(*stored));
 	TRY_ALLOC(stored);
-	TRY(VEC_RESERVE(&hashes, count));
+	TRY(VEC_PREPARE(&hashes, count));
 	for (size_t i = 0; i < count; i++) {
 		const struct symbol *symbol = &writer.symbols->items[writer.order.items[i].value];
 		const struct stored_strings *strings =
@@ -231,6 +232,7 @@ static struct sonde_error *load_symbols(struct binary *binary)
 		.search = binary->search,
 		.build = build_symbols,
 		.context = binary,
+		.is_lazy = true,
 	};
 	return tables_load(&binary->symbols, &recipe);
 }
@@ -299,6 +301,9 @@ static bool label_reaches(struct binary *binary, const struct stored_symbol *lab
 
 	if (label->size || label->address == address)
 		return !label->size;
+	/* One inside a function ends with that. */
+	if (label->enclosing)
+		return false;
 	if (!binary->file)
 		return !is_last;
 	return binary_section_at(binary, label->address, &section) && section.is_code &&

@@ -1,7 +1,15 @@
 /* Filling the cache ahead of need. */
 #include <sonde/cache.h>
+#include <sonde/functions.h>
 
 #include "probe/target.h"
+
+static struct sonde_error *ignore_function(void *context, const struct sonde_function *function)
+{
+	(void)context;
+	(void)function;
+	return NULL;
+}
 
 static struct sonde_error *
 warm_binaries(struct sonde_target *target,
@@ -19,7 +27,9 @@ warm_binaries(struct sonde_target *target,
 						     symbols, functions };
 		TRY(visit(context, &warmed));
 	}
-	return NULL;
+	/* Listing them stores the list, and the tables of what cannot be probed. */
+	struct sonde_error *error = sonde_target_functions(target, NULL, ignore_function, NULL);
+	return error_is(error, SONDE_ERROR_NOT_FOUND) ? error_tolerate(error) : error;
 }
 
 struct sonde_error *

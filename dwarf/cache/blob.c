@@ -42,8 +42,10 @@ static bool map_entry(struct blob *blob)
 	return folder >= 0 && cache_entry_open(folder, name, &blob->entry);
 }
 
-static struct sonde_error *load(struct blob *blob, const struct blob_recipe *recipe, bool is_lazy)
+struct sonde_error *blob_load(struct blob *blob, const struct blob_recipe *recipe)
 {
+	bool is_lazy = recipe->is_lazy && !recipe->search->must_cache;
+
 	blob->recipe = *recipe;
 	if (!map_entry(blob) || !(is_lazy || cache_entry_check(&blob->entry, 0, blob->entry.size))) {
 		cache_entry_close(&blob->entry);
@@ -52,16 +54,6 @@ static struct sonde_error *load(struct blob *blob, const struct blob_recipe *rec
 	blob->bytes = blob->entry.payload;
 	blob->size = blob->entry.size;
 	return NULL;
-}
-
-struct sonde_error *blob_load(struct blob *blob, const struct blob_recipe *recipe)
-{
-	return load(blob, recipe, false);
-}
-
-struct sonde_error *blob_load_lazily(struct blob *blob, const struct blob_recipe *recipe)
-{
-	return load(blob, recipe, !recipe->search->must_cache);
 }
 
 /* The old mapping stays, for the pointers into its sound blocks that have been handed out. */

@@ -15,6 +15,8 @@ struct blob_recipe {
 	const struct search_paths *search;
 	struct sonde_error *(*build)(void *context, struct text *bytes);
 	void *context;
+	/* Bytes are checked as blob_read() gives them, not at once. context must outlive the blob. */
+	bool is_lazy;
 };
 
 struct blob {
@@ -29,11 +31,7 @@ struct blob {
 	bool is_lost;
 };
 
-/* All of bytes can be used at once. */
 struct sonde_error *blob_load(struct blob *blob, const struct blob_recipe *recipe);
-
-/* Bytes are to be had only through blob_read(). */
-struct sonde_error *blob_load_lazily(struct blob *blob, const struct blob_recipe *recipe);
 
 /* NULL for what lies outside the blob, or is lost. */
 const void *blob_read(struct blob *blob, size_t offset, size_t size);

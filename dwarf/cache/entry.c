@@ -41,7 +41,8 @@ static uint64_t trailer_checksum(const char *name, const void *trailer, size_t s
 
 void cache_name(const struct cache_key *key, char name[static MAX_CACHE_NAME])
 {
-	uint64_t stamp = fast_hash_more(key->stamp, &key->version, sizeof(key->version));
+	const uint64_t parts[] = { key->stamp, key->version, hash_string(sonde_version()) };
+	uint64_t stamp = fast_hash(parts, sizeof(parts));
 
 	snprintf(name, MAX_CACHE_NAME, "%.128s-%016" PRIx64 ".%.32s" CACHE_SUFFIX,
 		 key->build_id ? key->build_id : "none", stamp, key->kind);

@@ -2,11 +2,13 @@
 
 #include <stdalign.h>
 
+#include "dwarf/prefault.h"
+
 enum { TABLE_ALIGNMENT = 8 };
 
 struct sonde_error *tables_load(struct tables *tables, const struct blob_recipe *recipe)
 {
-	TRY(blob_load_lazily(&tables->blob, recipe));
+	TRY(blob_load(&tables->blob, recipe));
 	const struct table_extent *extents = blob_read(&tables->blob, 0, sizeof(tables->extents));
 	size_t size = tables->blob.size;
 
@@ -105,8 +107,10 @@ void *tables_allot(struct tables_writer *writer, unsigned int table, size_t size
 {
 	char *room = text_reserve(&writer->tables[table], size);
 
-	if (room)
-		writer->tables[table].length = size;
+	if (!room)
+		return NULL;
+	prefault(room, size);
+	writer->tables[table].length = size;
 	return room;
 }
 
@@ -141,6 +145,7 @@ struct sonde_error *tables_finish(struct tables_writer *writer, struct text *byt
 		size += roundup(extents[i].size, (size_t)TABLE_ALIGNMENT);
 	}
 	TRY_ALLOC(text_reserve(bytes, size));
+	prefault(bytes->bytes, size);
 	text_add_bytes(bytes, extents, sizeof(extents));
 	for (size_t i = 0; i < MAX_TABLES; i++) {
 		text_add_repeated(bytes, '\0', extents[i].offset - bytes->length);

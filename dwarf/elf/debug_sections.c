@@ -7,6 +7,7 @@
 #include "dwarf/elf/decompress.h"
 #include "dwarf/elf/file.h"
 #include "dwarf/parallel.h"
+#include "dwarf/prefault.h"
 
 #define MAX_PREPARED_SIZE (UINT64_C(32) << 30)
 
@@ -127,6 +128,7 @@ static struct sonde_error *fill_section(void *context, size_t thread, size_t pie
 	uint8_t *bytes = preparation->bytes + pending->offset;
 
 	(void)thread;
+	prefault(bytes, pending->size);
 	memset(bytes + pending->size, 0, roundup(pending->size, PREPARED_ALIGNMENT) - pending->size);
 	if (!pending->compression || !pending->size) {
 		memcpy(bytes, pending->stored.next, pending->size);

@@ -1,5 +1,7 @@
 #include "dwarf/elf/symbols.h"
 
+#include "dwarf/prefault.h"
+
 enum { VERSION_IS_HIDDEN = 0x8000 };
 
 struct versions {
@@ -96,7 +98,7 @@ static struct sonde_error *read_table(struct elf_file *file, uint32_t type,
 
 	if (type == SHT_DYNSYM)
 		TRY(read_versions(file, &versions));
-	TRY(VEC_RESERVE(symbols, table.count));
+	TRY(VEC_PREPARE(symbols, table.count));
 	for (size_t i = 0; elf_symbol_get(&table, i, &found); i++) {
 		struct symbol symbol = {
 			.name = found.name,

@@ -1,47 +1,57 @@
 #include "dwarf/index/key_set.h"
 
 #include "base/util.h"
+#include "dwarf/prefault.h"
 
 enum { FIRST_SLOT_COUNT = 256, GROWTH = 4 };
 
-/* The slot that has key, or else the free one where it belongs. */
-static uint32_t *slot_of(const struct key_set *set, struct key key)
-{
-	for (size_t place = mix_key(key);; place++) {
-		uint32_t *slot = &set->slots[place & (set->slot_count - 1)];
-
-		if (!*slot || memcmp(&set->keys.items[*slot - 1], &key, sizeof(key)) == 0)
-			return slot;
-	}
-}
+/* With the hash here, neither a search nor growing has to fetch keys that are not the one sought. */
+struct key_slot {
+	uint32_t hash;
+	uint32_t number; /* 0 if the slot is free */
+};
 
 static struct sonde_error *grow(struct key_set *set)
 {
 	size_t count = MAX(set->slot_count * GROWTH, FIRST_SLOT_COUNT);
-	uint32_t *slots = count <= UINT32_MAX ? malloc(count * sizeof(*slots)) : NULL;
+	struct key_slot *slots = count <= UINT32_MAX ? calloc(count, sizeof(*slots)) : NULL;
 
 	TRY_ALLOC(slots);
-	/* Not calloc(): a page that is read before it is written faults twice. */
-	explicit_bzero(slots, count * sizeof(*slots));
+	prefault(slots, count * sizeof(*slots));
+	for (size_t i = 0; i < set->slot_count; i++) {
+		size_t place = set->slots[i].hash;
+
+		if (!set->slots[i].number)
+			continue;
+		while (slots[place & (count - 1)].number)
+			place++;
+		slots[place & (count - 1)] = set->slots[i];
+	}
 	free(set->slots);
 	set->slots = slots;
 	set->slot_count = count;
-	for (uint32_t i = 0; i < set->keys.count; i++)
-		*slot_of(set, set->keys.items[i]) = i + 1;
 	return NULL;
 }
 
 struct sonde_error *key_set_add(struct key_set *set, struct key key, uint32_t *number, bool *is_new)
 {
-	if (set->keys.count >= set->slot_count / 2)
+	uint32_t hash = (uint32_t)mix_key(key);
+	struct key_slot *slot;
+
+	if (set->keys.count >= set->slot_count / 4 * 3)
 		TRY(grow(set));
-	uint32_t *slot = slot_of(set, key);
-	*is_new = !*slot;
+	for (size_t place = hash;; place++) {
+		slot = &set->slots[place & (set->slot_count - 1)];
+		if (!slot->number || (slot->hash == hash && memcmp(&set->keys.items[slot->number - 1],
+								   &key, sizeof(key)) == 0))
+			break;
+	}
+	*is_new = !slot->number;
 	if (*is_new) {
 		TRY(VEC_PUSH(&set->keys, key));
-		*slot = (uint32_t)set->keys.count;
+		*slot = (struct key_slot){ hash, (uint32_t)set->keys.count };
 	}
-	*number = *slot;
+	*number = slot->number;
 	return NULL;
 }
 

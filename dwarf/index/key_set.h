@@ -15,7 +15,7 @@ struct key {
 /* A zeroed one is empty. */
 struct key_set {
 	struct VEC_OF(struct key) keys;
-	uint32_t *slots; /* numbers; 0 where a slot is free */
+	struct key_slot *slots;
 	size_t slot_count;
 };
 

@@ -10,8 +10,9 @@ size_t plain_name_length(const char *name)
 	if (!length || name[length - 1] != '>')
 		return length;
 	for (size_t i = length; i-- > 1;) {
-		depth += name[i] == '>';
-		if (name[i] != '<' || --depth)
+		/* Rust's function types have arrows. */
+		depth += name[i] == '>' && name[i - 1] != '-';
+		if (name[i] != '<' || !depth || --depth)
 			continue;
 		/* Not the <=> of operator<=>. gcc writes "operator< <int>". */
 		if (i == strlen("operator") && starts_with(name, "operator"))
@@ -50,6 +51,7 @@ static struct sonde_error *load_index(struct binary *binary)
 		.search = binary->search,
 		.build = build_index,
 		.context = binary,
+		.is_lazy = true,
 	};
 	return tables_load(&binary->index, &recipe);
 }

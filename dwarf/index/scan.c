@@ -58,6 +58,8 @@ static struct sonde_error *note_function(struct walk *walk, uint32_t *body)
 	struct found_body found = { .die = current_ref(walk) };
 	size_t first = ranges->count;
 
+	/* It is looked at once the unit has been walked. */
+	__builtin_prefetch(die_string(reader, &walk->die, SLOT_NAME));
 	if (!die_has(&walk->die, SLOT_LOW_PC) && !die_has(&walk->die, SLOT_RANGES))
 		return NULL;
 	TRY(find_live_ranges(scanner, &walk->die, ranges));
@@ -86,7 +88,8 @@ static struct sonde_error *note_global(struct walk *walk)
 
 	if (!name)
 		TRY(find_name(scanner, global.die, &name));
-	global.name_hash = hash_string(name);
+	global.name = name;
+	__builtin_prefetch(name);
 	return name ? VEC_PUSH(&scanner->globals, global) : NULL;
 }
 
@@ -312,6 +315,8 @@ struct sonde_error *scan_unit(struct scanner *scanner, const struct unit *unit,
 	TRY(load_files(scanner, current));
 	if (root.abbreviation->has_children)
 		TRY(walk_unit(scanner, current, false));
+	for (size_t i = findings->first.globals; i < scanner->globals.count; i++)
+		scanner->globals.items[i].name_hash = hash_string(scanner->globals.items[i].name);
 	TRY(name_copies(scanner));
 	TRY(note_coverage(scanner, &root));
 	scanner->has_cross_references |= current->reader.refers_to_others;

@@ -31,7 +31,10 @@ struct found_copy {
 
 struct found_global {
 	die_ref die;
-	uint64_t name_hash;
+	union {
+		const char *name; /* until its unit has been walked */
+		uint64_t name_hash;
+	};
 };
 
 /* How far a scanner's arrays had got. */

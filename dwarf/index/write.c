@@ -7,6 +7,7 @@
 #include "dwarf/fast_hash.h"
 #include "dwarf/index/build.h"
 #include "dwarf/index/format.h"
+#include "dwarf/prefault.h"
 #include "dwarf/sort.h"
 
 /* Of a function's copies, or a file's units. */
@@ -106,7 +107,7 @@ static struct sonde_error *order_functions(void *context)
 	struct index_writer *writer = context;
 	struct keyed_vec *order = &writer->function_order;
 
-	TRY(VEC_RESERVE(order, writer->inventory->functions.count));
+	TRY(VEC_PREPARE(order, writer->inventory->functions.count));
 	for (; order->count < writer->inventory->functions.count; order->count++)
 		order->items[order->count].value = order->count + 1;
 	return sort_by_string(order, name_of_function, compare_functions, writer->inventory);
@@ -276,6 +277,19 @@ static struct sonde_error *add_aliases(const struct index_writer *writer, struct
 	return NULL;
 }
 
+/* In the order of their names, each function and each name is somewhere else in memory. */
+static void prefetch_functions(const struct index_writer *writer, size_t place)
+{
+	enum { NEAR = 8, FAR = 16 };
+	const struct keyed *order = writer->function_order.items + place;
+
+	if (place + FAR >= writer->function_order.count)
+		return;
+	__builtin_prefetch(function_of(writer->inventory, order[FAR].value));
+	__builtin_prefetch(&writer->functions[order[FAR].value]);
+	__builtin_prefetch(function_of(writer->inventory, order[NEAR].value)->name);
+}
+
 static struct sonde_error *write_functions(void *context)
 {
 	struct index_writer *writer = context;
@@ -289,6 +303,7 @@ static struct sonde_error *write_functions(void *context)
 		const struct found_function *function = function_of(writer->inventory, entry->value);
 		const struct tally *tally = &writer->functions[entry->value];
 
+		prefetch_functions(writer, (size_t)(entry - writer->function_order.items));
 		if (!string_equals(function->name, previous_name))
 			stored.name = tables_add_string(tables, function->name);
 		stored.qualified_name = function->qualified_name == function->name ?

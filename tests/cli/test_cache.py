@@ -20,8 +20,9 @@ class CacheTestCase(TestCase):
         self.env = {"SONDE_CACHE_DIR": self.cache}
 
     def ask(self, program=LIBC, prefix=()):
-        """Reads all of the index's functions, and so most of its blocks."""
-        result = self.command(*prefix, SONDE, "funcs", "--json", "-x", program, env=self.env)
+        """A question that needs the index."""
+        point = "_int_malloc" if program == LIBC else "credit"
+        result = self.command(*prefix, SONDE, "vars", "--json", "-x", program, point, env=self.env)
         self.assertEqual(result.stderr, "")
         return result.stdout
 
@@ -92,7 +93,7 @@ class Trust(CacheTestCase):
                     (self.dir / "bank").write_bytes(Path(fixture(*BANK, flags=flags)).read_bytes())
                     if build_id == "none":
                         os.utime(self.dir / "bank", (1, 1))
-                    self.assertIn(name, self.ask("./bank"))
+                    self.sonde("vars", "-x", "./bank", name, env=self.env)
 
     def test_twenty_writers_at_once(self):
         with concurrent.futures.ThreadPoolExecutor(20) as pool:
@@ -162,6 +163,8 @@ class Command(CacheTestCase):
         self.assertEqual(self.run_cache().stdout, "0 entries, 0.0 kB\n")
         warmed, = self.run_cache("warm", "--json", "-x", fixture(*BANK)).json
         self.assertEqual(warmed["functions"], 5)
+        self.assertEqual(sorted(item["kind"] for item in self.entries()), ["functions", "index"])
+        self.entry("functions").unlink()
         listed, = self.entries()
         self.assertEqual(
             (listed["binary"], listed["build_id"], listed["kind"], listed["size"], listed["file"]),
@@ -174,11 +177,11 @@ class Command(CacheTestCase):
                          [{"removed": 1, "size": listed["size"]}])
         self.assertEqual(os.listdir(self.cache), ["notes.txt"])
 
-    def warm_copies(self, count):
+    def index_copies(self, count):
         for number in range(count):
             shutil.copy(fixture(*BANK), self.dir / f"bank{number}")
             os.utime(self.dir / f"bank{number}", (number, number))
-            self.run_cache("warm", "-x", f"./bank{number}")
+            self.ask(f"./bank{number}")
             for item in self.entries():
                 if item["binary"].endswith(f"bank{number}"):
                     os.utime(item["file"], (number, number))
@@ -187,7 +190,7 @@ class Command(CacheTestCase):
         return [Path(item["binary"]).name for item in self.entries()]
 
     def test_prune_takes_the_useless_and_then_the_oldest(self):
-        self.warm_copies(5)
+        self.index_copies(5)
         newest, second, *_ = self.entries()
         Path(newest["file"]).write_bytes(b"damaged")
         (self.dir / "bank3").unlink()
@@ -199,9 +202,9 @@ class Command(CacheTestCase):
         self.assertFalse(abandoned.exists())
 
     def test_the_cache_keeps_within_its_size(self):
-        self.warm_copies(1)
+        self.index_copies(1)
         self.env["SONDE_CACHE_SIZE"] = 3 * self.entry().stat().st_size
-        self.warm_copies(5)
+        self.index_copies(5)
         self.assertEqual(self.binaries(), ["bank4", "bank3", "bank2"])
 
     def test_the_default_folder(self):
