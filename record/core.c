@@ -227,7 +227,7 @@ struct sonde_error *core_open(const struct core_options *options, struct stage *
 	TRY(order_open(&core->events, take_record, core, &core->order));
 	TRY(symbolizer_open(&core->machine, options->search ? options->search : &usual,
 			    &core->symbolizer));
-	TRY(tracepoint_printer_open(&core->machine, core->symbolizer, &core->tracepoints));
+	TRY(tracepoint_printer_open(&core->machine, &core->tracepoints));
 	*opened = TAKE(core);
 	return NULL;
 }

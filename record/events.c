@@ -34,7 +34,9 @@ struct sonde_error *event_table_add(struct event_table *table,
 	size_t time_offset = sample_time_offset(description->attr.sample_type);
 
 	TRY_ALLOC(added);
-	*added = (struct event){ .description = *description, .table = table };
+	*added = (struct event){ .description = *description,
+				 .table = table,
+				 .number = table->events.count };
 	if (description->format)
 		TRY(error_within(
 			trace_format_parse(description->format, &table->arena, &added->format),

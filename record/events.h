@@ -12,6 +12,7 @@ enum { FIRST_TOOL_RECORD = 64 };
 struct event {
 	struct event_description description;
 	const struct event_table *table;
+	size_t number;		     /* its place there */
 	struct trace_format *format; /* of a tracepoint, or NULL */
 	struct decoder *decoder;
 };

@@ -152,7 +152,7 @@ struct sonde_error *trace_format_parse(const char *text, struct arena *arena,
 
 		line += strspn(line, " \t");
 		if (starts_with(line, "print fmt:"))
-			print_format = line;
+			print_format = strstr(text, "print fmt:") + strlen("print fmt:");
 		if (!starts_with(line, "field:"))
 			continue;
 		if (fields.count == MAX_FIELDS || !parse_field(line + strlen("field:"), &field))
@@ -167,6 +167,7 @@ struct sonde_error *trace_format_parse(const char *text, struct arena *arena,
 	struct trace_field *kept = VEC_COPY_TO(arena, &fields);
 	TRY_ALLOC(parsed->fields = kept);
 	parsed->field_count = fields.count;
+	parsed->print_format = print_format;
 	find_arguments(parsed);
 	if (parsed->probe_address)
 		read_displays(kept + (parsed->arguments - kept), parsed->argument_count,

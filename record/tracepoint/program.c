@@ -1,177 +1,299 @@
 #include "record/tracepoint/program.h"
 
+#include <ctype.h>
+#include <inttypes.h>
+
 #include "base/escape.h"
 #include "record/stacks/symbolizer.h"
+#include "record/tracepoint/pointee.h"
 
-enum { WIDEST_CONVERSION = 256 };
+/* For an argument that takes the kernel's own variables or functions. */
+#define UNKNOWN "<unknown>"
+
+enum { WIDEST = 4096 };
+
+/* A width or a precision: none, a number, or an argument. */
+struct measure {
+	bool is_given;
+	uint64_t value;
+	const struct print_expression *argument;
+};
 
 /* Some text, and then a conversion. The last step has only the text. */
 struct print_step {
 	const char *text;
 	size_t length;
-	const struct print_expression *argument;
-	/* d, u, x, s or p, as printf has them; S and F are a symbol with and without its offset. */
-	char conversion;
+	char conversion; /* as printf has it; 0 in the last step */
+	char letters[8]; /* what follows a p */
 	uint8_t bits;
-	uint16_t width;
 	bool pads_with_zeros;
 	bool pads_on_right;
 	bool has_prefix;
+	bool has_plus;
+	struct measure width;
+	struct measure precision;
+	const struct print_expression *argument; /* or NULL */
 };
 
-/* Reads up to a conversion's %, or to the end. The library keeps a string's escapes as typed. */
+/* Reads up to a conversion's %, or to the end. */
 static const char *read_text(const char *format, struct text *text)
 {
-	for (; *format && (*format != '%' || format[1] == '%'); format++) {
-		bool is_escape = *format == '\\' && format[1];
+	for (;; format += 2) {
+		size_t length = strcspn(format, "%");
 
-		format += is_escape || *format == '%';
-		if (is_escape && strchr("ntr", *format))
-			text_add_char(text, '\\');
-		text_add_printable(text, format, 1);
+		/* Some formats end their own line. */
+		text_add_printable(text, format,
+				   length - (length && !strcmp(format + length - 1, "\n")));
+		format += length;
+		if (!starts_with(format, "%%"))
+			return format;
+		text_add_char(text, '%');
 	}
+}
+
+static const char *read_measure(const char *format, struct print_parser *parser,
+				struct measure *measure)
+{
+	measure->is_given = true;
+	if (*format == '*') {
+		measure->argument = print_parse_argument(parser);
+		return format + 1;
+	}
+	for (; isdigit((unsigned char)*format); format++)
+		measure->value = MIN(10 * measure->value + (uint64_t)(*format - '0'), WIDEST);
 	return format;
 }
 
-static const char *read_modifiers(const char *format, struct print_step *step)
+static const char *read_modifiers(const char *format, struct print_parser *parser,
+				  struct print_step *step)
 {
-	for (; *format && strchr("0-#", *format); format++) {
+	for (; *format && strchr("0-#+ ", *format); format++) {
 		step->pads_with_zeros |= *format == '0';
 		step->pads_on_right |= *format == '-';
 		step->has_prefix |= *format == '#';
+		step->has_plus |= *format == '+';
 	}
-	for (; *format >= '0' && *format <= '9' && step->width < WIDEST_CONVERSION; format++)
-		step->width = (uint16_t)(10 * step->width + *format - '0');
-	step->bits = 32;
-	for (; *format && strchr("lLzh", *format); format++)
-		step->bits = *format != 'h' ? 64 : step->bits == 16 ? 8 : 16;
+	format = read_measure(format, parser, &step->width);
+	if (*format == '.')
+		format = read_measure(format + 1, parser, &step->precision);
+	for (step->bits = 32; *format && strchr("lLzZth", *format); format++) {
+		if (*format == 'h')
+			step->bits = step->bits == 16 ? 8 : 16;
+		else
+			step->bits = *format == 'L' || format[-1] == 'l' ? 64 : parser->long_bits;
+	}
 	return format;
 }
 
-/* Starts after the %. Gives NULL for a conversion that is left to the library. */
-static const char *read_conversion(const char *start, struct print_step *step)
+/* Starts after the %. NULL for what is no conversion. */
+static const char *read_conversion(const char *format, struct print_parser *parser,
+				   struct print_step *step)
 {
-	const char *format = read_modifiers(start, step);
-
-	step->conversion = (char)(*format == 'i' ? 'd' : *format);
-	if (*format != 'p')
-		return *format && strchr("diuxs", *format) ? format + 1 : NULL;
-	if (format != start)
+	format = read_modifiers(format, parser, step);
+	if (!*format || !strchr("diuxXocsp", *format))
 		return NULL;
-	if (format[1] == 'S' || format[1] == 's') {
-		step->conversion = format[1] == 'S' ? 'S' : 'F';
-		return format + 2;
-	}
-	/* The kernel's other kinds of pointer all go on with a letter. */
-	return (format[1] | ' ') >= 'a' && (format[1] | ' ') <= 'z' ? NULL : format + 1;
+	step->conversion = (char)(*format == 'i' ? 'd' : *format);
+	step->argument = print_parse_argument(parser);
+	for (size_t i = 0; ++format, step->conversion == 'p' && isalnum((unsigned char)*format);
+	     i++)
+		if (i + 1 < sizeof(step->letters))
+			step->letters[i] = *format;
+	return format;
 }
 
-struct sonde_error *print_program_compile(const struct tep_print_fmt *parsed,
-					  const struct trace_format *format, struct arena *arena,
-					  const struct print_step **program)
+struct sonde_error *print_program_compile(const struct trace_format *format, uint8_t long_bits,
+					  struct arena *arena, const struct print_step **program)
 {
-	struct print_compiler compiler = { .format = format, .arena = arena };
+	struct print_parser parser = { .next = format->print_format,
+				       .format = format,
+				       .arena = arena,
+				       .long_bits = long_bits };
 	AUTO_VEC struct VEC_OF(struct print_step) steps = { 0 };
-	const struct tep_print_arg *arg = parsed->args;
+	AUTO_TEXT struct text string = { 0 };
+	const char *next = print_parse_string(&parser, &string) ? text_string(&string) : NULL;
+
+	size_t known = 0;
 
 	*program = NULL;
-	for (const char *next = parsed->format; next; arg = arg->next) {
+	TRY(text_check(&string));
+	for (bool is_last = false; next && !is_last;) {
 		AUTO_TEXT struct text text = { 0 };
 		struct print_step step = { 0 };
 
 		next = read_text(next, &text);
 		TRY_ALLOC(step.text = text_keep(&text, arena));
 		step.length = text.length;
-		if (!*next) {
-			TRY(VEC_PUSH(&steps, step));
-			TRY_ALLOC(*program = VEC_COPY_TO(arena, &steps));
-			break;
-		}
-		next = read_conversion(next + 1, &step);
-		step.argument = step.conversion == 's' ? compile_string(&compiler, arg)
-						       : compile_number(&compiler, arg);
-		TRY_ALLOC(!compiler.ran_out_of_memory);
-		if (compiler.is_beyond_us)
-			break;
+		if (!(is_last = !*next))
+			next = read_conversion(next + 1, &parser, &step);
+		TRY_ALLOC(!parser.ran_out_of_memory);
 		TRY(VEC_PUSH(&steps, step));
+		known += step.argument || is_last;
 	}
+	if (next && 3 * known > 2 * steps.count)
+		TRY_ALLOC(*program = VEC_COPY_TO(arena, &steps));
 	return NULL;
 }
 
-/* Widens what was added since start. Zeros go after a sign or a prefix, of kept bytes. */
-static void pad(struct text *text, const struct print_step *step, size_t start, size_t kept)
+static size_t measure_of(const struct measure *measure, const struct sample *sample)
 {
-	size_t length = text->length - start, missing = step->width - length;
-	bool with_zeros = step->pads_with_zeros && step->conversion != 's';
+	if (!measure->argument || measure->argument->gives_text)
+		return measure->value;
+	return MIN(print_evaluate(measure->argument, sample), WIDEST);
+}
 
-	text_add_repeated(text, ' ', missing);
-	if (step->pads_on_right || text->failed)
+/* Makes what follows at as long as length, by putting fill before it. */
+static void widen(struct text *text, size_t at, size_t length, char fill)
+{
+	size_t present = text->length - at;
+
+	if (present >= length)
 		return;
-	kept = with_zeros ? kept : 0;
-	memmove(text->bytes + start + kept + missing, text->bytes + start + kept, length - kept);
-	memset(text->bytes + start + kept, with_zeros ? '0' : ' ', missing);
+	text_add_repeated(text, fill, length - present);
+	if (text->failed)
+		return;
+	memmove(text->bytes + at + length - present, text->bytes + at, present);
+	memset(text->bytes + at, fill, length - present);
 }
 
-/* Returns the length of its sign or prefix. */
-static size_t add_number(struct text *text, const struct print_step *step, uint64_t value)
+static void add_number(struct text *text, const struct print_step *step,
+		       const struct sample *sample, uint64_t value)
 {
-	if (step->conversion == 'd') {
-		text_add_signed(text, sign_extend(value, step->bits));
-		return sign_extend(value, step->bits) < 0;
-	}
-	value = step->conversion == 'p' ? value : low_bits(value, step->bits);
-	if (step->conversion == 'u') {
+	bool is_negative = step->conversion == 'd' && sign_extend(value, step->bits) < 0;
+	size_t start = text->length;
+
+	value = is_negative ? -(uint64_t)sign_extend(value, step->bits)
+			    : low_bits(value, step->bits);
+	if (is_negative || step->has_plus)
+		text_add_char(text, is_negative ? '-' : '+');
+	else if (step->has_prefix && value)
+		text_add(text, step->conversion == 'x'	 ? "0x"
+			       : step->conversion == 'X' ? "0X"
+			       : step->conversion == 'o' ? "0"
+							 : "");
+
+	size_t digits = text->length;
+	if (step->conversion == 'x')
+		text_add_hex(text, value);
+	else if (step->conversion == 'd' || step->conversion == 'u')
 		text_add_unsigned(text, value);
-		return 0;
-	}
-	if (step->conversion == 'p' && !value) {
-		text_add(text, "(nil)");
-		return 0;
-	}
-
-	size_t prefix = value && (step->has_prefix || step->conversion == 'p') ? strlen("0x") : 0;
-	if (prefix)
-		text_add(text, "0x");
-	text_add_hex(text, value);
-	return prefix;
+	else
+		text_printf(text, step->conversion == 'X' ? "%" PRIX64 : "%" PRIo64, value);
+	if (step->precision.is_given)
+		widen(text, digits, measure_of(&step->precision, sample), '0');
+	else if (step->pads_with_zeros && !step->pads_on_right)
+		widen(text, digits,
+		      MAX(measure_of(&step->width, sample), digits - start) - (digits - start),
+		      '0');
 }
 
-static struct sonde_error *add_symbol(struct text *text, const struct print_step *step,
-				      const struct sample *sample, struct arena *scratch)
+/* The arguments of one run. */
+struct printing {
+	const struct sample *sample;
+	const struct constant_strings *strings;
+	struct arena *scratch;
+	struct text *text;
+};
+
+static void add_constant_string(const struct printing *printing, uint64_t address)
 {
-	struct address_query query = { .address = evaluate_number(step->argument, sample),
-				       .in_kernel = true };
-	struct frame_span span;
+	const struct constant_strings *strings = printing->strings;
+	size_t count = COUNT_UP_TO(strings->items, strings->count, value, address);
 
-	TRY(symbolize(sample->symbolizer, &query, scratch, &span));
+	if (count && strings->items[count - 1].value == address)
+		text_add_name(printing->text, strings->items[count - 1].name);
+	else
+		text_add_hex(printing->text, address);
+}
 
-	const char *name = span.frames->place.function;
-	if (!name) {
-		add_number(text, &(struct print_step){ .conversion = 'p' }, query.address);
+static struct sonde_error *add_pointer(const struct printing *printing, char letter,
+				       uint64_t address)
+{
+	struct address_query query = { .address = address, .in_kernel = true };
+	bool wants_symbol = letter && strchr("SsFfB", letter);
+	struct text *text = printing->text;
+	struct frame_span span = { 0 };
+
+	if (wants_symbol)
+		TRY(symbolize(printing->sample->symbolizer, &query, printing->scratch, &span));
+	if (!wants_symbol || !span.frames->place.function) {
+		text_add(text, address ? "0x" : "(nil)");
+		if (address)
+			text_add_hex(text, address);
 		return NULL;
 	}
-	text_add_printable(text, name, strlen(name));
-	if (step->conversion == 'S') {
+	text_add_name(text, span.frames->place.function);
+	if (isupper((unsigned char)letter)) {
 		text_add(text, "+0x");
 		text_add_hex(text, span.frames->offset);
 	}
 	return NULL;
 }
 
-struct sonde_error *print_program_run(const struct print_step *step, const struct sample *sample,
-				      struct arena *scratch, struct text *text)
+static void add_text(const struct printing *printing, const struct print_step *step,
+		     const struct print_expression *argument)
 {
-	for (; text_add_bytes(text, step->text, step->length), step->argument; step++) {
-		size_t start = text->length, prefix = 0;
+	const struct sample *sample = printing->sample;
+	size_t size;
 
-		if (step->conversion == 's')
-			text_add_evaluated_string(text, step->argument, sample);
-		else if (step->conversion == 'S' || step->conversion == 'F')
-			TRY(add_symbol(text, step, sample, scratch));
+	if (step->conversion == 's') {
+		text_add_evaluated(printing->text, argument, sample,
+				   step->precision.is_given ? measure_of(&step->precision, sample)
+							    : SIZE_MAX);
+		return;
+	}
+
+	const uint8_t *bytes =
+		argument->operation == PRINT_BYTES
+			? trace_field_bytes(argument->field, sample->raw, sample->raw_size, &size)
+			: NULL;
+	if (!bytes || !text_add_pointee(printing->text, step->letters,
+					measure_of(&step->width, sample), cursor_over(bytes, size)))
+		text_add(printing->text, UNKNOWN);
+}
+
+static struct sonde_error *convert(const struct printing *printing, const struct print_step *step)
+{
+	const struct print_expression *argument = step->argument;
+
+	if (argument->gives_text &&
+	    (argument = print_chosen(argument, printing->sample))->gives_text) {
+		add_text(printing, step, argument);
+		return NULL;
+	}
+
+	uint64_t value = print_evaluate(argument, printing->sample);
+	if (step->conversion == 'p')
+		return add_pointer(printing, step->letters[0], value);
+	if (step->conversion == 's')
+		add_constant_string(printing, value);
+	else if (step->conversion == 'c')
+		text_add_printable(printing->text, &(char){ (char)value }, (char)value != '\0');
+	else
+		add_number(printing->text, step, printing->sample, value);
+	return NULL;
+}
+
+struct sonde_error *print_program_run(const struct print_step *step, const struct sample *sample,
+				      const struct constant_strings *strings, struct arena *scratch,
+				      struct text *text)
+{
+	const struct printing printing = { sample, strings, scratch, text };
+
+	for (; text_add_bytes(text, step->text, step->length), step->conversion; step++) {
+		size_t start = text->length, width = measure_of(&step->width, sample);
+
+		if (step->argument)
+			TRY(convert(&printing, step));
 		else
-			prefix = add_number(text, step, evaluate_number(step->argument, sample));
-		if (text->length - start < step->width)
-			pad(text, step, start, prefix);
+			text_add(text, UNKNOWN);
+		/* For these, the width says how much to print. */
+		if (text->length - start >= width || step->letters[0] == 'b' ||
+		    step->letters[0] == 'h')
+			continue;
+		if (step->pads_on_right)
+			text_add_repeated(text, ' ', width - (text->length - start));
+		else
+			widen(text, start, width, ' ');
 	}
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/* A print fmt made ready to run. It writes what libtraceevent would, several times as fast. */
+/* A print fmt made ready to run. */
 #ifndef RECORD_TRACEPOINT_PROGRAM_H
 #define RECORD_TRACEPOINT_PROGRAM_H
 
@@ -6,13 +6,16 @@
 
 struct print_step;
 
-/* *program is NULL for a print fmt with something unusual in it. */
-struct sonde_error *print_program_compile(const struct tep_print_fmt *parsed,
-					  const struct trace_format *format, struct arena *arena,
-					  const struct print_step **program);
+/* The kernel's constant strings, sorted by address: a record has only a pointer to one. */
+struct constant_strings VEC_OF(struct named_value);
 
-/* The sample must hold all the fields of its format. */
+/* *program is NULL if the format string, or a third of its arguments, cannot be understood. */
+struct sonde_error *print_program_compile(const struct trace_format *format, uint8_t long_bits,
+					  struct arena *arena, const struct print_step **program);
+
+/* The sample must have the fixed_size of its format. */
 struct sonde_error *print_program_run(const struct print_step *program, const struct sample *sample,
-				      struct arena *scratch, struct text *text);
+				      const struct constant_strings *strings, struct arena *scratch,
+				      struct text *text);
 
 #endif

@@ -7,7 +7,6 @@
 struct tracepoint_printer;
 
 struct sonde_error *tracepoint_printer_open(const struct machine *machine,
-					    struct symbolizer *symbolizer,
 					    struct tracepoint_printer **printer);
 void tracepoint_printer_close(struct tracepoint_printer *printer);
 
