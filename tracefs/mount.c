@@ -2,10 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <tracefs.h>
 
 #include "tracefs/running.h"
 
+#define USUAL_PATH "/sys/kernel/tracing"
 #define NEED_ROOT \
 	"run sonde as root, for example with sudo; `add -n`, `funcs`, `lines` and `vars` " \
 	"need no privilege"
@@ -29,28 +32,26 @@ struct sonde_error *tracefs_open_error(int number, const char *name)
 	return sonde_error_with_hint(error, geteuid() ? NEED_ROOT : NEED_CAPABILITY);
 }
 
-static struct sonde_error *mount_error(bool tried)
+static struct sonde_error *mount_error(void)
 {
-	if (access("/sys/kernel/tracing", F_OK) && errno == ENOENT)
+	if (errno == ENOMEM)
+		return sonde_error_no_memory();
+	if (access(USUAL_PATH, F_OK) && errno == ENOENT)
 		return sonde_error_with_hint(
 			sonde_error_new(SONDE_ERROR_UNSUPPORTED, "this kernel has no tracefs"),
 			"use a kernel built with CONFIG_KPROBE_EVENTS and CONFIG_UPROBE_EVENTS");
-	if (!tried)
-		return sonde_error_with_hint(
-			sonde_error_new(SONDE_ERROR_NOT_FOUND, "tracefs is not mounted"),
-			"sonde mounts it when it is run as root to add, list or trace probes");
 	return sonde_error_with_hint(
 		sonde_error_new(SONDE_ERROR_PERMISSION,
 				"tracefs is not mounted, and there is no privilege to mount it"),
 		geteuid() ? NEED_ROOT : NEED_CAPABILITY);
 }
 
-static struct sonde_error *open_top(bool mount, int *tracefs)
+struct sonde_error *tracefs_mount(int *tracefs)
 {
-	const char *path = NULL;
-
-	if (tracefs_tracing_dir_is_mounted(mount, &path) < 0 || !path)
-		return mount_error(mount);
+	errno = 0;
+	const char *path = tracefs_tracing_dir();
+	if (!path)
+		return mount_error();
 	*tracefs = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (*tracefs >= 0)
 		return NULL;
@@ -61,12 +62,14 @@ static struct sonde_error *open_top(bool mount, int *tracefs)
 		NEED_ROOT);
 }
 
+/* Not tracefs_tracing_dir_is_mounted(), which leaks its answer at each call. */
 struct sonde_error *tracefs_find(int *tracefs)
 {
-	return open_top(false, tracefs);
-}
+	struct statfs status;
 
-struct sonde_error *tracefs_mount(int *tracefs)
-{
-	return open_top(true, tracefs);
+	if (statfs(USUAL_PATH, &status) || status.f_type == TRACEFS_MAGIC)
+		return tracefs_mount(tracefs);
+	return sonde_error_with_hint(
+		sonde_error_new(SONDE_ERROR_NOT_FOUND, "tracefs is not mounted at " USUAL_PATH),
+		"sonde mounts it when it is run as root to add, list or trace probes");
 }

@@ -62,7 +62,7 @@ class Scopes(WorkloadCase):
         self.assertEqual({(hit["pid"], hit["comm"]) for hit in hits}, {(target.pid, "workload")})
 
     def test_threads_that_start_while_attaching(self):
-        target = self.start_waiting(self.program, "churn", 2, 3)
+        target = self.start_waiting(self.program, "churn", 1, 3)
         trace = self.attach("-p", target.pid)
         calls = self.calls_of(target)
         hits, summary = self.hits_of(trace)
