@@ -26,6 +26,7 @@ static void close_unit(struct code_cache *cache, struct code_unit *unit)
 	vec_free(&unit->rows);
 	vec_free(&unit->functions);
 	vec_free(&unit->without_code);
+	vec_free(&unit->thunk_targets);
 	arena_free(&unit->arena);
 	free(unit);
 }

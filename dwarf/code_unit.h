@@ -18,8 +18,9 @@ struct code_unit {
 	Dwarf_Die die;
 	struct row_vec rows;
 	struct VEC_OF(struct unit_function) functions; /* by address */
-	struct die_vec without_code; /* definitions that gcc folded into their twins */
-	bool has_rows, has_functions;
+	struct die_vec without_code;	  /* definitions that gcc folded into their twins */
+	struct address_vec thunk_targets; /* see folding.c */
+	bool has_rows, has_functions, has_thunk_targets;
 	struct body *bodies; /* a hash table in arena */
 	struct arena arena;
 	size_t arena_size; /* roughly */

@@ -3,8 +3,10 @@
 #include <dwarf.h>
 
 #include "dwarf/demangle.h"
+#include "dwarf/folding.h"
 #include "dwarf/starts.h"
 
+static const char is_a_part[] = "this is a part of the function, which not every call reaches";
 static const char is_folded[] =
 	"an identical function shares this code, so its calls are counted too";
 
@@ -101,62 +103,6 @@ static uint64_t entry_site(const struct body *body)
 	return passed_once(body->flow, entry, end) ? end : entry;
 }
 
-/* Whether the unit defines a function of this name that has no code of its own. */
-static struct sonde_error *defines_without_code(struct code_unit *unit, const char *name,
-						bool *defines)
-{
-	TRY(code_unit_need_functions(unit));
-	VEC_FOR_EACH(ref, &unit->without_code) {
-		Dwarf_Die die;
-
-		TRY(debuginfo_die(unit->binary, *ref, &die));
-		*defines |= string_equals(dwarf_diename(&die), name);
-	}
-	return NULL;
-}
-
-/* An alias is only a symbol; a function that was folded was defined in its own right. */
-static struct sonde_error *is_other_function(struct body *body, const char *symbol, bool *is_other)
-{
-	AUTO_VEC struct function_vec functions = { 0 };
-	AUTO_FREE char *stem = strndup(symbol, symbol_stem_length(symbol));
-	const char *name = NULL, *own_name = NULL;
-
-	TRY_ALLOC(stem);
-	TRY(instance_name(body, body->instances, &own_name));
-	TRY(binary_demangle(body->binary, symbol, &name));
-	if (is_mangled(symbol)) {
-		*is_other = linkage_name_of(&body->instances->die) && strcmp(name, own_name) != 0;
-		return NULL;
-	}
-	if (string_equals(stem, own_name) ||
-	    string_equals(stem, linkage_name_of(&body->instances->die)))
-		return NULL;
-	TRY(index_functions_named(body->binary, stem, &functions));
-	VEC_FOR_EACH(function, &functions) {
-		AUTO_VEC struct address_vec entries = { 0 };
-
-		TRY(function_out_of_line_entries(body->binary, function->number, &entries));
-		VEC_FOR_EACH(entry, &entries)
-			*is_other |= *entry == body->first_instruction;
-	}
-	return defines_without_code(body->unit, stem, is_other);
-}
-
-static struct sonde_error *shares_its_code(struct body *body, bool *shares)
-{
-	AUTO_VEC struct symbol_vec symbols = { 0 };
-
-	/* The assembler describes each alias as a function of its own. */
-	if (dwarf_srclang(&body->unit->die) == DW_LANG_Mips_Assembler)
-		return NULL;
-	TRY(binary_symbols_at(body->binary, body->first_instruction, &symbols));
-	VEC_FOR_EACH(symbol, &symbols)
-		if (symbol->kind == SYMBOL_FUNCTION && !*shares)
-			TRY(is_other_function(body, symbol->name, shares));
-	return NULL;
-}
-
 static struct sonde_error *add_own_entry(struct body *body, struct point_vec *points)
 {
 	struct instance *own = body->instances;
@@ -165,12 +111,14 @@ static struct sonde_error *add_own_entry(struct body *body, struct point_vec *po
 
 	TRY(body_need_rows(body));
 	TRY(body_need_flow(body));
-	TRY(shares_its_code(body, &shares));
+	TRY(body_is_shared(body, &shares));
 	TRY(instance_point(body, own, entry_site(body), own->definition, &point));
 	const struct flow_step *step = flow_step_at(body->flow, point.address);
 	point.view = 0;
 	if (shares)
 		point.caveat = is_folded;
+	else if (body->symbol.name && symbol_is_piece(body->symbol.name))
+		point.caveat = is_a_part;
 	else if (point.address == own->entry_address && step && step->is_target)
 		point.caveat = CAVEAT_LOOP_AT_ENTRY;
 	return VEC_PUSH(points, point);

@@ -303,23 +303,32 @@ static struct sonde_error *add_symbol_entry(struct binary *binary, const struct 
 	return VEC_PUSH(points, point);
 }
 
-/* Copies are taken in the order of their DIEs, so that each unit is decoded once. */
-struct sonde_error *function_entries(struct binary *binary, const struct function *functions,
-				     size_t count, struct point_vec *points)
+static struct sonde_error *add_entries(struct binary *binary, const struct copy_vec *copies,
+				       bool continuing, struct point_vec *points)
 {
-	AUTO_VEC struct copy_vec copies = { 0 };
-
-	for (size_t i = 0; i < count; i++)
-		TRY(functions[i].symbol.name ? add_symbol_entry(binary, &functions[i], points)
-					     : index_copies(binary, functions[i].number, &copies));
-	VEC_SORT(&copies, compare_copies);
-	VEC_FOR_EACH(copy, &copies) {
+	VEC_FOR_EACH(copy, copies) {
 		struct body *body = NULL;
 
 		TRY(body_open(binary, copy->subprogram, &body));
 		struct instance *instance = body ? body_instance(body, copy->die) : NULL;
-		if (instance && !instance_continues_a_call(body, instance))
+		if (instance && instance_continues_a_call(body, instance) == continuing)
 			TRY(instance_entries(body, instance, points));
 	}
 	return NULL;
+}
+
+struct sonde_error *function_entries(struct binary *binary, const struct function *functions,
+				     size_t count, struct point_vec *points)
+{
+	AUTO_VEC struct copy_vec copies = { 0 };
+	size_t first = points->count;
+
+	for (size_t i = 0; i < count; i++)
+		TRY(functions[i].symbol.name ? add_symbol_entry(binary, &functions[i], points)
+					     : index_copies(binary, functions[i].number, &copies));
+	/* So that each unit is decoded once. */
+	VEC_SORT(&copies, compare_copies);
+	TRY(add_entries(binary, &copies, false, points));
+	/* A wrapper that was asked for by itself, or a part whose heads have left no trace. */
+	return points->count == first ? add_entries(binary, &copies, true, points) : NULL;
 }

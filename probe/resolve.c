@@ -89,7 +89,7 @@ static struct sonde_error *need_lines(struct binary *binary, const struct subjec
 	return sonde_error_with_hint(
 		sonde_error_new(SONDE_ERROR_NO_DEBUGINFO, "the debuginfo does not describe '%s'",
 				subjects->functions.items[0].name),
-		"it is written in assembly or was built without -g; FILE:LINE or an offset may do");
+		"it is assembly, was built without -g, or was copied from an identical function");
 }
 
 static struct span subject_span(const struct spec_point *point)

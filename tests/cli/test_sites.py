@@ -44,6 +44,8 @@ class Entries(SiteCase):
                                 ("blue", "identical function")):
             self.assertIn(words, self.sonde("add", "-n", "-x", program, function).stderr)
         self.assertIn("identical function", self.trace("-x", program, "blue", "--", program).stderr)
+        small = fixture("sites/entries.c", flags=["-Os"])
+        self.assertIn("identical function", self.sonde("add", "-n", "-x", small, "*_twin").stderr)
         for function in ("real_name", "other_name", "recursive"):
             self.assertEqual(self.sonde("add", "-n", "-x", program, function).stderr, "")
 
