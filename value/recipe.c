@@ -185,7 +185,7 @@ static struct sonde_error *finish_characters(const struct evaluation *evaluation
 	const char *reason = NULL;
 
 	TRY_ALLOC(bytes);
-	for (size_t step = 8; length < size && !bytes[length];) {
+	for (size_t step = 8; length < size;) {
 		uint64_t word = 0;
 
 		step = MIN(step, size - length);

@@ -19,10 +19,6 @@ struct lowered_value {
 	struct own_field own;
 };
 
-/* No requests yet, and a budget of this share of the kernel's limits. Recipes go in arena. */
-struct site_requests site_requests_begin(struct site_context *context, struct arena *arena,
-					 size_t percent);
-
 /* Lowers all values of a site; *values is in scratch. */
 struct sonde_error *lower_site(const struct bound_site *site, struct site_requests *requests,
 			       struct lowered_value **values);

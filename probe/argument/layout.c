@@ -13,12 +13,7 @@
 
 #include "probe/argument/bound.h"
 
-#define SITE_FIELD "__site"
-#define LAST_STRING_FIELD "__end"
-
 enum {
-	/* For the names of the group and the event, which are not known yet. */
-	NAMES_LENGTH = 2 * MAX_EVENT_NAME + 24,
 	SMALLEST_SHARE = 10,
 	PADDING_BYTES = 24, /* what a string that pads adds to the record */
 	/* Those of a definition, and the kernel's own. */
@@ -58,62 +53,6 @@ static void layout_free(struct layout *layout)
 	for (size_t i = 0; layout->sites && i < layout->site_count; i++)
 		site_requests_free(&layout->sites[i].requests);
 	arena_free(&layout->arena);
-}
-
-static size_t place_length(const struct probe_place *place)
-{
-	const char *const parts[] = { place->path, place->module, place->symbol };
-	size_t length = NAMES_LENGTH + 2 * sizeof("(0x0123456789)");
-
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		length += parts[i] ? MIN(strlen(parts[i]), MAX_DEFINITION_LINE / 4) : 0;
-	return length;
-}
-
-static struct budget budget_of(const struct site_context *context, size_t percent)
-{
-	size_t line = MAX_DEFINITION_LINE - place_length(&context->site->place) -
-		      sizeof(" " SITE_FIELD "=\\9999999:u32 " LAST_STRING_FIELD "=$comm:string");
-	size_t spare = MAX_KPROBE_RECORD / 2 - RECORD_HEADER_BYTES - 2 * COMM_BYTES;
-
-	/* Half of the record stays for the one string that can be long. */
-	return (struct budget){ (MAX_FIELDS - 2) * percent / 100,
-				(MAX_FIXED_BYTES - 2 * sizeof(uint32_t)) * percent / 100,
-				MAX_KPROBE_RECORD / 2 + spare * percent / 100,
-				line * percent / 100 };
-}
-
-struct site_requests site_requests_begin(struct site_context *context, struct arena *arena,
-					 size_t percent)
-{
-	return (struct site_requests){ .context = context,
-				       .arena = arena,
-				       .left = budget_of(context, percent) };
-}
-
-static bool is_small(const struct bound_value *value)
-{
-	return value->object.type->size <= 16;
-}
-
-/* Small values go first, so that one large struct cannot take the room of many numbers. */
-struct sonde_error *lower_site(const struct bound_site *site, struct site_requests *requests,
-			       struct lowered_value **values)
-{
-	TRY_ALLOC(*values = ARENA_ARRAY(site->context.scratch, struct lowered_value,
-					site->value_count));
-	for (int pass = 0; pass < 2; pass++) {
-		for (size_t i = 0; i < site->value_count; i++) {
-			const struct bound_value *value = &site->values[i];
-			struct lowered_value *lowered = &(*values)[i];
-
-			if (value->is_in_other_half || is_small(value) != (pass == 0))
-				continue;
-			TRY(lower_value(requests, value, &lowered->recipe));
-			TRY(find_own_field(requests, value, lowered->recipe, &lowered->own));
-		}
-	}
-	return NULL;
 }
 
 /* *recipe stays NULL if there is no such word. */
@@ -377,7 +316,8 @@ static size_t fixed_size(const struct field *field)
 
 static bool site_fits(const struct layout *layout, const struct event_site *site)
 {
-	size_t line = place_length(&site->bound->context.site->place), fixed = 0, dynamic = 0;
+	size_t line = definition_head_length(&site->bound->context.site->place), fixed = 0,
+	       dynamic = 0;
 
 	for (size_t i = 0; i < layout->defined_count; i++) {
 		const struct field *field = &layout->fields[i];

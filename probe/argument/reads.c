@@ -188,7 +188,7 @@ struct sonde_error *lower_first_byte(struct value_readings *value, struct based_
 	    (last && last->memory == MEMORY_KERNEL_STRUCT))
 		return NULL;
 	TRY(read_memory(value, place, byte, MEMORY_DATA, lowered));
-	if ((*lowered)->kind == EXPR_UNAVAILABLE)
+	if (*lowered && (*lowered)->kind == EXPR_UNAVAILABLE)
 		*lowered = NULL;
 	return NULL;
 }

@@ -1,7 +1,42 @@
 #include "probe/argument/requests.h"
 
-/* " NAME=" and ":TYPE", for a budget; the layout checks the real line. */
-enum { FIELD_OVERHEAD = 20 };
+enum {
+	/* " NAME=" and ":TYPE", for a budget; the layout checks the real line. */
+	FIELD_OVERHEAD = 20,
+	/* For the names of the group and the event, which are not known yet. */
+	NAMES_LENGTH = 2 * MAX_EVENT_NAME + 24,
+};
+
+size_t definition_head_length(const struct probe_place *place)
+{
+	const char *const parts[] = { place->path, place->module, place->symbol };
+	size_t length = NAMES_LENGTH + 2 * sizeof("(0x0123456789)");
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		length += parts[i] ? MIN(strlen(parts[i]), MAX_DEFINITION_LINE / 4) : 0;
+	return length;
+}
+
+static struct budget budget_of(const struct site_context *context, size_t percent)
+{
+	size_t line = MAX_DEFINITION_LINE - definition_head_length(&context->site->place) -
+		      sizeof(" " SITE_FIELD "=\\9999999:u32 " LAST_STRING_FIELD "=$comm:string");
+	size_t spare = MAX_KPROBE_RECORD / 2 - RECORD_HEADER_BYTES - 2 * COMM_BYTES;
+
+	/* Half of the record stays for the one string that can be long. */
+	return (struct budget){ (MAX_FIELDS - 2) * percent / 100,
+				(MAX_FIXED_BYTES - 2 * sizeof(uint32_t)) * percent / 100,
+				MAX_KPROBE_RECORD / 2 + spare * percent / 100,
+				line * percent / 100 };
+}
+
+struct site_requests site_requests_begin(struct site_context *context, struct arena *arena,
+					 size_t percent)
+{
+	return (struct site_requests){ .context = context,
+				       .arena = arena,
+				       .left = budget_of(context, percent) };
+}
 
 void site_requests_free(struct site_requests *site)
 {

@@ -8,6 +8,9 @@
 #include "probe/argument/fetch_text.h"
 #include "value/recipe_parts.h"
 
+#define SITE_FIELD "__site"
+#define LAST_STRING_FIELD "__end"
+
 #define REASON_NO_ROOM "the event has no room for it within the kernel's limits"
 
 enum {
@@ -76,6 +79,12 @@ struct site_requests {
 	struct VEC_OF(struct open_recipe) recipes;
 };
 
+/* The most that a definition's line takes before its fetches. */
+size_t definition_head_length(const struct probe_place *place);
+
+/* No requests yet, and a budget of this share of the kernel's limits. Recipes go in arena. */
+struct site_requests site_requests_begin(struct site_context *context, struct arena *arena,
+					 size_t percent);
 void site_requests_free(struct site_requests *site);
 
 /* For giving back what was spent on a value that turned out to be unavailable. */

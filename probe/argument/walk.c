@@ -351,7 +351,7 @@ static bool is_current_task(const struct site_context *context, const struct spe
 	const struct type *type = type_underlying(object->type);
 	const struct piece *piece = object->location.pieces;
 
-	if (!context_in_kernel(context) || expr->kind != SPEC_VARIABLE ||
+	if (!context_in_kernel(context) || !expr || expr->kind != SPEC_VARIABLE ||
 	    !string_equals(expr->name, "current") || type->kind != TYPE_POINTER ||
 	    !string_equals(type_underlying(type->target)->name, "task_struct"))
 		return false;
