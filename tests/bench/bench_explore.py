@@ -100,3 +100,38 @@ def bench_programs(bench):
         for work, ours, theirs in [("add -n", ["add", "-n"], "-D"), ("vars", ["vars"], "-V")]:
             compare(bench, f"{name} {work}", [[SONDE, *ours, *target, point] for point in names],
                     [["perf", "probe", *target, theirs, point] for point in names], (1, 5))
+
+
+def large_programs(bench):
+    """Of 10,000 and 100,000 methods. One unit is compiled, and copied under other names."""
+    methods = "".join(f"T f{number}(T a) {{ return v + a; }}\n" for number in range(10))
+    classes = "".join(f"template <class T> struct C{number} {{ T v;\n{methods}}};\n"
+                      f"template struct C{number}<long>;\n" for number in range(250))
+    (bench.dir / "unit.cc").write_text(f"namespace app::part_00 {{\n{classes}}}\n")
+    (bench.dir / "main.cc").write_text("int main() {}\n")
+    bench.run(["g++", "-g", "-c", "unit.cc", "main.cc"])
+    unit = (bench.dir / "unit.o").read_bytes()
+    units = [bench.dir / f"unit{number}.o" for number in range(40)]
+    for number, path in enumerate(units):
+        path.write_bytes(unit.replace(b"part_00", b"part_%02d" % number))
+    for name, count in ("small", 4), ("large", 40):
+        bench.run(["g++", "-fuse-ld=lld", "-o", name, "main.o", *units[:count]])
+    return bench.dir / "small", bench.dir / "large"
+
+
+def bench_large_cpp(bench):
+    bench.need("perf", "g++", "ld.lld")
+    programs = large_programs(bench)
+    symbol = "_ZN3app7part_034C123IlE2f7El"
+    peer = bench.time(["perf", "probe", "--no-demangle", "-x", programs[1], "-D", f"e={symbol} a"],
+                      runs=PEER_RUNS, status=None)
+    for work, words in [("add -n", ["add", "-n", "app::part_03::C123::f7 a"]), ("funcs", ["funcs"])]:
+        for state, before in ("cold", bench.empty_cache), ("warm", None):
+            small, large = (bench.time([SONDE, *words, "-x", program], before=before)
+                            for program in programs)
+            name = f"100,000 C++ functions, {work}, {state}"
+            if work == "add -n":
+                bench.speed(name, large, peer, 1 if before else 5)
+            growth = max(large.cpu / small.cpu, large.peak / small.peak)
+            bench.row(f"{name}: time or memory over 10,000's", f"{growth:.1f}x",
+                      target="<= 12x", met=growth <= 12)

@@ -133,7 +133,7 @@ static void strings_are_sorted_as_by_strcmp(void **state)
 	for (size_t i = 0; i < COUNT; i++) {
 		int padding = rand_r(&seed) % 4 ? rand_r(&seed) % 20 : 300;
 
-		words[i] = arena_printf(&arena, "%0*x%c", padding, rand_r(&seed) % 999, 'z' + i % 9);
+		words[i] = arena_printf(&arena, "%0*x%c", padding, rand_r(&seed) % 999, 'z' + (int)(i % 9));
 		assert_success(VEC_PUSH(&order, (struct keyed){ .value = i }));
 	}
 	assert_success(sort_by_string(&order, word_of, compare_words, words));
