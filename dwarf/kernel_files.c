@@ -19,7 +19,7 @@ void kernel_files_free(struct kernel_files *files)
 
 const char *installation_root(struct arena *arena, const char *path)
 {
-	static const char *const marks[] = { SYSTEM_DEBUG_DIR "/", "/usr" MODULES_DIR,
+	static const char *const marks[] = { (SYSTEM_DEBUG_DIR "/"), ("/usr" MODULES_DIR),
 					     MODULES_DIR };
 
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {

@@ -70,7 +70,13 @@ struct image *image_of_binary(const struct kernel_target *kernel, const struct b
 static struct sonde_error *open_given_file(struct kernel_target *kernel, const char *path,
 					   enum binary_kind kind, struct binary **binary)
 {
-	TRY(binary_open(path, &kernel->base.search, binary));
+	struct sonde_error *error = binary_open(path, &kernel->base.search, binary);
+
+	if (error && starts_with(path_basename(path), "vmlinuz") && access(path, R_OK) == 0)
+		return sonde_error_with_hint(error,
+					     "that is the compressed image for booting: give the "
+					     "vmlinux from the kernel's debug package");
+	TRY(error);
 	if (binary_kind(*binary) != kind)
 		return sonde_error_with_hint(
 			sonde_error_new(SONDE_ERROR_USAGE, "%s is not a kernel %s", path,

@@ -323,6 +323,9 @@ struct sonde_error *kprobe_check_return(struct kernel_target *kernel, struct ima
 	TRY(binary_symbol_at(image->binary, entry, &function));
 	if (function.address != entry)
 		*reason = "a return probe needs the first instruction of a function";
+	/* The kernel would take it, and swap some other word of the stack for its trampoline. */
+	else if (strstr(function.name, ".cold"))
+		*reason = "a cold piece is jumped to, so it has no return address to catch";
 	else if (!is_arm64(kernel) && string_equals(function.name, "__switch_to"))
 		*reason = "it returns in another task, so the kernel refuses a return probe";
 	return NULL;

@@ -38,8 +38,7 @@ static struct sonde_error *resolve_in(struct search *search, struct image *image
 {
 	struct spec_point renamed = *search->point;
 	AUTO_POINTER(sonde_error_free)
-	struct sonde_error *error =
-		resolve_points(image->binary, search->point, points);
+	struct sonde_error *error = resolve_points(image->binary, search->point, points);
 
 	if (!error_is(error, SONDE_ERROR_NOT_FOUND) || !renamed.name ||
 	    !strstr(renamed.name, "alloc") || is_glob(renamed.name))
@@ -150,16 +149,30 @@ static struct sonde_error *find_named_image(struct kernel_target *kernel,
 			point->module_span);
 }
 
-static struct sonde_error *point_to_unloaded_module(struct search *search)
+/* Says where else a function that was not found may be. */
+static struct sonde_error *improve_hint(struct search *search)
 {
-	const char *name = search->point->name, *module = NULL;
+	struct kernel_target *kernel = search->kernel;
+	const char *name = search->point->name, *module;
 
-	if (name && error_is(search->error, SONDE_ERROR_NOT_FOUND))
-		TRY(kernel_files_find_exporter(&search->kernel->files, name, &module));
-	if (module)
+	if (!name || !error_is(search->error, SONDE_ERROR_NOT_FOUND))
+		return NULL;
+	TRY(kernel_files_find_exporter(&kernel->files, name, &module));
+	if (module) {
 		search->error = sonde_error_with_hint(
 			search->error, "it is in module %s%s: probe %s:%s", module,
-			search->kernel->is_running ? ", which is not loaded" : "", module, name);
+			kernel->is_running ? ", which is not loaded" : "", module, name);
+	} else if (!binary_has_debuginfo(kernel->core->binary)) {
+		const char *near = sonde_error_hint(search->error);
+		const char *first =
+			arena_printf(search->arena, "%s%s", near ? near : "", near ? "\n" : "");
+
+		TRY_ALLOC(first);
+		search->error = sonde_error_with_hint(
+			search->error,
+			"%sif it is only inlined, it takes debuginfo: 'sonde doctor' names the package",
+			first);
+	}
 	return NULL;
 }
 
@@ -202,7 +215,7 @@ struct sonde_error *kernel_find_points(struct kernel_target *kernel, const struc
 	if (found->count)
 		return NULL;
 	if (!image)
-		TRY(point_to_unloaded_module(&search));
+		TRY(improve_hint(&search));
 	return TAKE(search.error);
 }
 

@@ -188,9 +188,11 @@ static struct sonde_error *add_site(struct finder *finder, const struct found_po
 	}
 	if (role == ROLE_RETURN || role == ROLE_CALL_RETURN) {
 		site.moment = MOMENT_AFTER_RETURN;
-		if (site.point.address != site.point.entry_address)
+		/* Any other place stays where it is, to be refused. */
+		if (site.point.is_entry && site.point.address != site.point.entry_address) {
+			site.point.address = site.point.entry_address;
 			site.point.view = 0;
-		site.point.address = site.point.entry_address;
+		}
 	}
 	TRY(check_site(finder, found->image, &site));
 	site_mind_early_probe(&site);

@@ -68,6 +68,9 @@ class RealKernels(Planning):
                 with self.subTest(series=series, spec=spec):
                     self.assertIn(reason, self.refusal("-k", vmlinux(series), spec))
 
+    def test_no_return_probe_on_a_cold_piece(self):
+        self.assertIn("cold piece", self.refusal("-k", vmlinux("6.1"), "do_exit.cold%return"))
+
     def test_patched_instructions_are_refused(self):
         kernel = vmlinux("6.12")
         for table, entry_size, reason in (("__start___jump_table", 16, "a jump label"),
