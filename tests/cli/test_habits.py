@@ -108,5 +108,5 @@ class Terminal(TestCase):
         self.start("bash --norc", "export PAGER='sed s/^/PAGED/'")
         self.tmux("send-keys", "sonde lines -x ./shop order | head -1; sonde funcs -x ./shop find",
                   "Enter")
-        self.expect("PAGED")
+        self.expect("\nPAGED")
         self.assertEqual(self.tmux("capture-pane", "-p").count("\nPAGED"), 1)
