@@ -12,6 +12,7 @@ class Answers(TestCase):
         # Lines move with each update of the kernel.
         moving = [(r"(?<=_flags):\d+", ":LINE")]
         self.assertEqual(check_examples(self, "doc/answers.md", True, moving), 2)
+        self.assertEqual(check_examples(self, "README.md", True), 1)
 
     def test_the_line_that_returns_einval_runs_only_for_bad_flags(self):
         script = "import os\nos.pipe2(0)\ntry: os.pipe2(1)\nexcept OSError: pass"
