@@ -65,6 +65,7 @@ static struct sonde_error *add_range(struct binary *binary, struct address_range
 						  instruction.is_indirect ? 0 : instruction.target,
 					  .length = instruction.length,
 					  .kind = kind_of(&instruction),
+					  .writes_memory = instruction.writes_memory,
 					  .stores = stores(binary_arch(binary), &instruction) };
 
 		if (instruction_is_jump(&instruction))

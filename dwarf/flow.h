@@ -20,6 +20,7 @@ struct flow_step {
 	uint32_t visit; /* the last search that came by */
 	uint8_t length;
 	enum step_kind kind : 8;
+	bool writes_memory;
 	bool stores;	/* to memory other than the stack, where it may only spill a register */
 	bool is_target; /* of a direct jump in this function */
 };

@@ -142,25 +142,6 @@ struct sonde_error *point_function_ranges(struct binary *binary, const struct co
 	return add_cold_ranges(binary, &symbol, ranges);
 }
 
-struct sonde_error *point_move_earlier(struct binary *binary, struct code_point *point)
-{
-	struct body *body = NULL;
-
-	if (point->subprogram && !point->early_for)
-		TRY(body_open(binary, point->subprogram, &body));
-	if (!body)
-		return NULL;
-	TRY(body_need_flow(body));
-	const struct flow_step *step = flow_step_at(body->flow, point->address);
-	/* A jump table may lead anywhere. */
-	if (!step || !flow_only_falls_into(body->flow, step) || step[-1].kind != STEP_PLAIN ||
-	    (body->flow->edge_count && !body->flow->edges[0].target))
-		return NULL;
-	point->early_for = point->address;
-	point->address = step[-1].address;
-	return NULL;
-}
-
 static bool is_call_entry(const struct code_point *point)
 {
 	return point->is_entry && !point->is_inlined;

@@ -57,12 +57,6 @@ struct sonde_error *places_at(struct binary *binary, uint64_t address, struct pl
 struct sonde_error *points_of_every_line(struct binary *binary, const struct code_point *point,
 					 struct point_vec *points);
 
-/*
- * Puts the probe on the instruction before the point, setting early_for, if control comes to the
- * point only from there. Otherwise the point stays as it is.
- */
-struct sonde_error *point_move_earlier(struct binary *binary, struct code_point *point);
-
 /* Sorts the points from first on by address and view, and drops those that repeat another. */
 void points_sort_unique(struct point_vec *points, size_t first);
 

@@ -136,22 +136,6 @@ static struct sonde_error *move_site(struct finder *finder, struct image *image,
 	return NULL;
 }
 
-/* A probe after a jump label is missed while that jumps; one before it is not. */
-static struct sonde_error *move_before_jump_label(struct finder *finder, struct image *image,
-						  struct site *site)
-{
-	struct code_point earlier = site->point;
-	const char *reason = NULL;
-
-	TRY(point_move_earlier(image->binary, &earlier));
-	TRY(kprobe_check_instruction(finder->kernel, image, earlier.address, &reason));
-	if (!reason) {
-		site->point = earlier;
-		site->skipped = NULL;
-	}
-	return NULL;
-}
-
 static struct sonde_error *check_site(struct finder *finder, struct image *image, struct site *site)
 {
 	struct kernel_target *kernel = finder->kernel;
@@ -167,8 +151,6 @@ static struct sonde_error *check_site(struct finder *finder, struct image *image
 	if (site->skipped)
 		return NULL;
 	TRY(kprobe_check_instruction(kernel, image, site->point.address, &site->skipped));
-	if (string_equals(site->skipped, JUMP_LABEL_REASON) && !is_return && !is_exact)
-		TRY(move_before_jump_label(finder, image, site));
 	if (site->skipped && !is_return && !is_exact)
 		TRY(move_site(finder, image, site));
 	if (site->skipped)
