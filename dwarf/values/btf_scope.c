@@ -44,7 +44,7 @@ static const struct btf_var_secinfo *find_per_cpu(struct btf_types *types, uint3
 	return NULL;
 }
 
-/* Until Linux 6.15, x86 links per-CPU variables from 0, and has fixed_percpu_data there. */
+/* Until Linux 6.15, x86 links per-CPU variables from 0, and has a struct fixed_percpu_data there. */
 static struct sonde_error *locate_global(struct btf_types *types, uint32_t id, struct arena *arena,
 					 struct variable *variable)
 {
@@ -53,7 +53,7 @@ static struct sonde_error *locate_global(struct btf_types *types, uint32_t id, s
 	struct btf_match section, anchor;
 
 	TRY(btf_find(types, 1U << BTF_KIND_DATASEC, ".data..percpu", &section));
-	TRY(btf_find(types, 1U << BTF_KIND_VAR, "fixed_percpu_data", &anchor));
+	TRY(btf_find(types, 1U << BTF_KIND_STRUCT, "fixed_percpu_data", &anchor));
 	place = find_per_cpu(types, section.id, id);
 	if (place && types->kernel)
 		address = expr_unavailable(arena, REASON_MODULE_PER_CPU);

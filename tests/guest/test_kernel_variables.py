@@ -34,7 +34,7 @@ class Globals(TestCase):
 
     def test_a_module_sees_the_kernel(self):
         with loaded("dummy", "numdummies=0"):
-            hits = self.trace("dummy_setup pid_max numdummies ((struct net_device *)$arg1)->name",
+            hits = self.trace("dummy_dev_init pid_max numdummies ((struct net_device *)$arg1)->name",
                               "--", "busybox", "ip", "link", "add", "seven", "type", "dummy").hits
         self.assertEqual([list(hit["args"].values()) for hit in hits],
                          [[int(Path("/proc/sys/kernel/pid_max").read_text()), 0, "seven"]])
