@@ -86,6 +86,7 @@ static struct sonde_error *find_only_way_in(struct finder *finder, struct image 
 	const struct code_point *point = &site->point;
 	struct address_range here = { point->address, point->address + 1 };
 	enum answer by_jump_label, by_fault;
+	struct instruction before;
 	struct flow *flow;
 	const char *reason;
 
@@ -99,12 +100,13 @@ static struct sonde_error *find_only_way_in(struct finder *finder, struct image 
 		       &flow));
 	const struct flow_step *step = flow_step_at(flow, point->address);
 	if (!step || !flow_only_falls_into(flow, step) ||
-	    (step[-1].kind != STEP_PLAIN && step[-1].kind != STEP_NOP) ||
-	    (step[-1].writes_memory && !is_last_resort))
+	    !instruction_at(image->binary, step[-1].address, &before) ||
+	    (before.kind != INSTRUCTION_PLAIN && before.kind != INSTRUCTION_NOP) ||
+	    (before.writes_memory && !is_last_resort))
 		return NULL;
-	TRY(kprobe_check_instruction(finder->kernel, image, step[-1].address, &reason));
+	TRY(kprobe_check_instruction(finder->kernel, image, before.address, &reason));
 	if (!reason)
-		*previous = step[-1].address;
+		*previous = before.address;
 	return NULL;
 }
 
