@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 
+#include "base/thread.h"
 #include "base/util.h"
 
 enum { BYTES_WORTH_A_THREAD = 512 * 1024, REPORTS_A_SECOND = 10, NANOSECONDS = 1000000000 };
@@ -29,10 +29,11 @@ static size_t threads_for(const struct parallel_job *job)
 {
 	cpu_set_t allowed;
 	/* The call fails where there are more CPUs than the set holds. */
-	size_t cpus = sched_getaffinity(0, sizeof(allowed), &allowed) ? MAX_THREADS :
-									(size_t)CPU_COUNT(&allowed);
+	size_t cpus = sched_getaffinity(0, sizeof(allowed), &allowed) ? MAX_THREADS
+								      : (size_t)CPU_COUNT(&allowed);
 
-	return MIN(MIN(cpus, MAX_THREADS), MIN(job->bytes / BYTES_WORTH_A_THREAD, job->piece_count));
+	return MIN(MIN(cpus, MAX_THREADS),
+		   MIN(job->bytes / BYTES_WORTH_A_THREAD, job->piece_count));
 }
 
 static void *take_pieces(void *context)
@@ -52,16 +53,11 @@ static void *take_pieces(void *context)
 /* Returns how many were started: fewer only take longer. */
 static size_t start_threads(struct thread *threads, size_t wanted)
 {
-	sigset_t all, before;
 	size_t count = 0;
 
-	/* Signals stay with the program's own threads. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
 	while (count < wanted &&
-	       pthread_create(&threads[count].handle, NULL, take_pieces, &threads[count]) == 0)
+	       !thread_start(&threads[count].handle, take_pieces, &threads[count]))
 		count++;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return count;
 }
 

@@ -117,7 +117,7 @@ static struct sonde_error *undo_replacement(int store, int tracefs, int journal,
 {
 	AUTO(arena_free) struct arena arena = { 0 };
 	char *payload = arena_alloc(&arena, step->payload_size + 1, 1);
-	struct stored_probe *stored;
+	struct stored_probe stored = { 0 };
 
 	TRY_ALLOC(payload);
 	if (pread(journal, payload, step->payload_size, payload_offset) < 0)
@@ -125,7 +125,7 @@ static struct sonde_error *undo_replacement(int store, int tracefs, int journal,
 	if (step->action == ACTION_REPLACED_EVENT)
 		return restore_event(tracefs, step, payload, &arena);
 	TRY(stored_probe_parse(payload, step->payload_size, &arena, &stored));
-	return restore_probe(store, tracefs, stored, &arena);
+	return restore_probe(store, tracefs, &stored, &arena);
 }
 
 /* A step that was not written in full was never taken. */

@@ -31,18 +31,16 @@ static bool is_wanted(const struct lister *lister, const struct listed_event *ev
 	return !lister->patterns.count;
 }
 
-/* Both are in the list's arena already. A stale probe's offset says nothing of the file now there.
- */
+/* location points into event and definition. A stale offset says nothing of the file now there. */
 static struct sonde_error *locate(struct lister *lister, const char *event,
 				  const struct definition *definition, bool is_stale,
-				  struct sonde_location **result)
+				  struct sonde_location *location)
 {
 	struct arena *arena = &lister->list->arena;
-	struct sonde_location *location = ARENA_NEW(arena, struct sonde_location);
 	const char **fields = ARENA_ARRAY(arena, const char *, definition->fetch_count + 1);
 	const struct probe_place *place = &definition->place;
 
-	TRY_ALLOC(location && fields);
+	TRY_ALLOC(fields);
 	for (size_t i = 0; i < definition->fetch_count; i++)
 		fields[i] = definition->fetches[i].name;
 	*location = (struct sonde_location){
@@ -53,7 +51,6 @@ static struct sonde_error *locate(struct lister *lister, const char *event,
 		.path = place->path,
 		.fields = fields,
 	};
-	*result = location;
 	return is_stale ? NULL : locator_find(&lister->locator, place, arena, location);
 }
 
@@ -71,14 +68,14 @@ static struct sonde_error *describe_foreign(struct lister *lister, const struct 
 		struct sonde_site *site = ARENA_NEW(arena, struct sonde_site);
 		const char *line = arena_strdup(arena, listed->line);
 		struct parsed_definition parsed;
-		struct sonde_location *location;
+		struct sonde_location *location = ARENA_NEW(arena, struct sonde_location);
 
-		TRY_ALLOC(site && line);
+		TRY_ALLOC(site && line && location);
 		TRY(definition_parse(line, event->kind, arena, &parsed));
 		const char *path = parsed.definition.place.path;
 		bool is_stale = path && path[0] == '/' && !starts_with(path, "/proc/") &&
 				!file_stamp_of(path).inode;
-		TRY(locate(lister, view->event, &parsed.definition, is_stale, &location));
+		TRY(locate(lister, view->event, &parsed.definition, is_stale, location));
 		*site = (struct sonde_site){ .place = location->place, .definition = line };
 		entry->stale |= is_stale;
 		*next_site = site;
@@ -102,12 +99,13 @@ static struct sonde_error *locate_stored(struct lister *lister, const struct sto
 
 		TRY_ALLOC(name);
 		for (size_t site = 0; site < event->recipe->site_count; site++) {
-			struct sonde_location *location;
-
 			if (stored->installation.events[i].refusals[site])
 				continue;
+			struct sonde_location *location =
+				ARENA_NEW(&lister->list->arena, struct sonde_location);
+			TRY_ALLOC(location);
 			TRY(locate(lister, name, &event->definitions[site], entry->stale,
-				   &location));
+				   location));
 			*next = location;
 			next = &location->next;
 		}

@@ -125,16 +125,12 @@ static struct sonde_error *read_stored(struct json_object *json, struct arena *a
 }
 
 struct sonde_error *stored_probe_parse(const char *bytes, size_t length, struct arena *arena,
-				       struct stored_probe **stored)
+				       struct stored_probe *stored)
 {
 	AUTO_JSON struct json_object *json = NULL;
-	struct stored_probe *parsed = ARENA_NEW(arena, struct stored_probe);
 
-	TRY_ALLOC(parsed);
 	TRY(json_from_text(bytes, length, &json));
-	TRY(read_stored(json, arena, parsed));
-	*stored = parsed;
-	return NULL;
+	return read_stored(json, arena, stored);
 }
 
 /* Both are zero for an event that is not there. */
@@ -172,11 +168,12 @@ static struct sonde_error *load(int store, int tracefs, const struct listing *li
 				const char *file, struct arena *arena, struct stored_probe **found)
 {
 	AUTO_TEXT struct text text = { 0 };
-	struct stored_probe *stored;
 	uint64_t id, digest;
 
 	TRY(file_read(store, file, MAX_STORED_SIZE, &text));
-	TRY(stored_probe_parse(text.bytes, text.length, arena, &stored));
+	struct stored_probe *stored = ARENA_NEW(arena, struct stored_probe);
+	TRY_ALLOC(stored);
+	TRY(stored_probe_parse(text.bytes, text.length, arena, stored));
 	for (size_t i = 0; i < stored->probe.event_count; i++) {
 		struct installed_event *event = &stored->installation.events[i];
 

@@ -43,7 +43,7 @@ void store_prune(int store, const struct listing *listing);
 /* A file's contents. The events of a probe that has been read do not exist until checked. */
 struct sonde_error *stored_probe_format(const struct stored_probe *stored, struct text *text);
 struct sonde_error *stored_probe_parse(const char *bytes, size_t length, struct arena *arena,
-				       struct stored_probe **stored);
+				       struct stored_probe *stored);
 
 static inline enum file_state stored_probe_state(const struct stored_probe *stored)
 {

@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <semaphore.h>
 
-#include "record/live/thread.h"
+#include "base/thread.h"
 
 /*
  * A hit is delivered two rounds after it happened, at the latest. A round is never shorter: the

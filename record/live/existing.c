@@ -10,13 +10,14 @@
 
 #include "base/hash.h"
 #include "base/mapping.h"
+#include "base/thread.h"
+#include "dwarf/parallel.h"
 #include "record/live/records.h"
-#include "record/live/thread.h"
 #include "tracefs/running.h"
 
 enum {
-	MAX_WORKERS = 16,
-	PROCESSES_PER_WORKER = 16,
+	/* A process takes about as long as this much of a file. */
+	BYTES_PER_PROCESS = 32 * 1024,
 	/* A process with very many maps, or one that keeps changing them, must not hold up the
 	   rest. */
 	MAPS_TIME_LIMIT_NS = 500 * NS_PER_MS,
@@ -55,13 +56,10 @@ struct known_file {
 struct worker {
 	const struct pid_vec *pids;
 	const struct existing_options *options;
-	size_t *next_process; /* shared */
-	pthread_t thread;
 	struct known_file *files;
 	struct arena arena;
 	struct text records;
 	size_t late_count;
-	struct sonde_error *error;
 };
 
 DEFINE_AUTO_POINTER(Elf, elf_end)
@@ -179,8 +177,10 @@ static struct sonde_error *describe_maps(struct worker *worker, pid_t pid, pid_t
 	return NULL;
 }
 
-static struct sonde_error *describe_process(struct worker *worker, pid_t pid)
+static struct sonde_error *describe_process(void *workers, size_t thread, size_t index)
 {
+	struct worker *worker = (struct worker *)workers + thread;
+	pid_t pid = worker->pids->items[index];
 	AUTO_VEC struct pid_vec tids = { 0 };
 	char comm[COMM_SIZE];
 
@@ -200,49 +200,28 @@ static struct sonde_error *describe_process(struct worker *worker, pid_t pid)
 	return text_check(&worker->records);
 }
 
-static void *work(void *context)
-{
-	struct worker *worker = context;
-
-	while (!worker->error) {
-		size_t index = __atomic_fetch_add(worker->next_process, 1, __ATOMIC_RELAXED);
-
-		if (index >= worker->pids->count)
-			break;
-		worker->error = describe_process(worker, worker->pids->items[index]);
-	}
-	HASH_CLEAR(hh, worker->files);
-	arena_free(&worker->arena);
-	return NULL;
-}
-
 struct sonde_error *describe_existing(const struct pid_vec *pids,
 				      const struct existing_options *options, struct text *records)
 {
-	size_t cpus = (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
-	size_t wanted = MIN(MIN(cpus, MAX_WORKERS), 1 + pids->count / PROCESSES_PER_WORKER);
-	size_t next_process = 0, count = 1, late_count = 0;
-	struct worker workers[MAX_WORKERS];
-	struct sonde_error *error = NULL;
+	struct worker workers[MAX_THREADS];
+	const struct parallel_job job = {
+		.work = describe_process,
+		.context = workers,
+		.piece_count = pids->count,
+		.bytes = pids->count * BYTES_PER_PROCESS,
+	};
+	size_t late_count = 0;
 
 	elf_version(EV_CURRENT);
-	for (size_t i = 0; i < MAX_WORKERS; i++)
-		workers[i] = (struct worker){ .pids = pids,
-					      .options = options,
-					      .next_process = &next_process };
-	while (count < wanted && !thread_start(&workers[count].thread, work, &workers[count]))
-		count++;
-	work(&workers[0]);
-	for (size_t i = 0; i < count; i++) {
-		if (i)
-			pthread_join(workers[i].thread, NULL);
-		text_add_bytes(records, workers[i].records.bytes, workers[i].records.length);
-		text_free(&workers[i].records);
-		late_count += workers[i].late_count;
-		if (error)
-			sonde_error_free(workers[i].error);
-		else
-			error = workers[i].error;
+	for (size_t i = 0; i < MAX_THREADS; i++)
+		workers[i] = (struct worker){ .pids = pids, .options = options };
+	struct sonde_error *error = parallel_run(&job);
+	for (struct worker *worker = workers; worker < workers + MAX_THREADS; worker++) {
+		text_add_bytes(records, worker->records.bytes, worker->records.length);
+		late_count += worker->late_count;
+		text_free(&worker->records);
+		HASH_CLEAR(hh, worker->files);
+		arena_free(&worker->arena);
 	}
 	if (late_count)
 		observer_warn(options->observer,

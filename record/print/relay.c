@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <semaphore.h>
 
-#include "record/live/thread.h"
+#include "base/thread.h"
 
 struct relay {
 	struct sonde_writer writer;

@@ -1,6 +1,6 @@
-/* The library's own threads. */
-#ifndef RECORD_LIVE_THREAD_H
-#define RECORD_LIVE_THREAD_H
+/* The library's own threads, and the clock that they keep time by. */
+#ifndef BASE_THREAD_H
+#define BASE_THREAD_H
 
 #include <pthread.h>
 #include <signal.h>
