@@ -104,13 +104,12 @@ static long stack_slot_surplus(Dwarf_Die *scope, unsigned int depth)
 			surplus += stack_slot_surplus(&die, depth + 1);
 		if (tag != DW_TAG_formal_parameter && tag != DW_TAG_variable)
 			continue;
-		if (dwarf_formblock(dwarf_attr(&die, DW_AT_location, &attribute), &block) ||
-		    !block.length)
-			surplus--;
-		else if (block.data[0] == DW_OP_fbreg ||
-			 (block.data[0] >= DW_OP_breg0 && block.data[0] <= DW_OP_breg31))
+		if (dwarf_formblock(dwarf_attr(&die, DW_AT_location, &attribute), &block))
+			block.length = 0;
+		uint8_t first = block.length ? block.data[0] : DW_OP_nop;
+		if (first == DW_OP_fbreg || (first >= DW_OP_breg0 && first <= DW_OP_breg31))
 			surplus++;
-		else if (block.data[0] != DW_OP_addr && block.data[0] != DW_OP_addrx)
+		else if (first != DW_OP_addr && first != DW_OP_addrx)
 			surplus--;
 	} while (!dwarf_siblingof(&die, &die));
 	return surplus;

@@ -265,7 +265,9 @@ static bool same_specifiers(struct specifiers a, struct specifiers b)
 
 static char peek(struct slice slice)
 {
-	return slice.start < slice.end ? *slice.start : '\0';
+	if (slice.start < slice.end)
+		return *slice.start;
+	return '\0';
 }
 
 /* Where written closes a list of template arguments early, the rest are defaults. */
