@@ -2,9 +2,9 @@
 #include <sonde/functions.h>
 #include <string.h>
 
+#include "explore.h"
 #include "json.h"
 #include "output.h"
-#include "targets.h"
 
 enum { NAME_COLUMN = 36 };
 
@@ -15,23 +15,11 @@ struct page {
 	char bytes[1 << 16];
 };
 
-struct settings {
-	struct targets *targets;
-	bool json;
+struct printer {
 	bool has_started;
 	bool has_colour;
 	struct page page;
 };
-
-static struct sonde_error *take_option(void *context, int id, const char *value)
-{
-	struct settings *settings = context;
-
-	if (id != OPTION_JSON)
-		return targets_take_option(settings->targets, id, value);
-	settings->json = true;
-	return NULL;
-}
 
 static void put_if_set(struct json_node object, const char *key, const char *value)
 {
@@ -115,11 +103,11 @@ static void add_number(struct page *page, uint32_t number)
 	(void)add_bytes(page, &"0123456789"[number % 10], 1);
 }
 
-static void add_style(struct settings *settings, enum style style)
+static void add_style(struct printer *printer, enum style style)
 {
-	if (!settings->has_colour)
+	if (!printer->has_colour)
 		return;
-	flush_page(&settings->page);
+	flush_page(&printer->page);
 	set_style(stdout, style);
 }
 
@@ -168,13 +156,13 @@ static void add_first_column(struct page *page, const struct sonde_function *fun
 
 static struct sonde_error *print_text(void *context, const struct sonde_function *function)
 {
-	struct settings *settings = context;
-	struct page *page = &settings->page;
+	struct printer *printer = context;
+	struct page *page = &printer->page;
 
-	if (!settings->has_started) {
+	if (!printer->has_started) {
 		start_pager();
-		settings->has_colour = wants_colour(stdout);
-		settings->has_started = true;
+		printer->has_colour = wants_colour(stdout);
+		printer->has_started = true;
 	}
 	add_first_column(page, function);
 	if (function->file) {
@@ -183,14 +171,14 @@ static struct sonde_error *print_text(void *context, const struct sonde_function
 		add(page, ":");
 		add_number(page, function->line);
 	}
-	add_style(settings, STYLE_DIM);
+	add_style(printer, STYLE_DIM);
 	add_counts(page, function);
 	if (function->reason) {
-		add_style(settings, STYLE_RED);
+		add_style(printer, STYLE_RED);
 		add(page, "  cannot be probed: ");
 		add_name(page, function->reason);
 	}
-	add_style(settings, STYLE_PLAIN);
+	add_style(printer, STYLE_PLAIN);
 	add(page, "\n");
 
 	struct sonde_error *error = page->error;
@@ -225,20 +213,14 @@ static struct sonde_error *run(int argc, char **argv, int *status)
 {
 	struct option_parser parser = { .command = &funcs_command, .argc = argc, .argv = argv };
 	struct sonde_function_options options = { .size = sizeof(options) };
-	AUTO_TARGETS struct targets targets = { 0 };
-	struct settings settings = { .targets = &targets };
-	struct sonde_target *target = NULL;
+	AUTO_EXPLORATION struct exploration exploration = { 0 };
+	struct printer printer = { 0 };
 
 	(void)status;
-	SONDE_TRY(parse_options(&parser, take_option, &settings));
-	if (targets.specs.count > 1 || parser.rest)
-		return sonde_error_with_hint(
-			sonde_error_new(SONDE_ERROR_USAGE, "funcs takes one pattern"),
-			"quote it, and join several with |: 'vfs_read|vfs_write'");
-	options.pattern = targets.specs.count ? targets.specs.items[0] : NULL;
-	SONDE_TRY(targets_open(&targets, 0, &target));
-	SONDE_TRY(sonde_target_functions(target, &options, settings.json ? print_json : print_text,
-					 &settings));
-	flush_page(&settings.page);
-	return settings.page.error;
+	SONDE_TRY(exploration_open(&exploration, &parser, "pattern", true));
+	options.pattern = exploration.word;
+	SONDE_TRY(sonde_target_functions(exploration.target, &options,
+					 exploration.json ? print_json : print_text, &printer));
+	flush_page(&printer.page);
+	return printer.page.error;
 }

@@ -3,27 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "explore.h"
 #include "json.h"
 #include "output.h"
-#include "targets.h"
 
 enum { TAB_WIDTH = 8 };
-
-struct settings {
-	struct targets *targets;
-	bool json;
-	bool has_started;
-};
-
-static struct sonde_error *take_option(void *context, int id, const char *value)
-{
-	struct settings *settings = context;
-
-	if (id != OPTION_JSON)
-		return targets_take_option(settings->targets, id, value);
-	settings->json = true;
-	return NULL;
-}
 
 static struct sonde_error *print_json(void *context, const struct sonde_listing *listing)
 {
@@ -101,13 +85,13 @@ static void print_refusals(const struct sonde_listing *listing)
 
 static struct sonde_error *print_text(void *context, const struct sonde_listing *listing)
 {
-	struct settings *settings = context;
+	bool *has_started = context;
 
-	if (settings->has_started)
+	if (*has_started)
 		putchar('\n');
 	else
 		start_pager();
-	settings->has_started = true;
+	*has_started = true;
 	set_style(stdout, STYLE_BOLD);
 	if (listing->function)
 		print_safely(stdout, "%s  %s:%u", listing->function, listing->file,
@@ -145,17 +129,11 @@ const struct command lines_command = {
 static struct sonde_error *run(int argc, char **argv, int *status)
 {
 	struct option_parser parser = { .command = &lines_command, .argc = argc, .argv = argv };
-	AUTO_TARGETS struct targets targets = { 0 };
-	struct settings settings = { .targets = &targets };
-	struct sonde_target *target = NULL;
+	AUTO_EXPLORATION struct exploration exploration = { 0 };
+	bool has_started = false;
 
 	(void)status;
-	SONDE_TRY(parse_options(&parser, take_option, &settings));
-	if (targets.specs.count != 1 || parser.rest)
-		return sonde_error_with_hint(
-			sonde_error_new(SONDE_ERROR_USAGE, "lines takes one function or file"),
-			"for example: sonde lines vfs_read");
-	SONDE_TRY(targets_open(&targets, 0, &target));
-	return sonde_target_lines(target, targets.specs.items[0],
-				  settings.json ? print_json : print_text, &settings);
+	SONDE_TRY(exploration_open(&exploration, &parser, "function or file", false));
+	return sonde_target_lines(exploration.target, exploration.word,
+				  exploration.json ? print_json : print_text, &has_started);
 }

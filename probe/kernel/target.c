@@ -26,8 +26,15 @@ static struct sonde_error *kernel_check_address(struct sonde_target *target, str
 						uint64_t address, const char **reason)
 {
 	struct kernel_target *kernel = kernel_of(target);
+	struct image *image = image_of_binary(kernel, binary);
+	struct symbol function;
 
-	return kprobe_check_function(kernel, image_of_binary(kernel, binary), address, reason);
+	TRY(kprobe_check_function(kernel, image, address, reason));
+	TRY(binary_symbol_at(binary, address, &function));
+	/* A function is judged as a whole: its probe moves on from a refused first instruction. */
+	if (*reason || address == function.address)
+		return NULL;
+	return kprobe_check_instruction(kernel, image, address, reason);
 }
 
 static void kernel_tell_unchecked(struct sonde_target *target)
