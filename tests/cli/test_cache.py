@@ -3,11 +3,16 @@
 import concurrent.futures
 import glob
 import os
+import pty
 import random
+import select
 import shutil
+import signal
+import subprocess
+import time
 from pathlib import Path
 
-from harness import SONDE, TestCase, fixture, needs_root
+from harness import SONDE, TestCase, fixture, needs_root, vmlinux
 
 BANK = ("index/bank.c", "index/teller.c")
 LIBC = glob.glob("/usr/lib/*-linux-gnu/libc.so.6")[0]
@@ -156,6 +161,30 @@ class Trust(CacheTestCase):
         self.assert_replaced(program)
         os.chown(self.cache, NOBODY, NOBODY)
         self.assertIn("another user can write", self.run_cache("list", status=1).stderr)
+
+
+class Progress(CacheTestCase):
+    def on_terminal(self, *words, stall=False):
+        """What a command shows on a terminal. To stall is to pause it while it is indexing."""
+        terminal, stderr = pty.openpty()
+        with open(terminal, "rb", 0) as screen, subprocess.Popen(
+                [SONDE, *words], env={**os.environ, **self.env}, stdout=subprocess.DEVNULL,
+                stderr=stderr) as process:
+            while stall and process.poll() is None:
+                process.send_signal(signal.SIGSTOP)
+                time.sleep(0.2)
+                process.send_signal(signal.SIGCONT)
+                time.sleep(0.01)
+                stall = not select.select([screen], [], [], 0)[0]
+            self.assertEqual(process.wait(), 0)
+            os.write(stderr, b"$")
+            os.close(stderr)
+            return screen.read(65536).decode()
+
+    def test_only_slow_indexing_shows_progress(self):
+        self.assertEqual(self.on_terminal("cache", "warm", "-x", fixture(*BANK)), "$")
+        shown = self.on_terminal("vars", "-k", vmlinux("6.12"), "vfs_read", stall=True)
+        self.assertRegex(shown, r"indexing vmlinux\S* \d+%\r\x1b\[K\$$")
 
 
 class Command(CacheTestCase):
