@@ -72,7 +72,8 @@ static struct sonde_error *print_entry(void *context, const struct sonde_cache_e
 	if (request->json)
 		return print_entry_json(entry);
 	if (!request->listed.entries++)
-		printf("%9s  %-10s  %-9s %-12s  %s\n", "SIZE", "USED", "KIND", "BUILD ID", "BINARY");
+		printf("%9s  %-10s  %-9s %-12s  %s\n", "SIZE", "USED", "KIND", "BUILD ID",
+		       "BINARY");
 	request->listed.size += entry->size;
 	if (localtime_r(&last_used, &parts))
 		strftime(day, sizeof(day), "%F", &parts);
@@ -207,6 +208,7 @@ static struct sonde_error *run_cache(int argc, char **argv, int *status)
 		return warm_target(&request);
 	if (strcmp(action, "prune") == 0)
 		return prune_entries(&request);
-	return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_USAGE, "unknown action '%s'", action),
-				     "the actions are list, warm and prune");
+	return sonde_error_with_hint(
+		sonde_error_new(SONDE_ERROR_USAGE, "unknown action '%s'", action),
+		"the actions are list, warm and prune");
 }

@@ -14,7 +14,7 @@ struct binary;
 
 /* Where to look for things. It must outlive the binaries. Lists end with NULL; any may be NULL. */
 struct search_paths {
-	const char *root; /* --symfs, or /proc/PID/root */
+	const char *root;	/* --symfs, or /proc/PID/root */
 	const char *debug_file; /* tried first */
 	const char *const *debug_dirs;
 	const char *const *source_dirs;

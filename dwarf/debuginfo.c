@@ -102,7 +102,8 @@ static struct sonde_error *open_whole(struct binary *binary)
 	if (handles->whole)
 		return NULL;
 	if (binary->debug.alternate && !handles->alternate) {
-		handles->alternate = dwarf_begin_elf(binary->debug.alternate->elf, DWARF_C_READ, NULL);
+		handles->alternate =
+			dwarf_begin_elf(binary->debug.alternate->elf, DWARF_C_READ, NULL);
 		if (!handles->alternate)
 			return unreadable(binary);
 	}
@@ -191,7 +192,8 @@ static struct sonde_error *open_split(struct binary *binary, uint64_t number, Dw
 		return NULL;
 	split = ARENA_NEW(&binary->arena, struct split_handle);
 	TRY_ALLOC(split);
-	*split = (struct split_handle){ .dwarf = *dwarf, .source = SOURCE_FIRST_SPLIT + 2 * number };
+	*split =
+		(struct split_handle){ .dwarf = *dwarf, .source = SOURCE_FIRST_SPLIT + 2 * number };
 	HASH_ADD(hh, handles->splits, dwarf, sizeof(*dwarf), split);
 	TRY_ALLOC(HASH_WAS_ADDED(split));
 	return NULL;
@@ -212,8 +214,8 @@ struct sonde_error *debuginfo_die(struct binary *binary, die_ref ref, Dwarf_Die 
 		TRY(open_lone_unit(binary, start, &dwarf));
 	} else {
 		TRY(open_whole(binary));
-		dwarf = source == SOURCE_ALTERNATE ? binary->handles->alternate :
-						     binary->handles->whole;
+		dwarf = source == SOURCE_ALTERNATE ? binary->handles->alternate
+						   : binary->handles->whole;
 	}
 	if (!(is_in_types ? dwarf_offdie_types : dwarf_offdie)(dwarf, offset, die))
 		return unreadable(binary);

@@ -28,13 +28,14 @@ static struct sonde_error *read_format(struct cursor *cursor, const struct line_
 		field->content = cursor_uleb128(cursor);
 		uint64_t form = cursor_uleb128(cursor);
 		field->encoding = encoding_of_form(form, sizes);
-		field->strings = form == DW_FORM_line_strp ? &sections->line_str :
-				 form == DW_FORM_strp	   ? &sections->str :
-							     NULL;
+		field->strings = form == DW_FORM_line_strp ? &sections->line_str
+				 : form == DW_FORM_strp	   ? &sections->str
+							   : NULL;
 		if (field->encoding > ENCODING_BLOCK || field->encoding == ENCODING_NONE ||
 		    (field->content == DW_LNCT_path && !field->strings && form != DW_FORM_string))
 			return sonde_error_new(SONDE_ERROR_UNSUPPORTED,
-					       "a line table's header uses form %#zx", (size_t)form);
+					       "a line table's header uses form %#zx",
+					       (size_t)form);
 	}
 	format->entry_count = cursor_uleb128(cursor);
 	if (format->entry_count > (format->field_count ? cursor_left(cursor) : 0))
@@ -126,8 +127,8 @@ struct sonde_error *line_header_read(const struct line_sections *sections, uint6
 	if (!header->line_range || !header->opcode_base)
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "a line table's header is damaged");
 	header->opcode_lengths = cursor_bytes(&fields, header->opcode_base - 1U);
-	TRY(header->version >= 5 ? read_tables(&fields, sections, sizes, header) :
-				   read_old_tables(&fields, header));
+	TRY(header->version >= 5 ? read_tables(&fields, sections, sizes, header)
+				 : read_old_tables(&fields, header));
 	return cursor_check(&fields, "a line table's header");
 }
 
@@ -157,7 +158,8 @@ void line_header_directory(const struct line_header *header, uint64_t directory,
 {
 	const struct string_vec *folders = &header->directories;
 	const char *own = line_header_own_directory(header);
-	const char *folder = directory && directory < folders->count ? folders->items[directory] : ".";
+	const char *folder =
+		directory && directory < folders->count ? folders->items[directory] : ".";
 
 	path->length = 0;
 	if (!is_beside(own, folder))

@@ -140,9 +140,11 @@ static struct sonde_error *sort_strings(struct keyed *items, size_t count, size_
 		if (end - start == 1)
 			continue;
 		if (has_ended || depth >= DEEPEST_PREFIX)
-			qsort_r(items + start, end - start, sizeof(*items), break_tie, &sort->breaker);
+			qsort_r(items + start, end - start, sizeof(*items), break_tie,
+				&sort->breaker);
 		else
-			TRY(sort_strings(items + start, end - start, depth + sizeof(uint64_t), sort));
+			TRY(sort_strings(items + start, end - start, depth + sizeof(uint64_t),
+					 sort));
 	}
 	return NULL;
 }

@@ -32,10 +32,10 @@ warm_binaries(struct sonde_target *target,
 	return error_is(error, SONDE_ERROR_NOT_FOUND) ? error_tolerate(error) : error;
 }
 
-struct sonde_error *
-sonde_cache_warm(struct sonde_target *target,
-		 struct sonde_error *(*visit)(void *context, const struct sonde_cache_warmed *warmed),
-		 void *context)
+struct sonde_error *sonde_cache_warm(
+	struct sonde_target *target,
+	struct sonde_error *(*visit)(void *context, const struct sonde_cache_warmed *warmed),
+	void *context)
 {
 	target->search.must_cache = true;
 	struct sonde_error *error = warm_binaries(target, visit, context);

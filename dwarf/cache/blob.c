@@ -47,7 +47,8 @@ struct sonde_error *blob_load(struct blob *blob, const struct blob_recipe *recip
 	bool is_lazy = recipe->is_lazy && !recipe->search->must_cache;
 
 	blob->recipe = *recipe;
-	if (!map_entry(blob) || !(is_lazy || cache_entry_check(&blob->entry, 0, blob->entry.size))) {
+	if (!map_entry(blob) ||
+	    !(is_lazy || cache_entry_check(&blob->entry, 0, blob->entry.size))) {
 		cache_entry_close(&blob->entry);
 		return build_and_store(blob);
 	}

@@ -150,8 +150,8 @@ struct sonde_error *cache_store(int folder, const struct cache_key *key, struct 
 	size_t size = payload->length + trailer.length;
 	if (size > MIN(limit, largest_file_size()))
 		return sonde_error_with_hint(
-			sonde_error_new(SONDE_ERROR_LIMIT, "an entry of %zu bytes is over the limit",
-					size),
+			sonde_error_new(SONDE_ERROR_LIMIT,
+					"an entry of %zu bytes is over the limit", size),
 			"raise SONDE_CACHE_SIZE, or `ulimit -f`");
 	char *end = text_reserve(payload, trailer.length);
 	TRY_ALLOC(end);

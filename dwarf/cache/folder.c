@@ -138,9 +138,8 @@ static struct sonde_error *find_stored_files(int folder, struct stored_vec *file
 		    S_ISDIR(status.st_mode))
 			continue;
 		file.size = (uint64_t)status.st_size;
-		file.last_used = compare_times(status.st_atim, status.st_mtim) > 0 ?
-					 status.st_atim :
-					 status.st_mtim;
+		file.last_used = compare_times(status.st_atim, status.st_mtim) > 0 ? status.st_atim
+										   : status.st_mtim;
 		TRY(VEC_PUSH(files, file));
 	}
 	VEC_SORT(files, newest_first);
@@ -151,10 +150,10 @@ static struct sonde_error *remove_file(int folder, const struct stored_file *fil
 				       struct sonde_cache_totals *removed)
 {
 	if (unlinkat(folder, file->name, 0))
-		return errno == ENOENT ?
-			       NULL :
-			       sonde_error_from_errno(errno, "cannot remove %s from the cache",
-						      file->name);
+		return errno == ENOENT
+			       ? NULL
+			       : sonde_error_from_errno(errno, "cannot remove %s from the cache",
+							file->name);
 	removed->entries++;
 	removed->size += file->size;
 	return NULL;
@@ -170,9 +169,9 @@ struct sonde_error *cache_shrink(int folder, uint64_t limit, struct sonde_cache_
 	VEC_FOR_EACH(file, &files) {
 		if (!file->is_temporary)
 			total += file->size;
-		bool is_surplus = file->is_temporary ?
-					  now - file->last_used.tv_sec > ABANDONED_SECONDS :
-					  total > limit;
+		bool is_surplus = file->is_temporary
+					  ? now - file->last_used.tv_sec > ABANDONED_SECONDS
+					  : total > limit;
 		if (is_surplus || limit == 0)
 			TRY(remove_file(folder, file, removed));
 	}

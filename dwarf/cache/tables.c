@@ -76,7 +76,8 @@ struct map_search map_search(struct tables *tables, unsigned int table, uint64_t
 	size_t item_count = TABLE_COUNT(tables, table, uint32_t) / 2;
 
 	return (struct map_search){ tables, table, item_count,
-				    *TABLE_ITEM(tables, table, uint32_t, chain_of(hash, item_count)) };
+				    *TABLE_ITEM(tables, table, uint32_t,
+						chain_of(hash, item_count)) };
 }
 
 bool map_next(struct map_search *search, uint32_t *number)

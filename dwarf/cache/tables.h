@@ -30,7 +30,8 @@ const void *tables_item(struct tables *tables, unsigned int table, size_t number
 const char *tables_string(struct tables *tables, uint32_t offset);
 
 /* In a table whose items start with a uint64_t and are sorted by it: how many have at most key. */
-size_t tables_count_up_to(struct tables *tables, unsigned int table, size_t item_size, uint64_t key);
+size_t tables_count_up_to(struct tables *tables, unsigned int table, size_t item_size,
+			  uint64_t key);
 
 /*
  * A map is a hash table over the items of another table. A search gives, in rising order, the
@@ -50,7 +51,8 @@ struct tables_writer {
 	struct text tables[MAX_TABLES];
 };
 
-#define TABLE_ADD(writer, table, item) text_add_bytes(&(writer)->tables[table], item, sizeof(*(item)))
+#define TABLE_ADD(writer, table, item) \
+	text_add_bytes(&(writer)->tables[table], item, sizeof(*(item)))
 
 /* Returns its offset; 0 for NULL. */
 uint32_t tables_add_string(struct tables_writer *writer, const char *string);

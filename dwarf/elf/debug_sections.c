@@ -50,7 +50,8 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 {
 	for (size_t i = 0; i < file->section_count; i++)
 		if (string_equals(debug_name(file->sections[i].name), "info") &&
-		    file->sections[i].header.sh_type != SHT_NOBITS && file->sections[i].header.sh_size)
+		    file->sections[i].header.sh_type != SHT_NOBITS &&
+		    file->sections[i].header.sh_size)
 			return true;
 	return false;
 }
@@ -67,12 +68,13 @@ static struct sonde_error *read_compression(const struct elf_file *file,
 		(void)cursor_bytes(stored, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
 	} else if (starts_with(section->name, ".zdebug_")) {
 		(void)cursor_bytes(stored, strlen("ZLIB"));
-		header = (GElf_Chdr){ .ch_type = SECTION_ZLIB, .ch_size = be64toh(cursor_u64(stored)) };
+		header = (GElf_Chdr){ .ch_type = SECTION_ZLIB,
+				      .ch_size = be64toh(cursor_u64(stored)) };
 	}
 	TRY(cursor_check(stored, "its header"));
 	if (header.ch_type > SECTION_ZSTD)
-		return sonde_error_new(SONDE_ERROR_UNSUPPORTED, "its compression (type %u) is unknown",
-				       header.ch_type);
+		return sonde_error_new(SONDE_ERROR_UNSUPPORTED,
+				       "its compression (type %u) is unknown", header.ch_type);
 	if (header.ch_size / MAX_COMPRESSION_RATIO > cursor_left(stored))
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "it claims an impossible size");
 	pending->compression = header.ch_type;
@@ -129,7 +131,8 @@ static struct sonde_error *fill_section(void *context, size_t thread, size_t pie
 
 	(void)thread;
 	prefault(bytes, pending->size);
-	memset(bytes + pending->size, 0, roundup(pending->size, PREPARED_ALIGNMENT) - pending->size);
+	memset(bytes + pending->size, 0,
+	       roundup(pending->size, PREPARED_ALIGNMENT) - pending->size);
 	if (!pending->compression || !pending->size) {
 		memcpy(bytes, pending->stored.next, pending->size);
 		return NULL;

@@ -39,8 +39,8 @@ static enum outcome decode_xz(struct buffers *buffers)
 
 static enum outcome decode_zstd(struct buffers *buffers)
 {
-	buffers->produced =
-		ZSTD_decompress(buffers->output, buffers->room, buffers->input, buffers->input_size);
+	buffers->produced = ZSTD_decompress(buffers->output, buffers->room, buffers->input,
+					    buffers->input_size);
 	switch (ZSTD_getErrorCode(buffers->produced)) {
 	case ZSTD_error_no_error:
 		return DECODED;
@@ -122,7 +122,8 @@ struct sonde_error *unpack_file(const void *bytes, size_t size, const char *what
 	if (outcome == OUT_OF_MEMORY)
 		return sonde_error_no_memory();
 	if (outcome == DAMAGED)
-		return sonde_error_new(SONDE_ERROR_CORRUPT, "cannot unpack %s: it is damaged", what);
+		return sonde_error_new(SONDE_ERROR_CORRUPT, "cannot unpack %s: it is damaged",
+				       what);
 	unpacked->length += buffers.produced;
 	return NULL;
 }
@@ -131,9 +132,9 @@ struct sonde_error *inflate_section(enum section_compression compression, const 
 				    size_t size, void *inflated, size_t inflated_size)
 {
 	struct buffers buffers = { bytes, size, inflated, inflated_size, 0 };
-	enum outcome outcome = compression == SECTION_ZSTD ?
-				       decode_zstd(&buffers) :
-				       decode_deflate(&buffers, libdeflate_zlib_decompress);
+	enum outcome outcome = compression == SECTION_ZSTD
+				       ? decode_zstd(&buffers)
+				       : decode_deflate(&buffers, libdeflate_zlib_decompress);
 
 	if (outcome == OUT_OF_MEMORY)
 		return sonde_error_no_memory();

@@ -17,7 +17,8 @@ enum { LARGE_FILE_SIZE = 32 << 20 };
 
 static struct sonde_error *damaged(const struct elf_file *file)
 {
-	return sonde_error_new(SONDE_ERROR_CORRUPT, "%s is damaged: %s", file->path, elf_errmsg(-1));
+	return sonde_error_new(SONDE_ERROR_CORRUPT, "%s is damaged: %s", file->path,
+			       elf_errmsg(-1));
 }
 
 static struct sonde_error *read_sections(struct elf_file *file)
@@ -38,7 +39,8 @@ static struct sonde_error *read_sections(struct elf_file *file)
 		if (!gelf_getshdr(section->handle, &section->header))
 			return damaged(file);
 		section->name = elf_strptr(file->elf, names, section->header.sh_name) ?: "";
-		file->stamp = fast_hash_more(file->stamp, &section->header, sizeof(section->header));
+		file->stamp =
+			fast_hash_more(file->stamp, &section->header, sizeof(section->header));
 	}
 	return NULL;
 }
@@ -56,7 +58,8 @@ static void lay_out_module(struct elf_file *file)
 	for (size_t i = 0; i < file->section_count; i++) {
 		struct elf_section *section = &file->sections[i];
 		struct elf_section *target = elf_section_numbered(file, section->header.sh_info);
-		uint64_t alignment = MIN(MAX(section->header.sh_addralign, 1), MAX_SECTION_ALIGNMENT);
+		uint64_t alignment =
+			MIN(MAX(section->header.sh_addralign, 1), MAX_SECTION_ALIGNMENT);
 
 		if (section->header.sh_type == SHT_RELA && target)
 			target->relocations = section;
@@ -80,14 +83,18 @@ struct sonde_error *elf_file_follow_layout(struct elf_file *file, const struct e
 
 		if (!elf_section_is_loaded(section))
 			continue;
-		while (next < module->section_count && !elf_section_is_loaded(&module->sections[next]))
+		while (next < module->section_count &&
+		       !elf_section_is_loaded(&module->sections[next]))
 			next++;
-		if (next == module->section_count || strcmp(section->name, module->sections[next].name))
-			return sonde_error_new(SONDE_ERROR_MISMATCH,
-					       "its section %s is not in the same place in the module",
-					       section->name);
+		if (next == module->section_count ||
+		    strcmp(section->name, module->sections[next].name))
+			return sonde_error_new(
+				SONDE_ERROR_MISMATCH,
+				"its section %s is not in the same place in the module",
+				section->name);
 		place_section(section, module->sections[next++].header.sh_addr);
-		file->stamp = fast_hash_more(file->stamp, &section->header.sh_addr, sizeof(uint64_t));
+		file->stamp =
+			fast_hash_more(file->stamp, &section->header.sh_addr, sizeof(uint64_t));
 	}
 	return NULL;
 }
@@ -109,7 +116,8 @@ static struct sonde_error *read_build_id(struct elf_file *file)
 static struct sonde_error *read_headers(struct elf_file *file)
 {
 	if (elf_kind(file->elf) != ELF_K_ELF)
-		return sonde_error_new(SONDE_ERROR_UNSUPPORTED, "%s is not an ELF file", file->path);
+		return sonde_error_new(SONDE_ERROR_UNSUPPORTED, "%s is not an ELF file",
+				       file->path);
 	if (!gelf_getehdr(file->elf, &file->header))
 		return damaged(file);
 	if (file->header.e_ident[EI_DATA] != ELFDATA2LSB)
@@ -131,7 +139,8 @@ static struct sonde_error *unpack(void *context, struct text *unpacked)
 {
 	const struct packed_bytes *packed = context;
 
-	return unpack_file(packed->bytes.start, cursor_left(&packed->bytes), packed->what, unpacked);
+	return unpack_file(packed->bytes.start, cursor_left(&packed->bytes), packed->what,
+			   unpacked);
 }
 
 /* Replaces any handle on the packed bytes. kind is NULL if the result is not worth keeping. */
@@ -168,7 +177,8 @@ static struct sonde_error *new_file(const char *path, const struct search_paths 
 /* The same for a copy that keeps its times, so that a cache serves containers and other hosts. */
 static uint64_t stamp_of_version(const struct stat *status)
 {
-	const int64_t facts[] = { status->st_size, status->st_mtim.tv_sec, status->st_mtim.tv_nsec };
+	const int64_t facts[] = { status->st_size, status->st_mtim.tv_sec,
+				  status->st_mtim.tv_nsec };
 
 	return fast_hash(facts, sizeof(facts));
 }
@@ -276,7 +286,8 @@ static bool is_as_in_file(const struct elf_file *file, const void *bytes, size_t
 void elf_file_peek(const struct elf_file *file, const void *bytes, void *copy, size_t size)
 {
 	if (!is_as_in_file(file, bytes, size) ||
-	    pread(file->fd, copy, size, (const uint8_t *)bytes - file->mapping.start) != (ssize_t)size)
+	    pread(file->fd, copy, size, (const uint8_t *)bytes - file->mapping.start) !=
+		    (ssize_t)size)
 		memcpy(copy, bytes, size);
 }
 
@@ -344,8 +355,9 @@ bool elf_symbol_get(const struct elf_symbols *symbols, size_t number, struct elf
 {
 	Elf32_Word section;
 
-	if (number >= symbols->count || !gelf_getsymshndx(symbols->entries, symbols->section_numbers,
-							  (int)number, &symbol->entry, &section))
+	if (number >= symbols->count ||
+	    !gelf_getsymshndx(symbols->entries, symbols->section_numbers, (int)number,
+			      &symbol->entry, &section))
 		return false;
 	if (symbol->entry.st_shndx != SHN_XINDEX)
 		section = symbol->entry.st_shndx < SHN_LORESERVE ? symbol->entry.st_shndx : 0;

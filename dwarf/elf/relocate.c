@@ -45,7 +45,8 @@ void elf_relocate(const struct elf_file *file, const struct elf_section *section
 			kind_of(file->header.e_machine, GELF_R_TYPE(relocation.r_info));
 		struct elf_symbol symbol;
 
-		if (!kind || relocation.r_offset > size || kind->size > size - relocation.r_offset ||
+		if (!kind || relocation.r_offset > size ||
+		    kind->size > size - relocation.r_offset ||
 		    !elf_symbol_get(&symbols, GELF_R_SYM(relocation.r_info), &symbol))
 			continue;
 		uint64_t value = symbol.entry.st_value + (uint64_t)relocation.r_addend;

@@ -120,7 +120,8 @@ static bool can_leave_unit(uint64_t form)
 
 /* Returns what is wrong with the abbreviation, or NULL. */
 static inline const char *compile_attributes(struct cursor *cursor, struct form_sizes sizes,
-					     struct abbreviation *abbreviation, struct step steps[static MAX_ATTRIBUTES])
+					     struct abbreviation *abbreviation,
+					     struct step steps[static MAX_ATTRIBUTES])
 {
 	uint32_t wanted = slots_to_read(abbreviation->role), present = 0, skip = 0, position = 0;
 	uint32_t step_count = 0;
@@ -139,7 +140,8 @@ static inline const char *compile_attributes(struct cursor *cursor, struct form_
 		bool is_wanted = wanted & SLOT_BIT(slot);
 		bool varies = encoding > ENCODING_16 && encoding != ENCODING_IMPLICIT;
 
-		/* Written in any case and kept if needed, as a branch on that cannot be predicted. */
+		/* Written in any case and kept if needed, as a branch on that cannot be predicted.
+		 */
 		steps[step_count] = (struct step){
 			.skip = skip,
 			.position = position,
@@ -147,8 +149,9 @@ static inline const char *compile_attributes(struct cursor *cursor, struct form_
 			.form = (uint16_t)form,
 			.encoding = (uint8_t)encoding,
 			.slot = is_wanted ? (uint8_t)slot : SLOT_IGNORED,
-			.implicit_value =
-				encoding == ENCODING_IMPLICIT ? (uint64_t)cursor_sleb128(cursor) : 0,
+			.implicit_value = encoding == ENCODING_IMPLICIT
+						  ? (uint64_t)cursor_sleb128(cursor)
+						  : 0,
 		};
 		step_count += is_wanted | varies;
 		skip = is_wanted | varies ? 0 : skip + size;
@@ -181,7 +184,8 @@ struct sonde_error *compile_abbreviations(struct unit_reader *reader)
 			.has_children = cursor_u8(&cursor),
 		};
 		struct step steps[MAX_ATTRIBUTES];
-		const char *problem = compile_attributes(&cursor, unit->sizes, &abbreviation, steps);
+		const char *problem =
+			compile_attributes(&cursor, unit->sizes, &abbreviation, steps);
 
 		if (problem || code > MAX_ABBREVIATION_CODE)
 			return unit_damaged(unit, problem ?: "has too many abbreviations");

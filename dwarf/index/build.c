@@ -25,8 +25,9 @@ static struct sonde_error *add_units(struct index_scan *scan, const struct dwarf
 	return NULL;
 }
 
-static struct sonde_error *add_units_to_batch(struct index_scan *scan, const struct dwarf_file *file,
-					      Elf *elf, uint64_t first_source)
+static struct sonde_error *add_units_to_batch(struct index_scan *scan,
+					      const struct dwarf_file *file, Elf *elf,
+					      uint64_t first_source)
 {
 	size_t first = scan->units.count;
 
@@ -66,7 +67,8 @@ static struct sonde_error *scan_batch(struct index_scan *scan)
 		.context = scan,
 		.piece_count = scan->batch.count,
 		.observer = &scan->binary->search->observer,
-		.task = arena_printf(&scan->arena, "indexing %s", path_basename(scan->binary->path)),
+		.task = arena_printf(&scan->arena, "indexing %s",
+				     path_basename(scan->binary->path)),
 	};
 
 	TRY_ALLOC(job.task);
@@ -115,7 +117,8 @@ static struct sonde_error *batch_split_unit(struct index_scan *scan, size_t skel
 	}
 	Elf *elf = dwarf_getelf(dwarf_cu_getdwarf(split.cu));
 	struct dwarf_file *file = ARENA_NEW(&scan->arena, struct dwarf_file);
-	const struct unit_facts *facts = arena_copy(&scan->arena, &found.facts, sizeof(found.facts));
+	const struct unit_facts *facts =
+		arena_copy(&scan->arena, &found.facts, sizeof(found.facts));
 	TRY_ALLOC(file && facts);
 	*file = dwarf_file_of(elf, found.dwo_name);
 	TRY(add_units_to_batch(scan, file, elf, source));

@@ -9,7 +9,7 @@ struct index_scan {
 	struct binary *binary;
 	struct dwarf_file main_file;
 	struct dwarf_file alternate_file;
-	struct unit_vec units; /* by their die_refs */
+	struct unit_vec units;			      /* by their die_refs */
 	struct VEC_OF(struct unit_findings) findings; /* for each of units */
 	struct die_vec skeletons;
 	size_t missing_split_units;

@@ -37,7 +37,8 @@ enum encoding {
 
 static inline enum encoding encoding_of_form(uint64_t form, struct form_sizes sizes)
 {
-	/* Stand-ins for what depends on the unit, and for ENCODING_NONE: a gap in the table is 0. */
+	/* Stand-ins for what depends on the unit, and for ENCODING_NONE: a gap in the table is 0.
+	 */
 	enum { GAP, ADDRESS = ENCODING_UNKNOWN + 1, OFFSET, EMPTY };
 	static const uint8_t standard[] = {
 		[DW_FORM_flag_present] = EMPTY,
@@ -102,7 +103,7 @@ static inline uint64_t read_uleb(struct cursor *cursor)
 
 /* Steps over a value. A string gives its offset in the cursor; a block and 16 bytes give 0. */
 static inline __attribute__((always_inline)) uint64_t read_encoded(struct cursor *cursor,
-								    enum encoding encoding)
+								   enum encoding encoding)
 {
 	uint64_t value = 0;
 

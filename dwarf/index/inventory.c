@@ -2,8 +2,8 @@
 
 #include "dwarf/fast_hash.h"
 
-struct sonde_error *inventory_add_file(struct inventory *inventory, const char *path, struct arena *arena,
-				     uint32_t *file)
+struct sonde_error *inventory_add_file(struct inventory *inventory, const char *path,
+				       struct arena *arena, uint32_t *file)
 {
 	size_t length = strlen(path);
 	struct key key = { fast_hash(path, length), fast_hash_more(length, path, length) };
@@ -59,7 +59,7 @@ static struct sonde_error *merge_functions(struct inventory *to, const struct in
 }
 
 struct sonde_error *inventory_merge(struct inventory *to, const struct inventory *from,
-				  struct arena *arena, struct renumbering *renumbering)
+				    struct arena *arena, struct renumbering *renumbering)
 {
 	uint32_t file = 0;
 

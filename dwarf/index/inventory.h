@@ -38,8 +38,8 @@ struct inventory {
 };
 
 /* Keeps a copy of path in arena if it is new. */
-struct sonde_error *inventory_add_file(struct inventory *inventory, const char *path, struct arena *arena,
-				     uint32_t *file);
+struct sonde_error *inventory_add_file(struct inventory *inventory, const char *path,
+				       struct arena *arena, uint32_t *file);
 struct sonde_error *inventory_add_alias(struct inventory *inventory, struct found_alias alias);
 struct sonde_error *inventory_add_type(struct inventory *inventory, struct key key, die_ref die);
 
@@ -56,7 +56,7 @@ struct renumbering {
 };
 
 struct sonde_error *inventory_merge(struct inventory *to, const struct inventory *from,
-				  struct arena *arena, struct renumbering *renumbering);
+				    struct arena *arena, struct renumbering *renumbering);
 void renumbering_free(struct renumbering *renumbering);
 
 void inventory_free(struct inventory *inventory);

@@ -5,7 +5,8 @@
 
 enum { FIRST_SLOT_COUNT = 256, GROWTH = 4 };
 
-/* With the hash here, neither a search nor growing has to fetch keys that are not the one sought. */
+/* With the hash here, neither a search nor growing has to fetch keys that are not the one sought.
+ */
 struct key_slot {
 	uint32_t hash;
 	uint32_t number; /* 0 if the slot is free */
@@ -42,8 +43,9 @@ struct sonde_error *key_set_add(struct key_set *set, struct key key, uint32_t *n
 		TRY(grow(set));
 	for (size_t place = hash;; place++) {
 		slot = &set->slots[place & (set->slot_count - 1)];
-		if (!slot->number || (slot->hash == hash && memcmp(&set->keys.items[slot->number - 1],
-								   &key, sizeof(key)) == 0))
+		if (!slot->number ||
+		    (slot->hash == hash &&
+		     memcmp(&set->keys.items[slot->number - 1], &key, sizeof(key)) == 0))
 			break;
 	}
 	*is_new = !slot->number;

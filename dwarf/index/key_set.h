@@ -29,7 +29,8 @@ static inline uint64_t mix_key(struct key key)
 }
 
 /* A key that was not there gets the number after the last, and makes *is_new true. */
-struct sonde_error *key_set_add(struct key_set *set, struct key key, uint32_t *number, bool *is_new);
+struct sonde_error *key_set_add(struct key_set *set, struct key key, uint32_t *number,
+				bool *is_new);
 
 void key_set_free(struct key_set *set);
 

@@ -59,7 +59,8 @@ static struct sonde_error *open_unit_of(struct scanner *scanner, die_ref die,
 		return NULL;
 	size_t place = unit_holding(scanner->units, die);
 	if (place == scanner->units->count)
-		return unit_damaged(scanner->current.reader.unit, "refers to a DIE that is not there");
+		return unit_damaged(scanner->current.reader.unit,
+				    "refers to a DIE that is not there");
 	while (scanner->others.count <= place)
 		TRY(VEC_PUSH(&scanner->others, NULL));
 	*open = scanner->others.items[place];
@@ -132,7 +133,8 @@ static struct sonde_error *number_file(struct scanner *scanner, const struct lin
 {
 	const struct address_vec *folders = &scanner->folder_hashes;
 	uint64_t folder = file->directory < folders->count ? folders->items[file->directory] : 0;
-	uint64_t hash = mix_key((struct key){ folder, identity_of(&scanner->line_header, file->name) });
+	uint64_t hash =
+		mix_key((struct key){ folder, identity_of(&scanner->line_header, file->name) });
 	struct sighting *recent = &scanner->recent->files[hash % RECENT_FILES];
 	struct text *path = &scanner->scratch;
 
@@ -141,7 +143,7 @@ static struct sonde_error *number_file(struct scanner *scanner, const struct lin
 		path_walk(path, file->name);
 		TRY(text_check(path));
 		TRY(inventory_add_file(&scanner->inventory, text_string(path), &scanner->arena,
-				     &recent->number));
+				       &recent->number));
 		recent->hash = hash;
 	}
 	*number = recent->number;
@@ -163,7 +165,8 @@ struct sonde_error *load_files(struct scanner *scanner, struct open_unit *unit)
 	scanner->folder_hashes.count = 0;
 	VEC_FOR_EACH(folder, &header->directories)
 		TRY(VEC_PUSH(&scanner->folder_hashes,
-			     mix_key((struct key){ **folder == '/' ? 0 : own, identity_of(header, *folder) })));
+			     mix_key((struct key){ **folder == '/' ? 0 : own,
+						   identity_of(header, *folder) })));
 	VEC_FOR_EACH(file, &header->files) {
 		uint32_t number = 0;
 
@@ -200,9 +203,9 @@ static struct sonde_error *find_qualifier(struct scanner *scanner,
 	if (scope && !scope->is_named) {
 		TRY(describe(scanner, unit->start + scope->start, &description));
 		TRY(find_qualifier(scanner, &description, depth + 1, &scope->outer));
-		scope->name = !description.name && description.role == ROLE_NAMESPACE ?
-				      "(anonymous namespace)" :
-				      description.name;
+		scope->name = !description.name && description.role == ROLE_NAMESPACE
+				      ? "(anonymous namespace)"
+				      : description.name;
 		scope->hash = mix_key((struct key){ scope->outer ? scope->outer->hash : 0,
 						    hash_string(scope->name) });
 		scope->is_named = true;
@@ -272,7 +275,7 @@ static struct sonde_error *number_function(struct scanner *scanner, die_ref die,
 	if (description.own_linkage_name == description.linkage_name)
 		return NULL;
 	return inventory_add_alias(&scanner->inventory,
-				 (struct found_alias){ description.own_linkage_name, *number });
+				   (struct found_alias){ description.own_linkage_name, *number });
 }
 
 struct sonde_error *find_function(struct scanner *scanner, die_ref die, uint32_t *function)

@@ -29,11 +29,12 @@ static struct sonde_error *build_index(void *context, struct text *bytes)
 
 	TRY(index_scan_run(&scan));
 	if (scan.missing_split_units) {
-		observer_warn(&binary->search->observer,
-			      "%s lacks the debuginfo of %zu unit%s: %s is missing or of another build; "
-			      "put the .dwo files beside it",
-			      binary->path, scan.missing_split_units,
-			      scan.missing_split_units == 1 ? "" : "s", scan.missing_dwo_name);
+		observer_warn(
+			&binary->search->observer,
+			"%s lacks the debuginfo of %zu unit%s: %s is missing or of another build; "
+			"put the .dwo files beside it",
+			binary->path, scan.missing_split_units,
+			scan.missing_split_units == 1 ? "" : "s", scan.missing_dwo_name);
 		/* The files may be there next time. */
 		binary->index.blob.is_transient = true;
 	}
@@ -157,9 +158,10 @@ struct sonde_error *index_types_named(struct binary *binary, const char *name, s
 struct sonde_error *index_unit_at(struct binary *binary, uint64_t address, die_ref *unit)
 {
 	TRY(load_index(binary));
-	size_t count =
-		tables_count_up_to(&binary->index, RANGE_TABLE, sizeof(struct stored_range), address);
-	const struct stored_range *stored = ITEM(binary, RANGE_TABLE, struct stored_range, count - 1);
+	size_t count = tables_count_up_to(&binary->index, RANGE_TABLE, sizeof(struct stored_range),
+					  address);
+	const struct stored_range *stored =
+		ITEM(binary, RANGE_TABLE, struct stored_range, count - 1);
 
 	*unit = range_contains(stored->range, address) ? stored->unit : 0;
 	return blob_check(&binary->index.blob);

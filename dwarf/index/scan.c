@@ -63,8 +63,8 @@ static struct sonde_error *note_function(struct walk *walk, uint32_t *body)
 	if (!die_has(&walk->die, SLOT_LOW_PC) && !die_has(&walk->die, SLOT_RANGES))
 		return NULL;
 	TRY(find_live_ranges(scanner, &walk->die, ranges));
-	found.address = ranges->count > first ? ranges->items[first].start :
-						die_address(reader, &walk->die, SLOT_LOW_PC);
+	found.address = ranges->count > first ? ranges->items[first].start
+					      : die_address(reader, &walk->die, SLOT_LOW_PC);
 	if (!range_contains(scanner->code, found.address))
 		return NULL;
 	TRY(VEC_PUSH(&scanner->bodies, found));
@@ -74,10 +74,12 @@ static struct sonde_error *note_function(struct walk *walk, uint32_t *body)
 
 static struct sonde_error *note_inlined(struct walk *walk, uint32_t body)
 {
-	const uint32_t code = SLOT_BIT(SLOT_LOW_PC) | SLOT_BIT(SLOT_RANGES) | SLOT_BIT(SLOT_ENTRY_PC);
+	const uint32_t code =
+		SLOT_BIT(SLOT_LOW_PC) | SLOT_BIT(SLOT_RANGES) | SLOT_BIT(SLOT_ENTRY_PC);
 	die_ref origin = die_reference(&walk->unit->reader, &walk->die, SLOT_ORIGIN);
 
-	return origin && walk->die.abbreviation->present & code ? add_copy(walk, body, origin) : NULL;
+	return origin && walk->die.abbreviation->present & code ? add_copy(walk, body, origin)
+								: NULL;
 }
 
 static struct sonde_error *note_global(struct walk *walk)
@@ -110,16 +112,18 @@ static inline struct sonde_error *note_type(struct walk *walk, const struct fram
 		die_number(die, SLOT_BYTE_SIZE) << 16 | die->abbreviation->tag,
 	});
 	/* Short names are in the DIE itself. A typedef often has the name of a struct. */
-	uint64_t identity = die->forms[SLOT_NAME] == DW_FORM_string ? hash_bytes(name, strlen(name)) :
-								      (uintptr_t)name;
+	uint64_t identity = die->forms[SLOT_NAME] == DW_FORM_string ? hash_bytes(name, strlen(name))
+								    : (uintptr_t)name;
 	uint64_t sighting = mix_key((struct key){ identity, details + file });
 	uint64_t *recent =
-		&scanner->recent->types[place_of_name(identity) ^ (die->abbreviation->role == ROLE_TYPE)];
+		&scanner->recent
+			 ->types[place_of_name(identity) ^ (die->abbreviation->role == ROLE_TYPE)];
 
 	if (*recent == sighting)
 		return NULL;
 	*recent = sighting;
-	struct key key = { hash_string(name), details + inventory_file_hash(&scanner->inventory, file) };
+	struct key key = { hash_string(name),
+			   details + inventory_file_hash(&scanner->inventory, file) };
 	return inventory_add_type(&scanner->inventory, key, current_ref(walk));
 }
 
@@ -127,8 +131,8 @@ static struct sonde_error *note_import(struct walk *walk)
 {
 	die_ref unit = die_reference(&walk->unit->reader, &walk->die, SLOT_ORIGIN);
 
-	return unit >> DIE_OFFSET_BITS == SOURCE_ALTERNATE ? VEC_PUSH(&walk->scanner->imports, unit) :
-							     NULL;
+	return unit >> DIE_OFFSET_BITS == SOURCE_ALTERNATE ? VEC_PUSH(&walk->scanner->imports, unit)
+							   : NULL;
 }
 
 /* inner starts as a copy of the frame that the DIE is in. */
@@ -145,8 +149,9 @@ static inline struct sonde_error *note_die(struct walk *walk, enum role role, st
 	case ROLE_TYPE:
 		return inner->is_in_function ? NULL : note_type(walk, inner);
 	case ROLE_VARIABLE:
-		return inner->is_in_function || !die_has(&walk->die, SLOT_VALUE) ? NULL :
-										    note_global(walk);
+		return inner->is_in_function || !die_has(&walk->die, SLOT_VALUE)
+			       ? NULL
+			       : note_global(walk);
 	case ROLE_IMPORT:
 		return note_import(walk);
 	default:
@@ -160,8 +165,9 @@ static bool has_children_of_interest(const struct walk *walk, enum role role)
 
 	if (role == ROLE_FUNCTION)
 		return has_scopes || !die_has(&walk->die, SLOT_DECLARATION);
-	return role == ROLE_RECORD ? has_scopes :
-				     role == ROLE_INLINED || role == ROLE_BLOCK || role == ROLE_NAMESPACE;
+	return role == ROLE_RECORD
+		       ? has_scopes
+		       : role == ROLE_INLINED || role == ROLE_BLOCK || role == ROLE_NAMESPACE;
 }
 
 /* The offset in the unit of the DIE's next sibling; 0 if it does not say, or points backwards. */
@@ -177,7 +183,9 @@ static uint64_t sibling_offset(const struct walk *walk, size_t position)
 
 static struct sonde_error *open_scope(struct walk *walk, struct frame *inner)
 {
-	struct name_scope scope = { .start = walk->offset, .end = UINT32_MAX, .parent = inner->scope };
+	struct name_scope scope = { .start = walk->offset,
+				    .end = UINT32_MAX,
+				    .parent = inner->scope };
 	const char *name = die_string(&walk->unit->reader, &walk->die, SLOT_NAME);
 
 	if (name && !walk->is_visit && !inner->is_in_function)
@@ -232,9 +240,9 @@ static struct sonde_error *walk_dies(struct walk *walk)
 			TRY(note_die(walk, role, &inner));
 		if (!abbreviation->has_children)
 			continue;
-		uint64_t sibling = has_children_of_interest(walk, role) ?
-					   0 :
-					   sibling_offset(walk, cursor_offset(&cursor));
+		uint64_t sibling = has_children_of_interest(walk, role)
+					   ? 0
+					   : sibling_offset(walk, cursor_offset(&cursor));
 		if (sibling)
 			cursor_seek(&cursor, sibling);
 		else
@@ -258,8 +266,8 @@ static struct sonde_error *walk_unit(struct scanner *scanner, struct open_unit *
 
 struct sonde_error *find_scopes(struct scanner *scanner, struct open_unit *unit)
 {
-	return unit->has_scopes || !unit->reader.facts.has_scopes ? NULL :
-								    walk_unit(scanner, unit, true);
+	return unit->has_scopes || !unit->reader.facts.has_scopes ? NULL
+								  : walk_unit(scanner, unit, true);
 }
 
 static struct sonde_error *name_copies(struct scanner *scanner)
@@ -323,7 +331,8 @@ struct sonde_error *scan_unit(struct scanner *scanner, const struct unit *unit,
 	findings->end = mark_of(scanner);
 	findings->scanner = scanner;
 	findings->facts = current->reader.facts;
-	findings->dwo_name = unit->skeleton ? NULL : die_string(&current->reader, &root, SLOT_DWO_NAME);
+	findings->dwo_name =
+		unit->skeleton ? NULL : die_string(&current->reader, &root, SLOT_DWO_NAME);
 	return NULL;
 }
 

@@ -113,9 +113,9 @@ struct scanner {
 
 /*
  * Units repeat the same types and files, and the linker has given equal names one
- * address. So a sighting, which is a hash of that address and of the details, is known again without
- * a look at the name. The tables forget on a clash. Names that are met together lie together, and
- * so do their places here.
+ * address. So a sighting, which is a hash of that address and of the details, is known again
+ * without a look at the name. The tables forget on a clash. Names that are met together lie
+ * together, and so do their places here.
  */
 enum { RECENT_ORIGINS = 1 << 10, RECENT_FILES = 1 << 13, RECENT_NAMES = 1 << 15 };
 struct sighting {

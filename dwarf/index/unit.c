@@ -28,14 +28,15 @@ struct sonde_error *unit_damaged(const struct unit *unit, const char *problem)
 
 static bool is_types_section(uint64_t source)
 {
-	return source < SOURCE_FIRST_SPLIT ? source == SOURCE_TYPES :
-					     (source - SOURCE_FIRST_SPLIT) % 2 == SOURCE_TYPES;
+	return source < SOURCE_FIRST_SPLIT ? source == SOURCE_TYPES
+					   : (source - SOURCE_FIRST_SPLIT) % 2 == SOURCE_TYPES;
 }
 
 static struct sonde_error *read_header(struct unit *unit, struct cursor *cursor)
 {
 	struct form_sizes *sizes = &unit->sizes;
-	uint8_t type = is_types_section(unit->start >> DIE_OFFSET_BITS) ? DW_UT_type : DW_UT_compile;
+	uint8_t type =
+		is_types_section(unit->start >> DIE_OFFSET_BITS) ? DW_UT_type : DW_UT_compile;
 
 	sizes->version = cursor_u16(cursor);
 	if (sizes->version >= 5) {
@@ -64,7 +65,8 @@ struct sonde_error *units_in(const struct dwarf_file *file, struct cursor sectio
 			     struct unit_vec *units)
 {
 	while (cursor_left(&section)) {
-		struct unit unit = { .start = die_ref_of(source, cursor_offset(&section)), .file = file };
+		struct unit unit = { .start = die_ref_of(source, cursor_offset(&section)),
+				     .file = file };
 		uint8_t copy[LARGEST_HEADER];
 		struct cursor header = cursor_over(copy, MIN(sizeof(copy), cursor_left(&section)));
 
@@ -183,8 +185,7 @@ const char *string_of_form(const struct unit_reader *reader, uint16_t form, uint
 	case DW_FORM_string:
 		return string_at(&unit->bytes, value);
 	case DW_FORM_GNU_strp_alt:
-		return file->alternate ? string_at(&file->alternate->lines.str, value) :
-					 NULL;
+		return file->alternate ? string_at(&file->alternate->lines.str, value) : NULL;
 	case DW_FORM_strx:
 	case DW_FORM_strx1 ... DW_FORM_strx4:
 	case DW_FORM_GNU_str_index:

@@ -116,7 +116,7 @@ struct abbreviation {
 	uint32_t first_step;
 	uint32_t step_count;
 	uint32_t final_skip;
-	uint32_t size; /* of the attributes; VARIABLE_SIZE unless it is fixed */
+	uint32_t size;	  /* of the attributes; VARIABLE_SIZE unless it is fixed */
 	uint32_t present; /* a bit for each slot */
 	uint16_t tag;
 	uint8_t role;
@@ -164,13 +164,13 @@ static inline const struct abbreviation *abbreviation_of(const struct unit_reade
 {
 	const struct abbreviation *all = reader->abbreviations.items;
 
-	return code < reader->abbreviations.count && all[code].role != ROLE_UNDEFINED ? &all[code] :
-											NULL;
+	return code < reader->abbreviations.count && all[code].role != ROLE_UNDEFINED ? &all[code]
+										      : NULL;
 }
 
 /* Steps over DIEs as long as they have shortcuts, as most do. */
 static inline __attribute__((always_inline)) void skip_inert_dies(const struct unit_reader *reader,
-								   struct cursor *cursor)
+								  struct cursor *cursor)
 {
 	enum { PREFETCH_DISTANCE = 2048, CACHE_LINE = 64 };
 
@@ -214,7 +214,8 @@ read_attributes(const struct unit_reader *reader, const struct abbreviation *abb
 		struct cursor *cursor, struct raw_die *die)
 {
 	die->abbreviation = abbreviation;
-	if ((uint64_t)abbreviation->size + sizeof(uint64_t) <= MIN(cursor_left(cursor), UINT32_MAX)) {
+	if ((uint64_t)abbreviation->size + sizeof(uint64_t) <=
+	    MIN(cursor_left(cursor), UINT32_MAX)) {
 		read_fixed_attributes(reader, cursor->next, die);
 		cursor->next += abbreviation->size;
 		return;
@@ -229,9 +230,9 @@ read_attributes(const struct unit_reader *reader, const struct abbreviation *abb
 			die->forms[step->slot] = (uint16_t)read_uleb(cursor);
 			encoding = encoding_of_form(die->forms[step->slot], reader->unit->sizes);
 		}
-		die->values[step->slot] = encoding == ENCODING_IMPLICIT ?
-						  step->implicit_value :
-						  read_encoded(cursor, encoding);
+		die->values[step->slot] = encoding == ENCODING_IMPLICIT
+						  ? step->implicit_value
+						  : read_encoded(cursor, encoding);
 	}
 	(void)cursor_bytes(cursor, abbreviation->final_skip);
 }

@@ -14,7 +14,7 @@
 struct tally {
 	uint32_t count;
 	uint32_t out_of_line_count;
-	uint32_t next; /* the place for the next of them in their table */
+	uint32_t next;	    /* the place for the next of them in their table */
 	uint32_t last_unit; /* one more than the place of the last that listed the file */
 	uint32_t place;	    /* one more than its own in its table; 0 if it is left out */
 };
@@ -92,7 +92,8 @@ static int compare_files(uint64_t a, uint64_t b, const void *inventory)
 static int compare_functions(uint64_t a, uint64_t b, const void *context)
 {
 	const struct inventory *inventory = context;
-	const struct found_function *left = function_of(inventory, a), *right = function_of(inventory, b);
+	const struct found_function *left = function_of(inventory, a),
+				    *right = function_of(inventory, b);
 	const struct key *keys = inventory->function_keys.keys.items;
 
 	return strcmp(left->name, right->name)			   ?:
@@ -121,8 +122,10 @@ static void distribute_copies(struct index_writer *writer, struct stored_copy *s
 	for (size_t i = 0; i < scan->units.count; i++) {
 		const struct unit_findings *findings = &scan->findings.items[i];
 
-		FOR_EACH_FOUND(copy, findings, copies) {
-			const struct found_body *body = &findings->scanner->bodies.items[copy->body];
+		FOR_EACH_FOUND(copy, findings, copies)
+		{
+			const struct found_body *body =
+				&findings->scanner->bodies.items[copy->body];
 			struct tally *tally = &writer->functions[copy->function];
 			uint64_t distance = scan->units.items[i].start + copy->offset - body->die;
 
@@ -146,12 +149,13 @@ static struct sonde_error *write_bodies(void *context)
 	AUTO(key_set_free) struct key_set seen = { 0 };
 
 	VEC_FOR_EACH(findings, &writer->scan->findings) {
-		FOR_EACH_FOUND(body, findings, bodies) {
+		FOR_EACH_FOUND(body, findings, bodies)
+		{
 			uint32_t number;
 			bool is_new;
 
-			TRY(key_set_add(&seen, (struct key){ body->address, body->function }, &number,
-					&is_new));
+			TRY(key_set_add(&seen, (struct key){ body->address, body->function },
+					&number, &is_new));
 			body->is_repeat = !is_new;
 			body->place = number - 1;
 			if (is_new)
@@ -166,7 +170,8 @@ static struct sonde_error *write_bodies(void *context)
 static void distribute_units(struct index_writer *writer, uint32_t *stored)
 {
 	for (uint32_t i = 0; i < writer->scan->units.count; i++) {
-		FOR_EACH_FOUND(file, &writer->scan->findings.items[i], files) {
+		FOR_EACH_FOUND(file, &writer->scan->findings.items[i], files)
+		{
 			struct tally *tally = &writer->files[*file];
 
 			if (tally->last_unit == i + 1)
@@ -198,7 +203,8 @@ static struct sonde_error *write_files(void *context)
 	VEC_FOR_EACH(entry, &order) {
 		struct tally *tally = &writer->files[entry->value];
 		struct stored_file stored = {
-			tables_add_string(&writer->tables, path_of_file(entry->value, writer->inventory)),
+			tables_add_string(&writer->tables,
+					  path_of_file(entry->value, writer->inventory)),
 			(uint32_t)unit_count,
 			tally->count,
 		};
@@ -207,13 +213,15 @@ static struct sonde_error *write_files(void *context)
 		*tally = (struct tally){ .next = stored.first_unit, .place = ++place };
 		unit_count += stored.unit_count;
 	}
-	uint32_t *units = tables_allot(&writer->tables, FILE_UNIT_TABLE, unit_count * sizeof(*units));
+	uint32_t *units =
+		tables_allot(&writer->tables, FILE_UNIT_TABLE, unit_count * sizeof(*units));
 	TRY_ALLOC(units);
 	distribute_units(writer, units);
 	return NULL;
 }
 
-/* Between the rounds: leaves out the functions whose copies were all repeats, and places the rest. */
+/* Between the rounds: leaves out the functions whose copies were all repeats, and places the rest.
+ */
 static void place_functions(struct index_writer *writer)
 {
 	struct keyed_vec *order = &writer->function_order;
@@ -251,8 +259,8 @@ static struct sonde_error *add_function_names(struct name_list *names,
 	TRY(add_name(names, fast_hash(function->name, length), place));
 	if (plain_length < length)
 		TRY(add_name(names, fast_hash(function->name, plain_length), place));
-	return function->linkage_name ? add_name(names, hash_string(function->linkage_name), place) :
-					NULL;
+	return function->linkage_name ? add_name(names, hash_string(function->linkage_name), place)
+				      : NULL;
 }
 
 static int compare_values(uint64_t a, uint64_t b, const void *context)
@@ -269,7 +277,8 @@ static struct sonde_error *add_aliases(const struct index_writer *writer, struct
 		uint32_t place = writer->functions[alias->function].place;
 
 		if (place)
-			TRY(VEC_PUSH(&order, (struct keyed){ place - 1, hash_string(alias->name) }));
+			TRY(VEC_PUSH(&order,
+				     (struct keyed){ place - 1, hash_string(alias->name) }));
 	}
 	TRY(sort_by_key_then(&order, compare_values, NULL));
 	VEC_FOR_EACH(alias, &order)
@@ -294,21 +303,23 @@ static struct sonde_error *write_functions(void *context)
 {
 	struct index_writer *writer = context;
 	struct tables_writer *tables = &writer->tables;
-	AUTO(name_list_free) struct name_list names = { .tables = tables,
-							.table = FUNCTION_NAME_TABLE };
+	AUTO(name_list_free)
+	struct name_list names = { .tables = tables, .table = FUNCTION_NAME_TABLE };
 	struct stored_function stored = { 0 };
 	const char *previous_name = NULL;
 
 	VEC_FOR_EACH(entry, &writer->function_order) {
-		const struct found_function *function = function_of(writer->inventory, entry->value);
+		const struct found_function *function =
+			function_of(writer->inventory, entry->value);
 		const struct tally *tally = &writer->functions[entry->value];
 
 		prefetch_functions(writer, (size_t)(entry - writer->function_order.items));
 		if (!string_equals(function->name, previous_name))
 			stored.name = tables_add_string(tables, function->name);
-		stored.qualified_name = function->qualified_name == function->name ?
-						stored.name :
-						tables_add_string(tables, function->qualified_name);
+		stored.qualified_name =
+			function->qualified_name == function->name
+				? stored.name
+				: tables_add_string(tables, function->qualified_name);
 		stored.linkage_name = tables_add_string(tables, function->linkage_name);
 		stored.file = writer->files[function->file].place;
 		stored.line = function->line;
@@ -326,12 +337,12 @@ static struct sonde_error *write_functions(void *context)
 static struct sonde_error *write_globals(void *context)
 {
 	struct index_writer *writer = context;
-	AUTO(name_list_free) struct name_list names = { .tables = &writer->tables,
-							.table = GLOBAL_TABLE };
+	AUTO(name_list_free)
+	struct name_list names = { .tables = &writer->tables, .table = GLOBAL_TABLE };
 
 	VEC_FOR_EACH(findings, &writer->scan->findings)
 		FOR_EACH_FOUND(global, findings, globals)
-			TRY(add_name(&names, global->name_hash, global->die));
+	TRY(add_name(&names, global->name_hash, global->die));
 	return finish_names(&names);
 }
 
@@ -339,8 +350,8 @@ static struct sonde_error *write_types(void *context)
 {
 	struct index_writer *writer = context;
 	const struct inventory *inventory = writer->inventory;
-	AUTO(name_list_free) struct name_list names = { .tables = &writer->tables,
-							.table = TYPE_TABLE };
+	AUTO(name_list_free)
+	struct name_list names = { .tables = &writer->tables, .table = TYPE_TABLE };
 	AUTO_VEC struct keyed_vec order = { 0 };
 
 	for (size_t i = 0; i < inventory->types.count; i++)
@@ -382,8 +393,8 @@ static struct sonde_error *write_units(void *context)
 	const struct index_scan *scan = writer->scan;
 	AUTO_VEC struct stored_range_vec ranges = { 0 };
 	struct stored_summary summary = {
-		.has_lone_units = !scan->scanners[0].has_cross_references && !scan->skeletons.count &&
-				  !scan->main_file.alternate,
+		.has_lone_units = !scan->scanners[0].has_cross_references &&
+				  !scan->skeletons.count && !scan->main_file.alternate,
 	};
 
 	for (size_t i = 0; i < scan->units.count; i++) {
@@ -395,7 +406,7 @@ static struct sonde_error *write_units(void *context)
 			break;
 		TABLE_ADD(&writer->tables, UNIT_TABLE, &stored);
 		FOR_EACH_FOUND(range, findings, ranges)
-			TRY(VEC_PUSH(&ranges, (struct stored_range){ *range, stored.root }));
+		TRY(VEC_PUSH(&ranges, (struct stored_range){ *range, stored.root }));
 	}
 	VEC_FOR_EACH(skeleton, &scan->skeletons)
 		TABLE_ADD(&writer->tables, SKELETON_TABLE, skeleton);
@@ -409,7 +420,8 @@ struct sonde_error *index_write(struct index_scan *scan, struct text *bytes)
 	static parallel_task *const second_round[] = { write_functions, write_copies, write_globals,
 						       write_types, write_units };
 	const struct inventory *inventory = &scan->scanners[0].inventory;
-	AUTO(index_writer_free) struct index_writer writer = {
+	AUTO(index_writer_free)
+	struct index_writer writer = {
 		.scan = scan,
 		.inventory = inventory,
 		.functions = calloc(inventory->functions.count + 1, sizeof(struct tally)),

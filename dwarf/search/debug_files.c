@@ -61,9 +61,9 @@ static bool has_checksum(const struct elf_file *file, uint32_t checksum)
 
 static struct sonde_error *check_candidate(const struct search *search, struct elf_file *file)
 {
-	bool is_same_build = search->build_id && file->build_id ?
-				     strcmp(search->build_id, file->build_id) == 0 :
-				     search->has_checksum && has_checksum(file, search->checksum);
+	bool is_same_build = search->build_id && file->build_id
+				     ? strcmp(search->build_id, file->build_id) == 0
+				     : search->has_checksum && has_checksum(file, search->checksum);
 
 	if (!is_same_build)
 		return sonde_error_new(SONDE_ERROR_MISMATCH, "it belongs to another build");
@@ -199,8 +199,8 @@ static struct sonde_error *try_module_name(struct search *search, const char *fo
 {
 	const char *suffix = strstr(name, ".ko.");
 
-	name = suffix ? arena_strndup(&search->arena, name, (size_t)(suffix - name) + strlen(".ko")) :
-			name;
+	name = suffix ? arena_strndup(&search->arena, name, (size_t)(suffix - name) + strlen(".ko"))
+		      : name;
 	TRY_ALLOC(name);
 	return try_mirrors(search, folder, name);
 }
@@ -225,7 +225,8 @@ static struct sonde_error *try_names(struct search *search, const char *link)
 
 static struct sonde_error *find_separate(struct debug_files *files, const struct elf_file *binary)
 {
-	AUTO(search_free) struct search search = {
+	AUTO(search_free)
+	struct search search = {
 		.paths = binary->search,
 		.build_id = binary->build_id,
 		.binary = binary,
@@ -323,10 +324,11 @@ struct sonde_error *debug_files_explain(struct debug_files *files, const char *p
 	TRY(text_check(&files->tried));
 	TRY(text_check(&files->advice));
 	return sonde_error_with_hint(
-		sonde_error_new(SONDE_ERROR_NO_DEBUGINFO, "%s %s", path,
-				files->lacks_alternate ?
-					"lacks the part of its debuginfo that dwz moved to another file" :
-					"has no debuginfo"),
+		sonde_error_new(
+			SONDE_ERROR_NO_DEBUGINFO, "%s %s", path,
+			files->lacks_alternate
+				? "lacks the part of its debuginfo that dwz moved to another file"
+				: "has no debuginfo"),
 		"%s", text_string(&files->advice));
 }
 
@@ -353,7 +355,7 @@ struct sonde_error *debug_file_of_build(const char *build_id, const char *name,
 	*file = TAKE(search.found);
 	if (*file)
 		return NULL;
-	return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_NO_DEBUGINFO,
-						     "no debug file of %s was found", name),
-				     "looked in:%s", text_string(&tried));
+	return sonde_error_with_hint(
+		sonde_error_new(SONDE_ERROR_NO_DEBUGINFO, "no debug file of %s was found", name),
+		"looked in:%s", text_string(&tried));
 }

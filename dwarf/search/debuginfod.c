@@ -20,7 +20,8 @@ struct library {
 	__typeof__(debuginfod_set_user_data) *set_user_data;
 };
 
-#define FIND_FUNCTION(library, name) ((library)->name = dlsym((library)->handle, "debuginfod_" #name))
+#define FIND_FUNCTION(library, name) \
+	((library)->name = dlsym((library)->handle, "debuginfod_" #name))
 
 static void *load_library(void)
 {
@@ -73,9 +74,9 @@ static int fetch(const struct library *library, const struct download *download,
 		return ENOMEM;
 	library->set_user_data(client, (void *)observer);
 	library->set_progressfn(client, report_progress);
-	int result = download->source ?
-			     library->find_source(client, build_id, 0, download->source, path) :
-			     library->find_debuginfo(client, build_id, 0, path);
+	int result = download->source
+			     ? library->find_source(client, build_id, 0, download->source, path)
+			     : library->find_debuginfo(client, build_id, 0, path);
 	library->end(client);
 	if (observer->progress)
 		observer->progress(observer->context, NULL, 0, 0);
@@ -103,9 +104,9 @@ struct sonde_error *debuginfod_download(struct download *download,
 		TRY_ALLOC(download->path);
 		return NULL;
 	}
-	download->failure = arena_printf(arena, "%s: %s", servers,
-					 number == ENOENT ? "no server has it" :
-							    strerror_r(number, reason, sizeof(reason)));
+	download->failure = arena_printf(
+		arena, "%s: %s", servers,
+		number == ENOENT ? "no server has it" : strerror_r(number, reason, sizeof(reason)));
 	TRY_ALLOC(download->failure);
 	return NULL;
 }

@@ -55,9 +55,9 @@ struct sonde_cache_warmed {
 };
 
 /* Stores all that a query of target could need, and calls visit for each of its binaries. */
-SONDE_API struct sonde_error *
-sonde_cache_warm(struct sonde_target *target,
-		 struct sonde_error *(*visit)(void *context, const struct sonde_cache_warmed *warmed),
-		 void *context);
+SONDE_API struct sonde_error *sonde_cache_warm(
+	struct sonde_target *target,
+	struct sonde_error *(*visit)(void *context, const struct sonde_cache_warmed *warmed),
+	void *context);
 
 #endif

@@ -133,12 +133,14 @@ static void strings_are_sorted_as_by_strcmp(void **state)
 	for (size_t i = 0; i < COUNT; i++) {
 		int padding = rand_r(&seed) % 4 ? rand_r(&seed) % 20 : 300;
 
-		words[i] = arena_printf(&arena, "%0*x%c", padding, rand_r(&seed) % 999, 'z' + (int)(i % 9));
+		words[i] = arena_printf(&arena, "%0*x%c", padding, rand_r(&seed) % 999,
+					'z' + (int)(i % 9));
 		assert_success(VEC_PUSH(&order, (struct keyed){ .value = i }));
 	}
 	assert_success(sort_by_string(&order, word_of, compare_words, words));
 	for (size_t i = 1; i < COUNT; i++)
-		assert_true(compare_words(order.items[i - 1].value, order.items[i].value, words) < 0);
+		assert_true(compare_words(order.items[i - 1].value, order.items[i].value, words) <
+			    0);
 }
 
 static void own_code_is_found_in_the_file(void **state)
@@ -200,10 +202,12 @@ static void damaged_debuginfo_is_refused_or_read(void **state)
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", copy);
 	for (size_t round = 0; round < 200; round++) {
 		const GElf_Shdr *section =
-			&elf_section_named(self->file, sections[round % ARRAY_SIZE(sections)])->header;
+			&elf_section_named(self->file, sections[round % ARRAY_SIZE(sections)])
+				 ->header;
 		uint8_t noise[4];
-		off_t offset = (off_t)(section->sh_offset +
-				       (uint64_t)rand_r(&seed) % (section->sh_size - sizeof(noise)));
+		off_t offset =
+			(off_t)(section->sh_offset +
+				(uint64_t)rand_r(&seed) % (section->sh_size - sizeof(noise)));
 
 		for (size_t i = 0; i < sizeof(noise); i++)
 			noise[i] = (uint8_t)rand_r(&seed);

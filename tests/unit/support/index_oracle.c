@@ -44,8 +44,8 @@ static die_ref ref_of(const struct oracle *oracle, Dwarf_Die *die)
 
 static struct sonde_error *differs(const struct oracle *oracle, Dwarf_Die *die, const char *how)
 {
-	return sonde_error_new(SONDE_ERROR_MISMATCH, "DIE %#" PRIx64 " (%s): %s", ref_of(oracle, die),
-			       dwarf_diename(die) ?: "no name", how);
+	return sonde_error_new(SONDE_ERROR_MISMATCH, "DIE %#" PRIx64 " (%s): %s",
+			       ref_of(oracle, die), dwarf_diename(die) ?: "no name", how);
 }
 
 static struct sonde_error *list_copies(struct oracle *oracle)
@@ -65,9 +65,10 @@ static struct sonde_error *list_copies(struct oracle *oracle)
 			TRY(VEC_PUSH(&oracle->copies,
 				     (struct known_copy){ copy->die, copy->subprogram, i }));
 		}
-		if (strcmp(previous, function.name) > 0 || out_of_line != function.out_of_line_count)
-			return sonde_error_new(SONDE_ERROR_MISMATCH, "%s is misplaced or miscounted",
-					       function.name);
+		if (strcmp(previous, function.name) > 0 ||
+		    out_of_line != function.out_of_line_count)
+			return sonde_error_new(SONDE_ERROR_MISMATCH,
+					       "%s is misplaced or miscounted", function.name);
 		previous = function.name;
 	}
 	VEC_SORT(&oracle->copies, compare_addresses);
@@ -168,24 +169,25 @@ static struct sonde_error *check_copy(struct oracle *oracle, Dwarf_Die *die, die
 	return check_handle(oracle, die);
 }
 
-/* The first address of code that the linker has kept, or 0. libdwfl lays modules out its own way. */
+/* The first address of code that the linker has kept, or 0. libdwfl lays modules out its own way.
+ */
 static uint64_t live_address(struct oracle *oracle, Dwarf_Die *die)
 {
 	Dwarf_Addr base, start, end;
 	struct section section;
 
 	if (binary_kind(oracle->binary) == BINARY_MODULE)
-		return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges) ?
-			       dwarf_dieoffset(die) :
-			       0;
+		return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)
+			       ? dwarf_dieoffset(die)
+			       : 0;
 	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
 		if (start < end && binary_section_at(oracle->binary, start, &section) &&
 		    section.is_code)
 			return start;
 	return !dwarf_lowpc(die, &start) && binary_section_at(oracle->binary, start, &section) &&
-			       section.is_code ?
-		       start :
-		       0;
+			       section.is_code
+		       ? start
+		       : 0;
 }
 
 static struct sonde_error *check_body(struct oracle *oracle, Dwarf_Die *die, die_ref *body)
@@ -200,8 +202,7 @@ static struct sonde_error *check_body(struct oracle *oracle, Dwarf_Die *die, die
 	if (!address)
 		return NULL;
 	(void)dwarf_decl_line(die, &line);
-	text_printf(&key, "%s %s %d", dwarf_diename(die) ?: "",
-		    linkage_name_of(die) ?: "", line);
+	text_printf(&key, "%s %s %d", dwarf_diename(die) ?: "", linkage_name_of(die) ?: "", line);
 	TRY(key_set_add(&oracle->bodies, (struct key){ address, hash_string(text_string(&key)) },
 			&number, &is_new));
 	if (!is_new)
@@ -242,7 +243,8 @@ static struct sonde_error *check_type(struct oracle *oracle, Dwarf_Die *die)
 		Dwarf_Die type;
 
 		TRY(debuginfo_die(oracle->binary, *ref, &type));
-		if (dwarf_tag(&type) == dwarf_tag(die) && dwarf_bytesize(&type) == dwarf_bytesize(die))
+		if (dwarf_tag(&type) == dwarf_tag(die) &&
+		    dwarf_bytesize(&type) == dwarf_bytesize(die))
 			return NULL;
 	}
 	return differs(oracle, die, "is not among the types");
@@ -263,7 +265,8 @@ static struct sonde_error *check_import(struct oracle *oracle, Dwarf_Die *die)
 		return differs(oracle, die, "imports what libdw cannot find");
 	if (source != SOURCE_ALTERNATE && dwarf_whatform(&attribute) != DW_FORM_GNU_ref_alt)
 		return NULL;
-	TRY(key_set_add(&oracle->imported, (struct key){ (uintptr_t)unit.addr, 0 }, &number, &is_new));
+	TRY(key_set_add(&oracle->imported, (struct key){ (uintptr_t)unit.addr, 0 }, &number,
+			&is_new));
 	if (!is_new)
 		return NULL;
 	oracle->source = SOURCE_ALTERNATE;
@@ -350,9 +353,9 @@ static struct sonde_error *check_units(struct oracle *oracle, Dwarf *dwarf)
 	     !dwarf_get_units(dwarf, unit, &unit, &version, &type, &root, &split); number++) {
 		Dwarf_Die *top = type == DW_UT_skeleton ? &split : &root;
 
-		oracle->source = type == DW_UT_skeleton ? SOURCE_FIRST_SPLIT + 2 * split_count++ :
-				 type == DW_UT_type && version < 5 ? SOURCE_TYPES :
-								     SOURCE_INFO;
+		oracle->source = type == DW_UT_skeleton ? SOURCE_FIRST_SPLIT + 2 * split_count++
+				 : type == DW_UT_type && version < 5 ? SOURCE_TYPES
+								     : SOURCE_INFO;
 		if (!top->cu)
 			return differs(oracle, &root, "has no split unit for libdw");
 		oracle->unit = ref_of(oracle, top);
