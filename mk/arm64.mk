@@ -2,13 +2,15 @@
 
 .PHONY: test-arm64
 
-CROSS := aarch64-linux-gnu-
+CROSS := aarch64-linux-gnu
 
+# The compiler has C library headers of its own, which must not mix with the guest's.
 test-arm64: export SONDE_GUEST_ARCH := arm64
 test-arm64:
 	@scripts/need-packages build test guest arm64
-	@root=$$(tests/guest/fetch-userland) && libraries=$$root/usr/lib/aarch64-linux-gnu && \
-		PKG_CONFIG_SYSROOT_DIR=$$root PKG_CONFIG_LIBDIR=$$libraries/pkgconfig \
-		$(MAKE) all BUILD=$(BUILD)/arm64 CC="$(CROSS)gcc --sysroot=$$root" LD=$(CROSS)ld \
-		AR=$(CROSS)ar OBJCOPY=$(CROSS)objcopy
+	@root=$$(tests/guest/fetch-userland) && \
+		PKG_CONFIG_SYSROOT_DIR=$$root PKG_CONFIG_LIBDIR=$$root/usr/lib/$(CROSS)/pkgconfig \
+		$(MAKE) all BUILD=$(BUILD)/arm64 CC="$(CROSS)-gcc --sysroot=$$root" \
+		CPPFLAGS="-isystem $$root/usr/include/$(CROSS) -isystem $$root/usr/include" \
+		LD=$(CROSS)-ld AR=$(CROSS)-ar OBJCOPY=$(CROSS)-objcopy
 	@SONDE=$(BUILD)/arm64/sonde SERIES=$(or $(SERIES),6.12) tests/run -k '$(or $(T),main_job)' guest

@@ -14,9 +14,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from harness import ALL_SERIES, ROOT, SONDE, vmlinux
+from harness import ALL_SERIES, ROOT, SONDE, fixture, vmlinux
 
 SIZE = int(os.environ.get("SIZE") or 2000)
+SERIES = os.environ.get("SERIES", "").split() or ALL_SERIES
 
 
 @dataclasses.dataclass
@@ -119,6 +120,21 @@ def hold_against_kernel(bench, series):
                     len(all_planned) - len(faults), len(all_planned), target=1)
 
 
+def bench_every_copy_of_kmalloc(bench):
+    """Planned here and installed from the plan, as reading debuginfo is slow in the guest."""
+    shutil.copy(SONDE, bench.dir)
+    shutil.copy(fixture("kernel_work.c"), bench.dir)
+    for series in SERIES:
+        [probe] = map(json.loads, bench.run([SONDE, "add", "-n", "--json", "-k", vmlinux(series),
+                                             "kmalloc size"]).stdout.splitlines())
+        bench.run([SONDE, "add", "--save", "plan", "-k", vmlinux(series), "kmalloc size"])
+        bench.run([ROOT / "tests/guest/boot", "-k", series, "-t", "1800",
+                   "./sonde trace --plan plan --json -o hits -- ./kernel_work allocate"])
+        hits = map(json.loads, (bench.dir / "hits").read_text().splitlines())
+        bench.count(f"{series}: hits of the one kmalloc of 1234 bytes, among {len(probe['sites'])} sites",
+                    sum(hit.get("args") == {"size": 1234} for hit in hits), least=1, most=1)
+
+
 def bench_random_places(bench):
-    for series in os.environ.get("SERIES", "").split() or ALL_SERIES:
+    for series in SERIES:
         hold_against_kernel(bench, series)

@@ -3,7 +3,7 @@
 import os
 
 from harness import TestCase, fixture, without_debug_symbols
-from machine_state import covered
+from machine_state import covered, loaded
 
 WORK = fixture("kernel_work.c")
 
@@ -24,8 +24,15 @@ class WithDebuginfo(TestCase):
         self.assertEqual(hits[0]["site"]["file"], "net/ipv4/tcp.c")
 
     def test_inlined_kmalloc_has_its_size(self):
-        hits = self.trace("kmalloc size", "--filter", "size == 1234", "--", WORK, "allocate").hits
-        self.assertEqual([hit["args"] for hit in hits], [{"size": 1234}])
+        """One module's copies: the kernel's two thousand take minutes here, and are in make bench."""
+        # binfmt_misc allocates room for a rule and a header before it finds the rule to be nonsense.
+        script = ("mount -t binfmt_misc none . && cd $PWD && "
+                  "for size in 100 1100; do printf %${size}s >register; done; exit 0")
+        with loaded("binfmt_misc"):
+            hits = self.trace("binfmt_misc:kmalloc size", "--", "unshare", "-m", "sh", "-c", script).hits
+        small, large = (hit["args"]["size"] for hit in hits)
+        self.assertEqual(large - small, 1000)
+        self.assertIn(small, range(100, 300))
 
     def test_a_bitfield_of_a_packet(self):
         hits = self.trace("packet_rcv skb->len skb->pkt_type", "--", WORK, "datagram").hits
