@@ -46,15 +46,29 @@ static struct sonde_error *mount_error(void)
 		geteuid() ? NEED_ROOT : NEED_CAPABILITY);
 }
 
+/* A kernel that boots locked down never fills tracefs. Without securityfs it does not say so. */
+static struct sonde_error *empty_error(void)
+{
+	TRY(lockdown_check());
+	return sonde_error_with_hint(
+		sonde_error_new(SONDE_ERROR_PERMISSION,
+				"tracefs is empty: the kernel turned tracing off as it booted"),
+		"lockdown does that at 'confidentiality': reboot with lockdown=integrity");
+}
+
 struct sonde_error *tracefs_mount(int *tracefs)
 {
 	errno = 0;
 	const char *path = tracefs_tracing_dir();
 	if (!path)
 		return mount_error();
-	*tracefs = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (*tracefs >= 0)
+	AUTO_CLOSE int top = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (top >= 0 && faccessat(top, "README", F_OK, 0) && errno == ENOENT)
+		return empty_error();
+	if (top >= 0) {
+		*tracefs = take_fd(&top);
 		return NULL;
+	}
 	if (errno != EACCES)
 		return sonde_error_from_errno(errno, "cannot open %s", path);
 	return sonde_error_with_hint(
