@@ -1,24 +1,18 @@
 /* Functions that a program calls but does not hold. */
 #include "dwarf/demangle.h"
+#include "dwarf/function_name.h"
 #include "probe/program/program.h"
 
-/* wanted may have a signature, and may lack the outer namespaces. */
 static struct sonde_error *names_symbol(const char *wanted, const char *symbol, bool *is_named)
 {
 	AUTO_TEXT struct text name = { 0 };
-	size_t length = strcspn(wanted, "(");
 
 	*is_named = string_equals(wanted, symbol);
 	if (*is_named || !is_mangled(symbol))
 		return NULL;
-	text_add_demangled(&name, symbol, DEMANGLE_NAME);
-	TRY(text_check(&name));
-	if (name.length < length)
-		return NULL;
-
-	const char *tail = text_string(&name) + name.length - length;
-	*is_named = !strncmp(tail, wanted, length) && (name.length == length || tail[-1] == ':');
-	return NULL;
+	text_add_demangled(&name, symbol, DEMANGLE_SIGNATURE);
+	*is_named = function_name_matches(wanted, text_string(&name));
+	return text_check(&name);
 }
 
 static struct program_file *first_exporter(const struct program *program, const char *symbol)

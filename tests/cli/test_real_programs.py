@@ -128,7 +128,9 @@ class StrippedSoftware(TestCase):
 
     def test_libstdcxx(self):
         self.install(self.system_library("libstdc++.so.6"), "libstdc++.so.6")
-        program = fixture("programs/shop.cpp")
-        result = self.trace_unharmed(["-x", "stdc++", "operator new%call size=$arg1:u64"], [program],
-                                     env={"LD_LIBRARY_PATH": self.dir})
-        self.assertEqual([hit["args"] for hit in result.hits], [{"size": 36}])
+        program = fixture("programs/shop.cpp", flags=["-O2", "-std=c++17"])
+        result = self.trace_unharmed(
+            ["-x", program, "basic_string::_M_create length=+0($arg2):u64",
+             "-x", "stdc++", "operator new%call size=$arg1:u64"],
+            [program], env={"LD_LIBRARY_PATH": self.dir})
+        self.assertEqual([hit["args"] for hit in result.hits], [{"length": 35}, {"size": 36}])
