@@ -27,9 +27,11 @@ static const char *const kind_names[] = {
 static void put_site(struct json_node parent, const struct sonde_variable_site *site)
 {
 	struct json_node node = json_put_object(parent, "site");
+	char address[sizeof("0x") + 16];
 
+	snprintf(address, sizeof(address), "0x%" PRIx64, site->address);
 	json_put_place(node, &site->place);
-	json_put_number(node, "address", site->address);
+	json_put_string(node, "address", address);
 	json_put_string(node, "symbol", site->symbol);
 	json_put_number(node, "offset", site->offset);
 	json_put_bool(node, "inlined", site->is_inlined);

@@ -157,7 +157,8 @@ static struct sonde_error *add_whereabouts(struct listing *listing, struct sonde
 	if (ops->readable_ranges && listing->options.ranges)
 		TRY(add_ranges(listing, entry));
 	if (!ops->readable_lines ||
-	    !(listing->options.ranges || (entry->reason && !entry->is_discarded && listing->gives_advice)))
+	    !(listing->options.ranges ||
+	      (entry->reason && !entry->is_discarded && listing->gives_advice)))
 		return NULL;
 	TRY(ops->readable_lines(listing->scope, entry->name, &lines));
 	TRY_ALLOC(entry->lines = text_keep(&lines, listing->arena));
@@ -247,7 +248,8 @@ static struct sonde_error *describe_site(struct listing *listing, struct sonde_v
 		.skipped = site->skipped,
 	};
 	if (symbol.name)
-		TRY_ALLOC(view->demangled_symbol = demangle(listing->arena, symbol.name, DEMANGLE_NAME));
+		TRY_ALLOC(view->demangled_symbol =
+				  demangle(listing->arena, symbol.name, DEMANGLE_NAME));
 	TRY(listing->target->ops->open_scope(listing->target, site, listing->arena,
 					     &listing->scope));
 	if (!listing->scope || !listing->scope->ops->list_variables)

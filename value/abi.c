@@ -123,7 +123,8 @@ static struct sonde_error *place_in_registers(struct allocator *allocator,
 	AUTO_VEC struct piece_vec pieces = { 0 };
 
 	for (size_t i = 0; i < passing->word_count; i++) {
-		struct piece piece = { PIECE_VALUE, passing->word_bits, .expr = expr_constant(allocator->arena, 0) };
+		struct piece piece = { PIECE_VALUE, passing->word_bits,
+				       .expr = expr_constant(allocator->arena, 0) };
 
 		if (passing->words[i] == WORD_INTEGER)
 			piece = take_register(allocator, passing->word_bits);

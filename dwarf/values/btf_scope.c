@@ -44,7 +44,8 @@ static const struct btf_var_secinfo *find_per_cpu(struct btf_types *types, uint3
 	return NULL;
 }
 
-/* Until Linux 6.15, x86 links per-CPU variables from 0, and has a struct fixed_percpu_data there. */
+/* Until Linux 6.15, x86 links per-CPU variables from 0, and has a struct fixed_percpu_data there.
+ */
 static struct sonde_error *locate_global(struct btf_types *types, uint32_t id, struct arena *arena,
 					 struct variable *variable)
 {

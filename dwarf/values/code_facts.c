@@ -64,16 +64,21 @@ bool code_is_padding(struct binary *binary, struct address_range range)
 	       code_is_idle(binary, range.start, range.end);
 }
 
-/* *body is NULL if the frame's function has no DIE or no code. */
+struct sonde_error *code_open_body(struct binary *binary, die_ref subprogram, struct body **body)
+{
+	*body = NULL;
+	if (subprogram)
+		TRY(body_open(binary, subprogram, body));
+	return *body ? body_need_rows(*body) : NULL;
+}
+
 static struct sonde_error *open_body(const struct frame *frame, struct body **body)
 {
+	struct binary *binary = frame->memo->binary;
 	Dwarf_Die subprogram = frame->subprogram;
 
-	*body = NULL;
-	if (subprogram.addr)
-		TRY(body_open(frame->memo->binary, debuginfo_ref(frame->memo->binary, &subprogram),
-			      body));
-	return *body ? body_need_rows(*body) : NULL;
+	return code_open_body(binary, subprogram.addr ? debuginfo_ref(binary, &subprogram) : 0,
+			      body);
 }
 
 struct sonde_error *code_count_views(const struct frame *frame, uint64_t address, size_t *count)

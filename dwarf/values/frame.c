@@ -216,8 +216,10 @@ const struct expr *frame_caller_register(const struct frame *frame, uint64_t num
 	return unwind(frame, rules, number);
 }
 
-const struct expr *frame_entry_register(const struct frame *frame, uint64_t number)
+static const struct expr *entry_register(void *context, const struct expr *node)
 {
+	const struct frame *frame = context;
+	uint64_t number = node->value;
 	const struct arch *arch = frame->memo->arch;
 	struct sonde_error *error;
 	uint64_t holders;
@@ -233,4 +235,9 @@ const struct expr *frame_entry_register(const struct frame *frame, uint64_t numb
 	if (abi_preserves_register(arch, number))
 		return frame_caller_register(frame, number);
 	return callers_argument(frame, (struct argument_key){ .register_number = number });
+}
+
+struct substitution frame_as_at_entry(struct frame *frame)
+{
+	return (struct substitution){ EXPR_REGISTER, entry_register, frame };
 }

@@ -46,8 +46,8 @@ const struct expr *frame_return_address(const struct frame *frame);
  */
 const struct expr *frame_caller_register(const struct frame *frame, uint64_t number);
 
-/* What a register held at the entry. */
-const struct expr *frame_entry_register(const struct frame *frame, uint64_t number);
+/* Replaces each register with what it held at the entry. */
+struct substitution frame_as_at_entry(struct frame *frame);
 
 /* For a step that reports errors in the usual way: frees error, and gives the reason or NULL. */
 const struct expr *frame_failure(const struct frame *frame, struct sonde_error *error);

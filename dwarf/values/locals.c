@@ -9,6 +9,7 @@
 #include "dwarf/values/locals.h"
 
 #include "dwarf/body.h"
+#include "dwarf/values/code_facts.h"
 
 enum { MAX_LOCALS = 16384 };
 
@@ -111,12 +112,6 @@ static void span_rows(const struct body *body, const struct code_point *point, D
 	}
 }
 
-static struct sonde_error *open_rows(const struct collector *collector, struct body **body)
-{
-	TRY(body_open(collector->memo->binary, collector->point->subprogram, body));
-	return *body ? body_need_rows(*body) : NULL;
-}
-
 static struct sonde_error *judge_edge(const struct collector *collector, Dwarf_Die *block,
 				      bool covers, enum membership *membership)
 {
@@ -128,7 +123,7 @@ static struct sonde_error *judge_edge(const struct collector *collector, Dwarf_D
 	*membership = covers ? INSIDE : OUTSIDE;
 	if (point->view == LAST_VIEW)
 		return NULL;
-	TRY(open_rows(collector, &body));
+	TRY(code_open_body(collector->memo->binary, point->subprogram, &body));
 	if (!body)
 		return NULL;
 	last = body_row_at(body, point->address);
@@ -204,12 +199,13 @@ static struct sonde_error *is_start_of_line(const struct collector *collector, b
 	*is_start = true;
 	if (point->is_entry)
 		return NULL;
-	TRY(open_rows(collector, &body));
+	TRY(code_open_body(collector->memo->binary, point->subprogram, &body));
 	for (size_t i = 0; body && i < body->row_count && *is_start; i++) {
 		struct body_row *row = &body->rows[i];
 
 		if (row->address > point->address ||
-		    (row->address == point->address && row->view >= point->view))
+		    (row->address == point->address &&
+		     (row->view >= point->view || point->view == LAST_VIEW)))
 			break;
 		*is_start = !row->is_statement || !same_line(row->position, position) ||
 			    body_row_owner(body, row)->ref != point->function;

@@ -267,11 +267,6 @@ static void branch(struct machine *machine, const Dwarf_Op *operation)
 	}
 }
 
-static const struct expr *register_at_entry(void *frame, const struct expr *node)
-{
-	return frame_entry_register(frame, node->value);
-}
-
 static void push_entry_value(struct machine *machine, const Dwarf_Op *operation)
 {
 	AUTO_VEC struct operation_vec operations = { 0 };
@@ -298,11 +293,8 @@ static void push_entry_value(struct machine *machine, const Dwarf_Op *operation)
 	value = entry.outcome.expr;
 	if (value && !frame.is_at_entry && expr_contains(value, EXPR_LOAD))
 		value = expr_unavailable(machine->arena, REASON_OPTIMIZED_OUT);
-	push_typed(
-		machine,
-		expr_substitute(machine->arena, value,
-				(struct substitution){ EXPR_REGISTER, register_at_entry, &frame }),
-		entry.stack[0].type);
+	push_typed(machine, expr_substitute(machine->arena, value, frame_as_at_entry(&frame)),
+		   entry.stack[0].type);
 }
 
 static const struct expr *dropped_parameter(struct machine *machine, uint64_t offset)

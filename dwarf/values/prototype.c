@@ -36,10 +36,9 @@ static struct sonde_error *gather_facts(struct site_scope *scope, struct functio
 	struct body *body;
 
 	*facts = (struct function_facts){ .suffix = "", .has_other_convention = true };
-	TRY(body_open(binary, scope->point.subprogram, &body));
+	TRY(code_open_body(binary, scope->point.subprogram, &body));
 	if (!body)
 		return NULL;
-	TRY(body_need_rows(body));
 	facts->style = body->style;
 	facts->is_local = !body->symbol.is_global;
 	facts->has_other_convention = has_other_convention(scope);
@@ -158,11 +157,6 @@ static struct sonde_error *read_prototype(struct site_scope *scope, struct proto
 			   &signature->result);
 }
 
-static const struct expr *register_at_entry(void *frame, const struct expr *node)
-{
-	return frame_entry_register(frame, node->value);
-}
-
 static struct sonde_error *locate_as_passed(struct site_scope *scope, const struct local *local,
 					    struct location *location)
 {
@@ -174,9 +168,7 @@ static struct sonde_error *locate_as_passed(struct site_scope *scope, const stru
 	for (size_t i = 0; i < prototype.identities.count; i++)
 		if (prototype.identities.items[i] == local->identity)
 			*location = prototype.parameters.items[i].location;
-	return location_substitute(
-		arena, (struct substitution){ EXPR_REGISTER, register_at_entry, &scope->frame },
-		location);
+	return location_substitute(arena, frame_as_at_entry(&scope->frame), location);
 }
 
 /* Whether it uses only what the caller set up: argument registers, and the stack above the CFA. */
@@ -237,14 +229,17 @@ static bool was_surely_passed(const struct function_facts *facts, const struct t
 }
 
 /* gcc may bind an inlined function's parameters just after the mark of its entry. */
-static struct sonde_error *locate_after_entry_mark(struct site_scope *scope, const struct local *local,
-						   const struct type *type, struct location *location)
+static struct sonde_error *locate_after_entry_mark(struct site_scope *scope,
+						   const struct local *local,
+						   const struct type *type,
+						   struct location *location)
 {
 	struct frame frame = scope->frame;
 	Dwarf_Die die = local->die;
 	uint64_t view;
 
-	if (!die_constant(&scope->viewpoint.function, DW_AT_GNU_entry_view, &view) || view != frame.view)
+	if (!die_constant(&scope->viewpoint.function, DW_AT_GNU_entry_view, &view) ||
+	    view != frame.view)
 		return NULL;
 	frame.view++;
 	return evaluate_variable(&frame, &die, type, location);
@@ -259,7 +254,8 @@ struct sonde_error *parameter_settle(struct site_scope *scope, const struct loca
 	bool is_waiting = awaits_prologue(&scope->frame, local, *location);
 	struct function_facts facts;
 
-	if (is_starting && point->is_inlined && local_has_list(local) && location_why_unavailable(*location))
+	if (is_starting && point->is_inlined && local_has_list(local) &&
+	    location_why_unavailable(*location))
 		return locate_after_entry_mark(scope, local, type, location);
 	/* Go lists where its parameters are from the first instruction on. */
 	if (scope->viewpoint.language == LANGUAGE_GO ||

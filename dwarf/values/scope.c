@@ -56,7 +56,8 @@ static bool computes_with(const struct expr *expr, const struct expr *leaf)
 	       computes_with(expr->operands[1], leaf);
 }
 
-static bool mistakes_slot_for_value(struct piece piece, const struct type *type, const struct expr *base)
+static bool mistakes_slot_for_value(struct piece piece, const struct type *type,
+				    const struct expr *base)
 {
 	if (piece.kind != PIECE_VALUE || !computes_with(piece.expr, base))
 		return false;
@@ -64,7 +65,8 @@ static bool mistakes_slot_for_value(struct piece piece, const struct type *type,
 	return !type_is_aggregate(type) || piece.bit_size < 64 || piece.expr->weight > 3;
 }
 
-/* When LLVM spills an input of a computed value, it may write the slot's address for its contents. */
+/* When LLVM spills an input of a computed value, it may write the slot's address for its contents.
+ */
 static struct sonde_error *drop_mistaken_pieces(struct site_scope *scope, const struct type *type,
 						struct location *location)
 {
@@ -79,7 +81,8 @@ static struct sonde_error *drop_mistaken_pieces(struct site_scope *scope, const 
 		struct piece piece = location->pieces[i];
 
 		if (mistakes_slot_for_value(piece, type, base))
-			piece = (struct piece){ PIECE_UNAVAILABLE, piece.bit_size, .reason = REASON_BAD_LOCATION };
+			piece = (struct piece){ PIECE_UNAVAILABLE, piece.bit_size,
+						.reason = REASON_BAD_LOCATION };
 		TRY(VEC_PUSH(&pieces, piece));
 	}
 	return location_of_pieces(scope->scope.arena, &pieces, location);
@@ -124,8 +127,9 @@ static struct sonde_error *describe_local(struct site_scope *scope, const struct
 				       .is_parameter = local->is_parameter && !local->is_result };
 	TRY(type_of_die(scope->frame.memo, &die, scope->viewpoint.language, &variable->type));
 	TRY(locate_local(scope, local, variable->type, &variable->location));
-	variable->is_discarded = !dwarf_hasattr(&die, DW_AT_location) &&
-				 string_equals(location_why_unavailable(variable->location), REASON_OPTIMIZED_OUT);
+	variable->is_discarded =
+		!dwarf_hasattr(&die, DW_AT_location) &&
+		string_equals(location_why_unavailable(variable->location), REASON_OPTIMIZED_OUT);
 	if (!local->is_boxed || !variable->type->target)
 		return NULL;
 	variable->type = variable->type->target;

@@ -47,6 +47,8 @@ def bench_generated_programs(bench):
     bench.count(f"generated: of {tally.lines} lines, counts unlike the program's and gdb's",
                 len(tally.wrong_counts), most=0)
     bench.count("generated: counts wrong in both", len(tally.counts_like_gdb))
+    bench.count("generated: counts wrong where sonde warns", len(tally.counts_warned_of))
+    print(*tally.counts_like_gdb, sep="\n")
 
 
 def rarely_called(bench, python, arguments):
@@ -92,4 +94,3 @@ def bench_python(bench):
     bench.count("python3.11d: values compared", tally.compared)
     report(bench, "python3.11d", tally)
     bench.count("python3.11d: hit counts unlike gdb's", len(tally.wrong_counts))
-    print(tally.missed)

@@ -20,7 +20,8 @@ class Differential(TestCase):
 
     def test_unoptimized_code_is_exact(self):
         tally = self.compare(("gcc", "-O0"), ("clang", "-O0"))
-        self.assertEqual(tally.misled + tally.unconfirmed + tally.counts_like_gdb, [])
+        self.assertEqual(tally.misled + tally.unconfirmed, [])
+        self.assertEqual(tally.counts_like_gdb + tally.counts_warned_of, [])
 
     def test_optimized_code_is_as_right_as_its_debuginfo(self):
         tally = self.compare(("gcc", "-O2"), ("gcc", "-O2", "-gdwarf-4"), ("clang", "-O2"))

@@ -116,6 +116,12 @@ class Places(ValueTest):
             self.check(program, {f"{at(program, f'step {number}')} step": [[value]]
                                  for number, value in enumerate([1, 11, 22])})
 
+    def test_a_variable_exists_only_after_its_declaration(self):
+        for cc in ("gcc", "clang"):
+            self.check(fixture("values_places.c", cc=cc, flags=["-O0"]), {
+                "shadowed:* v": [[{"unavailable": "not set yet"}]] * 2 +
+                                [[value] for value in (200, 200, 300, 300, 200, 200, 200)]})
+
     def test_statement_at_the_aligned_head_of_a_loop(self):
         program = fixture("values_places.c", flags=["-O2", "-falign-loops=32"])
         self.check(program, {f"{at(program, 'loop head')} i": [[0], [1]]})

@@ -33,7 +33,8 @@ class Tally:
     # The program says otherwise, and gdb has no value to tell whether the debuginfo is at fault.
     unconfirmed: list = dataclasses.field(default_factory=list)
     lines: int = 0
-    # Counts that differ from the program's: those on which gdb errs alike, and the others.
+    # Counts that differ from the program's: as sonde said they might, as gdb's do, and the others.
+    counts_warned_of: list = dataclasses.field(default_factory=list)
     counts_like_gdb: list = dataclasses.field(default_factory=list)
     wrong_values: list = dataclasses.field(default_factory=list)
     wrong_counts: list = dataclasses.field(default_factory=list)
@@ -147,7 +148,7 @@ def compare_with_gdb(tally, place, hit, seen, truths=None):
 
 
 def truth_of(source, folder):
-    run("gcc", "-w", "-fwrapv", "-DTRUTH", "-o", folder / "truth", source)
+    run("gcc", "-w", "-fwrapv", "-o", folder / "truth", "-xc", "-", input=source)
     truths = collections.defaultdict(list)
     for line, *pairs in map(str.split, run(folder / "truth").splitlines()):
         truths[int(line)].append({path: int(value) for path, value in
@@ -158,19 +159,23 @@ def truth_of(source, folder):
 def compare_program(tally, seed, compiler, flags, folder):
     """Generates a program, and compares every variable at every line of it."""
     source, program = folder / f"seed{seed}.c", folder / f"seed{seed}"
-    source.write_text(generate(seed))
-    truths = truth_of(source, folder)
+    plain, printing, statements = generate(seed)
+    source.write_text(plain)
+    truths = truth_of(printing, folder)
     run(compiler, "-g", "-w", "-fwrapv", *flags, "-o", program, source)
     hits = record(program, ["fn*:*"], [program], folder)
     seen, gdb_counts = watch_with_gdb(program, ["fn*:*"], folder)
+    plan = map(json.loads, run(SONDE, "add", "-n", "--json", "-x", program, "fn*:*").splitlines())
+    warned = {site["line"] for probe in plan for site in probe["sites"] if site.get("caveat")}
     for key, count in gdb_counts.items():
-        place = f"seed {seed}, {compiler} {' '.join(flags)}, {key}"
-        runs, ours = truths[int(key.split(":")[1])], hits[key]
-        if "AT(" not in source.read_text().splitlines()[int(key.split(":")[1]) - 1]:
+        place, line = f"seed {seed}, {compiler} {' '.join(flags)}, {key}", int(key.split(":")[1])
+        runs, ours = truths[line], hits[key]
+        if line not in statements:
             continue
         tally.lines += 1
         if len(ours) != len(runs):
-            (tally.counts_like_gdb if len(ours) == count else tally.wrong_counts).append(
+            (tally.counts_warned_of if line in warned else
+             tally.counts_like_gdb if len(ours) == count else tally.wrong_counts).append(
                 f"{place}: sonde {len(ours)}, gdb {count}, program {len(runs)}")
         for number, (hit, theirs) in enumerate(zip(ours, seen.get(key, []))):
             if runs:

@@ -1,7 +1,7 @@
 """Writes a C program from a seed.
 
-Each statement has a line of its own. Built with -DTRUTH, the program prints before each one the
-line's number and every variable that has a value there. With -fwrapv it has no undefined behaviour.
+Each statement has a line of its own. A second form of the program prints before each statement the
+line's number and every variable that has a value there. With -fwrapv neither has undefined behaviour.
 """
 
 import dataclasses
@@ -10,13 +10,9 @@ import random
 PRELUDE = """\
 #include <stdbool.h>
 #include <stdio.h>
-#ifdef TRUTH
 #define AT(...) printf("%d", __LINE__); __VA_ARGS__; printf("\\n");
 #define SHOW(x) printf(" %s=%s%llu", #x, (x) < 0 ? "-" : "", \\
 	(x) < 0 ? -(unsigned long long)(x) : (unsigned long long)(x))
-#else
-#define AT(...)
-#endif
 enum level { LOW = -1, MIDDLE, HIGH };
 struct pair { int x; short y; };
 struct wide { long lo; unsigned long hi; };
@@ -50,6 +46,8 @@ class Writer:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.lines = PRELUDE.splitlines()
+        self.shown = {}
+        self.indent = 1
         self.functions = []
         self.blocks = []
         self.names_used = 0
@@ -63,7 +61,9 @@ class Writer:
 
     def emit(self, text, traced=True, without=None):
         shown = ", ".join(f"SHOW({number})" for number in self.numbers(without))
-        self.lines.append("\t" * len(self.blocks) + (f"AT({shown}) " if traced else "") + text)
+        self.lines.append("\t" * self.indent + text)
+        if traced:
+            self.shown[len(self.lines)] = f"AT({shown})"
 
     def expression(self, depth=2, without=None):
         pick, numbers = self.random.choice, self.numbers(without)
@@ -111,7 +111,9 @@ class Writer:
         self.emit(head, traced=False)
         self.blocks.append(names)
         self.blocks.append({})
+        self.indent += 1
         self.statements(self.random.randint(2, 4))
+        self.indent -= 1
         del self.blocks[-2:]
         self.emit("}", traced=False)
 
@@ -156,8 +158,10 @@ class Writer:
 
 
 def generate(seed, functions=5):
+    """Returns the program, the form of it that prints, and the lines that are statements."""
     writer = Writer(seed)
     for _ in range(functions):
         writer.function()
     writer.main()
-    return "\n".join(writer.lines) + "\n"
+    printing = [writer.shown.get(number, "") + line for number, line in enumerate(writer.lines, 1)]
+    return "\n".join(writer.lines) + "\n", "\n".join(printing) + "\n", set(writer.shown)

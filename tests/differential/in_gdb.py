@@ -95,7 +95,7 @@ def main():
     hits, places = collections.defaultdict(list), collections.defaultdict(list)
     start = int(gdb.parse_and_eval("(long)&main")) - request["main"]
     for site in request["sites"]:
-        places[start + site["address"]].append((site["function"], site["line"]))
+        places[start + int(site["address"], 16)].append((site["function"], site["line"]))
     for address in places:
         gdb.Breakpoint(f"*{address}", internal=True)
     lines = {f"{site['function']}:{site['line']}":

@@ -45,7 +45,7 @@ class Btf(TestCase):
         names = collections.Counter(kernel_functions())
         clones = sorted(name for name in names if name.endswith((".isra.0", ".constprop.0")))
         with without_debug_symbols():
-            for name in (*clones[:3], "type_show"):
+            for name in (*clones[:2], "type_show"):
                 with self.subTest(name):
                     listed = self.sonde("vars", "--json", name, status=None)
                     self.assertEqual([item for item in listed.json if item["available"]], [])

@@ -190,8 +190,7 @@ static void values_go_where_the_convention_says(void **state)
 
 		while (*text)
 			parameters[signature.parameter_count++].type = parse_type(&arena, &text);
-		assert_success(abi_locate_result(
-			&signature, &arena, &result));
+		assert_success(abi_locate_result(&signature, &arena, &result));
 		assert_location(result, conventions[i].result);
 		assert_success(abi_locate_parameters(&signature, &arena));
 		assert_location(parameters[signature.parameter_count - 1].location,
