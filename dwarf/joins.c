@@ -85,7 +85,7 @@ static bool has_code_here(const struct join *join)
 	       position.line == join->mark->position.line;
 }
 
-/* By indentation. 0 if the mark is the first of its block. */
+/* By indentation. Before a function's first statement is its name; before a block's, nothing. */
 static uint32_t previous_statement_line(const struct body *body, struct body_row *mark)
 {
 	struct source_position at = mark->position, previous = { 0 };
@@ -99,7 +99,9 @@ static uint32_t previous_statement_line(const struct body *body, struct body_row
 		    in_same_function(body, row, mark))
 			previous = other;
 	}
-	return previous.column == at.column ? previous.line : 0;
+	if (previous.column == at.column)
+		return previous.line;
+	return previous.column <= 1 ? body_row_owner(body, mark)->definition.line : 0;
 }
 
 static bool has_label_on(Dwarf_Die *scope, uint32_t first, uint32_t last, unsigned int depth)
@@ -185,11 +187,14 @@ enum mark_reach reach_of_mark(const struct body *body, struct body_row *mark)
 	const struct flow_step *step = flow_step_at(body->flow, mark->address);
 	struct body_row *last = body_row_at(body, mark->address);
 
-	/* Marks before padding have its address, not the label's. */
-	if (!last || !step || !step->is_target || !flow_falls_into(body->flow, step) ||
-	    step[-1].kind == STEP_NOP)
+	if (!last || !step || !step->is_target)
 		return MARK_ON_EVERY_PATH;
 	struct join join = { .body = body, .mark = mark, .end = last + 1 };
+	if (step->address == body->flow->entry)
+		return has_code_here(&join) ? MARK_ON_EVERY_PATH : MARK_MAYBE_BEFORE_JOIN;
+	/* Marks before padding have its address, not the label's. */
+	if (!flow_falls_into(body->flow, step) || step[-1].kind == STEP_NOP)
+		return MARK_ON_EVERY_PATH;
 	enum mark_reach reach = comes_from(join, BY_JUMPING, would_repeat) ? MARK_BEFORE_JOIN
 									   : judge_by_blocks(join);
 	/* A probe on a branch would fire when it is taken too. */

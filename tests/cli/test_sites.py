@@ -40,8 +40,8 @@ class Entries(SiteCase):
 
     def test_inexact_counts_are_announced(self):
         program = fixture("sites/entries.c", **GCC_O2)
-        for function, words in (("drain", "a loop jumps back"), ("red", "identical function"),
-                                ("blue", "identical function")):
+        for function, words in (("drain", "a loop jumps back"), ("drain:2", "no code of its own"),
+                                ("red", "identical function"), ("blue", "identical function")):
             self.assertIn(words, self.sonde("add", "-n", "-x", program, function).stderr)
         self.assertIn("identical function", self.trace("-x", program, "blue", "--", program).stderr)
         small = fixture("sites/entries.c", flags=["-Os"])
