@@ -58,6 +58,7 @@ struct function_vec VEC_OF(struct indexed_function);
 /* Functions are numbered in the order of their names. Only those with code are there. */
 struct sonde_error *index_function_count(struct binary *binary, size_t *count);
 struct indexed_function index_function(const struct binary *binary, size_t number);
+const char *index_function_name(const struct binary *binary, size_t number);
 /* Appends those whose name (less any template arguments) or linkage name is name. */
 struct sonde_error *index_functions_named(struct binary *binary, const char *name,
 					  struct function_vec *functions);
@@ -82,6 +83,9 @@ struct sonde_error *index_unit_at(struct binary *binary, uint64_t address, die_r
 /* Source files, each once, with "." and ".." resolved: the strings of indexed_function.file. */
 struct sonde_error *index_file_count(struct binary *binary, size_t *count);
 const char *index_file(const struct binary *binary, size_t number);
+/* Appends the functions that are defined in that file. */
+struct sonde_error *index_file_functions(struct binary *binary, size_t number,
+					 struct function_vec *functions);
 /* The units whose line tables list that file. */
 struct sonde_error *index_file_units(struct binary *binary, size_t number, struct die_vec *units);
 

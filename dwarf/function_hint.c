@@ -98,7 +98,7 @@ static struct sonde_error *offer_all(struct binary *binary, struct suggestions *
 	if (binary_has_debuginfo(binary)) {
 		TRY(index_function_count(binary, &count));
 		for (size_t i = 0; i < count; i++)
-			suggestions_offer(suggestions, index_function(binary, i).name);
+			suggestions_offer(suggestions, index_function_name(binary, i));
 		if (suggestions->count)
 			return NULL;
 	}

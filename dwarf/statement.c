@@ -222,26 +222,19 @@ struct sonde_error *points_of_every_line(struct binary *binary, const struct cod
  * Adds the holders of the functions that begin on the selected lines, and of the last ones to begin
  * before them: of those that may be closures, back to one that is not.
  */
-static struct sonde_error *find_defining_bodies(const struct walk *walk,
+static struct sonde_error *find_defining_bodies(const struct walk *walk, size_t file,
 						struct die_vec *subprograms)
 {
 	AUTO_VEC struct function_vec functions = { 0 };
 	AUTO_VEC struct copy_vec copies = { 0 };
 	uint32_t earliest = 0;
-	size_t count = 0;
 
-	TRY(index_function_count(walk->binary, &count));
-	for (size_t i = 0; i < count; i++) {
-		struct indexed_function function = index_function(walk->binary, i);
-
-		if (function.file != walk->file || function.line > walk->selection.last)
-			continue;
-		TRY(VEC_PUSH(&functions, function));
-		if (function.line <= walk->selection.first && !names_a_closure(function.name))
-			earliest = MAX(earliest, function.line);
-	}
+	TRY(index_file_functions(walk->binary, file, &functions));
 	VEC_FOR_EACH(function, &functions)
-		if (function->line >= earliest)
+		if (function->line <= walk->selection.first && !names_a_closure(function->name))
+			earliest = MAX(earliest, function->line);
+	VEC_FOR_EACH(function, &functions)
+		if (function->line >= earliest && function->line <= walk->selection.last)
 			TRY(index_copies(walk->binary, function->number, &copies));
 	return add_subprograms(&copies, subprograms);
 }
@@ -282,15 +275,15 @@ struct sonde_error *file_line_points(struct binary *binary, const char *path,
 	AUTO_VEC struct die_vec subprograms = { 0 };
 	AUTO_VEC struct address_vec loose = { 0 };
 	AUTO_VEC struct die_vec units = { 0 };
-	size_t count = 0, first = points->count;
+	size_t count = 0, file = 0, first = points->count;
 
 	TRY(index_file_count(binary, &count));
-	for (size_t i = 0; i < count; i++)
-		if (index_file(binary, i) == path)
-			TRY(index_file_units(binary, i, &units));
+	while (file < count && index_file(binary, file) != path)
+		file++;
+	TRY(index_file_units(binary, file, &units));
 	VEC_FOR_EACH(unit, &units)
 		TRY(find_bodies_with_rows(&walk, *unit, &subprograms, &loose));
-	TRY(find_defining_bodies(&walk, &subprograms));
+	TRY(find_defining_bodies(&walk, file, &subprograms));
 	TRY(walk_bodies(&walk, &subprograms, NULL));
 	VEC_FOR_EACH(address, &loose) {
 		struct code_point point;

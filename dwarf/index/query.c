@@ -96,6 +96,13 @@ struct indexed_function index_function(const struct binary *binary, size_t numbe
 	};
 }
 
+const char *index_function_name(const struct binary *binary, size_t number)
+{
+	uint32_t name = ITEM(binary, FUNCTION_TABLE, struct stored_function, number)->name;
+
+	return tables_string(tables_of(binary), name) ?: "";
+}
+
 /* Appends the values of name in a table of names, which its map follows. */
 static struct sonde_error *find_named(struct binary *binary, enum index_table table,
 				      const char *name, struct die_vec *values)
@@ -179,6 +186,19 @@ const char *index_file(const struct binary *binary, size_t number)
 	const struct stored_file *stored = ITEM(binary, FILE_TABLE, struct stored_file, number);
 
 	return tables_string(tables_of(binary), stored->path) ?: "";
+}
+
+struct sonde_error *index_file_functions(struct binary *binary, size_t number,
+					 struct function_vec *functions)
+{
+	size_t count = 0;
+
+	TRY(index_function_count(binary, &count));
+	uint32_t path = ITEM(binary, FILE_TABLE, struct stored_file, number)->path;
+	for (size_t i = 0; i < count; i++)
+		if (ITEM(binary, FUNCTION_TABLE, struct stored_function, i)->file == path)
+			TRY(VEC_PUSH(functions, index_function(binary, i)));
+	return blob_check(&binary->index.blob);
 }
 
 struct sonde_error *index_file_units(struct binary *binary, size_t number, struct die_vec *units)
