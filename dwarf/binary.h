@@ -61,8 +61,7 @@ struct symbol_source {
 	enum binary_kind kind;
 	const struct arch *arch;
 	const char *build_id; /* or NULL */
-	/* What the symbols depend on besides the build, as any text; NULL if they cannot be cached.
-	 */
+	/* What they depend on besides the build, as any text; NULL if they cannot be cached. */
 	const char *inputs;
 	/* Called unless they are in the cache. One of size 0 reaches to the next. */
 	struct sonde_error *(*list)(void *context, struct symbol_vec *symbols);
@@ -102,8 +101,7 @@ struct symbol binary_symbol(const struct binary *binary, size_t number);
 /* Appends those called name, and those called name.SUFFIX: clones and cold parts. */
 struct sonde_error *binary_symbols_named(struct binary *binary, const char *name,
 					 struct symbol_vec *symbols);
-/* The symbol that covers address, a global one before its aliases; its name is NULL if none does.
- */
+/* The symbol that covers address, the best of its aliases; its name is NULL if none does. */
 struct sonde_error *binary_symbol_at(struct binary *binary, uint64_t address,
 				     struct symbol *symbol);
 /* Appends all that start at address. */

@@ -177,7 +177,7 @@ static struct sonde_error *open_split(struct binary *binary, uint64_t number, Dw
 {
 	struct dwarf_handles *handles = binary->handles;
 	struct split_handle *split;
-	Dwarf_Die root;
+	Dwarf_Die root = { 0 };
 
 	TRY(debuginfo_split_unit(binary, index_skeleton(binary, number), &root));
 	if (!root.cu)

@@ -62,7 +62,7 @@ static struct line_file read_entry(struct cursor *cursor, const struct entry_for
 static struct sonde_error *read_tables(struct cursor *cursor, const struct line_sections *sections,
 				       struct form_sizes sizes, struct line_header *header)
 {
-	struct entry_format format;
+	struct entry_format format = { 0 };
 
 	TRY(read_format(cursor, sections, sizes, &format));
 	for (uint64_t i = 0; i < format.entry_count && !cursor->overrun; i++)

@@ -18,8 +18,7 @@ struct sonde_error *sort_by_key_then(struct keyed_vec *items,
 				     int (*compare)(uint64_t a, uint64_t b, const void *context),
 				     const void *context);
 
-/* Sorts values by compare, which must go first by the strings of the values. Overwrites the keys.
- */
+/* Sorts values by compare, which must go first by their strings. Overwrites the keys. */
 struct sonde_error *sort_by_string(struct keyed_vec *items,
 				   const char *(*string_of)(uint64_t value, const void *context),
 				   int (*compare)(uint64_t a, uint64_t b, const void *context),

@@ -21,8 +21,7 @@ struct stored_symbol {
 	uint64_t size;
 	uint32_t name;
 	uint32_t version;
-	/* One more than the number of the nearest symbol that starts lower and covers this; or 0.
-	 */
+	/* One more than the number of the nearest lower symbol that covers this one; or 0. */
 	uint32_t enclosing;
 	uint8_t kind;
 	uint8_t is_global;

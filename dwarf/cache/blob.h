@@ -15,8 +15,7 @@ struct blob_recipe {
 	const struct search_paths *search;
 	struct sonde_error *(*build)(void *context, struct text *bytes);
 	void *context;
-	/* Bytes are checked as blob_read() gives them, not at once. context must outlive the blob.
-	 */
+	/* Bytes are checked only as blob_read() gives them. context must outlive the blob. */
 	bool is_lazy;
 };
 

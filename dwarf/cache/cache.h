@@ -34,8 +34,7 @@ struct cache_entry {
 	const char *path;
 };
 
-/* Opens folder, or the default one if that is NULL. Only the user or root may be able to write it.
- */
+/* NULL is the default folder. One that another user could write to is refused. */
 struct sonde_error *cache_folder_open(const char *folder, int *fd);
 struct sonde_error *cache_folder_path(const char *folder, struct text *path);
 
@@ -54,8 +53,7 @@ struct sonde_error *cache_store(int folder, const struct cache_key *key, struct 
 /* The most that the entries may take up together: $SONDE_CACHE_SIZE, or the default. */
 struct sonde_error *cache_size_limit(uint64_t *limit);
 
-/* Removes abandoned files, then the least recently used entries until at most limit bytes remain.
- */
+/* Removes abandoned files, and the least recently used entries beyond limit bytes. */
 struct sonde_error *cache_shrink(int folder, uint64_t limit, struct sonde_cache_totals *removed);
 
 #endif

@@ -140,8 +140,7 @@ static inline const char *compile_attributes(struct cursor *cursor, struct form_
 		bool is_wanted = wanted & SLOT_BIT(slot);
 		bool varies = encoding > ENCODING_16 && encoding != ENCODING_IMPLICIT;
 
-		/* Written in any case and kept if needed, as a branch on that cannot be predicted.
-		 */
+		/* Always written and only sometimes kept: a branch would be mispredicted. */
 		steps[step_count] = (struct step){
 			.skip = skip,
 			.position = position,
@@ -154,7 +153,7 @@ static inline const char *compile_attributes(struct cursor *cursor, struct form_
 						  : 0,
 		};
 		step_count += is_wanted | varies;
-		skip = is_wanted | varies ? 0 : skip + size;
+		skip = (is_wanted | varies) ? 0 : skip + size;
 		position += size;
 		present |= SLOT_BIT(slot);
 		is_fixed &= !varies;
@@ -172,9 +171,16 @@ struct sonde_error *compile_abbreviations(struct unit_reader *reader)
 	const struct unit *unit = reader->unit;
 	struct cursor cursor = unit->file->abbrev;
 
+	cursor_seek(&cursor, unit->abbreviations);
+	reader->effort = 0;
+	/* Go, dwz and LTO give all units one table. */
+	if (reader->table == cursor.next &&
+	    !memcmp(&reader->sizes, &unit->sizes, sizeof(unit->sizes)))
+		return NULL;
+	reader->table = cursor.next;
+	reader->sizes = unit->sizes;
 	reader->abbreviations.count = reader->steps.count = 0;
 	reader->refers_to_others = false;
-	cursor_seek(&cursor, unit->abbreviations);
 	for (uint64_t code; (code = read_uleb(&cursor));) {
 		uint64_t tag = read_uleb(&cursor);
 		struct abbreviation abbreviation = {
@@ -198,6 +204,7 @@ struct sonde_error *compile_abbreviations(struct unit_reader *reader)
 		reader->abbreviations.items[code] = abbreviation;
 		reader->refers_to_others |= abbreviation.can_leave_unit;
 	}
+	reader->effort = reader->abbreviations.count + (size_t)(cursor.next - reader->table) / 2;
 	return NULL;
 }
 

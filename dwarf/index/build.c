@@ -1,6 +1,9 @@
 /* Which units there are, in which files, and sharing them among the scanners. */
 #include "dwarf/index/build.h"
 
+/* For scanner_spend(). Type units and dwz's partial units, which are small, need the most. */
+enum { BASIC_ALLOWANCE = 1 << 22, ALLOWANCE_PER_BYTE = 64 };
+
 static struct address_range span_of_code(const struct elf_file *file)
 {
 	struct address_range span = { UINT64_MAX, 0 };
@@ -75,8 +78,10 @@ static struct sonde_error *scan_batch(struct index_scan *scan)
 	VEC_FOR_EACH(place, &scan->batch)
 		job.bytes += cursor_left(&scan->units.items[*place].bytes);
 	/* A type that was seen before counts as seen earlier, which holds within a batch. */
-	for (size_t i = 0; i < MAX_THREADS; i++)
+	for (size_t i = 0; i < MAX_THREADS; i++) {
 		free(TAKE(scan->scanners[i].recent));
+		scan->scanners[i].allowance += BASIC_ALLOWANCE + job.bytes * ALLOWANCE_PER_BYTE;
+	}
 	TRY(parallel_run(&job));
 	scan->batch.count = 0;
 	return NULL;
@@ -107,7 +112,7 @@ static struct sonde_error *batch_split_unit(struct index_scan *scan, size_t skel
 	die_ref root = scan->units.items[skeleton].root;
 	uint64_t source = SOURCE_FIRST_SPLIT + 2 * scan->skeletons.count;
 	size_t first = scan->units.count;
-	Dwarf_Die split;
+	Dwarf_Die split = { 0 };
 
 	TRY(debuginfo_split_unit(scan->binary, root, &split));
 	if (!split.cu) {

@@ -37,8 +37,7 @@ enum encoding {
 
 static inline enum encoding encoding_of_form(uint64_t form, struct form_sizes sizes)
 {
-	/* Stand-ins for what depends on the unit, and for ENCODING_NONE: a gap in the table is 0.
-	 */
+	/* Stand-ins for what depends on the unit, and for ENCODING_NONE, as a gap is 0. */
 	enum { GAP, ADDRESS = ENCODING_UNKNOWN + 1, OFFSET, EMPTY };
 	static const uint8_t standard[] = {
 		[DW_FORM_flag_present] = EMPTY,

@@ -5,8 +5,7 @@
 
 enum { FIRST_SLOT_COUNT = 256, GROWTH = 4 };
 
-/* With the hash here, neither a search nor growing has to fetch keys that are not the one sought.
- */
+/* With the hash here, neither a search nor growing has to fetch other keys. */
 struct key_slot {
 	uint32_t hash;
 	uint32_t number; /* 0 if the slot is free */

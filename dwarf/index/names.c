@@ -34,12 +34,13 @@ size_t unit_holding(const struct unit_vec *units, die_ref die)
 	return count && unit_holds(&units->items[count - 1], die) ? count - 1 : units->count;
 }
 
-struct sonde_error *open_unit_begin(struct open_unit *open, const struct unit *unit,
-				    struct raw_die *root)
+struct sonde_error *open_unit_begin(struct scanner *scanner, struct open_unit *open,
+				    const struct unit *unit, struct raw_die *root)
 {
 	open->has_files = open->has_scopes = false;
 	open->files.count = open->scopes.count = 0;
-	return unit_reader_open(&open->reader, unit, root, &open->after_root);
+	TRY(unit_reader_open(&open->reader, unit, root, &open->after_root));
+	return scanner_spend(scanner, open->reader.effort);
 }
 
 void open_unit_free(struct open_unit *open)
@@ -70,7 +71,7 @@ static struct sonde_error *open_unit_of(struct scanner *scanner, die_ref die,
 	TRY_ALLOC(*open);
 	if (die >> DIE_OFFSET_BITS == SOURCE_ALTERNATE)
 		TRY(VEC_PUSH(&scanner->imports, die));
-	return open_unit_begin(*open, &scanner->units->items[place], &root);
+	return open_unit_begin(scanner, *open, &scanner->units->items[place], &root);
 }
 
 static void take_attributes(struct description *description, const struct raw_die *die)
@@ -97,7 +98,7 @@ static struct sonde_error *describe(struct scanner *scanner, die_ref ref,
 {
 	*description = (struct description){ 0 };
 	for (size_t i = 0; i < MAX_ORIGINS; i++) {
-		struct raw_die die;
+		struct raw_die die = { 0 };
 
 		TRY(open_unit_of(scanner, ref, &description->unit));
 		const struct unit_reader *reader = &description->unit->reader;
@@ -161,6 +162,7 @@ struct sonde_error *load_files(struct scanner *scanner, struct open_unit *unit)
 	TRY(error_within(line_header_read(&facts->linked_file->lines, facts->lines,
 					  facts->compile_directory, header),
 			 "%s", facts->linked_file->path));
+	TRY(scanner_spend(scanner, header->directories.count + header->files.count));
 	uint64_t own = identity_of(header, line_header_own_directory(header));
 	scanner->folder_hashes.count = 0;
 	VEC_FOR_EACH(folder, &header->directories)

@@ -43,6 +43,7 @@ static struct sonde_error *find_live_ranges(struct scanner *scanner, const struc
 	size_t first = ranges->count, kept = first;
 
 	TRY(die_ranges(&scanner->current.reader, die, ranges));
+	TRY(scanner_spend(scanner, ranges->count - first));
 	for (size_t i = first; i < ranges->count; i++)
 		if (range_contains(scanner->code, ranges->items[i].start))
 			ranges->items[kept++] = ranges->items[i];
@@ -255,6 +256,7 @@ static struct sonde_error *walk_unit(struct scanner *scanner, struct open_unit *
 {
 	struct walk walk;
 
+	walk.die = (struct raw_die){ 0 };
 	walk.scanner = scanner;
 	walk.unit = unit;
 	walk.is_visit = is_visit;
@@ -283,16 +285,30 @@ static struct sonde_error *name_copies(struct scanner *scanner)
 	return NULL;
 }
 
-/* A split unit is covered by its skeleton's ranges; any other without ranges, by its functions. */
+static bool covers(const struct address_range *ranges, size_t count, uint64_t address)
+{
+	for (size_t i = 0; i < count; i++)
+		if (range_contains(ranges[i], address))
+			return true;
+	return false;
+}
+
+/*
+ * A split unit is covered by its skeleton's ranges. Others are also covered by their functions: gas
+ * leaves sections out of a unit's ranges, which are then few.
+ */
 static struct sonde_error *note_coverage(struct scanner *scanner, const struct raw_die *root)
 {
+	enum { FEW_RANGES = 16 };
 	size_t first = scanner->ranges.count;
 
 	if (scanner->current.reader.unit->skeleton)
 		return NULL;
 	TRY(find_live_ranges(scanner, root, &scanner->ranges));
-	if (scanner->ranges.count == first)
-		VEC_FOR_EACH(range, &scanner->function_ranges)
+	size_t count = scanner->ranges.count - first;
+	VEC_FOR_EACH(range, &scanner->function_ranges)
+		if (!count || (count <= FEW_RANGES &&
+			       !covers(scanner->ranges.items + first, count, range->start)))
 			TRY(VEC_PUSH(&scanner->ranges, *range));
 	if (scanner->ranges.count > first)
 		VEC_FOR_EACH(file, &scanner->current.files)
@@ -312,14 +328,14 @@ struct sonde_error *scan_unit(struct scanner *scanner, const struct unit *unit,
 			      struct unit_findings *findings)
 {
 	struct open_unit *current = &scanner->current;
-	struct raw_die root;
+	struct raw_die root = { 0 };
 
 	if (!scanner->recent)
 		scanner->recent = calloc(1, sizeof(*scanner->recent));
 	TRY_ALLOC(scanner->recent);
 	scanner->pending.count = scanner->function_ranges.count = 0;
 	findings->first = mark_of(scanner);
-	TRY(open_unit_begin(current, unit, &root));
+	TRY(open_unit_begin(scanner, current, unit, &root));
 	TRY(load_files(scanner, current));
 	if (root.abbreviation->has_children)
 		TRY(walk_unit(scanner, current, false));
@@ -333,6 +349,15 @@ struct sonde_error *scan_unit(struct scanner *scanner, const struct unit *unit,
 	findings->facts = current->reader.facts;
 	findings->dwo_name =
 		unit->skeleton ? NULL : die_string(&current->reader, &root, SLOT_DWO_NAME);
+	return NULL;
+}
+
+struct sonde_error *scanner_spend(struct scanner *scanner, size_t items)
+{
+	if (items > scanner->allowance)
+		return unit_damaged(scanner->current.reader.unit,
+				    "goes through the same tables over and over");
+	scanner->allowance -= items;
 	return NULL;
 }
 

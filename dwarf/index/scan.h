@@ -89,6 +89,7 @@ struct pending_name {
 struct scanner {
 	const struct unit_vec *units;
 	struct address_range code;
+	uint64_t allowance;
 
 	struct inventory inventory;
 	struct arena arena;
@@ -135,6 +136,13 @@ static inline size_t place_of_name(uint64_t identity)
 
 struct sonde_error *scan_unit(struct scanner *scanner, const struct unit *unit,
 			      struct unit_findings *findings);
+
+/*
+ * Any number of DIEs can point at one long table of abbreviations, files or ranges. Each entry that
+ * is read counts against an allowance, which keeps the time in proportion to the size of the file.
+ */
+struct sonde_error *scanner_spend(struct scanner *scanner, size_t items);
+
 void scanner_close_units(struct scanner *scanner);
 void scanner_free(struct scanner *scanner);
 
@@ -144,8 +152,8 @@ struct sonde_error *find_scopes(struct scanner *scanner, struct open_unit *unit)
 /* The place in units of the one that holds die; units->count if none does. */
 size_t unit_holding(const struct unit_vec *units, die_ref die);
 
-struct sonde_error *open_unit_begin(struct open_unit *open, const struct unit *unit,
-				    struct raw_die *root);
+struct sonde_error *open_unit_begin(struct scanner *scanner, struct open_unit *open,
+				    const struct unit *unit, struct raw_die *root);
 void open_unit_free(struct open_unit *open);
 
 /* Fills unit->files, if that has not been done. */

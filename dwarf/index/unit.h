@@ -138,6 +138,10 @@ struct unit_reader {
 	struct shortcut shortcuts[UINT8_MAX + 1];
 	/* It has references that libdw cannot follow without seeing the other units. */
 	bool refers_to_others;
+	/* Where the abbreviations were read, for which sizes, and what that took for this unit. */
+	const uint8_t *table;
+	struct form_sizes sizes;
+	size_t effort;
 };
 
 struct raw_die {
@@ -156,7 +160,8 @@ struct sonde_error *compile_abbreviations(struct unit_reader *reader);
 /* It needs the facts, and so comes after the root has been read. */
 void find_shortcuts(struct unit_reader *reader);
 
-struct sonde_error *unit_damaged(const struct unit *unit, const char *problem);
+struct sonde_error *unit_damaged(const struct unit *unit, const char *problem)
+	__attribute__((returns_nonnull));
 
 /* NULL for a code that is not defined, as 0 never is. */
 static inline const struct abbreviation *abbreviation_of(const struct unit_reader *reader,

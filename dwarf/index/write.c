@@ -122,8 +122,7 @@ static void distribute_copies(struct index_writer *writer, struct stored_copy *s
 	for (size_t i = 0; i < scan->units.count; i++) {
 		const struct unit_findings *findings = &scan->findings.items[i];
 
-		FOR_EACH_FOUND(copy, findings, copies)
-		{
+		FOR_EACH_FOUND(copy, findings, copies) {
 			const struct found_body *body =
 				&findings->scanner->bodies.items[copy->body];
 			struct tally *tally = &writer->functions[copy->function];
@@ -142,6 +141,16 @@ static void distribute_copies(struct index_writer *writer, struct stored_copy *s
 	}
 }
 
+/* Units that were compiled with other options may have the same function at other lines. */
+static struct key key_of_body(const struct inventory *inventory, const struct found_body *body)
+{
+	const char *linkage_name =
+		body->function ? function_of(inventory, body->function)->linkage_name : NULL;
+
+	return (struct key){ body->address,
+			     linkage_name ? hash_string(linkage_name) : body->function };
+}
+
 /* ld points the DIEs of a COMDAT function that it drops at the copy that it keeps. */
 static struct sonde_error *write_bodies(void *context)
 {
@@ -149,13 +158,12 @@ static struct sonde_error *write_bodies(void *context)
 	AUTO(key_set_free) struct key_set seen = { 0 };
 
 	VEC_FOR_EACH(findings, &writer->scan->findings) {
-		FOR_EACH_FOUND(body, findings, bodies)
-		{
+		FOR_EACH_FOUND(body, findings, bodies) {
 			uint32_t number;
 			bool is_new;
 
-			TRY(key_set_add(&seen, (struct key){ body->address, body->function },
-					&number, &is_new));
+			TRY(key_set_add(&seen, key_of_body(writer->inventory, body), &number,
+					&is_new));
 			body->is_repeat = !is_new;
 			body->place = number - 1;
 			if (is_new)
@@ -170,8 +178,7 @@ static struct sonde_error *write_bodies(void *context)
 static void distribute_units(struct index_writer *writer, uint32_t *stored)
 {
 	for (uint32_t i = 0; i < writer->scan->units.count; i++) {
-		FOR_EACH_FOUND(file, &writer->scan->findings.items[i], files)
-		{
+		FOR_EACH_FOUND(file, &writer->scan->findings.items[i], files) {
 			struct tally *tally = &writer->files[*file];
 
 			if (tally->last_unit == i + 1)
@@ -220,8 +227,7 @@ static struct sonde_error *write_files(void *context)
 	return NULL;
 }
 
-/* Between the rounds: leaves out the functions whose copies were all repeats, and places the rest.
- */
+/* Between the rounds: places the functions, but for those whose copies were all repeats. */
 static void place_functions(struct index_writer *writer)
 {
 	struct keyed_vec *order = &writer->function_order;
@@ -342,7 +348,7 @@ static struct sonde_error *write_globals(void *context)
 
 	VEC_FOR_EACH(findings, &writer->scan->findings)
 		FOR_EACH_FOUND(global, findings, globals)
-	TRY(add_name(&names, global->name_hash, global->die));
+			TRY(add_name(&names, global->name_hash, global->die));
 	return finish_names(&names);
 }
 
@@ -372,6 +378,8 @@ static struct sonde_error *write_ranges(struct index_writer *writer,
 	AUTO_VEC struct keyed_vec order = { 0 };
 	uint64_t covered_to = 0;
 
+	if (!ranges->count)
+		return NULL;
 	for (size_t i = 0; i < ranges->count; i++)
 		TRY(VEC_PUSH(&order, (struct keyed){ ranges->items[i].range.start, i }));
 	TRY(sort_by_key(&order));
@@ -406,7 +414,7 @@ static struct sonde_error *write_units(void *context)
 			break;
 		TABLE_ADD(&writer->tables, UNIT_TABLE, &stored);
 		FOR_EACH_FOUND(range, findings, ranges)
-		TRY(VEC_PUSH(&ranges, (struct stored_range){ *range, stored.root }));
+			TRY(VEC_PUSH(&ranges, (struct stored_range){ *range, stored.root }));
 	}
 	VEC_FOR_EACH(skeleton, &scan->skeletons)
 		TABLE_ADD(&writer->tables, SKELETON_TABLE, skeleton);

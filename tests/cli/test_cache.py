@@ -183,8 +183,8 @@ class Progress(CacheTestCase):
 
     def test_only_slow_indexing_shows_progress(self):
         self.assertEqual(self.on_terminal("cache", "warm", "-x", fixture(*BANK)), "$")
-        shown = self.on_terminal("vars", "-k", vmlinux("6.12"), "vfs_read", stall=True)
-        self.assertRegex(shown, r"indexing vmlinux\S* \d+%\r\x1b\[K\$$")
+        shown = self.on_terminal("cache", "warm", "-k", vmlinux("6.12"), stall=True)
+        self.assertRegex(shown, r"^(indexing vmlinux\S* \d+%\r\x1b\[K)+\$$")
 
 
 class Command(CacheTestCase):

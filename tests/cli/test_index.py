@@ -105,6 +105,13 @@ class RealSoftware(IndexTestCase):
         libc = glob.glob("/usr/lib/*-linux-gnu/libc.so.6")[0]
         self.assertGreater(self.compare(libc)["inlined"], 1000)
 
+    def test_libstdcxx(self):
+        """Its units are of several C++ versions, and repeat each other's inline functions."""
+        libraries = glob.glob("/usr/lib/*-linux-gnu/debug/libstdc++.so.6")
+        if not libraries:
+            self.skipTest("needs the debug build of libstdc++")
+        self.assertGreater(self.compare(libraries[0])["out_of_line"], 5000)
+
     def test_kernels(self):
         for series in ALL_SERIES:
             with self.subTest(series=series):

@@ -169,8 +169,7 @@ static struct sonde_error *check_copy(struct oracle *oracle, Dwarf_Die *die, die
 	return check_handle(oracle, die);
 }
 
-/* The first address of code that the linker has kept, or 0. libdwfl lays modules out its own way.
- */
+/* The first address of code that the linker has kept, or 0. In a module, any number but 0. */
 static uint64_t live_address(struct oracle *oracle, Dwarf_Die *die)
 {
 	Dwarf_Addr base, start, end;
@@ -202,7 +201,8 @@ static struct sonde_error *check_body(struct oracle *oracle, Dwarf_Die *die, die
 	if (!address)
 		return NULL;
 	(void)dwarf_decl_line(die, &line);
-	text_printf(&key, "%s %s %d", dwarf_diename(die) ?: "", linkage_name_of(die) ?: "", line);
+	text_printf(&key, "%s %s %d", dwarf_diename(die) ?: "", linkage_name_of(die) ?: "",
+		    linkage_name_of(die) ? 0 : line);
 	TRY(key_set_add(&oracle->bodies, (struct key){ address, hash_string(text_string(&key)) },
 			&number, &is_new));
 	if (!is_new)
