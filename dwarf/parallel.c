@@ -128,3 +128,21 @@ struct sonde_error *parallel_tasks(parallel_task *const *tasks, size_t count, vo
 
 	return parallel_run(&job);
 }
+
+struct sonde_error *parallel_pair(parallel_task *own, parallel_task *side, void *context)
+{
+	struct task_list list = { &side, context };
+	struct parallel_job job = { .work = run_task, .context = &list, .piece_count = 1 };
+	struct crew crew = { .job = &job };
+	struct thread thread = { .crew = &crew };
+	bool has_started = start_threads(&thread, 1);
+	struct sonde_error *error = own(context);
+
+	if (has_started)
+		pthread_join(thread.handle, NULL);
+	else
+		take_pieces(&thread);
+	if (error)
+		sonde_error_free(thread.error);
+	return error ?: thread.error;
+}

@@ -26,4 +26,7 @@ typedef struct sonde_error *parallel_task(void *context);
 struct sonde_error *parallel_tasks(parallel_task *const *tasks, size_t count, void *context,
 				   uint64_t bytes);
 
+/* Runs own on the calling thread, and side at the same time on another. */
+struct sonde_error *parallel_pair(parallel_task *own, parallel_task *side, void *context);
+
 #endif

@@ -220,6 +220,23 @@ static bool is_worth_caching(const struct elf_file *file)
 	return file && elf_section_named(file, ".gnu_debugdata");
 }
 
+static struct sonde_error *load_table(void *context)
+{
+	const struct blob_recipe *recipe = context;
+	struct binary *binary = recipe->context;
+
+	return tables_load(&binary->symbols, recipe);
+}
+
+/* If it fails, it does so again for whoever needs it. */
+static struct sonde_error *load_index_too(void *context)
+{
+	const struct blob_recipe *recipe = context;
+	size_t count;
+
+	return error_tolerate(index_function_count(recipe->context, &count));
+}
+
 static struct sonde_error *load_symbols(struct binary *binary)
 {
 	if (binary->symbols.blob.bytes)
@@ -233,7 +250,14 @@ static struct sonde_error *load_symbols(struct binary *binary)
 		.context = binary,
 		.is_lazy = true,
 	};
-	return tables_load(&binary->symbols, &recipe);
+
+	/*
+	 * A kernel's index is wanted next, and each has stretches that keep only one CPU busy. They
+	 * read different sections, for which libelf keeps separate state.
+	 */
+	if (binary->kind == BINARY_KERNEL && binary->debug.dwarf && !blob_is_stored(&recipe))
+		return parallel_pair(load_index_too, load_table, &recipe);
+	return load_table(&recipe);
 }
 
 /* Reading checks the cache's blocks, and notes that it has; the symbols themselves never change. */

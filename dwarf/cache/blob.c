@@ -1,5 +1,7 @@
 #include "dwarf/cache/blob.h"
 
+#include <fcntl.h>
+
 #include "dwarf/binary.h"
 
 static struct sonde_error *store(struct blob *blob)
@@ -30,16 +32,32 @@ static struct sonde_error *build_and_store(struct blob *blob)
 	return NULL;
 }
 
+/* Returns the folder, or -1 if the blob cannot be in one. */
+static int locate(const struct blob_recipe *recipe, char name[static MAX_CACHE_NAME])
+{
+	int folder = -1;
+
+	if (recipe->key.kind) {
+		sonde_error_free(cache_folder_open(recipe->search->cache_dir, &folder));
+		cache_name(&recipe->key, name);
+	}
+	return folder;
+}
+
 static bool map_entry(struct blob *blob)
 {
 	char name[MAX_CACHE_NAME];
-	AUTO_CLOSE int folder = -1;
+	AUTO_CLOSE int folder = locate(&blob->recipe, name);
 
-	if (!blob->recipe.key.kind)
-		return false;
-	sonde_error_free(cache_folder_open(blob->recipe.search->cache_dir, &folder));
-	cache_name(&blob->recipe.key, name);
 	return folder >= 0 && cache_entry_open(folder, name, &blob->entry);
+}
+
+bool blob_is_stored(const struct blob_recipe *recipe)
+{
+	char name[MAX_CACHE_NAME];
+	AUTO_CLOSE int folder = locate(recipe, name);
+
+	return folder >= 0 && faccessat(folder, name, F_OK, 0) == 0;
 }
 
 struct sonde_error *blob_load(struct blob *blob, const struct blob_recipe *recipe)

@@ -33,6 +33,9 @@ struct blob {
 
 struct sonde_error *blob_load(struct blob *blob, const struct blob_recipe *recipe);
 
+/* Whether there is an entry for it, sound or not. */
+bool blob_is_stored(const struct blob_recipe *recipe);
+
 /* NULL for what lies outside the blob, or is lost. */
 const void *blob_read(struct blob *blob, size_t offset, size_t size);
 
