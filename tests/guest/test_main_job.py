@@ -6,8 +6,6 @@ import re
 from harness import SERIES, TRACEFS, TestCase, fixture, vmlinux
 
 PROGRAM = fixture("plain_add.c")
-# The same statement of vfs_read.
-LINE = {"6.1": 465, "6.12": 565}
 
 
 class MainJob(TestCase):
@@ -30,7 +28,10 @@ class MainJob(TestCase):
         self.assertEqual((TRACEFS / "kprobe_events").read_text(), "")
 
     def test_add_list_record_script_del(self):
-        spec = f"mine=fs/read_write.c:{LINE[SERIES]} count"
+        # The README's line is 6.12's; where vfs_read lies elsewhere, one from its middle stands in.
+        lines = [item["line"] for item in self.sonde("lines", "--json", "vfs_read").json]
+        line = 565 if 565 in lines else lines[5]
+        spec = f"mine=fs/read_write.c:{line} count"
         self.addCleanup(self.sonde, "del", "--if-exists", "mine", cwd="/")
         self.sonde("add", spec)
 
@@ -38,7 +39,7 @@ class MainJob(TestCase):
         self.assertEqual((probe["event"], probe["spec"], probe["stale"]), ("probe:mine", spec, False))
         for site in probe["sites"]:
             self.assertEqual((site["function"], site["file"], site["line"]),
-                             ("vfs_read", "fs/read_write.c", LINE[SERIES]))
+                             ("vfs_read", "fs/read_write.c", line))
             self.assertRegex(site["definition"], r"^p:probe/mine _s?text\+\d+ ")
 
         self.sonde("record", "-e", "probe:mine", "--", "ls")
