@@ -36,7 +36,7 @@ static struct sonde_error *append(struct listing *listing, const struct variable
 				  enum sonde_variable_kind kind, list_end *end,
 				  struct sonde_variable **added)
 {
-	struct sonde_variable *entry = ARENA_NEW(listing->arena, struct sonde_variable);
+	struct sonde_variable *entry = *added = ARENA_NEW(listing->arena, struct sonde_variable);
 	AUTO_TEXT struct text type = { 0 };
 
 	TRY_ALLOC(entry);
@@ -51,7 +51,7 @@ static struct sonde_error *append(struct listing *listing, const struct variable
 			   &entry->reason));
 	for (size_t i = 0; !entry->reason && i < variable->location.count; i++)
 		entry->depends_on_caller |= may_be_unavailable(variable->location.pieces[i].expr);
-	**end = *added = entry;
+	**end = entry;
 	*end = &entry->next;
 	return NULL;
 }
@@ -266,18 +266,16 @@ static struct sonde_error *list_sites(struct listing *listing, const struct site
 				      sonde_variables_callback *callback, void *context)
 {
 	AUTO_POINTER(sonde_error_free) struct sonde_error *first_failure = NULL;
-	AUTO(arena_free) struct arena arena = { 0 };
 	const struct spec_point *point = &listing->spec.point;
 	size_t listed = 0;
 
-	listing->arena = &arena;
 	VEC_FOR_EACH(site, sites) {
 		AUTO_POINTER(sonde_error_free) struct sonde_error *error = NULL;
 		struct sonde_variable_site view;
 
 		if (listing->options.no_inlines && site->point.is_inlined)
 			continue;
-		arena_reset(&arena);
+		arena_reset(listing->arena);
 		listing->site = site;
 		listing->member_count = 0;
 		if (!(error = describe_site(listing, &view))) {
@@ -303,7 +301,8 @@ struct sonde_error *sonde_list_variables(struct sonde_target *target, const char
 					 sonde_variables_callback *callback, void *context)
 {
 	struct spec_dialect dialect = { .has_modules = target->kind == PROBE_KERNEL };
-	struct listing listing = { .target = target };
+	AUTO(arena_free) struct arena site_arena = { 0 };
+	struct listing listing = { .target = target, .arena = &site_arena };
 	const struct spec_point *point = &listing.spec.point;
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO_VEC struct site_vec sites = { 0 };

@@ -3,13 +3,8 @@
 #include "base/hash.h"
 #include "dwarf/scope.h"
 
-struct memo_key {
-	const void *die;
-	uintptr_t shelf;
-};
-
 struct memo_entry {
-	struct memo_key key;
+	uint64_t key;
 	const void *fact;
 	UT_hash_handle hh;
 };
@@ -39,12 +34,23 @@ struct sonde_error *memo_of(struct binary *binary, struct memo **memo)
 	return NULL;
 }
 
+/* No address uses the top byte. */
+static uint64_t key_of(enum memo_shelf shelf, const Dwarf_Die *die)
+{
+	return (uintptr_t)(die ? die->addr : NULL) ^ (uint64_t)shelf << 56;
+}
+
+static unsigned int hash_of(uint64_t key)
+{
+	return (unsigned int)(key * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
 const void *memo_recall(struct memo *memo, enum memo_shelf shelf, const Dwarf_Die *die)
 {
-	struct memo_key key = { die ? die->addr : NULL, shelf };
+	uint64_t key = key_of(shelf, die);
 	struct memo_entry *entry;
 
-	HASH_FIND(hh, memo->entries, &key, sizeof(key), entry);
+	HASH_FIND_BYHASHVALUE(hh, memo->entries, &key, sizeof(key), hash_of(key), entry);
 	return entry ? entry->fact : NULL;
 }
 
@@ -54,9 +60,10 @@ struct sonde_error *memo_remember(struct memo *memo, enum memo_shelf shelf, cons
 	struct memo_entry *entry = ARENA_NEW(&memo->arena, struct memo_entry);
 
 	TRY_ALLOC(entry && fact);
-	entry->key = (struct memo_key){ die ? die->addr : NULL, shelf };
+	entry->key = key_of(shelf, die);
 	entry->fact = fact;
-	HASH_ADD(hh, memo->entries, key, sizeof(entry->key), entry);
+	HASH_ADD_BYHASHVALUE(hh, memo->entries, key, sizeof(entry->key), hash_of(entry->key),
+			     entry);
 	TRY_ALLOC(HASH_WAS_ADDED(entry));
 	return NULL;
 }

@@ -74,7 +74,8 @@ static struct sonde_error *bundle_results(struct arena *arena, const struct vari
 					  const struct type **type)
 {
 	struct type_member *members = ARENA_ARRAY(arena, struct type_member, results->count);
-	struct type bundle = { TYPE_STRUCT, LANGUAGE_GO, .body = { members, results->count } };
+	struct type bundle = { TYPE_STRUCT, LANGUAGE_GO,
+			       .body = { .members = members, .member_count = results->count } };
 
 	TRY_ALLOC(members);
 	for (size_t i = 0; i < results->count; i++) {

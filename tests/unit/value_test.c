@@ -101,7 +101,8 @@ static void types_are_spelt_as_in_c(void **state)
 	const struct type *text =
 		type_pointer_to(&arena, type_qualified(&arena, type_builtin("char"), "const"));
 	const struct type function = { TYPE_FUNCTION, .target = text, .is_variadic = true,
-				       .body = { &(struct type_member){ .type = text }, 1 } };
+				       .body = { .members = &(struct type_member){ .type = text },
+						 .member_count = 1 } };
 
 	(void)state;
 	assert_spelling(type_pointer_to(&arena, type_qualified(&arena, text, "const")),
