@@ -7,7 +7,8 @@ from harness.fixtures import GUEST_CC
 
 EXITS = fixture("programs/exits.c")
 SPLIT = fixture("programs/split.c")
-MARKERS = fixture("programs/markers.c")
+# <sys/sdt.h> suits every architecture, but is installed only for the one that cross-compiles.
+MARKERS = fixture("programs/markers.c", flags=["-O2", "-idirafter", "/usr/include/x86_64-linux-gnu"])
 IFUNC = fixture("programs/ifunc.c")
 AWKWARD = fixture("programs/awkward.c") if GUEST_CC == "gcc" else None
 
