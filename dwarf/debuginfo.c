@@ -82,6 +82,12 @@ struct sonde_error *debuginfo_prepare(struct binary *binary)
 	if (handles->is_prepared)
 		return NULL;
 	TRY(binary_need_debuginfo(binary));
+	if (elf_section_named(files->dwarf, ".debug_sup"))
+		return sonde_error_with_hint(
+			sonde_error_new(SONDE_ERROR_UNSUPPORTED,
+					"%s keeps debuginfo in a DWARF 5 supplementary file",
+					files->dwarf->path),
+			"run dwz without -5");
 	TRY(elf_file_prepare_dwarf(files->dwarf));
 	handles->sources[SOURCE_INFO] = elf_debug_section(files->dwarf->elf, ".debug_info");
 	handles->sources[SOURCE_TYPES] = elf_debug_section(files->dwarf->elf, ".debug_types");

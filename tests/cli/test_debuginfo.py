@@ -125,6 +125,25 @@ class Forms(DebuginfoTestCase):
         shutil.copy(fixture(*BANK), self.dir / "symbols/.dwz/bank/common")
         self.assertIn("another build", self.assert_missing("--debug-dir", "symbols"))
 
+    @needs_tool("dwz")
+    def test_a_supplementary_file_is_refused(self):
+        for name in "bank", "twin":
+            shutil.copy(fixture(*BANK), self.dir / name)
+        self.command("dwz", "-5", "-m", "common", "bank", "twin")
+        self.assertIn("run dwz without -5", self.assert_missing())
+
+    @needs_tool("strace")
+    def test_more_specs_open_no_more_files(self):
+        debug = self.split_off("bank.dbg", link=True)
+
+        def opens(*specs):
+            calls = self.command("strace", "-fze", "trace=openat", SONDE, "add", "-n", "-x",
+                                 "./bank", *specs, env=self.env).stderr
+            return calls.count(f'"{debug}"'), calls.count('/bank"')
+
+        self.assertEqual(opens("deposit amount", "audit amount", f"teller.c:{DEPOSIT_LINE}"),
+                         (1, opens("deposit")[1]))
+
     def test_split_dwarf(self):
         for cc, version in ("gcc", 4), ("gcc", 5), ("clang", 5):
             with self.subTest(cc=cc, version=version):
