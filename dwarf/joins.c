@@ -201,3 +201,40 @@ enum mark_reach reach_of_mark(const struct body *body, struct body_row *mark)
 	return reach == MARK_BEFORE_JOIN && step[-1].kind == STEP_BRANCH ? MARK_MAYBE_BEFORE_JOIN
 									 : reach;
 }
+
+/* Whether the marks from later to the last of the address repeat those from mark on. */
+static bool repeats_to_the_end(const struct body_row *mark, const struct body_row *later,
+			       const struct body_row *last)
+{
+	for (; later <= last; later++) {
+		if (!later->is_statement)
+			continue;
+		while (!mark->is_statement)
+			mark++;
+		if (!same_position(mark++->position, later->position))
+			return false;
+	}
+	return true;
+}
+
+/* Two calls of one function, from different places, are no copies of each other. */
+static bool have_one_source(const struct instance *a, const struct instance *b)
+{
+	for (; a != b; a = a->caller, b = b->caller)
+		if (!a || !b || !same_position(a->call, b->call))
+			return false;
+	return true;
+}
+
+struct body_row *surviving_mark(const struct body *body, struct body_row *mark)
+{
+	const struct flow_step *step = flow_step_at(body->flow, mark->address);
+	struct body_row *last = body_row_at(body, mark->address);
+
+	for (struct body_row *later = last; step && step->is_target && last && later > mark;
+	     later--)
+		if (later->is_statement && repeats_to_the_end(mark, later, last) &&
+		    have_one_source(body_row_owner(body, mark), body_row_owner(body, later)))
+			return later;
+	return mark;
+}

@@ -11,7 +11,11 @@ enum mark_reach {
 	MARK_MAYBE_BEFORE_JOIN,
 };
 
-/* For a body with gcc's marks, and with its flow. */
+/* Both are for a body with gcc's marks, and with its flow. */
+
+/* Where gcc merged two copies of a statement but kept both marks: the later one. Else mark. */
+struct body_row *surviving_mark(const struct body *body, struct body_row *mark);
+
 enum mark_reach reach_of_mark(const struct body *body, struct body_row *mark);
 
 #endif

@@ -121,11 +121,15 @@ static bool is_reached(const struct subject *subject, const struct body_row *row
 static struct sonde_error *add_run_start(const struct subject *subject, struct body_row *row,
 					 const char *caveat)
 {
-	enum mark_reach reach = subject->style == ROWS_MARK_STATEMENTS
-					? reach_of_mark(subject->body, row)
-					: MARK_ON_EVERY_PATH;
+	if (subject->style != ROWS_MARK_STATEMENTS)
+		return add_start(subject, row, caveat);
 
-	TRY(add_start(subject, row, reach == MARK_MAYBE_BEFORE_JOIN ? maybe_shared : caveat));
+	/* Merged copies come out as equal points, of which one is kept. */
+	struct subject survivor = *subject;
+	row = surviving_mark(subject->body, row);
+	survivor.instance = body_row_owner(subject->body, row);
+	enum mark_reach reach = reach_of_mark(subject->body, row);
+	TRY(add_start(&survivor, row, reach == MARK_MAYBE_BEFORE_JOIN ? maybe_shared : caveat));
 	if (reach == MARK_BEFORE_JOIN) {
 		struct code_point *point = &subject->points->items[subject->points->count - 1];
 
