@@ -12,11 +12,13 @@
 struct search {
 	struct binary *binary;
 	const char *name;
-	const char *base; /* the last part of name, by which the index goes */
+	const char *base;  /* the last part of name, by which the index goes */
+	const char *scope; /* the part before that, or "" */
 	struct function_list found;
 	struct address_vec covered; /* the entries of the functions that were found through DWARF */
 	struct symbol_vec symbols;
 	struct text base_text;
+	struct text scope_text;
 	struct text scratch;
 };
 
@@ -26,6 +28,7 @@ static void free_search(struct search *search)
 	vec_free(&search->covered);
 	vec_free(&search->symbols);
 	text_free(&search->base_text);
+	text_free(&search->scope_text);
 	text_free(&search->scratch);
 }
 
@@ -54,13 +57,24 @@ static struct sonde_error *add_indexed(struct search *search, const struct index
 	return VEC_PUSH(&search->found, function);
 }
 
+/* Thousands of classes may have a method of one name. Rust's newer scheme has letters for types. */
+static bool may_be_in_scope(const struct search *search, const char *name)
+{
+	return strstr(name, search->scope) || starts_with(name, "_R");
+}
+
+static bool symbol_is_called(struct search *search, const char *symbol)
+{
+	return is_mangled(symbol) && may_be_in_scope(search, symbol) &&
+	       function_name_matches(search->name, demangled(search, symbol, DEMANGLE_SIGNATURE));
+}
+
 static bool is_called(struct search *search, const struct indexed_function *function)
 {
 	return string_equals(search->name, function->linkage_name) ||
-	       function_name_matches(search->name, function->qualified_name) ||
-	       (has_mangled_name(function) &&
-		function_name_matches(search->name, demangled(search, function->linkage_name,
-							      DEMANGLE_SIGNATURE)));
+	       (may_be_in_scope(search, function->qualified_name) &&
+		function_name_matches(search->name, function->qualified_name)) ||
+	       (function->linkage_name && symbol_is_called(search, function->linkage_name));
 }
 
 static bool is_go_program(struct binary *binary)
@@ -91,7 +105,7 @@ static bool matches_mangled(struct search *search, const char *name)
 
 	return is_mangled(name) &&
 	       (!is_spelt_out || strstr(name, search->base + (search->base[0] == '~'))) &&
-	       function_name_matches(search->name, demangled(search, name, DEMANGLE_SIGNATURE));
+	       symbol_is_called(search, name);
 }
 
 static struct sonde_error *scan_index(struct search *search, name_test *matches)
@@ -232,8 +246,10 @@ static struct sonde_error *add_uncovered_symbols(struct search *search)
 static struct sonde_error *run_search(struct search *search)
 {
 	function_name_base(search->name, &search->base_text);
-	TRY(text_check(&search->base_text));
+	function_name_scope(search->name, &search->scope_text);
 	search->base = text_string(&search->base_text);
+	search->scope = text_string(&search->scope_text);
+	TRY(text_check(&search->base_text) ?: text_check(&search->scope_text));
 	TRY(find_candidates(search));
 	return add_uncovered_symbols(search);
 }

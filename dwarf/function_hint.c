@@ -145,6 +145,14 @@ static struct sonde_error *find_hint(struct binary *binary, const char *name, co
 		TRY(offer_all(binary, &suggestions));
 		(void)suggestions_hint(&suggestions, error);
 	}
+	if (!sonde_error_hint(error) && !binary_has_debuginfo(binary)) {
+		AUTO_POINTER(sonde_error_free)
+		struct sonde_error *lack = binary_need_debuginfo(binary);
+
+		(void)sonde_error_with_hint(error, "only its symbols were searched: %s\n%s",
+					    sonde_error_message(lack),
+					    sonde_error_hint(lack) ?: "");
+	}
 	return NULL;
 }
 

@@ -395,6 +395,23 @@ void function_name_base(const char *name, struct text *base)
 			text_add_char(base, *next);
 }
 
+void function_name_scope(const char *name, struct text *scope)
+{
+	static const char abbreviated[] =
+		"std allocator basic_string basic_istream basic_ostream basic_iostream";
+	struct paths paths;
+
+	parse_name(name, &paths);
+	if (paths.by_type.count < 2)
+		return;
+	struct slice word = paths.by_type.components[paths.by_type.count - 2].word;
+	for (const char *next = word.start; next < word.end; next++)
+		if (!isalnum((unsigned char)*next) && *next != '_')
+			return;
+	if (!memmem(abbreviated, strlen(abbreviated), word.start, length_of(word)))
+		text_add_bytes(scope, word.start, length_of(word));
+}
+
 static bool same_without_type_arguments(const char *written, const char *name)
 {
 	const char *end = name + strlen(name);

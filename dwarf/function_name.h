@@ -7,6 +7,9 @@
 /* Appends the last part of a name, without template arguments or parameters. */
 void function_name_base(const char *name, struct text *base);
 
+/* Appends the scope just before that part, if a mangled name would spell it out. */
+void function_name_scope(const char *name, struct text *scope);
+
 /*
  * For C, C++ and Rust. written may leave out leading scopes, template arguments and parameters, and
  * may call a trait's method after the type or the trait. A leading "::" leaves out no scope.

@@ -2,7 +2,7 @@
 
 import re
 
-from harness import COMPILER_MATRIX, FIXTURES, TestCase, fixture, line_of, needs_uprobes
+from harness import COMPILER_MATRIX, FIXTURES, TestCase, fixture, line_of, needs_uprobes, vmlinux
 from harness.sites import SiteCase
 
 GCC_O2 = {"cc": "gcc", "flags": ["-O2"]}
@@ -111,6 +111,14 @@ class Statements(SiteCase):
         self.assertEqual(lines, [0, 2, 4, 5, 6, 5, 6, 7, 5, 6, 5, 6, 7, 9, 10])
 
 
+class Kernel(TestCase):
+    def test_each_inlined_call_has_one_site(self):
+        [probe] = self.sonde("add", "-n", "--json", "-k", vmlinux("6.12"), "spin_lock").json
+        places = [site["definition"].split()[1] for site in probe["sites"]]
+        self.assertGreater(len(places), 2000)
+        self.assertEqual(len(places), len(set(places)))
+
+
 class Refusals(TestCase):
     def refusal(self, spec, program=None, status=1):
         program = program or fixture("sites/statements.c", **GCC_O2)
@@ -119,6 +127,10 @@ class Refusals(TestCase):
     def test_misspelt_names_get_suggestions(self):
         self.assertIn("did you mean 'many_rows'?", self.refusal("many_rosw"))
         self.assertIn("did you mean 'statements.c'?", self.refusal("statments.c:9"))
+
+    def test_stripped_program_points_to_its_debuginfo(self):
+        program = fixture("sites/statements.c", flags=["-s"])
+        self.assertIn("only its symbols were searched", self.refusal("many_rows", program))
 
     def test_line_without_code_names_its_neighbours(self):
         self.assertIn("nearest lines with code are 2 and 4", self.refusal("many_rows:3"))
