@@ -56,6 +56,9 @@ def explore_kernel(bench, series):
     functions = pick_functions(bench, target, 100)
     names = [function["name"] for function in functions]
     lines = [pick_line(bench, target, function) for function in functions[:9]]
+    planned = [line for line in lines
+               if bench.run([SONDE, "add", "-n", *target, line], status=None).returncode == 0]
+    bench.share(f"{series} lines marked probeable that add takes", len(planned), len(lines), target=1)
     timings = [
         compare(bench, f"{series} {work}", [[SONDE, *ours, *target, point] for point in points],
                 [["perf", "probe", *target, theirs, point] for point in points], (5, 50), status)
@@ -63,7 +66,7 @@ def explore_kernel(bench, series):
             ("add -n", ["add", "-n"], "-D", [f"{name} $params" for name in names[:9]], 0),
             ("vars", ["vars"], "-V", names[:9], 0),
             ("lines", ["lines"], "-L", names[:9], 0),
-            ("FILE:LINE", ["add", "-n"], "-D", lines, 0),
+            ("FILE:LINE", ["add", "-n"], "-D", planned, 0),
             ("no such name", ["add", "-n"], "-D", [f"{name}_xq" for name in names[:9]], 1),
         ]]
     cold, warm, peer = zip(*timings)
@@ -79,7 +82,7 @@ def explore_kernel(bench, series):
                 bench.time([SONDE, "add", "-n", *target, *names]), peer, 100)
     bench.speed(f"{series} funcs, warm", bench.time([SONDE, "funcs", *target]),
                 bench.time(["perf", "probe", *target, "-F"], runs=PEER_RUNS), 10)
-    bench.size(f"{series} index and symbols",
+    bench.size(f"{series} all that is cached",
                sum(entry["size"] for entry in objects(bench, "cache", "list")), 40 * MB)
 
 

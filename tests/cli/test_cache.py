@@ -178,8 +178,11 @@ class Progress(CacheTestCase):
                 stall = not select.select([screen], [], [], 0)[0]
             self.assertEqual(process.wait(), 0)
             os.write(stderr, b"$")
+            shown = b""
+            while not shown.endswith(b"$"):
+                shown += screen.read(4096)
             os.close(stderr)
-            return screen.read(65536).decode()
+            return shown.decode()
 
     def test_only_slow_indexing_shows_progress(self):
         self.assertEqual(self.on_terminal("cache", "warm", "-x", fixture(*BANK)), "$")
