@@ -27,7 +27,7 @@ CCACHE ?= $(if $(findstring ccache,$(CC)),,$(shell command -v ccache))
 CCACHE := $(CCACHE)
 
 # Quiet about missing packages, as `make test` reads this file before it installs them.
-PACKAGES := libdw libelf libtracefs libbpf libzstd liblzma libdeflate json-c
+PACKAGES := libdw libelf libtracefs libtraceevent libbpf libzstd liblzma libdeflate json-c
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 LIBS := -Wl,--as-needed $(PACKAGE_LIBS) -lZydis -liberty -pthread -lm

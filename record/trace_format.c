@@ -1,27 +1,21 @@
 /*
- * The fields are read here and not by libtraceevent, which loses a probe's arrays of strings, gives
- * its other arrays no length, and takes any array of bytes for text. A probe's fields are all
- * declared as plain integers: only its print fmt tells which were asked for as hex or as a symbol.
+ * libtraceevent says where the fields are. What they hold is worked out here, as it gives a probe's
+ * arrays no length and takes any array of bytes for text. A probe's fields are all declared as
+ * plain integers: only its print fmt tells which were asked for as hex or as a symbol.
  */
 #include "record/trace_format.h"
 
-#include <ctype.h>
-
 #include "base/cursor.h"
-#include "base/file.h"
 #include "base/vec.h"
+#include "record/tracepoint/library.h"
+
+/* The library loses a field of the first type that is an array, so it gets the second. */
+#define STRING_TYPE "__data_loc char[] "
+#define STRING_ARRAY_TYPE "string_locator    "
 
 enum { MAX_FIELDS = 1024, LOCATOR_SIZE = 4 };
 
 struct field_vec VEC_OF(struct trace_field);
-
-static uint32_t number_after(const char *line, const char *label)
-{
-	const char *found = strstr(line, label);
-	unsigned long number = found ? strtoul(found + strlen(label), NULL, 10) : 0;
-
-	return (uint32_t)MIN(number, UINT32_MAX);
-}
 
 static bool is_integer_size(uint64_t size)
 {
@@ -52,24 +46,24 @@ static enum sonde_value_kind number_kind(const char *type, bool is_signed)
 	return is_signed ? SONDE_VALUE_SIGNED : SONDE_VALUE_UNSIGNED;
 }
 
-/* dimension is what follows the [ after the field's name, or NULL. */
-static void classify(struct trace_field *field, const char *type, const char *dimension,
-		     bool is_signed)
+/* type is without any brackets. */
+static void classify(struct trace_field *field, const char *type, const struct tep_format_field *parsed)
 {
+	bool holds_strings = starts_with(type, "string_locator");
 	bool is_text = strstr(type, "char") && !strstr(type, "unsigned") && !strchr(type, '*');
-	unsigned long length = dimension ? strtoul(dimension, NULL, 10) : 0;
+	bool is_located = holds_strings || parsed->flags & TEP_FIELD_IS_DYNAMIC;
+	bool has_brackets = parsed->flags & TEP_FIELD_IS_ARRAY;
+	unsigned int length = parsed->arraylen;
 
-	field->place = starts_with(type, "__data_loc")	? FIELD_LOCATED
-		       : starts_with(type, "__rel_loc") ? FIELD_RELATIVE
-							: FIELD_INLINE;
-	bool is_located = field->place != FIELD_INLINE;
-	field->kind = number_kind(type, is_signed);
+	if (is_located)
+		field->place = parsed->flags & TEP_FIELD_IS_RELATIVE ? FIELD_RELATIVE : FIELD_LOCATED;
+	field->kind = number_kind(type, parsed->flags & TEP_FIELD_IS_SIGNED);
 	field->element_size = field->layout.size;
-	if (is_text && (is_located || dimension)) {
+	if (holds_strings || (is_text && (is_located || has_brackets))) {
 		field->kind = SONDE_VALUE_STRING;
-		field->is_array = is_located && dimension;
+		field->is_array = holds_strings;
 		field->element_size = LOCATOR_SIZE;
-	} else if (is_located || dimension || !is_integer_size(field->layout.size)) {
+	} else if (is_located || has_brackets || !is_integer_size(field->layout.size)) {
 		uint64_t size =
 			length && !is_located ? field->layout.size / length : size_of_type(type);
 
@@ -80,32 +74,42 @@ static void classify(struct trace_field *field, const char *type, const char *di
 	}
 }
 
-/* "TYPE NAME[N];	offset:8;	size:4;	signed:1;", which it cuts up. */
-static bool parse_field(char *line, struct trace_field *field)
+static struct sonde_error *add_fields(const struct tep_format_field *parsed, struct arena *arena, struct field_vec *fields)
 {
-	char *end = strchr(line, ';'), *dimension = NULL;
+	for (; parsed; parsed = parsed->next) {
+		struct trace_field field = { .name = arena_strdup(arena, parsed->name), .layout = { (uint32_t)parsed->offset, (uint32_t)parsed->size } };
+		const char *type = arena_strndup(arena, parsed->type, strcspn(parsed->type, "["));
 
-	if (!end || end == line || !strstr(end, "offset:"))
-		return false;
-	*field = (struct trace_field){
-		.layout = { number_after(end, "offset:"), number_after(end, "size:") },
-	};
-	bool is_signed = number_after(end, "signed:");
-	*end = '\0';
-	if (end[-1] == ']' && (end = strrchr(line, '['))) {
-		dimension = end + 1;
-		*end = '\0';
+		TRY_ALLOC(field.name && type);
+		if (fields->count == MAX_FIELDS)
+			return sonde_error_new(SONDE_ERROR_LIMIT, "it has more than %d fields", MAX_FIELDS);
+		classify(&field, type, parsed);
+		TRY(VEC_PUSH(fields, field));
 	}
-	char *name = line + strlen(line);
-	while (name > line && (isalnum((unsigned char)name[-1]) || name[-1] == '_'))
-		name--;
-	if (name == line || !*name)
-		return false;
-	if (name[-1] != '*')
-		name[-1] = '\0';
-	field->name = name;
-	classify(field, line, dimension, is_signed);
-	return true;
+	return NULL;
+}
+
+/* The library gets the first length bytes only, and not the print fmt, which may crash it. */
+static struct sonde_error *read_fields(const char *text, size_t length, struct arena *arena, struct field_vec *fields)
+{
+	AUTO(parsed_format_free) struct parsed_format parsed = { 0 };
+	AUTO_TEXT struct text head = { 0 };
+
+	text_add_bytes(&head, text, length);
+	text_add(&head, "print fmt: \"\"\n");
+	TRY(text_check(&head));
+	text_string(&head);
+	for (char *type = head.bytes; (type = strstr(type, STRING_TYPE)); type++) {
+		const char *name = type + strlen(STRING_TYPE);
+
+		if (name[strcspn(name, "[;")] == '[')
+			memcpy(type, STRING_ARRAY_TYPE, sizeof(STRING_ARRAY_TYPE) - 1);
+	}
+	TRY(library_parse(head.bytes, &parsed));
+	if (!parsed.event)
+		return sonde_error_new(SONDE_ERROR_CORRUPT, "its format cannot be understood");
+	TRY(add_fields(parsed.event->format.common_fields, arena, fields));
+	return add_fields(parsed.event->format.fields, arena, fields);
 }
 
 /* A probe prints its arguments in order, each as " NAME=CONVERSION" or " NAME={CONVERSION,...}". */
@@ -143,31 +147,18 @@ struct sonde_error *trace_format_parse(const char *text, struct arena *arena,
 {
 	struct trace_format *parsed = ARENA_NEW(arena, struct trace_format);
 	AUTO_VEC struct field_vec fields = { 0 };
-	char *rest = arena_strdup(arena, text);
-	const char *print_format = "";
+	const char *print_format = strstr(text, "print fmt:");
 
-	TRY_ALLOC(parsed && rest);
-	for (char *line; !*print_format && (line = next_line(&rest));) {
-		struct trace_field field;
-
-		line += strspn(line, " \t");
-		if (starts_with(line, "print fmt:"))
-			print_format = strstr(text, "print fmt:") + strlen("print fmt:");
-		if (!starts_with(line, "field:"))
-			continue;
-		if (fields.count == MAX_FIELDS || !parse_field(line + strlen("field:"), &field))
-			return sonde_error_new(SONDE_ERROR_CORRUPT,
-					       "field %zu of its format cannot be understood",
-					       fields.count + 1);
-		TRY(VEC_PUSH(&fields, field));
-		parsed->fixed_size =
-			MAX(parsed->fixed_size, (uint64_t)field.layout.offset + field.layout.size);
-	}
+	TRY_ALLOC(parsed);
+	if (!print_format)
+		return sonde_error_new(SONDE_ERROR_CORRUPT, "its format has no print fmt");
+	TRY(read_fields(text, (size_t)(print_format - text), arena, &fields));
+	VEC_FOR_EACH(field, &fields)
+		parsed->fixed_size = MAX(parsed->fixed_size, (uint64_t)field->layout.offset + field->layout.size);
 
 	struct trace_field *kept = VEC_COPY_TO(arena, &fields);
 	TRY_ALLOC(parsed->fields = kept);
 	parsed->field_count = fields.count;
-	parsed->print_format = print_format;
 	find_arguments(parsed);
 	if (parsed->probe_address)
 		read_displays(kept + (parsed->arguments - kept), parsed->argument_count,

@@ -33,10 +33,8 @@ struct trace_format {
 	/* Of a probe: its address. Of a return probe: the function's, and where it returns to. */
 	const struct trace_field *probe_address;
 	const struct trace_field *return_address;
-	const char *print_format; /* what follows "print fmt:" */
 };
 
-/* text must outlive the format. */
 struct sonde_error *trace_format_parse(const char *text, struct arena *arena,
 				       struct trace_format **format);
 

@@ -111,8 +111,6 @@ uint64_t print_evaluate(const struct print_expression *expression, const struct 
 		return as_type(element(expression, sample), type);
 	case PRINT_CAST:
 		return as_type(print_evaluate(operands[0], sample), type);
-	case PRINT_SWAP_BYTES:
-		return __builtin_bswap64(print_evaluate(operands[0], sample)) >> (64 - type.bits);
 	case PRINT_CHOICE:
 		return as_type(print_evaluate(print_chosen(expression, sample), sample), type);
 	default:

@@ -13,7 +13,6 @@ enum print_operation {
 	PRINT_LENGTH,  /* of field */
 	PRINT_ELEMENT, /* of field, at an index */
 	PRINT_CAST,
-	PRINT_SWAP_BYTES,
 	PRINT_EITHER,
 	PRINT_BOTH,
 	PRINT_OR,
@@ -69,22 +68,17 @@ struct print_expression {
 	size_t name_count;
 };
 
-/* Set all but the last three. */
-struct print_parser {
-	const char *next;
+struct print_compiler {
 	const struct trace_format *format;
 	struct arena *arena;
 	uint8_t long_bits;
-	unsigned int depth;
-	unsigned int node_count;
-	bool ran_out_of_memory;
+	bool ran_out_of_memory; /* and what was compiled is of no use */
 };
 
-/* Reads adjacent string literals as one, unescaped. False if there is none. */
-bool print_parse_string(struct print_parser *parser, struct text *string);
+struct tep_print_arg;
 
-/* Reads a comma and an argument. NULL for one that only the kernel can evaluate, or for none. */
-const struct print_expression *print_parse_argument(struct print_parser *parser);
+/* NULL for an argument that only the kernel can evaluate, or for none. */
+const struct print_expression *print_compile(struct print_compiler *compiler, const struct tep_print_arg *arg, bool wants_text);
 
 /* The sample must have the fixed_size of its format. A constant expression needs none. */
 uint64_t print_evaluate(const struct print_expression *expression, const struct sample *sample);

@@ -1,6 +1,7 @@
 #include "record/tracepoint/program.h"
 
 #include <ctype.h>
+#include <event-parse.h>
 #include <inttypes.h>
 
 #include "base/escape.h"
@@ -35,20 +36,31 @@ struct print_step {
 	const struct print_expression *argument; /* or NULL */
 };
 
-/* Reads up to a conversion's %, or to the end. */
+/* The arguments that the conversions have not yet taken. */
+struct print_parser {
+	struct print_compiler compiler;
+	const struct tep_print_arg *next;
+};
+
+static const struct print_expression *take_argument(struct print_parser *parser, bool wants_text)
+{
+	const struct tep_print_arg *arg = parser->next;
+
+	parser->next = arg ? arg->next : NULL;
+	return print_compile(&parser->compiler, arg, wants_text);
+}
+
+/* Reads up to a conversion's %, or to the end. The library leaves escapes as they were typed. */
 static const char *read_text(const char *format, struct text *text)
 {
-	for (;; format += 2) {
-		size_t length = strcspn(format, "%");
-
-		/* Some formats end their own line. */
-		text_add_printable(text, format,
-				   length - (length && !strcmp(format + length - 1, "\n")));
-		format += length;
-		if (!starts_with(format, "%%"))
+	/* Some formats end their own line. */
+	for (; *format && strcmp(format, "\\n") && strcmp(format, "\n"); format++) {
+		if (*format == '%' && format[1] != '%')
 			return format;
-		text_add_char(text, '%');
+		format += *format == '%' || starts_with(format, "\\\"");
+		text_add_printable(text, format, 1);
 	}
+	return "";
 }
 
 static const char *read_measure(const char *format, struct print_parser *parser,
@@ -56,7 +68,7 @@ static const char *read_measure(const char *format, struct print_parser *parser,
 {
 	measure->is_given = true;
 	if (*format == '*') {
-		measure->argument = print_parse_argument(parser);
+		measure->argument = take_argument(parser, false);
 		return format + 1;
 	}
 	for (; isdigit((unsigned char)*format); format++)
@@ -80,7 +92,7 @@ static const char *read_modifiers(const char *format, struct print_parser *parse
 		if (*format == 'h')
 			step->bits = step->bits == 16 ? 8 : 16;
 		else
-			step->bits = *format == 'L' || format[-1] == 'l' ? 64 : parser->long_bits;
+			step->bits = *format == 'L' || format[-1] == 'l' ? 64 : parser->compiler.long_bits;
 	}
 	return format;
 }
@@ -93,7 +105,7 @@ static const char *read_conversion(const char *format, struct print_parser *pars
 	if (!*format || !strchr("diuxXocsp", *format))
 		return NULL;
 	step->conversion = (char)(*format == 'i' ? 'd' : *format);
-	step->argument = print_parse_argument(parser);
+	step->argument = take_argument(parser, *format == 's');
 	for (size_t i = 0; ++format, step->conversion == 'p' && isalnum((unsigned char)*format);
 	     i++)
 		if (i + 1 < sizeof(step->letters))
@@ -101,21 +113,14 @@ static const char *read_conversion(const char *format, struct print_parser *pars
 	return format;
 }
 
-struct sonde_error *print_program_compile(const struct trace_format *format, uint8_t long_bits,
-					  struct arena *arena, const struct print_step **program)
+struct sonde_error *print_program_compile(const struct tep_event *parsed, const struct trace_format *format, uint8_t long_bits, struct arena *arena, const struct print_step **program)
 {
-	struct print_parser parser = { .next = format->print_format,
-				       .format = format,
-				       .arena = arena,
-				       .long_bits = long_bits };
+	struct print_parser parser = { { format, arena, long_bits, false }, parsed->print_fmt.args };
 	AUTO_VEC struct VEC_OF(struct print_step) steps = { 0 };
-	AUTO_TEXT struct text string = { 0 };
-	const char *next = print_parse_string(&parser, &string) ? text_string(&string) : NULL;
-
+	const char *next = parsed->print_fmt.format;
 	size_t known = 0;
 
 	*program = NULL;
-	TRY(text_check(&string));
 	for (bool is_last = false; next && !is_last;) {
 		AUTO_TEXT struct text text = { 0 };
 		struct print_step step = { 0 };
@@ -125,11 +130,11 @@ struct sonde_error *print_program_compile(const struct trace_format *format, uin
 		step.length = text.length;
 		if (!(is_last = !*next))
 			next = read_conversion(next + 1, &parser, &step);
-		TRY_ALLOC(!parser.ran_out_of_memory);
+		TRY_ALLOC(!parser.compiler.ran_out_of_memory);
 		TRY(VEC_PUSH(&steps, step));
 		known += step.argument || is_last;
 	}
-	if (next && 3 * known > 2 * steps.count)
+	if (next && 2 * known > steps.count)
 		TRY_ALLOC(*program = VEC_COPY_TO(arena, &steps));
 	return NULL;
 }

@@ -1,12 +1,13 @@
 /*
- * libtraceevent is not used for this. It crashes on a damaged print fmt, which any file can bring,
- * takes every field as unsigned, and takes ten times as long.
+ * libtraceevent parses a print fmt, but does not run it: it trusts the record, takes every field as
+ * unsigned, and takes ten times as long.
  */
 #include "record/tracepoint/text.h"
 
 #include "base/arch.h"
 #include "base/file.h"
 #include "record/kernel_maps.h"
+#include "record/tracepoint/library.h"
 #include "record/tracepoint/program.h"
 
 struct compiled_format {
@@ -66,11 +67,22 @@ static struct sonde_error *read_strings(struct tracepoint_printer *printer)
 	return NULL;
 }
 
+static struct sonde_error *compile(struct tracepoint_printer *printer, const struct event *event, const struct print_step **program)
+{
+	const struct arch *arch = printer->machine->arch;
+	AUTO(parsed_format_free) struct parsed_format parsed = { 0 };
+
+	if (!printer->machine->is_live && !library_can_parse(event->description.format))
+		return NULL;
+	TRY(library_parse(event->description.format, &parsed));
+	if (!parsed.event)
+		return NULL;
+	return print_program_compile(parsed.event, event->format, (uint8_t)(arch ? 8 * arch->pointer_size : 64), &printer->arena, program);
+}
+
 static struct sonde_error *program_of(struct tracepoint_printer *printer, const struct event *event,
 				      const struct print_step **program)
 {
-	const struct arch *arch = printer->machine->arch;
-
 	while (printer->by_event.count <= event->number)
 		TRY(VEC_PUSH(&printer->by_event, (struct compiled_format){ 0 }));
 
@@ -78,9 +90,7 @@ static struct sonde_error *program_of(struct tracepoint_printer *printer, const 
 	if (!printer->has_read_strings)
 		TRY(read_strings(printer));
 	if (!compiled->is_done)
-		TRY(print_program_compile(event->format,
-					  (uint8_t)(arch ? 8 * arch->pointer_size : 64),
-					  &printer->arena, &compiled->program));
+		TRY(compile(printer, event, &compiled->program));
 	compiled->is_done = true;
 	*program = compiled->program;
 	return NULL;

@@ -24,7 +24,8 @@ class KernelStacks(TestCase):
         hit = self.sonde("script", "--json").json[-2]
         self.assert_read_stack(hit)
         self.assertTrue(hit["stack"][0]["file"].endswith("fs/read_write.c"))
-        self.assertEqual(hit["stack"][0]["line"], hit["site"]["line"])
+        # A site has the line of the function's name, and its first instruction that of the brace.
+        self.assertEqual(hit["stack"][0]["line"], hit["site"]["line"] + 1)
         self.assertTrue(any(frame["inlined"] for frame in hit["stack"] if frame["kernel"]))
         with without_debug_symbols():
             self.assert_read_stack(self.sonde("script", "--json").json[-2])
@@ -45,7 +46,7 @@ class KernelStacks(TestCase):
                          "type", "dummy").hits[0]
         frame = hit["stack"][0]
         self.assertEqual((frame["function"], frame["binary"], frame["line"]),
-                         ("dummy_setup", "[dummy]", hit["site"]["line"]))
+                         ("dummy_setup", "[dummy]", hit["site"]["line"] + 1))
 
     def test_entry_probe_has_each_caller_once(self):
         hits = self.trace("-g", "-x", PROGRAM, "descend", "inner", "--", PROGRAM, 1, "descend").hits
