@@ -47,7 +47,8 @@ static enum sonde_value_kind number_kind(const char *type, bool is_signed)
 }
 
 /* type is without any brackets. */
-static void classify(struct trace_field *field, const char *type, const struct tep_format_field *parsed)
+static void classify(struct trace_field *field, const char *type,
+		     const struct tep_format_field *parsed)
 {
 	bool holds_strings = starts_with(type, "string_locator");
 	bool is_text = strstr(type, "char") && !strstr(type, "unsigned") && !strchr(type, '*');
@@ -56,7 +57,8 @@ static void classify(struct trace_field *field, const char *type, const struct t
 	unsigned int length = parsed->arraylen;
 
 	if (is_located)
-		field->place = parsed->flags & TEP_FIELD_IS_RELATIVE ? FIELD_RELATIVE : FIELD_LOCATED;
+		field->place =
+			parsed->flags & TEP_FIELD_IS_RELATIVE ? FIELD_RELATIVE : FIELD_LOCATED;
 	field->kind = number_kind(type, parsed->flags & TEP_FIELD_IS_SIGNED);
 	field->element_size = field->layout.size;
 	if (holds_strings || (is_text && (is_located || has_brackets))) {
@@ -74,15 +76,19 @@ static void classify(struct trace_field *field, const char *type, const struct t
 	}
 }
 
-static struct sonde_error *add_fields(const struct tep_format_field *parsed, struct arena *arena, struct field_vec *fields)
+static struct sonde_error *add_fields(const struct tep_format_field *parsed, struct arena *arena,
+				      struct field_vec *fields)
 {
 	for (; parsed; parsed = parsed->next) {
-		struct trace_field field = { .name = arena_strdup(arena, parsed->name), .layout = { (uint32_t)parsed->offset, (uint32_t)parsed->size } };
+		struct trace_field field = { .name = arena_strdup(arena, parsed->name),
+					     .layout = { (uint32_t)parsed->offset,
+							 (uint32_t)parsed->size } };
 		const char *type = arena_strndup(arena, parsed->type, strcspn(parsed->type, "["));
 
 		TRY_ALLOC(field.name && type);
 		if (fields->count == MAX_FIELDS)
-			return sonde_error_new(SONDE_ERROR_LIMIT, "it has more than %d fields", MAX_FIELDS);
+			return sonde_error_new(SONDE_ERROR_LIMIT, "it has more than %d fields",
+					       MAX_FIELDS);
 		classify(&field, type, parsed);
 		TRY(VEC_PUSH(fields, field));
 	}
@@ -90,7 +96,8 @@ static struct sonde_error *add_fields(const struct tep_format_field *parsed, str
 }
 
 /* The library gets the first length bytes only, and not the print fmt, which may crash it. */
-static struct sonde_error *read_fields(const char *text, size_t length, struct arena *arena, struct field_vec *fields)
+static struct sonde_error *read_fields(const char *text, size_t length, struct arena *arena,
+				       struct field_vec *fields)
 {
 	AUTO(parsed_format_free) struct parsed_format parsed = { 0 };
 	AUTO_TEXT struct text head = { 0 };
@@ -154,7 +161,8 @@ struct sonde_error *trace_format_parse(const char *text, struct arena *arena,
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "its format has no print fmt");
 	TRY(read_fields(text, (size_t)(print_format - text), arena, &fields));
 	VEC_FOR_EACH(field, &fields)
-		parsed->fixed_size = MAX(parsed->fixed_size, (uint64_t)field->layout.offset + field->layout.size);
+		parsed->fixed_size = MAX(parsed->fixed_size,
+					 (uint64_t)field->layout.offset + field->layout.size);
 
 	struct trace_field *kept = VEC_COPY_TO(arena, &fields);
 	TRY_ALLOC(parsed->fields = kept);

@@ -60,8 +60,7 @@ static struct number_type common_type(node *left, node *right)
 	return (struct number_type){ a.bits, a.is_signed && b.is_signed };
 }
 
-static node *convert(struct print_compiler *compiler,
-		     struct number_type type, node *operand)
+static node *convert(struct print_compiler *compiler, struct number_type type, node *operand)
 {
 	struct print_expression converted = { .operation = PRINT_CAST,
 					      .type = type,
@@ -109,7 +108,10 @@ static const char *keep_escaped(struct print_compiler *compiler, const char *str
 static node *compile_atom(struct print_compiler *compiler, const char *atom, bool wants_text)
 {
 	if (wants_text)
-		return keep(compiler, (struct print_expression){ .operation = PRINT_LITERAL, .gives_text = true, .text = keep_escaped(compiler, atom) });
+		return keep(compiler,
+			    (struct print_expression){ .operation = PRINT_LITERAL,
+						       .gives_text = true,
+						       .text = keep_escaped(compiler, atom) });
 	if (!isdigit((unsigned char)atom[atom[0] == '-']))
 		return strlen(atom) == 1 ? constant(compiler, (uint8_t)*atom, int_type) : NULL;
 
@@ -129,20 +131,26 @@ static struct number_type type_called(const struct print_compiler *compiler, con
 		const char *name;
 		struct number_type type;
 	} integers[] = {
-		{ "char", { 8, true } }, { "short", { 16, true } }, { "int", int_type }, { "long", { compiler->long_bits, true } }, { "long long", { 64, true } },
-		{ "u8", { 8, false } }, { "s8", { 8, true } }, { "u16", { 16, false } }, { "s16", { 16, true } }, { "u32", { 32, false } }, { "s32", { 32, true } },
-		{ "u64", { 64, false } }, { "s64", { 64, true } },
+		{ "char", { 8, true } },       { "short", { 16, true } },
+		{ "int", int_type },	       { "long", { compiler->long_bits, true } },
+		{ "long long", { 64, true } }, { "u8", { 8, false } },
+		{ "s8", { 8, true } },	       { "u16", { 16, false } },
+		{ "s16", { 16, true } },       { "u32", { 32, false } },
+		{ "s32", { 32, true } },       { "u64", { 64, false } },
+		{ "s64", { 64, true } },
 	};
 	bool is_unsigned = starts_with(name, "unsigned ");
 
 	name += is_unsigned ? strlen("unsigned ") : strspn(name, "_");
 	for (size_t i = 0; i < ARRAY_SIZE(integers); i++)
 		if (!strcmp(name, integers[i].name))
-			return (struct number_type){ integers[i].type.bits, integers[i].type.is_signed && !is_unsigned };
+			return (struct number_type){ integers[i].type.bits,
+						     integers[i].type.is_signed && !is_unsigned };
 	return (struct number_type){ 0 };
 }
 
-static node *compile_cast(struct print_compiler *compiler, const struct tep_print_arg_typecast *cast)
+static node *compile_cast(struct print_compiler *compiler,
+			  const struct tep_print_arg_typecast *cast)
 {
 	struct number_type type = type_called(compiler, cast->type);
 	node *operand = compile_number(compiler, cast->item);
@@ -150,7 +158,8 @@ static node *compile_cast(struct print_compiler *compiler, const struct tep_prin
 	return type.bits ? convert(compiler, type, operand) : operand;
 }
 
-static node *of_field(struct print_compiler *compiler, enum print_operation operation, const char *name, node *index)
+static node *of_field(struct print_compiler *compiler, enum print_operation operation,
+		      const char *name, node *index)
 {
 	const struct trace_field *field = name ? trace_format_field(compiler->format, name) : NULL;
 
@@ -159,21 +168,37 @@ static node *of_field(struct print_compiler *compiler, enum print_operation oper
 	if (operation == PRINT_FIELD && !field->is_plain_number)
 		operation = PRINT_BYTES;
 
-	struct number_type type = { (uint8_t)(8 * (field->kind == SONDE_VALUE_STRING ? 1 : field->element_size)), field->kind == SONDE_VALUE_SIGNED };
-	return keep(compiler, (struct print_expression){ .operation = operation, .type = operation == PRINT_LENGTH ? int_type : type, .gives_text = operation > PRINT_CHOICE, .operands = { index }, .field = field });
+	struct number_type type = {
+		(uint8_t)(8 * (field->kind == SONDE_VALUE_STRING ? 1 : field->element_size)),
+		field->kind == SONDE_VALUE_SIGNED
+	};
+	return keep(compiler,
+		    (struct print_expression){ .operation = operation,
+					       .type = operation == PRINT_LENGTH ? int_type : type,
+					       .gives_text = operation > PRINT_CHOICE,
+					       .operands = { index },
+					       .field = field });
 }
 
 /* A value that is an enumerator's name is left out. */
-static node *compile_names(struct print_compiler *compiler, enum print_operation operation, const struct tep_print_arg *value, const struct tep_print_flag_sym *list, const char *separator)
+static node *compile_names(struct print_compiler *compiler, enum print_operation operation,
+			   const struct tep_print_arg *value, const struct tep_print_flag_sym *list,
+			   const char *separator)
 {
-	struct print_expression names = { .operation = operation, .gives_text = true, .operands = { compile_number(compiler, value) }, .text = keep_escaped(compiler, separator) };
+	struct print_expression names = { .operation = operation,
+					  .gives_text = true,
+					  .operands = { compile_number(compiler, value) },
+					  .text = keep_escaped(compiler, separator) };
 	AUTO_VEC struct VEC_OF(struct named_value) known = { 0 };
 
 	for (; list; list = list->next) {
 		if (!list->value || !isdigit((unsigned char)list->value[list->value[0] == '-']))
 			continue;
 
-		AUTO_POINTER(sonde_error_free) struct sonde_error *error = VEC_PUSH(&known, (struct named_value){ strtoull(list->value, NULL, 0), keep_escaped(compiler, list->str) });
+		AUTO_POINTER(sonde_error_free)
+		struct sonde_error *error =
+			VEC_PUSH(&known, (struct named_value){ strtoull(list->value, NULL, 0),
+							       keep_escaped(compiler, list->str) });
 		compiler->ran_out_of_memory |= error != NULL;
 	}
 	names.names = VEC_COPY_TO(compiler->arena, &known);
@@ -182,17 +207,25 @@ static node *compile_names(struct print_compiler *compiler, enum print_operation
 	return is_number(names.operands[0]) ? keep(compiler, names) : NULL;
 }
 
-static node *compile_dump(struct print_compiler *compiler, enum print_operation operation, const struct tep_print_arg *array, const struct tep_print_arg *length, node *element_size)
+static node *compile_dump(struct print_compiler *compiler, enum print_operation operation,
+			  const struct tep_print_arg *array, const struct tep_print_arg *length,
+			  node *element_size)
 {
 	node *bytes = compile_number(compiler, array), *count = compile_number(compiler, length);
 
-	if (!bytes || bytes->operation != PRINT_BYTES || !is_number(count) || !is_constant(element_size))
+	if (!bytes || bytes->operation != PRINT_BYTES || !is_number(count) ||
+	    !is_constant(element_size))
 		return NULL;
-	return keep(compiler, (struct print_expression){ .operation = operation, .gives_text = true, .operands = { count }, .constant = element_size->constant, .field = bytes->field });
+	return keep(compiler, (struct print_expression){ .operation = operation,
+							 .gives_text = true,
+							 .operands = { count },
+							 .constant = element_size->constant,
+							 .field = bytes->field });
 }
 
 /* The right side of a ? is a : with the two branches. */
-static node *compile_choice(struct print_compiler *compiler, node *condition, const struct tep_print_arg *branches, bool wants_text)
+static node *compile_choice(struct print_compiler *compiler, node *condition,
+			    const struct tep_print_arg *branches, bool wants_text)
 {
 	if (!is_number(condition) || !branches || branches->type != TEP_PRINT_OP)
 		return NULL;
@@ -202,21 +235,52 @@ static node *compile_choice(struct print_compiler *compiler, node *condition, co
 
 	if (!first || !second)
 		return NULL;
-	return keep(compiler, (struct print_expression){ .operation = PRINT_CHOICE, .type = common_type(first, second), .gives_text = first->gives_text || second->gives_text, .operands = { condition, first, second } });
+	return keep(compiler, (struct print_expression){
+				      .operation = PRINT_CHOICE,
+				      .type = common_type(first, second),
+				      .gives_text = first->gives_text || second->gives_text,
+				      .operands = { condition, first, second } });
 }
 
-static node *compile_unary(struct print_compiler *compiler, char sign, const struct tep_print_arg *arg)
+static node *compile_unary(struct print_compiler *compiler, char sign,
+			   const struct tep_print_arg *arg)
 {
 	if (sign == '&')
-		return arg && arg->type == TEP_PRINT_FIELD ? of_field(compiler, PRINT_BYTES, arg->field.name, NULL) : NULL;
+		return arg && arg->type == TEP_PRINT_FIELD
+			       ? of_field(compiler, PRINT_BYTES, arg->field.name, NULL)
+			       : NULL;
 	if (!strchr("+-~!", sign))
 		return NULL;
-	return combine(compiler, sign == '+' ? PRINT_ADD : sign == '-' ? PRINT_SUBTRACT : sign == '~' ? PRINT_XOR : PRINT_EQUAL, constant(compiler, sign == '~' ? UINT64_MAX : 0, int_type), compile_number(compiler, arg));
+	return combine(compiler,
+		       sign == '+'   ? PRINT_ADD
+		       : sign == '-' ? PRINT_SUBTRACT
+		       : sign == '~' ? PRINT_XOR
+				     : PRINT_EQUAL,
+		       constant(compiler, sign == '~' ? UINT64_MAX : 0, int_type),
+		       compile_number(compiler, arg));
 }
 
-static node *compile_operation(struct print_compiler *compiler, const struct tep_print_arg_op *op, bool wants_text)
+static node *compile_operation(struct print_compiler *compiler, const struct tep_print_arg_op *op,
+			       bool wants_text)
 {
-	static const char *const tokens[] = { [PRINT_EITHER] = "||", "&&", "|", "^", "&", "==", "!=", "<<", ">>", "<=", ">=", "<", ">", "+", "-", "*", "/", "%" };
+	static const char *const tokens[] = { [PRINT_EITHER] = "||",
+					      "&&",
+					      "|",
+					      "^",
+					      "&",
+					      "==",
+					      "!=",
+					      "<<",
+					      ">>",
+					      "<=",
+					      ">=",
+					      "<",
+					      ">",
+					      "+",
+					      "-",
+					      "*",
+					      "/",
+					      "%" };
 
 	if (!op->op || !op->left)
 		return NULL;
@@ -230,13 +294,15 @@ static node *compile_operation(struct print_compiler *compiler, const struct tep
 	node *right = compile_number(compiler, op->right);
 	if (!strcmp(op->op, "[") && left && left->operation == PRINT_BYTES && is_number(right))
 		return of_field(compiler, PRINT_ELEMENT, left->field->name, right);
-	for (enum print_operation operation = PRINT_EITHER; operation < ARRAY_SIZE(tokens); operation++)
+	for (enum print_operation operation = PRINT_EITHER; operation < ARRAY_SIZE(tokens);
+	     operation++)
 		if (!strcmp(op->op, tokens[operation]))
 			return combine(compiler, operation, left, right);
 	return NULL;
 }
 
-node *print_compile(struct print_compiler *compiler, const struct tep_print_arg *arg, bool wants_text)
+node *print_compile(struct print_compiler *compiler, const struct tep_print_arg *arg,
+		    bool wants_text)
 {
 	switch (arg ? arg->type : TEP_PRINT_NULL) {
 	case TEP_PRINT_ATOM:
@@ -254,14 +320,20 @@ node *print_compile(struct print_compiler *compiler, const struct tep_print_arg 
 	case TEP_PRINT_CPUMASK:
 		return of_field(compiler, PRINT_BIT_LIST, arg->bitmask.bitmask, NULL);
 	case TEP_PRINT_FLAGS:
-		return compile_names(compiler, PRINT_FLAGS, arg->flags.field, arg->flags.flags, arg->flags.delim);
+		return compile_names(compiler, PRINT_FLAGS, arg->flags.field, arg->flags.flags,
+				     arg->flags.delim);
 	case TEP_PRINT_SYMBOL:
-		return compile_names(compiler, PRINT_SYMBOLIC, arg->symbol.field, arg->symbol.symbols, NULL);
+		return compile_names(compiler, PRINT_SYMBOLIC, arg->symbol.field,
+				     arg->symbol.symbols, NULL);
 	case TEP_PRINT_HEX:
 	case TEP_PRINT_HEX_STR:
-		return compile_dump(compiler, arg->type == TEP_PRINT_HEX ? PRINT_HEX : PRINT_HEX_STRING, arg->hex.field, arg->hex.size, constant(compiler, 1, int_type));
+		return compile_dump(compiler,
+				    arg->type == TEP_PRINT_HEX ? PRINT_HEX : PRINT_HEX_STRING,
+				    arg->hex.field, arg->hex.size, constant(compiler, 1, int_type));
 	case TEP_PRINT_INT_ARRAY:
-		return compile_dump(compiler, PRINT_ARRAY, arg->int_array.field, arg->int_array.count, compile_number(compiler, arg->int_array.el_size));
+		return compile_dump(compiler, PRINT_ARRAY, arg->int_array.field,
+				    arg->int_array.count,
+				    compile_number(compiler, arg->int_array.el_size));
 	case TEP_PRINT_TYPE:
 		return compile_cast(compiler, &arg->typecast);
 	case TEP_PRINT_OP:

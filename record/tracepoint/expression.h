@@ -78,7 +78,8 @@ struct print_compiler {
 struct tep_print_arg;
 
 /* NULL for an argument that only the kernel can evaluate, or for none. */
-const struct print_expression *print_compile(struct print_compiler *compiler, const struct tep_print_arg *arg, bool wants_text);
+const struct print_expression *print_compile(struct print_compiler *compiler,
+					     const struct tep_print_arg *arg, bool wants_text);
 
 /* The sample must have the fixed_size of its format. A constant expression needs none. */
 uint64_t print_evaluate(const struct print_expression *expression, const struct sample *sample);

@@ -1,5 +1,6 @@
 #include "record/tracepoint/library.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -11,6 +12,14 @@
 /* The size bounds the depth of the tree too. The kernel's longest formats are a fraction of it. */
 enum { MAX_FORMAT_SIZE = 64 << 10, MOST_SECONDS = 10 };
 
+/* As a cast does. */
+static bool holds_only_words(const char *bracket)
+{
+	while (isalnum((unsigned char)*++bracket) || *bracket == '_' || *bracket == ' ')
+		;
+	return bracket[strspn(bracket, "* ")] == ')';
+}
+
 /*
  * Version 1.7 takes a & (b | c) for (a & b) | c. So brackets that follow an operator get a cast to
  * a type that means nothing, which keeps them together.
@@ -21,7 +30,8 @@ static void protect_brackets(const char *format, struct text *text)
 	bool in_string = false, after_operator = false;
 
 	for (const char *next = format; *next; next++) {
-		if (*next == '(' && after_operator && !in_string && print_format && next > print_format)
+		if (*next == '(' && after_operator && !in_string && print_format &&
+		    next > print_format && !holds_only_words(next))
 			text_add(text, "(grouped)");
 		text_add_char(text, *next);
 		if (*next == '\\' && next[1])
@@ -40,7 +50,8 @@ struct sonde_error *library_parse(const char *format, struct parsed_format *pars
 	protect_brackets(format, &text);
 	TRY(text_check(&text));
 	TRY_ALLOC(parsed->owner = tep_alloc());
-	if (tep_parse_format(parsed->owner, &parsed->event, text_string(&text), text.length, "events") ||
+	if (tep_parse_format(parsed->owner, &parsed->event, text_string(&text), text.length,
+			     "events") ||
 	    (parsed->event && (unsigned int)parsed->event->flags & TEP_EVENT_FL_FAILED))
 		parsed->event = NULL;
 	return NULL;

@@ -92,7 +92,9 @@ static const char *read_modifiers(const char *format, struct print_parser *parse
 		if (*format == 'h')
 			step->bits = step->bits == 16 ? 8 : 16;
 		else
-			step->bits = *format == 'L' || format[-1] == 'l' ? 64 : parser->compiler.long_bits;
+			step->bits = *format == 'L' || format[-1] == 'l'
+					     ? 64
+					     : parser->compiler.long_bits;
 	}
 	return format;
 }
@@ -113,9 +115,12 @@ static const char *read_conversion(const char *format, struct print_parser *pars
 	return format;
 }
 
-struct sonde_error *print_program_compile(const struct tep_event *parsed, const struct trace_format *format, uint8_t long_bits, struct arena *arena, const struct print_step **program)
+struct sonde_error *print_program_compile(const struct tep_event *parsed,
+					  const struct trace_format *format, uint8_t long_bits,
+					  struct arena *arena, const struct print_step **program)
 {
-	struct print_parser parser = { { format, arena, long_bits, false }, parsed->print_fmt.args };
+	struct print_parser parser = { { format, arena, long_bits, false },
+				       parsed->print_fmt.args };
 	AUTO_VEC struct VEC_OF(struct print_step) steps = { 0 };
 	const char *next = parsed->print_fmt.format;
 	size_t known = 0;

@@ -11,7 +11,8 @@ struct tep_event;
 struct constant_strings VEC_OF(struct named_value);
 
 /* *program is NULL if the format string, or most of its arguments, cannot be understood. */
-struct sonde_error *print_program_compile(const struct tep_event *parsed,const struct trace_format *format, uint8_t long_bits,
+struct sonde_error *print_program_compile(const struct tep_event *parsed,
+					  const struct trace_format *format, uint8_t long_bits,
 					  struct arena *arena, const struct print_step **program);
 
 /* The sample must have the fixed_size of its format. */

@@ -67,7 +67,8 @@ static struct sonde_error *read_strings(struct tracepoint_printer *printer)
 	return NULL;
 }
 
-static struct sonde_error *compile(struct tracepoint_printer *printer, const struct event *event, const struct print_step **program)
+static struct sonde_error *compile(struct tracepoint_printer *printer, const struct event *event,
+				   const struct print_step **program)
 {
 	const struct arch *arch = printer->machine->arch;
 	AUTO(parsed_format_free) struct parsed_format parsed = { 0 };
@@ -77,7 +78,9 @@ static struct sonde_error *compile(struct tracepoint_printer *printer, const str
 	TRY(library_parse(event->description.format, &parsed));
 	if (!parsed.event)
 		return NULL;
-	return print_program_compile(parsed.event, event->format, (uint8_t)(arch ? 8 * arch->pointer_size : 64), &printer->arena, program);
+	return print_program_compile(parsed.event, event->format,
+				     (uint8_t)(arch ? 8 * arch->pointer_size : 64), &printer->arena,
+				     program);
 }
 
 static struct sonde_error *program_of(struct tracepoint_printer *printer, const struct event *event,

@@ -49,9 +49,11 @@ static void fields_have_their_values(void **state)
 
 		memcpy(raw + 8, cases[i].bytes, cases[i].length);
 		assert_success(trace_format_parse(
-			arena_printf(&arena, "name: x\nID: 1\nformat:\n\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
-"\tfield:%s;\toffset:8;\tsize:%u;\tsigned:%d;\n\nprint fmt: \"\"\n",
-				     cases[i].declaration, cases[i].size, cases[i].is_signed),
+			arena_printf(
+				&arena,
+				"name: x\nID: 1\nformat:\n\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
+				"\tfield:%s;\toffset:8;\tsize:%u;\tsigned:%d;\n\nprint fmt: \"\"\n",
+				cases[i].declaration, cases[i].size, cases[i].is_signed),
 			&arena, &format));
 		assert_success(trace_field_value(trace_format_field(format, "x"), raw,
 						 8 + cases[i].length, &arena, &value));

@@ -16,7 +16,7 @@ struct event_description test_event(void)
 		.id_count = 1,
 		.format = "name: probe\nID: 99\nformat:\n"
 			  "\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
-"\tfield:unsigned long __probe_ip;\toffset:8;\tsize:8;\tsigned:0;\n"
+			  "\tfield:unsigned long __probe_ip;\toffset:8;\tsize:8;\tsigned:0;\n"
 			  "\tfield:s32 n;\toffset:16;\tsize:4;\tsigned:1;\n\n"
 			  "print fmt: \"(%lx) n=%d\", REC->__probe_ip, REC->n\n",
 	};

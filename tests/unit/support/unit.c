@@ -31,3 +31,10 @@ void assert_error_under(struct sonde_error *error, enum sonde_error_code code, c
 			 text ? text + start : "", marked);
 	assert_error(error, code, message);
 }
+
+/* libtraceevent loses a token at many a syntax error. A handle that is not freed still shows. */
+const char *__lsan_default_suppressions(void);
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
+{
+	return "leak:tep_parse_format\n";
+}
