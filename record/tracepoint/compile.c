@@ -287,6 +287,14 @@ static node *compile_operation(struct print_compiler *compiler, const struct tep
 	if (op->left->type == TEP_PRINT_NULL)
 		return compile_unary(compiler, op->op[0], op->right);
 
+	/* The library reads (unsigned long)-4095 as a subtraction. */
+	if (op->left->type == TEP_PRINT_ATOM && op->left->atom.atom && !strcmp(op->op, "-")) {
+		struct number_type type = type_called(compiler, op->left->atom.atom);
+
+		if (type.bits)
+			return convert(compiler, type, compile_unary(compiler, '-', op->right));
+	}
+
 	node *left = compile_number(compiler, op->left);
 	if (!strcmp(op->op, "?"))
 		return compile_choice(compiler, left, op->right, wants_text);

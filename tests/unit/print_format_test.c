@@ -78,6 +78,8 @@ static const struct {
 	{ "\"%lu %d %d\", (jiffies - REC->flags) / 250, f(1, \")\") + 1 ? 1 : 2, 3", NULL },
 	{ "\"%lu %d %d %d\", (jiffies - REC->flags) / 250, 1, 2, 3", "<unknown> 1 2 3" },
 	{ "\"%d %d\", REC->flags & (2 | 4), 2 * (REC->error + 1)", "4 -8" },
+	{ "\"%d\", __builtin_expect(!!((unsigned long)(REC->error) >= (unsigned long)-4095), 0) ? 7 : 8",
+	  "7" },
 	/* This one crashes the library. */
 	{ "\"%s\", __print_symbolic(REC->error, { 1 / 0, \"x\" })", NULL },
 	{ "\"%y\", 1", NULL },
