@@ -54,6 +54,14 @@ static bool is_in_previous_statement(const struct join *join, struct body_row *p
 	       position.line <= join->mark->position.line;
 }
 
+static bool is_nested_in_previous_statement(const struct join *join, struct body_row *passed)
+{
+	struct source_position position;
+
+	return position_in_owner(join, passed, &position) && position.line > join->previous_line &&
+	       position.line < join->mark->position.line;
+}
+
 static bool skips_previous_statement(const struct join *join, struct body_row *passed)
 {
 	return !is_in_previous_statement(join, passed);
@@ -178,8 +186,11 @@ static enum mark_reach judge_by_blocks(struct join join)
 			return reach_of_mark(join.body, row);
 	if (!comes_from(join, BY_FALLING, is_in_previous_statement))
 		return MARK_ON_EVERY_PATH;
-	return may_follow_a_case(join.body, join.mark->address) ? MARK_MAYBE_BEFORE_JOIN
-								: MARK_BEFORE_JOIN;
+	/* Paths do join after a loop or an if, and threading may have dropped the marks of one. */
+	bool follows_a_block = comes_from(join, BY_FALLING, is_nested_in_previous_statement);
+	return follows_a_block || may_follow_a_case(join.body, join.mark->address)
+		       ? MARK_MAYBE_BEFORE_JOIN
+		       : MARK_BEFORE_JOIN;
 }
 
 enum mark_reach reach_of_mark(const struct body *body, struct body_row *mark)
