@@ -250,9 +250,12 @@ struct sonde_error *kernel_find_binaries(struct sonde_target *target,
 	if (image)
 		return VEC_PUSH(binaries, image->binary);
 	TRY(image_of_core(kernel, &image));
-	if (!point || (point->name && is_glob(point->name))) {
+	/* A listing's name may be a filter expression, which any module may answer. */
+	const char *pattern =
+		!point || (point->name && strpbrk(point->name, "!&|")) ? "*" : point->name;
+	if (pattern && is_glob(pattern)) {
 		TRY(VEC_PUSH(binaries, image->binary));
-		TRY(modules_defining(kernel, point ? point->name : "*", &modules));
+		TRY(modules_defining(kernel, pattern, &modules));
 		return add_modules(kernel, &modules, binaries);
 	}
 	TRY(list_loaded_modules(kernel));

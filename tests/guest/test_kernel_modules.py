@@ -22,9 +22,11 @@ class Modules(TestCase):
         with loaded("dummy", "numdummies=3"):
             hits = self.trace("dummy_dev_init%call dev->name numdummies init_task.pid $retval",
                               "--", *MAKE_DEVICE).hits
+            listed = self.sonde("funcs", "--json", "dummy_xmit|dummy_setup").json
             freed = self.sonde("add", "dummy_init_module", status=1).stderr
         self.assertEqual([hit["args"] for hit in hits],
                          [{"dev->name": "seven", "numdummies": 3, "init_task.pid": 0, "$retval": 0}])
+        self.assertEqual([item["name"] for item in listed], ["dummy_setup", "dummy_xmit"])
         self.assertIn("init text, which was freed", freed)
 
     def test_one_name_in_two_modules(self):

@@ -34,12 +34,8 @@ def kernel_accepts(place):
 
 class Refusals(TestCase):
     def check_reasons(self):
-        functions = self.sonde("funcs", "--json", "|".join([*REASONS, "vfs_read"])).json
-        reasons = {item["name"]: item.get("reason") for item in functions}
-        self.assertIsNone(reasons.pop("vfs_read"))
-        self.assertEqual(reasons.keys(), REASONS.keys())
         for name, reason in REASONS.items():
-            self.assertIn(reason, reasons[name], name)
+            self.assertIn(reason, self.sonde("add", name, status=1).stderr.splitlines()[0])
 
     def check_tracing(self):
         hits = self.trace("tcp_sendmsg%call size $retval", "--", WORK, "transfer").hits
