@@ -194,9 +194,8 @@ struct sonde_error *index_file_functions(struct binary *binary, size_t number,
 	size_t count = 0;
 
 	TRY(index_function_count(binary, &count));
-	uint32_t path = ITEM(binary, FILE_TABLE, struct stored_file, number)->path;
 	for (size_t i = 0; i < count; i++)
-		if (ITEM(binary, FUNCTION_TABLE, struct stored_function, i)->file == path)
+		if (ITEM(binary, FUNCTION_TABLE, struct stored_function, i)->file == number + 1)
 			TRY(VEC_PUSH(functions, index_function(binary, i)));
 	return blob_check(&binary->index.blob);
 }

@@ -112,6 +112,13 @@ class Statements(SiteCase):
 
 
 class Kernel(TestCase):
+    def test_line_with_a_name_is_the_entry(self):
+        target = ["-k", vmlinux("6.12")]
+        [function] = self.sonde("funcs", "--json", *target, "vfs_read").json
+        self.assertEqual(
+            self.sonde("add", "-n", *target, f"e=fs/read_write.c:{function['line']}").stdout,
+            self.sonde("add", "-n", *target, "e=vfs_read").stdout)
+
     def test_each_inlined_call_has_one_site(self):
         [probe] = self.sonde("add", "-n", "--json", "-k", vmlinux("6.12"), "spin_lock").json
         places = [site["definition"].split()[1] for site in probe["sites"]]
