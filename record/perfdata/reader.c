@@ -33,6 +33,7 @@ static struct sonde_error *read_section(struct sections *sections, struct file_s
 {
 	size_t got;
 
+	*cursor = cursor_over(NULL, 0);
 	if (!is_within(sections, section))
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "it ends before %s", what);
 	if (section.size > MIN(sections->allowance, MAX_SECTION_SIZE))

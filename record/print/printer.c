@@ -6,6 +6,11 @@
 /* What a pipe holds; and enough to be worth waking a thread for. */
 enum { FLUSH_SIZE = 64 << 10, RELAYED_SIZE = 256 << 10 };
 
+static unsigned int hash_of(const struct site_key *key)
+{
+	return hash_word((uintptr_t)key->event + (uintptr_t)key->site);
+}
+
 static struct sonde_error *add_labels(struct sonde_printer *printer, const struct site_key *key,
 				      struct site_labels **added)
 {
@@ -14,7 +19,7 @@ static struct sonde_error *add_labels(struct sonde_printer *printer, const struc
 	TRY_ALLOC(labels);
 	labels->key = *key;
 	TRY_ALLOC(labels->arguments = ARENA_ARRAY(&printer->arena, struct label, key->arg_count));
-	HASH_ADD(hh, printer->sites, key, sizeof(*key), labels);
+	HASH_ADD_BYHASHVALUE(hh, printer->sites, key, sizeof(*key), hash_of(key), labels);
 	TRY_ALLOC(HASH_WAS_ADDED(labels));
 	*added = labels;
 	return NULL;
@@ -24,15 +29,13 @@ static struct sonde_error *find_labels(struct sonde_printer *printer, const stru
 				       struct site_labels **labels)
 {
 	struct site_key key = { hit->event, hit->site, hit->arg_count };
-	struct site_labels **recent =
-		&printer->recent_sites[hash_word((uintptr_t)key.event + (uintptr_t)key.site) %
-				       RECENT_SITES];
+	struct site_labels **recent = &printer->recent_sites[hash_of(&key) % RECENT_SITES];
 
 	*labels = *recent;
 	if (*labels && (*labels)->key.event == key.event && (*labels)->key.site == key.site &&
 	    (*labels)->key.arg_count == key.arg_count)
 		return NULL;
-	HASH_FIND(hh, printer->sites, &key, sizeof(key), *labels);
+	HASH_FIND_BYHASHVALUE(hh, printer->sites, &key, sizeof(key), hash_of(&key), *labels);
 	if (!*labels)
 		TRY(add_labels(printer, &key, labels));
 	*recent = *labels;

@@ -34,21 +34,21 @@ struct steps {
 	struct source_file *files;
 };
 
-static struct sonde_error *steps_of(struct sonde_printer *printer, struct steps **steps)
+/* NULL if memory ran out. */
+static struct steps *steps_of(struct sonde_printer *printer)
 {
 	if (!printer->steps)
-		TRY_ALLOC(printer->steps = calloc(1, sizeof(*printer->steps)));
-	*steps = printer->steps;
-	return NULL;
+		printer->steps = calloc(1, sizeof(*printer->steps));
+	return printer->steps;
 }
 
 static struct sonde_error *find_file(struct sonde_printer *printer, const char *path,
 				     struct source_file **file)
 {
 	const struct search_paths search = { .source_dirs = printer->options.source_dirs };
-	struct steps *steps;
+	struct steps *steps = steps_of(printer);
 
-	TRY(steps_of(printer, &steps));
+	TRY_ALLOC(steps);
 	HASH_FIND_STR(steps->files, path, *file);
 	if (*file)
 		return NULL;
@@ -111,11 +111,12 @@ struct sonde_error *steps_find_call(struct sonde_printer *printer, const struct 
 					? hit->public.pid
 					: hit->public.tid,
 				hit->site->spec_number };
+	unsigned int hash = hash_word(key.frame + (uint32_t)key.tid);
 	struct call_values *call;
-	struct steps *steps;
+	struct steps *steps = steps_of(printer);
 
-	TRY(steps_of(printer, &steps));
-	HASH_FIND(hh, steps->calls, &key, sizeof(key), call);
+	TRY_ALLOC(steps);
+	HASH_FIND_BYHASHVALUE(hh, steps->calls, &key, sizeof(key), hash, call);
 	if (call)
 		HASH_DEL(steps->calls, call);
 	else
@@ -123,7 +124,7 @@ struct sonde_error *steps_find_call(struct sonde_printer *printer, const struct 
 	if (HASH_COUNT(steps->calls) == CALLS_KEPT)
 		forget_oldest_call(steps);
 	call->key = key;
-	HASH_ADD(hh, steps->calls, key, sizeof(key), call);
+	HASH_ADD_BYHASHVALUE(hh, steps->calls, key, sizeof(key), hash, call);
 	if (!HASH_WAS_ADDED(call)) {
 		free_call(call);
 		return sonde_error_no_memory();
