@@ -255,8 +255,7 @@ static struct sonde_error *move_to_library(struct site_search *search, struct pr
 static struct sonde_error *find_points(struct site_search *search, struct point_vec *points)
 {
 	AUTO_POINTER(sonde_error_free)
-	struct sonde_error *error =
-		resolve_points(search->file->binary, search->spec, points);
+	struct sonde_error *error = resolve_points(search->file->binary, search->spec, points);
 	struct program_file *library = NULL;
 
 	if (error ? !error_is(error, SONDE_ERROR_NO_MEMORY) : !has_own_copy(points))
