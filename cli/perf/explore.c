@@ -46,12 +46,14 @@ static struct sonde_error *print_listing(void *context, const struct sonde_listi
 
 struct sonde_error *perf_show_lines(struct perf_probe *probe)
 {
-	size_t last = probe->targets.specs.count - 1;
+	const char *range = probe->targets.specs.items[0];
 	struct sonde_target *target;
 
-	SONDE_TRY(sonde_range_check(probe->targets.specs.items[last]));
-	SONDE_TRY(targets_open(&probe->targets, last, &target));
-	return sonde_target_lines(target, probe->targets.specs.items[last], print_listing, NULL);
+	if (probe->targets.specs.count > 1)
+		fputs("Warning: only the first --line is shown.\n", stderr);
+	SONDE_TRY(sonde_range_check(range));
+	SONDE_TRY(targets_open(&probe->targets, 0, &target));
+	return sonde_target_lines(target, range, print_listing, NULL);
 }
 
 static size_t qualifier_length(const char *type)

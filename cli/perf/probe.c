@@ -229,6 +229,8 @@ static struct sonde_error *run_probe(int argc, char **argv, int *status)
 
 	if (!error)
 		error = join_words(&invocation);
+	if (!error && invocation.is_quiet && invocation.probe.is_verbose)
+		error = sonde_error_new(SONDE_ERROR_USAGE, "-v and -q are exclusive.");
 	if (error || !invocation.action) {
 		refuse_usage(&parser, error);
 		*status = EXIT_USAGE;

@@ -282,7 +282,11 @@ struct sonde_error *files_find_target(struct program_files *files, struct progra
 	}
 	TRY(find_named(files, options->program, file));
 	if (!*file && options->symfs) {
-		files->root = options->symfs;
+		/* A lasting probe's path must mean the same in any folder. */
+		char root[PATH_MAX];
+
+		files->root = realpath(options->symfs, root) ? root : options->symfs;
+		TRY(arena_keep(&target->arena, &files->root));
 		files->linker_cache.length = 0;
 		TRY(find_named(files, options->program, file));
 	}

@@ -59,6 +59,8 @@ class Separate(DebuginfoTestCase):
         (self.dir / "root/opt").mkdir()
         shutil.move(self.dir / "bank", self.dir / "root/opt")
         self.assert_found("--symfs", self.dir / "root", program="/opt/bank")
+        self.assertIn(f" {self.dir}/root/opt/bank:0x",
+                      self.sonde("add", "-n", "--symfs", "root", "-x", "/opt/bank", "main").stdout)
 
     def test_by_debug_link(self):
         for flags in [], ["-Wl,--build-id=none"]:

@@ -19,6 +19,7 @@ class Exploring(TestCase):
     def test_listings_are_perfs(self):
         for words in (["-L", "order:2+2"], ["-L", "shop.c:23-29"], ["-F", "o*"], ["-V", "order:3"],
                       ["-F", "r* & !reg*"], ["-V", "reserve:7", "--filter", "!left"],
+                      ["-L", "order:2+2", "-L", "reserve"],
                       ["-D", "order:3 speed n=count name"]):
             with self.subTest(words):
                 self.assertEqual(*self.both(*words))
@@ -40,6 +41,7 @@ class Exploring(TestCase):
             (["-L", "nope"], "Specified source line is not found.\n  Error: Failed to show lines.\n"),
             (["order:x"], "Semantic error :"),
             (["-a"], " Error: switch `a' requires a value\n"),
+            (["-qv", "-F"], " Error: -v and -q are exclusive.\n"),
             (["-l", "-F"], " Error: switch `F' cannot be used with switch `l'\n"),
         ]:
             with self.subTest(words):
