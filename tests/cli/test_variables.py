@@ -141,7 +141,7 @@ class Places(ValueTest):
     def test_parameters_after_the_frame_is_torn_down(self):
         for cc in ("gcc", "clang"):
             self.check(fixture("values_classes.cpp", cc=cc, flags=["-O0"]),
-                       {"make_owner%return $retval.b": [[2]]})
+                       {"make_owner%return n $retval.b": [[1, 2]], "by_value%return last": [[55]]})
 
 
 class Refusals(ValueTest):
