@@ -13,14 +13,14 @@ is_foreign=false
 if [ "$debian_arch" != "$(dpkg --print-architecture)" ]; then
 	is_foreign=true
 	cache=$cache_root/$debian_arch
-	# With lists of its own, so that the host's set of architectures stays as it is.
+fi
+
+# Package lists of the cache's own, so that the host's sources and architectures stay as they are.
+use_private_lists() {
+	mkdir -p "$cache/apt/lists/partial" "$cache/apt/archives/partial"
 	apt_options+=(-o APT::Architecture="$debian_arch" -o APT::Architectures="$debian_arch"
 		-o Dir::State::status=/dev/null -o Dir::State::lists="$cache/apt/lists"
 		-o Dir::Cache="$cache/apt")
-fi
-
-update_foreign_lists() {
-	mkdir -p "$cache/apt/lists/partial" "$cache/apt/archives/partial"
 	apt-get "${apt_options[@]}" update
 }
 
