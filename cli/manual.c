@@ -55,8 +55,8 @@ static void print_head(const char *command, const char *summary)
 	fputs(command ? ".TH SONDE\\-" : ".TH SONDE", stdout);
 	for (const char *letter = command; letter && *letter; letter++)
 		putchar(toupper(*letter));
-	printf(" 1 \"\" \"sonde %s\" \"sonde manual\"\n.nh\n.ad l\n.SH NAME\nsonde%s%s", sonde_version(),
-	       command ? "\\-" : "", command ? command : "");
+	printf(" 1 \"\" \"sonde %s\" \"sonde manual\"\n.nh\n.ad l\n.SH NAME\nsonde%s%s",
+	       sonde_version(), command ? "\\-" : "", command ? command : "");
 	print_line(" \\- ", summary);
 }
 

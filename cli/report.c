@@ -89,11 +89,12 @@ const struct command report_command = {
 		    "sonde report --source\n"
 		    "# One page with all of that\n"
 		    "sonde report --format html > report.html\n",
-	.description = "A field is an argument's name as in the spec, or a part of one such as "
-		       "req.ids[0]. Where an argument has a built-in field's name, write the "
-		       "built-in one with a $, as in $pid.\n\n"
-		       "csv gives a row for each key of --by, each bar of --hist, or else each hit. "
-		       "folded is for flame graph tools, and perfetto for Perfetto's trace viewer.",
+	.description =
+		"A field is an argument's name as in the spec, or a part of one such as "
+		"req.ids[0]. Where an argument has a built-in field's name, write the "
+		"built-in one with a $, as in $pid.\n\n"
+		"csv gives a row for each key of --by, each bar of --hist, or else each hit. "
+		"folded is for flame graph tools, and perfetto for Perfetto's trace viewer.",
 	.options = { report_options, own_options, recording_options, json_options },
 	.run = run_report,
 };

@@ -29,8 +29,8 @@ struct site {
 	/* Where stacks move between threads: a frame value that is unique in the whole process. */
 	const struct expr *process_wide_frame;
 	/*
-	 * Where the probe had to go on a neighbouring instruction: the registers, as a mask of DWARF
-	 * numbers, and whether any memory, may differ there from what they hold at point.
+	 * Where the probe had to go on a neighbouring instruction: the registers, as a mask of
+	 * DWARF numbers, and whether any memory, may differ there from what they hold at point.
 	 */
 	uint64_t stale_registers;
 	bool has_stale_memory;

@@ -52,8 +52,8 @@ const struct sonde_value *hit_field_read(const struct hit_field *field, const st
 /* Of a value that has text. */
 static inline size_t value_text_length(const struct sonde_value *value)
 {
-	return value->kind == SONDE_VALUE_STRING || value->length ? value->length :
-								    strlen(value->text);
+	return value->kind == SONDE_VALUE_STRING || value->length ? value->length
+								  : strlen(value->text);
 }
 
 /* Any 64-bit integer fits in a long double. A pointer that holds an errno is that negative number.

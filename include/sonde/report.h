@@ -9,8 +9,8 @@ struct sonde_report;
 enum sonde_report_format {
 	SONDE_REPORT_TEXT,
 	SONDE_REPORT_JSON,
-	SONDE_REPORT_CSV,      /* a row for each key of by, or bar of histogram; else for each hit */
-	SONDE_REPORT_FOLDED,   /* stacks with their counts, for flame graph tools */
+	SONDE_REPORT_CSV,    /* a row for each key of by, or bar of histogram; else for each hit */
+	SONDE_REPORT_FOLDED, /* stacks with their counts, for flame graph tools */
 	SONDE_REPORT_PERFETTO, /* the Trace Event format */
 	SONDE_REPORT_HTML,
 	SONDE_REPORT_TREE, /* each hit, under the call that it happened in */

@@ -34,7 +34,9 @@ void csv_add_value(struct output *output, const struct sonde_value *value)
 	if (cell_is_empty(value))
 		return;
 	if (is_number && !value->text) {
-		struct sonde_value plain = { .kind = value->kind, .as = value->as, .size = value->size };
+		struct sonde_value plain = { .kind = value->kind,
+					     .as = value->as,
+					     .size = value->size };
 
 		value_format_text(&plain, &output->text);
 	} else if (value->kind == SONDE_VALUE_STRING && value->text) {

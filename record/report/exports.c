@@ -10,7 +10,7 @@ static struct sonde_error *start_csv(struct sonde_report *report)
 	struct output *output = &report->output;
 
 	text_add(&output->text, "time_ns,event,comm,pid,tid,cpu,function,file,line,duration_ns");
-	VEC_FOR_EACH (name, &report->arguments) {
+	VEC_FOR_EACH(name, &report->arguments) {
 		text_add_char(&output->text, ',');
 		csv_add_text(output, *name, strlen(*name));
 	}
@@ -20,8 +20,8 @@ static struct sonde_error *start_csv(struct sonde_report *report)
 
 static struct sonde_error *add_csv_hit(struct sonde_report *report, const struct sonde_hit *hit)
 {
-	const struct sonde_source_place site = hit->site ? *hit->site :
-							   (struct sonde_source_place){ 0 };
+	const struct sonde_source_place site =
+		hit->site ? *hit->site : (struct sonde_source_place){ 0 };
 	const struct sonde_value none = name_cell(NULL);
 	const struct sonde_value cells[] = {
 		name_cell(hit->event),
@@ -41,7 +41,7 @@ static struct sonde_error *add_csv_hit(struct sonde_report *report, const struct
 		text_add_char(&output->text, ',');
 		csv_add_value(output, &cells[i]);
 	}
-	VEC_FOR_EACH (name, &report->arguments) {
+	VEC_FOR_EACH(name, &report->arguments) {
 		const struct sonde_value *value = sonde_hit_arg(hit, *name);
 
 		text_add_char(&output->text, ',');
@@ -90,7 +90,7 @@ static struct sonde_error *end_folded(struct sonde_report *report,
 	struct text *text = &report->output.text;
 
 	(void)summary;
-	VEC_FOR_EACH (row, &report->totals.groupings[0].tally.rows) {
+	VEC_FOR_EACH(row, &report->totals.groupings[0].tally.rows) {
 		struct cursor key = row_key(*row);
 
 		add_folded_name(text, grouping_next_value(&key).text);
@@ -164,8 +164,8 @@ static struct sonde_error *add_trace_event(struct sonde_report *report, const st
 	if (task->count == 1 && hit->pid == hit->tid)
 		name_task(report, hit, "process_name");
 	begin_trace_event(report, hit, is_slice ? "X" : "i", hit_short_name(hit));
-	text_add(text, hit->kind == SONDE_HIT_UNFINISHED_CALL ? ",\"cat\":\"unfinished\"" :
-								",\"cat\":\"sonde\"");
+	text_add(text, hit->kind == SONDE_HIT_UNFINISHED_CALL ? ",\"cat\":\"unfinished\""
+							      : ",\"cat\":\"sonde\"");
 	add_microseconds(text, ",\"ts\":", hit->time_ns);
 	if (is_slice)
 		add_microseconds(text, ",\"dur\":", hit->duration_ns);

@@ -85,7 +85,8 @@ static void add_stack(struct text *key, const struct sonde_hit *hit)
 		if (frame->place.function)
 			text_add(key, frame->place.function);
 		else
-			text_printf(key, "[%s]", frame->binary ? path_basename(frame->binary) : "unknown");
+			text_printf(key, "[%s]",
+				    frame->binary ? path_basename(frame->binary) : "unknown");
 		text_add_char(key, '\0');
 	}
 	if (!hit->stack) {

@@ -77,9 +77,9 @@ long double histogram_statistic(const struct histogram *histogram, enum statisti
 	};
 	uint64_t position = (histogram->count * percents[statistic] + 99) / 100;
 	bool exact = true;
-	long double value = statistic == STATISTIC_MEAN ?
-				    histogram->sum / (long double)histogram->count :
-				    value_at(histogram, MAX(position, 1), &exact);
+	long double value = statistic == STATISTIC_MEAN
+				    ? histogram->sum / (long double)histogram->count
+				    : value_at(histogram, MAX(position, 1), &exact);
 
 	if (is_exact)
 		*is_exact = exact;
@@ -88,7 +88,7 @@ long double histogram_statistic(const struct histogram *histogram, enum statisti
 
 static bool has_few_values(const struct histogram *histogram)
 {
-	VEC_FOR_EACH (bucket, &histogram->buckets)
+	VEC_FOR_EACH(bucket, &histogram->buckets)
 		if (bucket->least != bucket->greatest)
 			return false;
 	return histogram->buckets.count <= MOST_SINGLE_BARS;
@@ -122,10 +122,10 @@ struct sonde_error *histogram_bars(const struct histogram *histogram, struct bar
 	bool is_single = has_few_values(histogram);
 	long double before = 0;
 
-	VEC_FOR_EACH (bucket, &histogram->buckets) {
+	VEC_FOR_EACH(bucket, &histogram->buckets) {
 		long double value = bucket->least;
-		struct bar bar = is_single ? (struct bar){ value, value, 0 } :
-					     power_bar(histogram, value, value ? ilogbl(value) : 0);
+		struct bar bar = is_single ? (struct bar){ value, value, 0 }
+					   : power_bar(histogram, value, value ? ilogbl(value) : 0);
 
 		if (!bars->count || bars->items[bars->count - 1].low != bar.low) {
 			if (!is_single)

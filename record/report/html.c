@@ -92,9 +92,9 @@ void html_end_page(struct output *output)
 
 static const char *class_of(const struct column *column)
 {
-	return column_is_number(column)	  ? " class=\"n\"" :
-	       column->kind == COLUMN_BAR ? " class=\"b\"" :
-					    "";
+	return column_is_number(column)	    ? " class=\"n\""
+	       : column->kind == COLUMN_BAR ? " class=\"b\""
+					    : "";
 }
 
 static void begin(struct output *output, const struct table *table)

@@ -41,7 +41,8 @@ static void row(struct output *output, const struct table *table, const struct s
 			continue;
 		/* How long a bar is drawn depends on the room that the other columns leave. */
 		if (table->columns[i].kind == COLUMN_BAR)
-			text_add_unsigned(&output->cells, (uint64_t)ceil(cells[i].as.real * BAR_STEPS));
+			text_add_unsigned(&output->cells,
+					  (uint64_t)ceil(cells[i].as.real * BAR_STEPS));
 		cell_format(&table->columns[i], &cells[i], &output->cells);
 		text_add_char(&output->cells, '\0');
 	}
@@ -86,10 +87,11 @@ static void lay_out(const struct output *output, const struct table *table, stru
 	for (size_t i = 0; i < table->column_count; i++)
 		if (table->columns[i].kind != COLUMN_IN_TITLE)
 			layout->columns[layout->count++] = &table->columns[i];
-	for (size_t i = 0; cell < end; cell += strlen(cell) + 1, i = i + 1 < layout->count ? i + 1 : 0)
-		layout->widths[i] = layout->columns[i]->kind == COLUMN_BAR ?
-					    WIDEST_BAR :
-					    MAX(layout->widths[i], widest_line(cell));
+	for (size_t i = 0; cell < end;
+	     cell += strlen(cell) + 1, i = i + 1 < layout->count ? i + 1 : 0)
+		layout->widths[i] = layout->columns[i]->kind == COLUMN_BAR
+					    ? WIDEST_BAR
+					    : MAX(layout->widths[i], widest_line(cell));
 	fit(layout, output->options->width);
 }
 

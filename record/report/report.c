@@ -53,7 +53,7 @@ static void note_argument(struct sonde_report *report, const char *name)
 {
 	if (report->has_started || report->arguments.count == MAX_ARGUMENTS)
 		return;
-	VEC_FOR_EACH (known, &report->arguments)
+	VEC_FOR_EACH(known, &report->arguments)
 		if (string_equals(*known, name))
 			return;
 	struct sonde_error *error = arena_keep(&report->arena, &name);
@@ -86,7 +86,7 @@ static struct sonde_error *check_field(const struct sonde_report *report,
 
 	if (hit_field_is_known(field))
 		return NULL;
-	VEC_FOR_EACH (name, &report->arguments)
+	VEC_FOR_EACH(name, &report->arguments)
 		argument_list_add(&arguments, *name);
 	return hit_field_unknown(field, text_string(&arguments));
 }

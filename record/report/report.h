@@ -26,7 +26,8 @@ struct report_format {
 	struct sonde_error *(*start)(struct sonde_report *report);
 	struct sonde_error *(*hit)(struct sonde_report *report, const struct sonde_hit *hit);
 	struct sonde_error *(*idle)(struct sonde_report *report);
-	struct sonde_error *(*end)(struct sonde_report *report, const struct sonde_summary *summary);
+	struct sonde_error *(*end)(struct sonde_report *report,
+				   const struct sonde_summary *summary);
 	void (*close)(struct sonde_report *report);
 };
 

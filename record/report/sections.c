@@ -31,7 +31,9 @@ struct sonde_error *table_end(const struct sections *sections, const struct tabl
 
 static struct sonde_value real_cell(double real)
 {
-	return (struct sonde_value){ .kind = SONDE_VALUE_FLOAT, .as.real = real, .size = sizeof(real) };
+	return (struct sonde_value){ .kind = SONDE_VALUE_FLOAT,
+				     .as.real = real,
+				     .size = sizeof(real) };
 }
 
 struct sonde_value bar_cell(uint64_t count, uint64_t greatest)
@@ -70,7 +72,9 @@ struct sonde_error *write_probes(const struct sections *sections)
 	struct table table = {
 		.type = "probe",
 		.title = "Probes",
-		.columns = { { "hits", COLUMN_COUNT }, { "rate", COLUMN_RATE }, { "event", COLUMN_NAME } },
+		.columns = { { "hits", COLUMN_COUNT },
+			     { "rate", COLUMN_RATE },
+			     { "event", COLUMN_NAME } },
 		.rows_left_out = rows_past_top(sections, sections->totals->probes.count),
 	};
 
@@ -102,11 +106,15 @@ struct sonde_error *write_sites(const struct sections *sections)
 	struct table table = {
 		.type = "site",
 		.title = "Sites",
-		.columns = { { "hits", COLUMN_COUNT }, { "rate", COLUMN_RATE }, { "event", COLUMN_NAME },
-		  { "function", COLUMN_NAME }, { "file", COLUMN_PATH }, { "line", COLUMN_LINE } },
+		.columns = { { "hits", COLUMN_COUNT },
+			     { "rate", COLUMN_RATE },
+			     { "event", COLUMN_NAME },
+			     { "function", COLUMN_NAME },
+			     { "file", COLUMN_PATH },
+			     { "line", COLUMN_LINE } },
 	};
 
-	VEC_FOR_EACH (site, &totals->sites)
+	VEC_FOR_EACH(site, &totals->sites)
 		if (site->place.function || site->place.file)
 			TRY(VEC_PUSH(&sites, site));
 	if (!sites.count)
@@ -148,9 +156,9 @@ static struct sonde_value *set_statistic_cells(struct sonde_value *cells,
 	for (enum statistic i = 0; i < (enum statistic)STATISTIC_COUNT; i++) {
 		bool is_exact = true;
 
-		cells[i] = histogram && histogram->count ?
-				   number_cell(histogram_statistic(histogram, i, &is_exact)) :
-				   name_cell(NULL);
+		cells[i] = histogram && histogram->count
+				   ? number_cell(histogram_statistic(histogram, i, &is_exact))
+				   : name_cell(NULL);
 		cells[i].truncated = !is_exact;
 	}
 	return cells + STATISTIC_COUNT;
@@ -181,18 +189,20 @@ struct sonde_error *write_groups(const struct sections *sections, const struct g
 	AUTO_VEC struct tally_row_vec rows = { 0 };
 	AUTO_TEXT struct text title = { 0 };
 	struct table table = { .type = "group",
-			       .rows_left_out = rows_past_top(sections, grouping->tally.rows.count) };
+			       .rows_left_out =
+				       rows_past_top(sections, grouping->tally.rows.count) };
 
 	describe_groups(totals, grouping, &table, &title);
 	TRY(text_check(&title));
 	TRY(tally_top(&grouping->tally, sections->top, &rows));
 	table_begin(sections, &table);
-	VEC_FOR_EACH (row, &rows) {
+	VEC_FOR_EACH(row, &rows) {
 		struct sonde_value cells[MAX_COLUMNS], *cell = cells;
 		struct cursor key = row_key(*row);
 
 		*cell++ = integer_cell((int64_t)(*row)->count);
-		*cell++ = real_cell(round(1e4 * (double)(*row)->count / (double)grouping->hits) / 100);
+		*cell++ = real_cell(round(1e4 * (double)(*row)->count / (double)grouping->hits) /
+				    100);
 		if (totals->measures_rows)
 			cell = set_statistic_cells(cell, (*row)->histogram);
 		for (size_t i = 0; i < grouping->field_count; i++)
@@ -209,7 +219,7 @@ static struct sonde_error *probes_with_measure(const struct totals *totals, size
 	size_t kept = 0;
 
 	TRY(totals_probes(totals, probes));
-	VEC_FOR_EACH (probe, probes)
+	VEC_FOR_EACH(probe, probes)
 		if ((*probe)->histograms[measure].count)
 			probes->items[kept++] = *probe;
 	probes->count = kept;
@@ -223,8 +233,9 @@ struct sonde_error *write_statistics(const struct sections *sections, size_t mea
 	struct table table = {
 		.type = "histogram",
 		.title = field->name,
-		.columns = { { "field", COLUMN_IN_TITLE }, { "count", COLUMN_COUNT },
-		  [2 + STATISTIC_COUNT] = { "event", COLUMN_NAME } },
+		.columns = { { "field", COLUMN_IN_TITLE },
+			     { "count", COLUMN_COUNT },
+			     [2 + STATISTIC_COUNT] = { "event", COLUMN_NAME } },
 	};
 
 	TRY(probes_with_measure(sections->totals, measure, &probes));
@@ -255,22 +266,28 @@ static struct sonde_error *write_probe_bars(const struct sections *sections, siz
 	text_printf(&title, "%s of %s", field->name, probe->event);
 	TRY(text_check(&title));
 	TRY(histogram_bars(&probe->histograms[measure], &bars));
-	VEC_FOR_EACH (bar, &bars)
+	VEC_FOR_EACH(bar, &bars)
 		greatest = MAX(greatest, bar->count);
 
 	struct table table = {
 		.type = "bar",
 		.title = text_string(&title),
-		.columns = { { "event", COLUMN_IN_TITLE }, { "field", COLUMN_IN_TITLE },
-		  { "from", measure_kind(field) }, { "to", measure_kind(field) },
-		  { "hits", COLUMN_COUNT }, { "bar", COLUMN_BAR } },
+		.columns = { { "event", COLUMN_IN_TITLE },
+			     { "field", COLUMN_IN_TITLE },
+			     { "from", measure_kind(field) },
+			     { "to", measure_kind(field) },
+			     { "hits", COLUMN_COUNT },
+			     { "bar", COLUMN_BAR } },
 	};
 	table_begin(sections, &table);
-	VEC_FOR_EACH (bar, &bars) {
+	VEC_FOR_EACH(bar, &bars) {
 		const struct sonde_value cells[] = {
-			name_cell(probe->event), name_cell(field->name),
-			number_cell(bar->low), number_cell(bar->high),
-			integer_cell((int64_t)bar->count), bar_cell(bar->count, greatest),
+			name_cell(probe->event),
+			name_cell(field->name),
+			number_cell(bar->low),
+			number_cell(bar->high),
+			integer_cell((int64_t)bar->count),
+			bar_cell(bar->count, greatest),
 		};
 
 		TRY(table_row(sections, &table, cells));

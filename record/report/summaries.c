@@ -50,7 +50,7 @@ static struct sonde_error *write_tables(struct sonde_report *report,
 /* A histogram of nothing would just be missing from the report. */
 static bool has_measured(const struct totals *totals)
 {
-	VEC_FOR_EACH (probe, &totals->probes)
+	VEC_FOR_EACH(probe, &totals->probes)
 		if (probe->histograms[0].count)
 			return true;
 	return !totals->hits || !totals->measure_count;
@@ -68,9 +68,9 @@ static struct sonde_error *end_text(struct sonde_report *report,
 	text_add(text, is_red ? COLOUR_PLAIN "\n" : "\n");
 	TRY(write_tables(report, &text_renderer, report->options.source));
 	if (!has_measured(totals))
-		text_add(text, hit_field_is_duration(totals->measures) ?
-				       "\nNo histogram: only a FUNC%call probe has a duration.\n" :
-				       "\nNo histogram: no hit has a number in that field.\n");
+		text_add(text, hit_field_is_duration(totals->measures)
+				       ? "\nNo histogram: only a FUNC%call probe has a duration.\n"
+				       : "\nNo histogram: no hit has a number in that field.\n");
 	return NULL;
 }
 
@@ -94,7 +94,8 @@ static struct sonde_error *end_csv(struct sonde_report *report, const struct son
 	(void)summary;
 	if (report->options.by)
 		return write_groups(&sections, &report->totals.groupings[0]);
-	return report->options.source ? write_source(&sections) : write_bars(&sections, 0, SIZE_MAX);
+	return report->options.source ? write_source(&sections)
+				      : write_bars(&sections, 0, SIZE_MAX);
 }
 
 const struct report_format csv_table_format = { .hit = add_to_totals, .end = end_csv };
@@ -117,7 +118,8 @@ static struct sonde_error *start_html(struct sonde_report *report)
 				(struct grouping){ .fields = { { field } }, .field_count = 1 };
 	}
 	totals->measures_only_quantities = !report->options.histogram;
-	return report->options.by ? NULL : report_count_by(report, (const char *[]){ "comm", NULL });
+	return report->options.by ? NULL
+				  : report_count_by(report, (const char *[]){ "comm", NULL });
 }
 
 static struct sonde_error *end_html(struct sonde_report *report,

@@ -16,9 +16,9 @@ enum column_kind {
 	COLUMN_BAR, /* a real from 0 to 1, which only people get */
 	COLUMN_NAME,
 	COLUMN_IN_TITLE, /* a name that people do not need again in each row */
-	COLUMN_PATH, /* people get only its last part, and JSON all of it */
-	COLUMN_VALUE, /* of a field that hits are counted by */
-	COLUMN_STACK, /* the same: see grouping_next_value() */
+	COLUMN_PATH,	 /* people get only its last part, and JSON all of it */
+	COLUMN_VALUE,	 /* of a field that hits are counted by */
+	COLUMN_STACK,	 /* the same: see grouping_next_value() */
 };
 
 struct column {

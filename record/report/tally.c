@@ -60,8 +60,10 @@ static struct sonde_error *grow(struct tally *tally)
 static struct sonde_error *add_row(struct tally *tally, const void *key, size_t length)
 {
 	if (tally->rows.count == MOST_ROWS)
-		return sonde_error_new(SONDE_ERROR_LIMIT, "a report has at most %d keys", MOST_ROWS);
-	struct tally_row *row = arena_alloc(&tally->arena, 1, offsetof(struct tally_row, key) + length);
+		return sonde_error_new(SONDE_ERROR_LIMIT, "a report has at most %d keys",
+				       MOST_ROWS);
+	struct tally_row *row =
+		arena_alloc(&tally->arena, 1, offsetof(struct tally_row, key) + length);
 	TRY_ALLOC(row);
 	row->key_length = (uint32_t)length;
 	memcpy(row->key, key, length);

@@ -54,8 +54,8 @@ static struct sonde_error *probe_named(struct totals *totals, const char *event,
 static struct sonde_error *site_named(struct totals *totals, const struct sonde_hit *hit,
 				      size_t *index)
 {
-	struct site_total site = { .place = hit->site ? *hit->site :
-							(struct sonde_source_place){ 0 } };
+	struct site_total site = { .place = hit->site ? *hit->site
+						      : (struct sonde_source_place){ 0 } };
 	AUTO_TEXT struct text name = { 0 };
 
 	TRY(probe_named(totals, hit->event, &site.probe));
@@ -96,9 +96,10 @@ static void add_to_timeline(struct timeline *timeline, uint64_t since_first)
 {
 	while (since_first >> timeline->width_bits >= TIMELINE_BUCKETS) {
 		for (size_t i = 0; i < TIMELINE_BUCKETS; i++)
-			timeline->hits[i] = i < TIMELINE_BUCKETS / 2 ?
-						    timeline->hits[2 * i] + timeline->hits[2 * i + 1] :
-						    0;
+			timeline->hits[i] =
+				i < TIMELINE_BUCKETS / 2
+					? timeline->hits[2 * i] + timeline->hits[2 * i + 1]
+					: 0;
 		timeline->width_bits++;
 	}
 	timeline->hits[since_first >> timeline->width_bits]++;
@@ -166,7 +167,7 @@ static int compare_probes(const void *left, const void *right)
 
 struct sonde_error *totals_probes(const struct totals *totals, struct probe_total_vec *probes)
 {
-	VEC_FOR_EACH (probe, &totals->probes)
+	VEC_FOR_EACH(probe, &totals->probes)
 		TRY(VEC_PUSH(probes, probe));
 	VEC_SORT(probes, compare_probes);
 	return NULL;
@@ -187,7 +188,7 @@ static int compare_sites(const void *left, const void *right)
 struct sonde_error *totals_sites_by_function(const struct totals *totals,
 					     struct site_total_vec *sites)
 {
-	VEC_FOR_EACH (site, &totals->sites)
+	VEC_FOR_EACH(site, &totals->sites)
 		if (site->place.file && site->place.line)
 			TRY(VEC_PUSH(sites, site));
 	VEC_SORT(sites, compare_sites);
@@ -205,7 +206,7 @@ void totals_free(struct totals *totals)
 {
 	for (size_t i = 0; i < totals->grouping_count; i++)
 		grouping_free(&totals->groupings[i]);
-	VEC_FOR_EACH (probe, &totals->probes) {
+	VEC_FOR_EACH(probe, &totals->probes) {
 		for (size_t i = 0; i < totals->measure_count; i++)
 			histogram_free(&probe->histograms[i]);
 	}

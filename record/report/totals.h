@@ -44,7 +44,8 @@ struct totals {
 	struct VEC_OF(struct site_total) sites;
 	struct arena arena;
 
-	/* Hits are told apart by their pointers; those with equal names behind them share a site. */
+	/* Hits are told apart by their pointers; those with equal names behind them share a site.
+	 */
 	struct total_index *site_of_pointers, *site_of_name, *probe_of_name;
 	const struct total_index *latest;
 };

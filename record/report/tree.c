@@ -57,7 +57,8 @@ static struct sonde_error *start(struct sonde_report *report)
 static void remove_thread(struct call_trees *trees, struct thread_tree *thread)
 {
 	HASH_DEL(trees->threads, thread);
-	trees->waiting_bytes -= thread->labels.length + thread->lines.count * sizeof(struct tree_line);
+	trees->waiting_bytes -=
+		thread->labels.length + thread->lines.count * sizeof(struct tree_line);
 	text_free(&thread->heading);
 	text_free(&thread->labels);
 	vec_free(&thread->lines);
@@ -145,7 +146,7 @@ static struct sonde_error *write_thread(struct sonde_report *report, struct thre
 	}
 	VEC_SORT(&thread->lines, compare_lines);
 	find_siblings(thread);
-	VEC_FOR_EACH (line, &thread->lines) {
+	VEC_FOR_EACH(line, &thread->lines) {
 		add_line(output, thread, line);
 		TRY(output_drain(output));
 	}

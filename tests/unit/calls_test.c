@@ -45,13 +45,19 @@ static struct sonde_error *play(struct calls *calls, const struct step *step, in
 	const struct sonde_value args[] = { { "in", SONDE_VALUE_SIGNED, .as.integer = time },
 					    { "out", SONDE_VALUE_SIGNED, .as.integer = time } };
 	const struct hit hit = {
-		{ .time_ns = (uint64_t)time, .tid = step->tid, .cpu = (int32_t)time, .args = args,
+		{ .time_ns = (uint64_t)time,
+		  .tid = step->tid,
+		  .cpu = (int32_t)time,
+		  .args = args,
 		  .arg_count = 2 },
-		.site = site, .has_frame = true, .frame = step->frame,
+		.site = site,
+		.has_frame = true,
+		.frame = step->frame,
 	};
 
 	if (step->kind == LOSS || step->kind == EXIT)
-		return step->kind == LOSS ? calls_end_all(calls) : calls_end_thread(calls, step->tid);
+		return step->kind == LOSS ? calls_end_all(calls)
+					  : calls_end_thread(calls, step->tid);
 	*site = (struct site_recipe){
 		.role = step->kind == ENTER ? ROLE_CALL_ENTRY : ROLE_CALL_RETURN,
 		.pair_number = step->pair,
@@ -131,7 +137,8 @@ static void memory_is_bounded(void **state)
 {
 	enum { CALLS = 300000 };
 	size_t unfinished = 0;
-	AUTO(calls_free) struct calls calls = { .deliver = count_unfinished, .context = &unfinished };
+	AUTO(calls_free)
+	struct calls calls = { .deliver = count_unfinished, .context = &unfinished };
 	struct site_recipe site;
 
 	for (uint64_t i = 0; i < CALLS; i++) {

@@ -24,7 +24,8 @@ static void describe_point(const struct spec *spec, struct text *text)
 			text_printf(text, " %s{%s}", labels[i], parts[i]);
 	if (point->line || point->offset)
 		text_printf(text, " %" PRIu64, point->line + point->offset);
-	text_printf(text, "%s, %zu", spec_point_is_glob(point) ? " glob" : "", spec->argument_count);
+	text_printf(text, "%s, %zu", spec_point_is_glob(point) ? " glob" : "",
+		    spec->argument_count);
 }
 
 static void points(void **state)
@@ -32,11 +33,13 @@ static void points(void **state)
 	static const char *const cases[][2] = {
 		{ "vfs_read", "entry name{vfs_read}, 0" },
 		{ "  vfs_read\tcount  buf\r\n", "entry name{vfs_read}, 2" },
-		{ "g-1:e=f@a/b-c.c%return", "entry return group{g-1} event{e} name{f} file{a/b-c.c}, 0" },
+		{ "g-1:e=f@a/b-c.c%return",
+		  "entry return group{g-1} event{e} name{f} file{a/b-c.c}, 0" },
 		{ "f%call@a.c x", "entry call name{f} file{a.c}, 1" },
 		{ "f+0x10", "offset name{f} 16, 0" },
 		{ "f@a.c:3", "line name{f} file{a.c} 3, 0" },
-		{ "mine=fs/read_write.c:565 count", "line event{mine} name{fs/read_write.c} 565, 1" },
+		{ "mine=fs/read_write.c:565 count",
+		  "line event{mine} name{fs/read_write.c} 565, 1" },
 		{ "@a.c:7", "line file{a.c} 7, 0" },
 		{ "foo\\+bar.c:4", "line name{foo+bar.c} 4, 0" },
 		{ "schedule;rq=cpu_rq* cpu", "pattern name{schedule} pattern{rq=cpu_rq*}, 1" },
@@ -55,7 +58,8 @@ static void points(void **state)
 		{ "memcpy\\@GLIBC_2.2.5", "entry name{memcpy} file{GLIBC_2.2.5}, 0" },
 		{ "net::Conn::send:2", "line name{net::Conn::send} 2, 0" },
 		{ "net\\:\\:send", "entry name{net::send}, 0" },
-		{ "A::f(char const *, int) const n", "entry name{A::f(char const *, int) const}, 1" },
+		{ "A::f(char const *, int) const n",
+		  "entry name{A::f(char const *, int) const}, 1" },
 		{ "twice<unsigned int> p->v", "entry name{twice<unsigned int>}, 1" },
 		{ "A::operator<%return p->v", "entry return name{A::operator<}, 1" },
 		{ "A::operator== a", "entry name{A::operator==}, 1" },
@@ -81,8 +85,9 @@ static void points(void **state)
 
 static void describe_expr(const struct spec_expr *expr, struct text *text)
 {
-	static const char *const kinds[] = { "var",  "dot",    "arrow", "index", "deref",  "address",
-					     "cast", "retval", "arg",	"raw",	 "params", "vars" };
+	static const char *const kinds[] = { "var",   "dot",	 "arrow",  "index",
+					     "deref", "address", "cast",   "retval",
+					     "arg",   "raw",	 "params", "vars" };
 
 	if (expr->operand) {
 		describe_expr(expr->operand, text);
@@ -131,7 +136,9 @@ static void arguments(void **state)
 			text_printf(&text, " :%s", argument->type);
 		if (argument->type_count)
 			text_printf(&text, "[%u]", argument->type_count);
-		text_add(&text, argument->in_user_memory ? " user" : argument->at_exit ? " exit" : "");
+		text_add(&text, argument->in_user_memory ? " user"
+				: argument->at_exit	 ? " exit"
+							 : "");
 		assert_string_equal(text_string(&text), cases[i][1]);
 	}
 }
@@ -169,8 +176,8 @@ static void slips(void **state)
 		AUTO(arena_free) struct arena arena = { 0 };
 		struct spec spec;
 
-		assert_error_under(spec_parse(cases[i][0], kernel, &arena, &spec), SONDE_ERROR_SYNTAX,
-				   cases[i][1], cases[i][2]);
+		assert_error_under(spec_parse(cases[i][0], kernel, &arena, &spec),
+				   SONDE_ERROR_SYNTAX, cases[i][1], cases[i][2]);
 	}
 }
 
@@ -182,8 +189,8 @@ static void deep_nesting_is_refused(void **state)
 
 	text_add(&text, "f ");
 	text_add_repeated(&text, '(', 8000);
-	assert_error_under(spec_parse(text_string(&text), kernel, &arena, &spec), SONDE_ERROR_SYNTAX,
-			   "", "nested more than");
+	assert_error_under(spec_parse(text_string(&text), kernel, &arena, &spec),
+			   SONDE_ERROR_SYNTAX, "", "nested more than");
 }
 
 static void line_ranges(void **state)
