@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <errno.h>
 #include <limits.h>
 
 enum { DEEPEST_NESTING = 256 };
@@ -71,10 +72,12 @@ struct sonde_error *json_to_text(struct json_object *json, bool indented, struct
 {
 	int layout = indented ? JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED : 0;
 	size_t length;
+
+	/* json-c leaves out what it has no room for, and only errno tells. */
+	errno = 0;
 	const char *bytes = json_object_to_json_string_length(
 		json, layout | JSON_C_TO_STRING_NOSLASHESCAPE, &length);
-
-	TRY_ALLOC(bytes);
+	TRY_ALLOC(bytes && errno != ENOMEM);
 	text_add_bytes(text, bytes, length);
 	return text_check(text);
 }
@@ -91,7 +94,12 @@ struct sonde_error *json_from_text(const char *bytes, size_t length, struct json
 	struct json_tokener *tokener = json_tokener_new_ex(DEEPEST_NESTING);
 	TRY_ALLOC(tokener);
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+	errno = 0;
 	*json = json_tokener_parse_ex(tokener, bytes + mark, (int)(length - mark));
+	if (errno == ENOMEM) {
+		json_object_put(TAKE(*json));
+		return sonde_error_no_memory();
+	}
 	if (*json)
 		return NULL;
 	enum json_tokener_error problem = json_tokener_get_error(tokener);

@@ -12,6 +12,7 @@
 
 static FILE *pager;
 static bool progress_is_shown;
+static bool output_has_gap; /* for want of memory */
 
 static struct sonde_error *write_failure(int number)
 {
@@ -36,11 +37,18 @@ print_list_safely(FILE *stream, const char *format, va_list list)
 	struct sonde_writer writer = stream_writer(stream);
 	size_t format_length = strlen(format);
 	bool ends_line = format_length && format[format_length - 1] == '\n';
-	char *text;
-	int length = vasprintf(&text, format, list);
+	/* What `add` has installed must be told even when memory has run out. */
+	char room[8192], *text = room;
+	va_list again;
 
+	va_copy(again, list);
+	int length = vsnprintf(room, sizeof(room), format, list);
+	if (length >= (int)sizeof(room))
+		length = vasprintf(&text, format, again);
+	va_end(again);
 	if (length < 0) {
 		fputs("(out of memory)\n", stream);
+		output_has_gap |= stream != stderr;
 		return;
 	}
 	text[length - ends_line] = '\0';
@@ -48,7 +56,8 @@ print_list_safely(FILE *stream, const char *format, va_list list)
 	sonde_error_free(sonde_write_printable(&writer, text));
 	if (ends_line)
 		fputc('\n', stream);
-	free(text);
+	if (text != room)
+		free(text);
 }
 
 void print_safely(FILE *stream, const char *format, ...)
@@ -255,5 +264,7 @@ struct sonde_error *finish_output(void)
 		pclose(pager);
 		pager = NULL;
 	}
-	return failed ? write_failure(number) : NULL;
+	if (failed)
+		return write_failure(number);
+	return output_has_gap ? sonde_error_no_memory() : NULL;
 }

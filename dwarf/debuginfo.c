@@ -6,6 +6,7 @@
  * each other, each gets a handle of its own, which is told that one large unit precedes it.
  */
 #include <dwarf.h>
+#include <errno.h>
 #include <inttypes.h>
 
 #include "base/hash.h"
@@ -62,6 +63,9 @@ void dwarf_handles_free(struct dwarf_handles *handles)
 
 static struct sonde_error *unreadable(const struct binary *binary)
 {
+	/* libdw often blames the DWARF for an allocation that failed. */
+	if (errno == ENOMEM)
+		return sonde_error_no_memory();
 	return sonde_error_new(SONDE_ERROR_CORRUPT, "cannot read the debuginfo in %s: %s",
 			       binary->debug.dwarf->path, dwarf_errmsg(-1));
 }

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -50,11 +51,13 @@ struct sonde_error *library_parse(const char *format, struct parsed_format *pars
 	protect_brackets(format, &text);
 	TRY(text_check(&text));
 	TRY_ALLOC(parsed->owner = tep_alloc());
+	errno = 0;
 	if (tep_parse_format(parsed->owner, &parsed->event, text_string(&text), text.length,
 			     "events") ||
 	    (parsed->event && (unsigned int)parsed->event->flags & TEP_EVENT_FL_FAILED))
 		parsed->event = NULL;
-	return NULL;
+	/* To the library, a failed allocation is one more syntax error, or the end of a list. */
+	return errno == ENOMEM ? sonde_error_no_memory() : NULL;
 }
 
 void parsed_format_free(struct parsed_format *parsed)
