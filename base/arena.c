@@ -10,6 +10,11 @@
 
 enum { FIRST_BLOCK_SIZE = 4000, LARGEST_GROWN_BLOCK_SIZE = 1 << 20 };
 
+/* Tests give each allocation its own block, so that it can fail and ASan sees where it ends. */
+#ifndef ARENA_IS_EXACT
+#define ARENA_IS_EXACT false
+#endif
+
 struct arena_block {
 	struct arena_block *older;
 	size_t size;
@@ -19,7 +24,7 @@ struct arena_block {
 static bool add_block(struct arena *arena, size_t needed)
 {
 	size_t grown = arena->newest ? arena->newest->size * 2 : FIRST_BLOCK_SIZE;
-	size_t size = MAX(needed, MIN(grown, LARGEST_GROWN_BLOCK_SIZE));
+	size_t size = ARENA_IS_EXACT ? needed : MAX(needed, MIN(grown, LARGEST_GROWN_BLOCK_SIZE));
 	struct arena_block *block = malloc(sizeof(*block) + size);
 
 	if (!block)
@@ -34,6 +39,8 @@ static void *reserve(struct arena *arena, size_t size)
 {
 	if (size > SIZE_MAX / 4)
 		return NULL;
+	if (ARENA_IS_EXACT)
+		return add_block(arena, size) ? arena->newest->bytes : NULL;
 	size = roundup(size, alignof(max_align_t));
 	if ((!arena->newest || arena->newest->size - arena->used < size) && !add_block(arena, size))
 		return NULL;

@@ -1,6 +1,7 @@
 # The library, the program and the unit tests under ASan and UBSan, in build/asan.
 
-SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all \
+	$(if $(filter base/arena.c,$<),-DARENA_IS_EXACT=true)
 sanitized = $(patsubst %.c,$(BUILD)/asan/%.o,$1)
 
 UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
@@ -24,6 +25,6 @@ $(BUILD)/asan/sonde: $(call sanitized,$(CLI_SOURCES)) $(BUILD)/asan/libsonde.a
 
 $(UNIT_PROGRAMS): %: %.o $(BUILD)/asan/libsupport.a $(BUILD)/asan/libsonde.a
 	$(call step,LINK)
-	$(Q)$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+	$(Q)$(CC) $(SANITIZE) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBS) -lcmocka
 
 -include $(patsubst %.c,$(BUILD)/asan/%.d,$(LIB_SOURCES) $(CLI_SOURCES) $(UNIT_SOURCES) $(UNIT_SUPPORT))

@@ -13,6 +13,17 @@ $(CHECK_INDEX): $(CHECK_INDEX_OBJECTS) $(BUILD)/tools/internal.a
 	$(call step,LINK)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
-test-programs: $(CHECK_INDEX)
+STARVED := $(BUILD)/tools/starved_sonde
+STARVED_OBJECTS := $(BUILD)/obj/tests/tools/scarce_memory.o $(BUILD)/tools/exact_arena.o
 
--include $(CHECK_INDEX_OBJECTS:.o=.d)
+$(BUILD)/tools/exact_arena.o: base/arena.c $(FLAGS_STAMP)
+	$(call step,CC,$<)
+	$(Q)$(COMPILE) -DARENA_IS_EXACT=true -c -o $@ $<
+
+$(STARVED): $(STARVED_OBJECTS) $(CLI_OBJECTS) $(BUILD)/tools/internal.a
+	$(call step,LINK)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+test-programs: $(CHECK_INDEX) $(STARVED)
+
+-include $(CHECK_INDEX_OBJECTS:.o=.d) $(STARVED_OBJECTS:.o=.d)

@@ -1,0 +1,92 @@
+"""Whichever allocation fails, a command is right or fails cleanly, and leaves nothing behind."""
+
+import re
+import shutil
+import signal
+
+from harness import BUILD, FIXTURES, TestCase, fixture, needs_uprobes
+from harness.live import definitions
+
+STARVED = BUILD / "tools/starved_sonde"
+PROGRAM = fixture("recorded.c")
+RECORDING = FIXTURES / "recording-v1.data"
+SPEC = "measure%call *shape name $retval"
+COUNTS = re.compile(r"scarce memory: (\d+) sites, (-?\d+) blocks\n")
+OUT_OF_MEMORY = "out of memory|Cannot allocate memory|cannot start a thread"
+# After an allocation of their own has failed, these may leak or crash, and libdw may exit.
+FRAGILE_LIBRARIES = re.compile(r"/(libdw|libjson-c|libtraceevent)\.so")
+
+
+class MemoryCase(TestCase):
+    def run_starved(self, args, site):
+        return self.command(STARVED, *args, status=None,
+                            env={"FAIL_SITE": site, "SONDE_CACHE_DIR": self.dir / "cache"})
+
+    def fail_each_site(self, *args, answer=lambda result: result.stdout, reset=lambda _: None):
+        """reset() follows each run, with whether that succeeded."""
+        for _ in ("cold", "warm"):
+            truth = self.run_starved(args, 0)
+            self.assertEqual(truth.status, 0, truth.stderr)
+            reset(True)
+        self.assertTrue(answer(truth))
+        sites, blocks = map(int, COUNTS.search(truth.stderr).groups())
+        failures = 0
+        for site in range(1, sites + 1):
+            with self.subTest(site=site):
+                result = self.run_starved(args, site)
+                reset(result.status == 0)
+                failures += result.status != 0
+                is_fragile = FRAGILE_LIBRARIES.search(result.stderr)
+                if result.status == 0:
+                    self.assertEqual(answer(result), answer(truth), result.stderr)
+                elif not (is_fragile and result.status in (-signal.SIGSEGV, -signal.SIGABRT)):
+                    self.assertEqual(result.status, 1, result.stderr)
+                    self.assertRegex(result.stderr, OUT_OF_MEMORY)
+                if not is_fragile:
+                    self.assertLessEqual(int(COUNTS.search(result.stderr)[2]), blocks,
+                                         result.stderr)
+        self.assertGreater(failures, sites / 2)
+
+
+class Offline(MemoryCase):
+    def empty_cache(self, _succeeded):
+        shutil.rmtree(self.dir / "cache", ignore_errors=True)
+
+    def test_add_cold(self):
+        self.fail_each_site("add", "-n", "-x", PROGRAM, SPEC, reset=self.empty_cache)
+
+    def test_add_warm(self):
+        self.fail_each_site("add", "-n", "-x", PROGRAM, "recorded.c:19 $vars")
+
+    def test_vars_cold(self):
+        self.fail_each_site("vars", "-x", PROGRAM, "measure", reset=self.empty_cache)
+
+    def test_vars_warm(self):
+        self.fail_each_site("vars", "-x", PROGRAM, "measure:*")
+
+    def test_script(self):
+        self.fail_each_site("script", "-i", RECORDING)
+
+    def test_report(self):
+        self.fail_each_site("report", "-i", RECORDING)
+
+
+@needs_uprobes
+class Live(MemoryCase):
+    def test_add(self):
+        program = self.install(PROGRAM, "recorded")
+
+        def remove(succeeded):
+            left = definitions(program)
+            if left:
+                self.sonde("del", f"{self.group}:*")
+            self.assertEqual(bool(left), succeeded)
+
+        self.fail_each_site("add", "-x", program, f"{self.group}:a=measure name",
+                            f"{self.group}:b=main", reset=remove)
+
+    def test_trace(self):
+        program = self.install(PROGRAM, "recorded")
+        self.fail_each_site("trace", "-x", program, "measure name", "--", program,
+                            answer=lambda result: re.findall("measure .*", result.stdout),
+                            reset=lambda _: self.assertEqual(definitions(program), []))
