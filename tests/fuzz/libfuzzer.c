@@ -1,0 +1,45 @@
+/* libFuzzer's way in. The name of the program, a link that mk/fuzz.mk makes, picks the target. */
+#include "tests/fuzz/fuzz.h"
+
+/* libFuzzer looks some of these up by name. */
+#pragma GCC visibility push(default)
+int LLVMFuzzerInitialize(const int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most, unsigned int seed);
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t most);
+const char *__lsan_default_suppressions(void);
+#pragma GCC visibility pop
+
+static const struct fuzz_target *target = fuzz_targets;
+
+int LLVMFuzzerInitialize(const int *argc, char ***argv)
+{
+	(void)argc;
+	while (target->name && strcmp(target->name, path_basename(**argv)))
+		target++;
+	REQUIRE(target->name);
+	return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	fuzz_run(target, bytes, size);
+	return 0;
+}
+
+/* Where there are offsets, most changes stay inside a window, and all other bytes in place. */
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most, unsigned int seed)
+{
+	enum { WINDOW = 24, ONE_FREE_IN = 16 };
+
+	if (!target->has_offsets || size <= WINDOW || seed % ONE_FREE_IN == 0)
+		return LLVMFuzzerMutate(bytes, size, most);
+	LLVMFuzzerMutate(bytes + seed / ONE_FREE_IN % (size - WINDOW + 1), WINDOW, WINDOW);
+	return size;
+}
+
+/* libtraceevent loses a token at many a syntax error. */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:tep_parse_format\n";
+}
