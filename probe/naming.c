@@ -45,8 +45,7 @@ const char *event_name_make(struct arena *arena, const char *stem, const char *s
 	return text_keep(&name, arena);
 }
 
-/* In X:N and X;PATTERN, only what was found tells a file from a function. */
-static bool names_a_function(const struct spec_point *point, const struct site *site)
+bool point_names_function(const struct spec_point *point, const struct site *site)
 {
 	const char *file = site->point.place.file;
 
@@ -64,7 +63,7 @@ static const char *default_stem(const struct spec_point *point, const struct sit
 
 	if (site->marker)
 		return site->marker;
-	if (names_a_function(point, site) && (!stem || !spec_point_is_glob(point)))
+	if (point_names_function(point, site) && (!stem || !spec_point_is_glob(point)))
 		stem = point->name;
 	if (!stem)
 		return arena_printf(arena, "abs_%" PRIx64, point->offset);
@@ -94,7 +93,7 @@ struct sonde_error *event_name_of_site(const struct sonde_target *target, const 
 	if (point->timing == TIMING_RETURN && (!spec->event || perf_compatible))
 		memcpy(suffix, "__return", sizeof("__return"));
 	if (!spec->event && point->kind == POINT_LINE && point->line &&
-	    names_a_function(point, site))
+	    point_names_function(point, site))
 		(void)snprintf(suffix, sizeof(suffix), "_L%" PRIu32, point->line);
 	name->name = event_name_make(arena, stem, suffix);
 	name->group =

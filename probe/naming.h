@@ -12,6 +12,9 @@ struct event_name {
 /* stem as an identifier, then suffix. A stem too long for that ends in a hash of all of it. */
 const char *event_name_make(struct arena *arena, const char *stem, const char *suffix);
 
+/* In X:N and X;PATTERN, only what was found tells a file from a function. */
+bool point_names_function(const struct spec_point *point, const struct site *site);
+
 /* The name that the spec gives, or else the one that perf probe would give this site. */
 struct sonde_error *event_name_of_site(const struct sonde_target *target, const struct spec *spec,
 				       const struct site *site, bool perf_compatible,

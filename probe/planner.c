@@ -282,6 +282,14 @@ static int compare_members(const void *left, const void *right)
 	return order ? order : COMPARE(a->index, b->index);
 }
 
+static bool is_probe_per_function(const struct planning *planning, const struct site *site)
+{
+	const struct spec_point *point = &planning->spec.point;
+
+	return spec_point_is_glob(point) || site->marker ||
+	       (planning->plan->options.perf_compatible && !point_names_function(point, site));
+}
+
 static struct sonde_error *name_members(struct planning *planning, struct member *members)
 {
 	struct sonde_plan *plan = planning->plan;
@@ -304,7 +312,7 @@ static struct sonde_error *name_members(struct planning *planning, struct member
 				       plan->options.perf_compatible, &plan->arena,
 				       &members[i].name));
 		/* One line of a header is one probe, whichever functions it lands in. */
-		if (i && !spec_point_is_glob(&planning->spec.point) && !sites[i].marker)
+		if (i && !is_probe_per_function(planning, &sites[i]))
 			members[i].name = members[0].name;
 	}
 	qsort(members, planning->sites.count, sizeof(*members), compare_members);

@@ -13,8 +13,13 @@ int perf_point_of(const char *spec, const char **point)
 	return (int)strcspn(*point, " \t");
 }
 
-static void print_missing_variable(const char *name, int length)
+/* Of an argument such as NAME=VARIABLE->MEMBER:TYPE, perf names the variable. */
+static void print_missing_variable(const char *argument)
 {
+	size_t label = strcspn(argument, "= \t");
+	const char *name = argument[label] == '=' ? argument + label + 1 : argument;
+	int length = (int)strcspn(name, "-.[:@ \t");
+
 	print_safely(stderr,
 		     "Failed to find the location of the '%.*s' variable at this address.\n",
 		     length, name);
@@ -77,7 +82,7 @@ void perf_print_cause(const struct perf_probe *probe, char action, const struct 
 		print_missing_point(action, spec, error);
 	else if (spec && !is_member &&
 		 (code == SONDE_ERROR_NO_VARIABLE || code == SONDE_ERROR_UNAVAILABLE))
-		print_missing_variable(spec + start, (int)length);
+		print_missing_variable(spec + start);
 	else if (code == SONDE_ERROR_NO_DEBUGINFO && targets_program_of(&probe->targets, 0))
 		print_safely(stderr, "The %s file has no debug information.\n",
 			     targets_program_of(&probe->targets, 0));

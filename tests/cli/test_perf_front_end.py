@@ -29,6 +29,11 @@ class Exploring(TestCase):
         mangled = self.sonde("probe", "-x", OVERLOADS, "--no-demangle", "-F", "*Cart*add*").stdout
         self.assertRegex(mangled, r"^_ZN4shop4Cart3add")
 
+    def test_a_pattern_in_a_file_makes_an_event_for_each_function(self):
+        defined = self.sonde("probe", "-x", SHOP, "-D", "shop.c;return *").stdout
+        self.assertEqual(set(re.findall(r"^p:\w+/(\w+)", defined, re.M)),
+                         {"find", "reserve", "order", "main"})
+
     def test_ranges(self):
         self.assertRegex(self.sonde("probe", "-x", SHOP, "-V", "order:3", "--range").stdout,
                          r"\t\t\[VAL\]\tenum speed\tspeed\t@<order\+\[\d+-\d+\]>\n")
@@ -37,6 +42,7 @@ class Exploring(TestCase):
         for words, lines in [
             (["nope"], "Probe point 'nope' not found.\n  Error: Failed to add events.\n"),
             (["order", "nope"], "Failed to find the location of the 'nope' variable"),
+            (["order:3", "r=result:u32"], "Failed to find the location of the 'result' variable"),
             (["-V", "nope"], "Failed to find the address of nope\n  Error: Failed to show vars.\n"),
             (["-L", "nope"], "Specified source line is not found.\n  Error: Failed to show lines.\n"),
             (["order:x"], "Semantic error :"),
