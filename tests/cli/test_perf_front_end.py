@@ -30,7 +30,7 @@ class Exploring(TestCase):
         self.assertRegex(mangled, r"^_ZN4shop4Cart3add")
 
     def test_a_pattern_in_a_file_makes_an_event_for_each_function(self):
-        defined = self.sonde("probe", "-x", SHOP, "-D", "shop.c;return *").stdout
+        defined = self.sonde("probe", "-x", SHOP, "-D", "shop.c;return*").stdout
         self.assertEqual(set(re.findall(r"^p:\w+/(\w+)", defined, re.M)),
                          {"find", "reserve", "order", "main"})
 
