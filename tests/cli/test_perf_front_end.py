@@ -75,7 +75,7 @@ class Events(TestCase):
         self.assertTrue(again.startswith('Error: event "order_L3" already exists.\n'), again)
         self.assertEqual(self.sonde("probe", "-qf", "-x", self.program, "order:3").stderr, "")
         self.assertRegex(self.sonde("probe", "-l", event).stdout,
-                         rf"^  {event} \(on order:3@.*shop.c in {self.program} with name count\)\n$")
+                         rf"^  {event} \(on order:3@.*shop.c in {self.program} with name_string count\)\n$")
         self.sonde("probe", "-n", "-d", event)
         self.assertEqual(self.sonde("probe", "-d", f"{self.events}:* & !{event}").stderr,
                          f"Removed event: {event}_1\n")
@@ -84,7 +84,7 @@ class Events(TestCase):
 
     @needs_tool("perf")
     def test_perf_and_sonde_read_the_same_values(self):
-        self.sonde("probe", "-x", self.program, "-a", "order name:string count", "-a",
+        self.sonde("probe", "-x", self.program, "-a", "order name=name:string count", "-a",
                    "mine=order%return $retval:s32")
         recorded = self.sonde("record", "-e", f"{self.events}:*", self.program).stderr
         self.assertRegex(recorded, r"\[ perf record: Captured and wrote .* \(126 samples\) \]\n$")
