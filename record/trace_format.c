@@ -95,6 +95,38 @@ static struct sonde_error *add_fields(const struct tep_format_field *parsed, str
 	return NULL;
 }
 
+#define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+
+/* Steps over prefix and the one or more characters that follow it. NULL if they are not there. */
+static const char *skip(const char *text, const char *prefix, const char *characters)
+{
+	if (!text || !starts_with(text, prefix))
+		return NULL;
+	text += strlen(prefix);
+	size_t length = strspn(text, characters);
+	return length ? text + length : NULL;
+}
+
+static const char *skip_plain_field(const char *line)
+{
+	line = skip(skip(line, "\tfield:", WORD), " ", WORD " *");
+	if (line && starts_with(line, "[] "))
+		line = skip(line, "[] ", WORD);
+	else if (line && *line == '[' && line[1 + strspn(line + 1, WORD)] == ']')
+		line = strchr(line, ']') + 1;
+	line = skip(skip(skip(line, ";\toffset:", WORD), ";\tsize:", WORD), ";\tsigned:", "01");
+	return skip(line, ";", "\n");
+}
+
+/* Nearly all of the kernel's are this plain. Any other may crash the library. */
+static bool has_plain_fields(const char *text)
+{
+	text = skip(skip(skip(text, "name: ", WORD), "\nID: ", WORD), "\nformat:", "\n");
+	while (text && !starts_with(text, "print fmt:"))
+		text = skip_plain_field(text);
+	return text != NULL;
+}
+
 /* The library gets the first length bytes only, and not the print fmt, which may crash it. */
 static struct sonde_error *read_fields(const char *text, size_t length, struct arena *arena,
 				       struct field_vec *fields)
@@ -112,7 +144,8 @@ static struct sonde_error *read_fields(const char *text, size_t length, struct a
 		if (name[strcspn(name, "[;")] == '[')
 			memcpy(type, STRING_ARRAY_TYPE, sizeof(STRING_ARRAY_TYPE) - 1);
 	}
-	TRY(library_parse(head.bytes, &parsed));
+	if (has_plain_fields(text) || library_can_parse(head.bytes))
+		TRY(library_parse(head.bytes, &parsed));
 	if (!parsed.event)
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "its format cannot be understood");
 	TRY(add_fields(parsed.event->format.common_fields, arena, fields));

@@ -15,7 +15,7 @@ struct parsed_format {
 struct sonde_error *library_parse(const char *format, struct parsed_format *parsed);
 void parsed_format_free(struct parsed_format *parsed);
 
-/* The library crashes on some damaged print formats. This tries one in a child process. */
+/* The library crashes on some damaged formats. This tries one in a child process. */
 bool library_can_parse(const char *format);
 
 #endif

@@ -9,17 +9,12 @@
 #include "base/json.h"
 
 const struct fuzz_target fuzz_targets[] = {
-	{ "spec", fuzz_spec, false },
-	{ "filter", fuzz_filter, false },
-	{ "scanner", fuzz_scanner, true },
-	{ "program", fuzz_program, true },
-	{ "location", fuzz_location, false },
-	{ "sdt", fuzz_sdt, false },
-	{ "listing", fuzz_listing, false },
-	{ "cache", fuzz_cache, false },
-	{ "plan", fuzz_plan, false },
-	{ "perfdata", fuzz_perfdata, true },
-	{ 0 },
+	{ "spec", fuzz_spec, false },	      { "filter", fuzz_filter, false },
+	{ "scanner", fuzz_scanner, true },    { "program", fuzz_program, true },
+	{ "location", fuzz_location, false }, { "sdt", fuzz_sdt, false },
+	{ "listing", fuzz_listing, false },   { "cache", fuzz_cache, false },
+	{ "plan", fuzz_plan, false },	      { "format", fuzz_format, false },
+	{ "perfdata", fuzz_perfdata, true },  { 0 },
 };
 
 void fuzz_run(const struct fuzz_target *target, const void *bytes, size_t size)

@@ -37,6 +37,7 @@ void fuzz_sdt(struct input input);
 void fuzz_listing(struct input input);
 void fuzz_cache(struct input input);
 void fuzz_plan(struct input input);
+void fuzz_format(struct input input);
 void fuzz_perfdata(struct input input);
 
 /* tests/fixtures/values/types.c, as mk/fuzz.mk builds it. Targets run in the project's folder. */

@@ -1,9 +1,13 @@
-/* perf.data, through every printer and report. */
+/* perf.data, through every printer and report, and the formats of events that it holds. */
 #include <sonde/printer.h>
 #include <sonde/recording.h>
 #include <sonde/report.h>
 
+#include "record/stacks/symbolizer.h"
+#include "record/tracepoint/library.h"
+#include "record/tracepoint/program.h"
 #include "tests/fuzz/fuzz.h"
+#include "value/format.h"
 
 enum { LAYOUTS = SONDE_LAYOUT_BY_EVENT + 1, FORMATS = SONDE_REPORT_TREE + 1 };
 
@@ -128,4 +132,49 @@ void fuzz_perfdata(struct input input)
 	else
 		read_hits(recording);
 	sonde_recording_close(recording);
+}
+
+static void run_print_format(const char *file, const struct trace_format *format,
+			     struct sample *sample, struct arena *arena)
+{
+	AUTO(parsed_format_free) struct parsed_format parsed = { 0 };
+	AUTO_TEXT struct text text = { 0 };
+	const struct print_step *program;
+
+	if (format->fixed_size > sample->raw_size || !library_can_parse(file))
+		return;
+	must(library_parse(file, &parsed));
+	if (!parsed.event ||
+	    !succeeds(print_program_compile(parsed.event, format, 64, arena, &program)) || !program)
+		return;
+	must(symbolizer_open(&(struct machine){ .kallsyms = "/dev/null" },
+			     &(struct search_paths){ .root = NO_CACHE, .cache_dir = NO_CACHE },
+			     &sample->symbolizer));
+	succeeds(print_program_run(program, sample, &(struct constant_strings){ 0 }, arena, &text));
+	symbolizer_close(sample->symbolizer);
+	REQUIRE(!strchr(text_string(&text), '\n'));
+}
+
+/* A format file, for one record. */
+void fuzz_format(struct input input)
+{
+	static const uint8_t raw[64] = {
+		[8] = 0xfb, 0xff, 0xff, 0xff, 5,	 0, 0, 0x80, [24] = 2, 0,    0,	 80,
+		10,	    0,	  0,	1,    [40] = 44, 0, 4, 0,    'a',      '\n', 'c'
+	};
+	AUTO(arena_free) struct arena arena = { 0 };
+	struct sample sample = { .raw = raw, .raw_size = sizeof(raw) };
+	struct trace_format *format;
+
+	if (!succeeds(trace_format_parse(input.bytes, &arena, &format)))
+		return;
+	for (size_t i = 0; i < format->field_count; i++) {
+		AUTO_TEXT struct text json = { 0 };
+		struct sonde_value value;
+
+		must(trace_field_value(&format->fields[i], raw, sizeof(raw), &arena, &value));
+		value_format_json(&value, &json);
+		require_json(json.bytes, json.length);
+	}
+	run_print_format(input.bytes, format, &sample, &arena);
 }
