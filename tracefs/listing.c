@@ -6,7 +6,7 @@
 #include "tracefs/control.h"
 #include "tracefs/mount.h"
 
-enum { MAX_LISTING_SIZE = 1 << 30, MAX_READS = 8 };
+enum { MAX_LISTING_SIZE = 1 << 30, MAX_READS = 8, MAX_UNKNOWN_ROWS = 64 };
 
 struct listed_event *listing_find(const struct listing *listing, const char *group,
 				  const char *name)
@@ -127,26 +127,35 @@ static bool parse_row(char *line, enum probe_kind kind, struct profile_row *row)
 	return true;
 }
 
-/* A row does not name its group, but the rows are in the order of the listing's lines. */
+/* Gives the row to the first event of its name among the sites from *next on. */
+static bool add_row(struct listing *listing, enum probe_kind kind, const struct profile_row *row,
+		    size_t *next)
+{
+	for (size_t i = *next; i < listing->sites.count; i++) {
+		struct listed_event *event = listing->sites.items[i]->event;
+
+		if (event->kind == kind && !strcmp(event->name, row->name)) {
+			event->hits += row->hits;
+			event->missed += row->missed;
+			*next = i + 1;
+			return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * A row does not name its group, but the rows are in the order of the listing's lines. Probes that
+ * are newer than the listing come last, and each of their rows costs a search in vain.
+ */
 void listing_parse_counts(struct listing *listing, enum probe_kind kind, char *text)
 {
 	struct profile_row row;
-	size_t next = 0;
+	size_t next = 0, unknown_rows = 0;
 
-	for (char *line; (line = next_line(&text));) {
-		if (!parse_row(line, kind, &row))
-			continue;
-		for (size_t i = next; i < listing->sites.count; i++) {
-			struct listed_event *event = listing->sites.items[i]->event;
-
-			if (event->kind == kind && !strcmp(event->name, row.name)) {
-				event->hits += row.hits;
-				event->missed += row.missed;
-				next = i + 1;
-				break;
-			}
-		}
-	}
+	for (char *line; unknown_rows < MAX_UNKNOWN_ROWS && (line = next_line(&text));)
+		if (parse_row(line, kind, &row))
+			unknown_rows += !add_row(listing, kind, &row, &next);
 }
 
 struct sonde_error *listing_read_counts(int tracefs, struct listing *listing)
