@@ -122,6 +122,27 @@ class Adding(ProbesCase):
                 self.sonde("add", "--plan", plan, status=1)
                 self.assertEqual(definitions(self.group), [])
 
+    def test_names_in_a_program_cannot_add_a_second_line(self):
+        victim = self.define("victim")
+        deletion = f"\n-:{self.group}/victim"
+        renamed = self.dir / f"a{deletion}".replace("/", " ")
+        self.command("objcopy", "--strip-debug", f"--redefine-sym=other=other{deletion}",
+                     self.program, renamed)
+        self.sonde("add", "-x", renamed, f"{self.group}:mine=othe*")
+        self.assertEqual(self.trace("-x", renamed, "othe*", "--", renamed, "loop", 2)
+                         .hits[0]["site"]["function"], f"other{deletion}")
+        self.assertEqual([line.split()[0] for line in definitions(f":{self.group}/")],
+                         [victim.split()[0], f"p:{self.group}/mine"])
+
+    def test_spec_cannot_add_a_second_line(self):
+        victim = self.define("victim")
+        for start in ("mine=hit", "mine=hit n", "mine=hit +0(%sp", "mine=hit n:u8", "mine",
+                      'mine=hit s=\\"a'):
+            with self.subTest(start):
+                self.sonde("add", "-x", self.program,
+                           f'{self.group}:{start}\n-:{self.group}/victim\n"', status=2)
+                self.assertEqual(definitions(self.group), [victim])
+
     def test_refused_site_of_a_glob_is_skipped(self):
         place = self.sonde("add", "-n", "-x", self.program, "other").stdout.split()[1]
         env = {"LD_PRELOAD": FAULTY, "REFUSE": place}
