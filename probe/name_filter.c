@@ -16,13 +16,10 @@ struct name_filter {
 static struct sonde_error *parse_list(struct lexer *lexer, enum name_filter_kind kind,
 				      struct name_filter **filter);
 
-static struct sonde_error *new_filter(const struct lexer *lexer, enum name_filter_kind kind,
-				      struct name_filter **filter)
+static struct name_filter *new_filter(const struct lexer *lexer, enum name_filter_kind kind)
 {
-	*filter = ARENA_NEW(lexer->arena, struct name_filter);
-	TRY_ALLOC(*filter);
-	(*filter)->kind = kind;
-	return NULL;
+	return arena_copy(lexer->arena, &(struct name_filter){ .kind = kind },
+			  sizeof(struct name_filter));
 }
 
 static struct sonde_error *parse_glob(struct lexer *lexer, struct name_filter **filter)
@@ -37,7 +34,7 @@ static struct sonde_error *parse_glob(struct lexer *lexer, struct name_filter **
 	}
 	if (lexer->position == start)
 		return lexer_expected(lexer, "a name or a glob");
-	TRY(new_filter(lexer, FILTER_GLOB, filter));
+	TRY_ALLOC(*filter = new_filter(lexer, FILTER_GLOB));
 	return lexer_copy(lexer, lexer_span_from(lexer, start), &(*filter)->glob);
 }
 
@@ -46,7 +43,7 @@ static struct sonde_error *parse_term(struct lexer *lexer, struct name_filter **
 	TRY(lexer_descend(lexer));
 	lexer_skip_blanks(lexer);
 	if (lexer_take(lexer, "!")) {
-		TRY(new_filter(lexer, FILTER_NOT, filter));
+		TRY_ALLOC(*filter = new_filter(lexer, FILTER_NOT));
 		TRY(parse_term(lexer, &(*filter)->operands));
 	} else if (lexer_take(lexer, "(")) {
 		TRY(parse_list(lexer, FILTER_ANY, filter));
@@ -63,12 +60,14 @@ static struct sonde_error *parse_term(struct lexer *lexer, struct name_filter **
 static struct sonde_error *parse_list(struct lexer *lexer, enum name_filter_kind kind,
 				      struct name_filter **filter)
 {
-	TRY(new_filter(lexer, kind, filter));
-	struct name_filter **operand = &(*filter)->operands;
+	TRY_ALLOC(*filter = new_filter(lexer, kind));
 	do {
-		TRY(kind == FILTER_ANY ? parse_list(lexer, FILTER_ALL, operand)
-				       : parse_term(lexer, operand));
-		operand = &(*operand)->next;
+		struct name_filter *operand;
+
+		TRY(kind == FILTER_ANY ? parse_list(lexer, FILTER_ALL, &operand)
+				       : parse_term(lexer, &operand));
+		operand->next = (*filter)->operands;
+		(*filter)->operands = operand;
 	} while (lexer_take(lexer, kind == FILTER_ANY ? "|" : "&"));
 	return NULL;
 }

@@ -208,12 +208,15 @@ static struct sonde_error *parse_term(struct parser *parser, struct filter_node 
 static struct sonde_error *parse_list(struct parser *parser, enum filter_node_kind kind,
 				      struct filter_node **result)
 {
-	struct filter_node list = { .kind = kind }, **operand = &list.operands;
+	struct filter_node list = { .kind = kind }, **end = &list.operands;
 
 	do {
-		TRY(kind == NODE_ANY ? parse_list(parser, NODE_ALL, operand)
-				     : parse_term(parser, operand));
-		operand = &(*operand)->next;
+		struct filter_node *operand;
+
+		TRY(kind == NODE_ANY ? parse_list(parser, NODE_ALL, &operand)
+				     : parse_term(parser, &operand));
+		*end = operand;
+		end = &operand->next;
 	} while (lexer_take(&parser->lexer, kind == NODE_ANY ? "||" : "&&"));
 	*result = list.operands->next ? arena_copy(parser->lexer.arena, &list, sizeof(list))
 				      : list.operands;

@@ -124,8 +124,9 @@ struct sonde_error *histogram_bars(const struct histogram *histogram, struct bar
 
 	VEC_FOR_EACH(bucket, &histogram->buckets) {
 		long double value = bucket->least;
-		struct bar bar = is_single ? (struct bar){ value, value, 0 }
-					   : power_bar(histogram, value, value ? ilogbl(value) : 0);
+		struct bar bar =
+			is_single ? (struct bar){ value, value, 0 }
+				  : power_bar(histogram, value, value != 0 ? ilogbl(value) : 0);
 
 		if (!bars->count || bars->items[bars->count - 1].low != bar.low) {
 			if (!is_single)

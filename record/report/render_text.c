@@ -87,11 +87,11 @@ static void lay_out(const struct output *output, const struct table *table, stru
 	for (size_t i = 0; i < table->column_count; i++)
 		if (table->columns[i].kind != COLUMN_IN_TITLE)
 			layout->columns[layout->count++] = &table->columns[i];
-	for (size_t i = 0; cell < end;
-	     cell += strlen(cell) + 1, i = i + 1 < layout->count ? i + 1 : 0)
-		layout->widths[i] = layout->columns[i]->kind == COLUMN_BAR
-					    ? WIDEST_BAR
-					    : MAX(layout->widths[i], widest_line(cell));
+	while (layout->count && cell < end)
+		for (size_t i = 0; i < layout->count; i++, cell += strlen(cell) + 1)
+			layout->widths[i] = layout->columns[i]->kind == COLUMN_BAR
+						    ? WIDEST_BAR
+						    : MAX(layout->widths[i], widest_line(cell));
 	fit(layout, output->options->width);
 }
 

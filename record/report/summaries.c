@@ -115,7 +115,8 @@ static struct sonde_error *start_html(struct sonde_report *report)
 			totals->measures[totals->measure_count++] = field;
 		if (!report->options.by)
 			totals->groupings[totals->grouping_count++] =
-				(struct grouping){ .fields = { { field } }, .field_count = 1 };
+				(struct grouping){ .fields = { { .field = field } },
+						   .field_count = 1 };
 	}
 	totals->measures_only_quantities = !report->options.histogram;
 	return report->options.by ? NULL

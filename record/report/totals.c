@@ -77,9 +77,13 @@ static struct sonde_error *site_named(struct totals *totals, const struct sonde_
 
 static struct sonde_error *find_site(struct totals *totals, const struct sonde_hit *hit)
 {
-	const struct site_pointers key = { hit->event, hit->site };
+	struct site_pointers key;
 	size_t index = 0;
 
+	/* It is hashed as bytes. */
+	memset(&key, 0, sizeof(key));
+	key.event = hit->event;
+	key.site = hit->site;
 	if (totals->latest && !memcmp(totals->latest->key, &key, sizeof(key)))
 		return NULL;
 	struct total_index *entry = find_index(totals->site_of_pointers, &key, sizeof(key));

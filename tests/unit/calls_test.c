@@ -86,6 +86,7 @@ static void check_run(const char *expected, const struct step *steps, size_t cou
 
 static void recursion_and_threads(void **state)
 {
+	(void)state;
 	CHECK_RUN("3-4@1 2-5@0 1-6@0 ", { ENTER, 1, 1, 900 }, { ENTER, 2, 1, 900 },
 		  { ENTER, 1, 1, 800 }, { LEAVE, 1, 1, 800 }, { LEAVE, 2, 1, 900 },
 		  { LEAVE, 1, 1, 900 });
@@ -93,17 +94,20 @@ static void recursion_and_threads(void **state)
 
 static void a_longjmp_leaves_inner_calls_unfinished(void **state)
 {
+	(void)state;
 	CHECK_RUN("3-?@2 2-?@1 1-4@0 ", { ENTER, 1, 1, 900 }, { ENTER, 1, 1, 800 },
 		  { ENTER, 1, 1, 700 }, { LEAVE, 1, 1, 900 });
 }
 
 static void a_reused_frame_ends_the_call_that_threw(void **state)
 {
+	(void)state;
 	CHECK_RUN("1-?@0 2-3@0 ", { ENTER, 1, 1, 900 }, { ENTER, 1, 1, 900 }, { LEAVE, 1, 1, 900 });
 }
 
 static void an_interrupt_on_a_higher_stack_ends_nothing(void **state)
 {
+	(void)state;
 	const uint64_t task = 0xffffc90000100000, interrupt = 0xffffc90000900000;
 
 	CHECK_RUN("2-3@1 1-4@0 ", { ENTER, 1, 1, task }, { ENTER, 1, 1, interrupt },
@@ -112,18 +116,21 @@ static void an_interrupt_on_a_higher_stack_ends_nothing(void **state)
 
 static void a_kernel_tail_call_shares_its_frame(void **state)
 {
+	(void)state;
 	CHECK_RUN("2-3@1 1-4@0 ", { ENTER, 1, 1, 900 }, { ENTER, 1, 2, 900 }, { LEAVE, 1, 2, 900 },
 		  { LEAVE, 1, 1, 900 });
 }
 
 static void nothing_pairs_across_a_loss_or_an_exit(void **state)
 {
+	(void)state;
 	CHECK_RUN("1-?@0 ?-3@0 ", { ENTER, 1, 1, 900 }, { LOSS, 0, 0, 0 }, { LEAVE, 1, 1, 900 });
 	CHECK_RUN("1-?@0 ?-3@0 ", { ENTER, 1, 1, 900 }, { EXIT, 1, 0, 0 }, { LEAVE, 1, 1, 900 });
 }
 
 static void idle_tasks_of_two_cpus_stay_apart(void **state)
 {
+	(void)state;
 	CHECK_RUN("?-2@0 1-?@0 ", { ENTER, 0, 1, 900 }, { LEAVE, 0, 1, 900 });
 }
 
@@ -135,6 +142,7 @@ static struct sonde_error *count_unfinished(void *count, const struct hit *hit)
 
 static void memory_is_bounded(void **state)
 {
+	(void)state;
 	enum { CALLS = 300000 };
 	size_t unfinished = 0;
 	AUTO(calls_free)

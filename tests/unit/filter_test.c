@@ -60,6 +60,7 @@ static void check_all(const char *const *texts, size_t count, bool expected)
 
 static void these_match(void **state)
 {
+	(void)state;
 	static const char *const texts[] = {
 		"count > 4096 && f->name ~ \"*.log\"",
 		"count==8K&&count&0x2000&&count==020000",
@@ -84,6 +85,7 @@ static void these_match(void **state)
 
 static void these_do_not_match(void **state)
 {
+	(void)state;
 	static const char *const texts[] = {
 		"huge < 0",	  "huge == -1",	    "file < 0",
 		"gone == 0",	  "gone != 0",	    "!(gone == 0)",
@@ -96,6 +98,7 @@ static void these_do_not_match(void **state)
 
 static void slips_are_refused(void **state)
 {
+	(void)state;
 	static const struct {
 		const char *text, *marked, *message;
 		enum sonde_error_code code;

@@ -30,6 +30,7 @@ static void describe_point(const struct spec *spec, struct text *text)
 
 static void points(void **state)
 {
+	(void)state;
 	static const char *const cases[][2] = {
 		{ "vfs_read", "entry name{vfs_read}, 0" },
 		{ "  vfs_read\tcount  buf\r\n", "entry name{vfs_read}, 2" },
@@ -102,6 +103,7 @@ static void describe_expr(const struct spec_expr *expr, struct text *text)
 
 static void arguments(void **state)
 {
+	(void)state;
 	static const char *const cases[][2] = {
 		{ "a->b.c[2][-1]", "a->b.c[2][-1]: var{a} arrow{b} dot{c} index2 index-1" },
 		{ "n=*p->q:s32", "n: var{p} arrow{q} deref :s32" },
@@ -145,6 +147,7 @@ static void arguments(void **state)
 
 static void slips(void **state)
 {
+	(void)state;
 	/* The spec, what the caret is under, and a part of the message. */
 	static const char *const cases[][3] = {
 		{ "vfs_read+8:3", "3", "a line cannot be used with an offset" },
@@ -183,6 +186,7 @@ static void slips(void **state)
 
 static void deep_nesting_is_refused(void **state)
 {
+	(void)state;
 	AUTO(arena_free) struct arena arena = { 0 };
 	AUTO_TEXT struct text text = { 0 };
 	struct spec spec;
@@ -195,6 +199,7 @@ static void deep_nesting_is_refused(void **state)
 
 static void line_ranges(void **state)
 {
+	(void)state;
 	AUTO(arena_free) struct arena arena = { 0 };
 	struct line_range range;
 
@@ -211,6 +216,7 @@ static void line_ranges(void **state)
 
 static void name_filters(void **state)
 {
+	(void)state;
 	AUTO(arena_free) struct arena arena = { 0 };
 	const struct name_filter *filter;
 
