@@ -1,5 +1,6 @@
 #include "json.h"
 
+#include <errno.h>
 #include <json-c/json.h>
 
 #include "output.h"
@@ -16,12 +17,14 @@ struct sonde_error *json_print(struct json_line *line)
 	const struct sonde_writer writer = stream_writer(stdout);
 	struct sonde_error *error = sonde_error_no_memory();
 	size_t length;
+
+	/* json-c leaves out what it has no room for, and only errno tells. */
+	errno = 0;
 	const char *text =
 		line->failed ? NULL
 			     : json_object_to_json_string_length(
 				       line->root.object, JSON_C_TO_STRING_NOSLASHESCAPE, &length);
-
-	if (text) {
+	if (text && errno != ENOMEM) {
 		error = writer.write(writer.context, text, length);
 		putchar('\n');
 	}

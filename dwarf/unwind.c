@@ -6,6 +6,7 @@
 #include "dwarf/unwind.h"
 
 #include <elfutils/libdwfl.h>
+#include <errno.h>
 
 #include "base/cursor.h"
 #include "base/hash.h"
@@ -109,6 +110,8 @@ struct sonde_error *unwinder_open(struct binary *first, struct unwinder **unwind
 	if (!opened->dwfl ||
 	    !dwfl_attach_state(opened->dwfl, binary_elf(first), ANY_THREAD, &threads, opened)) {
 		unwinder_close(opened);
+		if (errno == ENOMEM)
+			return sonde_error_no_memory();
 		return sonde_error_new(SONDE_ERROR_UNSUPPORTED, "cannot unwind %s: %s",
 				       binary_path(first), dwfl_errmsg(-1));
 	}

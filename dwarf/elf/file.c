@@ -17,6 +17,8 @@ enum { LARGE_FILE_SIZE = 32 << 20 };
 
 static struct sonde_error *damaged(const struct elf_file *file)
 {
+	if (errno == ENOMEM)
+		return sonde_error_no_memory();
 	return sonde_error_new(SONDE_ERROR_CORRUPT, "%s is damaged: %s", file->path,
 			       elf_errmsg(-1));
 }

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <zstd_errors.h>
 #include <zstd.h>
 
 /* A few of the longest record, and small enough to stay in the CPU's cache. */
@@ -100,6 +101,7 @@ static struct sonde_error *unpack_more(struct record_stream *stream)
 	ZSTD_outBuffer out = { stream->unpacked.bytes, WINDOW_SIZE, stream->unpacked.end };
 	size_t result = ZSTD_decompressStream(stream->unpacker, &out, &stream->packed);
 
+	TRY_ALLOC(ZSTD_getErrorCode(result) != ZSTD_error_memory_allocation);
 	if (ZSTD_isError(result))
 		return sonde_error_new(SONDE_ERROR_CORRUPT,
 				       "the compressed record at offset %#" PRIx64

@@ -62,7 +62,7 @@ class Offline(MemoryCase):
         self.fail_each_site("vars", "-x", PROGRAM, "measure", reset=self.empty_cache)
 
     def test_vars_warm(self):
-        self.fail_each_site("vars", "-x", PROGRAM, "measure:*")
+        self.fail_each_site("vars", "--json", "-x", PROGRAM, "measure:*")
 
     def test_script(self):
         self.fail_each_site("script", "-i", RECORDING)
