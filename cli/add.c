@@ -1,6 +1,7 @@
 /* sonde add: install lasting probes, or show or save what would be installed. */
 #include <sonde/probes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "json.h"
 #include "output.h"
@@ -22,7 +23,7 @@ static const struct option_entry add_options[] = {
 	{ OPTION_FORCE, 'f', "force", NULL, "if the name is taken, use NAME_1, NAME_2 and so on" },
 	{ OPTION_REPLACE, 0, "replace", NULL, "if the name is taken, replace that probe" },
 	{ OPTION_SAVE, 0, "save", "FILE",
-	  "do not install, but write a plan for --plan on another machine" },
+	  "do not install, but write a plan for --plan on another machine; - is standard output" },
 	{ OPTION_BOOTCONFIG, 0, "bootconfig", NULL,
 	  "with -n, print the format of boot-time tracing" },
 	{ OPTION_QUIET, 'q', "quiet", NULL, "do not list what was added" },
@@ -108,15 +109,33 @@ static struct sonde_error *print_probes(const struct add *add, const struct sond
 	return NULL;
 }
 
+/* A dry run is also how to look at the sites of specs that will never be added together. */
+static struct sonde_error *check_names(const struct add *add)
+{
+	struct sonde_error *error = sonde_plan_check_names(add->plan, add->options.force);
+
+	if (!error || add->as_bootconfig || sonde_error_get_code(error) != SONDE_ERROR_EXISTS)
+		return error;
+	print_warning("%s, which add refuses: %s", sonde_error_message(error),
+		      sonde_error_hint(error) ?: "use -f");
+	sonde_error_free(error);
+	return NULL;
+}
+
 static struct sonde_error *show_plan(const struct add *add)
 {
 	const struct sonde_writer writer = stream_writer(stdout);
+	bool saves_to_stdout = add->save_path && !strcmp(add->save_path, "-");
 	const struct sonde_probe *probes;
 
+	SONDE_TRY(check_names(add));
 	if (add->save_path)
-		SONDE_TRY(sonde_plan_save(add->plan, add->save_path));
+		SONDE_TRY(sonde_plan_save(add->plan,
+					  saves_to_stdout ? "/dev/stdout" : add->save_path));
 	SONDE_TRY(sonde_plan_probes(add->plan, &probes));
 	print_plan_notes(probes);
+	if (saves_to_stdout)
+		return NULL;
 	return add->as_bootconfig ? sonde_plan_write_bootconfig(add->plan, &writer)
 				  : print_probes(add, probes);
 }

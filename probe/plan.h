@@ -63,6 +63,14 @@ void plan_rewind(struct sonde_plan *plan, struct plan_mark mark);
 struct sonde_error *plan_number_probe(struct sonde_plan *plan, struct planned_probe *probe,
 				      const char *name, unsigned int number);
 
+struct name_rules {
+	bool force; /* a taken name is numbered, and not refused */
+	/* Gives SONDE_ERROR_EXISTS for a name that is taken outside the plan. May be NULL. */
+	struct sonde_error *(*check)(void *context, const struct planned_event *event);
+	void *context;
+};
+struct sonde_error *plan_choose_names(struct sonde_plan *plan, const struct name_rules *rules);
+
 /* Sets the names of a probe's events. What its hits show stays. */
 struct sonde_error *planned_probe_rename(struct planned_probe *probe, struct arena *arena,
 					 const char *group, const char *name);

@@ -7,91 +7,36 @@
 #include "session/registry.h"
 #include "tracefs/control.h"
 
-struct taken_name {
-	UT_hash_handle hh;
-};
-
 struct add {
 	struct sonde_add_options options;
 	struct sonde_plan *plan;
 	struct registry registry;
 	int journal;
-	/* Those that this command has given out. */
-	struct taken_name *names;
 	struct installation_vec installations; /* one for each probe of the plan */
 	struct arena *arena;
 };
 
 static void add_free(struct add *add)
 {
-	HASH_CLEAR(hh, add->names);
 	vec_free(&add->installations);
 	close_if_open(&add->journal);
 	registry_close(&add->registry);
 }
 
-static struct sonde_error *name_is_given_out(struct add *add, const struct planned_event *event,
-					     bool take, bool *is_given_out)
+static struct sonde_error *check_name_is_free(void *context, const struct planned_event *event)
 {
-	const char *key = arena_printf(add->arena, "%s:%s", event->group, event->name);
-	struct taken_name *name;
+	const struct add *add = context;
+	const struct event_name name = { event->group, event->name };
 
-	TRY_ALLOC(key);
-	HASH_FIND_STR(add->names, key, name);
-	*is_given_out = name != NULL;
-	if (name || !take)
+	TRY(definition_check(&event->definitions[0], name.group, name.name));
+	bool is_probe = listing_find(&add->registry.listing, name.group, name.name);
+	if (is_probe ? add->options.replace : !event_exists(add->registry.tracefs, name))
 		return NULL;
-	name = ARENA_NEW(add->arena, struct taken_name);
-	TRY_ALLOC(name);
-	HASH_ADD_KEYPTR(hh, add->names, key, strlen(key), name);
-	TRY_ALLOC(HASH_WAS_ADDED(name));
-	return NULL;
-}
-
-/* SONDE_ERROR_EXISTS if a name is not free. The kernel would append to that event in silence. */
-static struct sonde_error *check_names(struct add *add, const struct planned_probe *probe)
-{
-	for (size_t i = 0; i < probe->event_count; i++) {
-		const struct planned_event *event = &probe->events[i];
-		const struct event_name name = { event->group, event->name };
-		bool is_given_out;
-
-		TRY(definition_check(&event->definitions[0], name.group, name.name));
-		TRY(name_is_given_out(add, event, false, &is_given_out));
-		if (is_given_out)
-			return sonde_error_with_hint(
-				sonde_error_new(SONDE_ERROR_EXISTS,
-						"two probes of this command are both called %s:%s",
-						name.group, name.name),
-				"name them with NAME=SPEC, or let -f number them");
-		bool is_probe = listing_find(&add->registry.listing, name.group, name.name);
-		if (is_probe ? add->options.replace : !event_exists(add->registry.tracefs, name))
-			continue;
-		return sonde_error_with_hint(
-			sonde_error_new(SONDE_ERROR_EXISTS, "the event %s:%s already exists",
-					name.group, name.name),
-			is_probe
-				? "use --replace to replace it, -f to add another, or NAME=SPEC"
-				: "it is not a kprobe or uprobe: choose another name with NAME=SPEC");
-	}
-	return NULL;
-}
-
-static struct sonde_error *choose_names(struct add *add, struct planned_probe *probe)
-{
-	const char *name = probe->events[0].name;
-	struct sonde_error *error;
-	bool was_given_out;
-
-	for (unsigned int number = 1; (error = check_names(add, probe)); number++) {
-		if (!add->options.force || !error_is(error, SONDE_ERROR_EXISTS))
-			return error;
-		sonde_error_free(error);
-		TRY(plan_number_probe(add->plan, probe, name, number));
-	}
-	for (size_t i = 0; i < probe->event_count; i++)
-		TRY(name_is_given_out(add, &probe->events[i], true, &was_given_out));
-	return NULL;
+	return sonde_error_with_hint(
+		sonde_error_new(SONDE_ERROR_EXISTS, "the event %s:%s already exists", name.group,
+				name.name),
+		is_probe ? "use --replace to replace it, -f to add another, or NAME=SPEC"
+			 : "it is not a kprobe or uprobe: choose another name with NAME=SPEC");
 }
 
 static struct sonde_error *is_same_probe(const struct stored_probe *stored,
@@ -164,7 +109,6 @@ static struct sonde_error *prepare(struct add *add, struct planned_probe *probe)
 {
 	struct installation installation;
 
-	TRY(choose_names(add, probe));
 	TRY(installation_init(probe, add->arena, &installation));
 	for (size_t i = 0; i < probe->event_count && !installation.events[i].exists; i++)
 		TRY(make_room(add, &installation, installation.events[i].name));
@@ -174,7 +118,9 @@ static struct sonde_error *prepare(struct add *add, struct planned_probe *probe)
 static struct sonde_error *install_all(struct add *add, struct sonde_probe_list *added)
 {
 	struct registry *registry = &add->registry;
+	const struct name_rules rules = { add->options.force, check_name_is_free, add };
 
+	TRY(plan_choose_names(add->plan, &rules));
 	VEC_FOR_EACH(probe, &add->plan->probes)
 		TRY(prepare(add, probe));
 	VEC_FOR_EACH(installation, &add->installations) {

@@ -51,6 +51,9 @@ SONDE_API struct sonde_error *sonde_spec_check(const char *spec);
 SONDE_API struct sonde_error *sonde_plan_add(struct sonde_plan *plan, struct sonde_target *target,
 					     const char *spec);
 
+/* SONDE_ERROR_EXISTS if two of its probes have one name; with force the later is numbered. */
+SONDE_API struct sonde_error *sonde_plan_check_names(struct sonde_plan *plan, bool force);
+
 /* The first probe, or NULL; valid until the plan is changed, installed or freed. */
 SONDE_API struct sonde_error *sonde_plan_probes(struct sonde_plan *plan,
 						const struct sonde_probe **probes);

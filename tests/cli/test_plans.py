@@ -22,6 +22,12 @@ class Names(TestCase):
             [*(f"probe_shop:{name}" for name in ("order", "order__return", "order_L3", "reserve")),
              "g:e", "probe_shop:find"])
 
+    def test_a_dry_run_names_duplicates_as_add_would(self):
+        self.assertEqual(self.events(SHOP, "-f", "order", "order", "order_1=find"),
+                         [f"probe_shop:order{suffix}" for suffix in ("", "_1", "_1_1")])
+        self.assertIn("both called probe_shop:order",
+                      self.sonde("add", "-n", "-x", SHOP, "order", "order").stderr)
+
     def test_long_names_are_shortened_and_stay_apart(self):
         entry, leave = self.events(LONG, LONG_NAME, f"{LONG_NAME}%return")
         self.assertRegex(entry, r"^probe_long\w*:a_name_that_goes_on_\w{34}_[0-9a-f]{8}$")
@@ -51,6 +57,10 @@ class Plans(TestCase):
         self.assertIn("build", result.stderr)
         self.assertFalse((self.dir / "ran").exists())
 
+    def test_saving_to_standard_output(self):
+        self.assertEqual(self.sonde("add", "--save", "-", "-x", self.program, SPEC).stdout,
+                         self.path.read_text())
+
     def test_a_plan_saved_on_windows_reads_the_same(self):
         self.path.write_bytes(b"\xef\xbb\xbf" + self.path.read_bytes().replace(b"\n", b"\r\n"))
         self.assertEqual(self.sonde("add", "-n", "--plan", "plan").stdout, self.planned)
@@ -64,6 +74,14 @@ class Plans(TestCase):
                                  (json.dumps(forged), "fetch")]:
             self.path.write_text(content)
             self.assertIn(message, self.sonde("add", "-n", "--plan", "plan", status=1).stderr)
+
+    def test_bootconfig(self):
+        flags = ["add", "-n", "--bootconfig", "--plan", FIXTURES / "plan-v1.json"]
+        self.assertRegex(self.sonde(*flags).stdout,
+                         r"^ftrace.event.kprobes.vfs_read.probes = '_text\+\d+ count=%dx:u64 .*'\n"
+                         r"ftrace.event.kprobes.vfs_read__return.probes = '_text\+\d+%return .*'\n$")
+        self.assertIn("both called", self.sonde(*flags, *flags[-2:], status=1).stderr)
+        self.assertIn("only kernel probes", self.sonde(*flags[:-1], "plan", status=2).stderr)
 
     def test_version_1_still_opens(self):
         (probe,) = self.sonde("add", "-n", "--json", "--plan", FIXTURES / "plan-v1.json").json
