@@ -13,7 +13,7 @@
 #include "base/vec.h"
 #include "record/hit_copy.h"
 
-enum { MAX_HELD_BYTES = 48 << 20, MAX_IDLE_STACKS = 1024 };
+enum { MAX_HELD_BYTES = 48 << 20, MAX_IDLE_STACKS = 1024, GOROUTINE_FRAME_BITS = 25 };
 
 struct open_call {
 	struct hit *entry;
@@ -22,7 +22,7 @@ struct open_call {
 
 struct stack_key {
 	int64_t task;
-	uint64_t instance; /* the CPU of an idle task, or a goroutine's frame */
+	uint64_t instance; /* the CPU of an idle task, or a goroutine */
 };
 
 struct call_stack {
@@ -31,10 +31,18 @@ struct call_stack {
 	UT_hash_handle hh;
 };
 
+/* See go_make_frame(). A stack of over 32 MB counts as several, which only restarts the depth. */
+static uint64_t goroutine_of(const struct hit *hit)
+{
+	if (!hit->site || !hit->site->frame_is_process_wide || !hit->has_frame)
+		return 0;
+	return (hit->frame >> GOROUTINE_FRAME_BITS) + 1;
+}
+
 static struct stack_key key_of(const struct hit *hit)
 {
-	if (hit->site && hit->site->frame_is_process_wide && hit->has_frame)
-		return (struct stack_key){ -(int64_t)hit->public.pid - 2, hit->frame };
+	if (goroutine_of(hit))
+		return (struct stack_key){ -(int64_t)hit->public.pid - 2, goroutine_of(hit) };
 	/* Every CPU's idle task has ID 0. */
 	return (struct stack_key){ hit->public.tid,
 				   hit->public.tid > 0 ? 0 : (uint64_t)hit->public.cpu };
@@ -191,6 +199,7 @@ static struct sonde_error *enter(struct calls *calls, const struct hit *hit)
 	TRY(VEC_RESERVE(&stack->calls, 1));
 	TRY_ALLOC(call.entry = hit_copy(hit, &call.size));
 	call.entry->public.depth = depth_of(stack, hit);
+	call.entry->public.goroutine = goroutine_of(hit);
 	calls->held_bytes += call.size;
 	stack->calls.items[stack->calls.count++] = call;
 	return NULL;
@@ -219,8 +228,10 @@ static struct sonde_error *leave(struct calls *calls, const struct hit *hit)
 		if (same_call(stack->calls.items[i].entry, hit))
 			return finish_call(calls, stack, i, hit);
 	struct hit *half = hit_copy(hit, &size);
-	if (half)
+	if (half) {
 		half->public.depth = depth_of(stack, hit);
+		half->public.goroutine = goroutine_of(hit);
+	}
 	return deliver_unfinished(calls, half, "the call's entry was not seen");
 }
 

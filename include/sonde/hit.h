@@ -80,6 +80,8 @@ struct sonde_hit {
 	const struct sonde_value *args;
 	size_t arg_count;
 	const struct sonde_frame *stack; /* innermost first; NULL when there is none */
+	/* For a call in Go, a number for its goroutine, which depth then counts in; else 0. */
+	uint64_t goroutine;
 };
 
 /* hits + filtered + lost is what happened in scope. */

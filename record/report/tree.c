@@ -24,7 +24,14 @@ struct tree_line {
 	size_t length;
 };
 
+/* A goroutine shares its threads with others, so its calls have a tree of their own. */
+struct tree_key {
+	int64_t task; /* the thread, or a goroutine's process */
+	uint64_t goroutine;
+};
+
 struct thread_tree {
+	struct tree_key key;
 	int32_t tid;
 	time_t waiting_since;
 	struct text heading;
@@ -166,14 +173,16 @@ static struct sonde_error *write_waiting(struct sonde_report *report, time_t pat
 
 static struct thread_tree *find_thread(struct call_trees *trees, const struct sonde_hit *hit)
 {
+	const struct tree_key key = { hit->goroutine ? hit->pid : hit->tid, hit->goroutine };
 	struct thread_tree *thread;
 
-	HASH_FIND(hh, trees->threads, &hit->tid, sizeof(hit->tid), thread);
+	HASH_FIND(hh, trees->threads, &key, sizeof(key), thread);
 	if (thread || !(thread = calloc(1, sizeof(*thread))))
 		return thread;
+	thread->key = key;
 	thread->tid = hit->tid;
 	thread->waiting_since = seconds_now();
-	HASH_ADD(hh, trees->threads, tid, sizeof(thread->tid), thread);
+	HASH_ADD(hh, trees->threads, key, sizeof(key), thread);
 	if (!HASH_WAS_ADDED(thread)) {
 		free(thread);
 		return NULL;

@@ -1,6 +1,7 @@
 """C++, Rust and Go from end to end: names as programmers write them, and the true values."""
 
 import os
+import re
 import shutil
 
 from harness import TestCase, fixture, needs_uprobes
@@ -80,3 +81,12 @@ class Go(LanguageTest):
         program = fixture("programs/shop.go", flags=["-ldflags=-w"])
         result = self.trace_unharmed(["-x", program, "main.descend%call $retval:s64"], [program])
         self.assertEqual(result.values_in("main.descend", "$retval"), list(range(151)))
+
+    def test_tree_keeps_goroutines_apart(self):
+        program = fixture("programs/shop.go")
+        self.sonde("trace", "--tree", "-o", "tree", "-x", program, "main.wander%call id",
+                   "time.Sleep%call", "--", program, env={"GOMAXPROCS": 4})
+        calls = "".join(re.findall(r"^ +\S+s  (.*\n)", (self.dir / "tree").read_text(), re.M))
+        self.assertCountEqual(calls.split("main_wander ")[1:],
+                              [f"id={number}\n├ time_Sleep\n├ time_Sleep\n└ time_Sleep\n"
+                               for number in range(20)])
