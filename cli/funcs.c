@@ -190,7 +190,7 @@ static struct sonde_error *run(int argc, char **argv, int *status);
 
 const struct command funcs_command = {
 	.name = "funcs",
-	.summary = "List functions, inlined ones too, and SDT markers",
+	.summary = "list functions, inlined ones too, and SDT markers",
 	.usage = "[TARGET] [PATTERN]",
 	.examples = "# The kernel's functions whose names start with vfs_\n"
 		    "sonde funcs 'vfs_*'\n"

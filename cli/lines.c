@@ -110,7 +110,7 @@ static struct sonde_error *run(int argc, char **argv, int *status);
 
 const struct command lines_command = {
 	.name = "lines",
-	.summary = "Show source, with the lines that can be probed",
+	.summary = "show source, with the lines that can be probed",
 	.usage = "[TARGET] FUNC[@FILE]|FILE[:FIRST[-LAST|+COUNT]]",
 	.examples = "# A kernel function, with the source from a tree\n"
 		    "sonde lines -s ~/linux vfs_read\n"

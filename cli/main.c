@@ -20,9 +20,9 @@
 	X(script) \
 	X(report) \
 	X(probe) \
-	X(complete) \
 	X(doctor) \
 	X(cache) \
+	X(complete) \
 	X(help)
 /* clang-format on */
 

@@ -6,7 +6,13 @@
 #include "live.h"
 #include "output.h"
 
-enum { OPTION_OUTPUT = OPTION_AFTER_LIVE, OPTION_COMPRESS, OPTION_AS_ALWAYS, OPTION_STAT };
+enum {
+	OPTION_OUTPUT = OPTION_AFTER_LIVE,
+	OPTION_COMPRESS,
+	OPTION_AS_ALWAYS,
+	OPTION_STAT,
+	OPTION_FILTER
+};
 enum { MAX_COMPRESSION_LEVEL = 22 };
 
 static const struct option_entry record_options[] = {
@@ -21,6 +27,7 @@ static const struct option_entry record_options[] = {
 	{ OPTION_AS_ALWAYS, 0, "sample-cpu", NULL, NULL },
 	/* It would otherwise be taken for --source-dir, and swallow the next word. */
 	{ OPTION_STAT, 's', "stat", NULL, NULL },
+	{ OPTION_FILTER, 0, "filter", "EXPR", NULL },
 	{ 0 },
 };
 
@@ -45,6 +52,10 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 			sonde_error_new(SONDE_ERROR_USAGE,
 					"sonde record does not have perf's -s, --stat"),
 			"'sonde report --by tid' counts by thread; a source folder is --source-dir");
+	case OPTION_FILTER:
+		return sonde_error_with_hint(
+			sonde_error_new(SONDE_ERROR_USAGE, "sonde record has no option --filter"),
+			"a recording has every hit: give the filter to 'sonde script' or 'sonde report'");
 	default:
 		return live_take_option(live, id, value);
 	}

@@ -103,6 +103,14 @@ struct sonde_error *report_request_open(struct report_request *request, bool jso
 	return sonde_report_open(options, report);
 }
 
+bool report_needs_stacks(const struct report_request *request)
+{
+	for (size_t i = 0; i < request->by.count; i++)
+		if (!strcmp(request->by.items[i], "stack"))
+			return true;
+	return request->options.format == SONDE_REPORT_FOLDED;
+}
+
 bool report_states_counts(const struct report_request *request)
 {
 	return request->options.format == SONDE_REPORT_TEXT ||

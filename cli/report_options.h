@@ -31,4 +31,6 @@ struct sonde_error *report_request_open(struct report_request *request, bool jso
 /* Whether the report itself has a place for the counts of hits, lost and missed. */
 bool report_states_counts(const struct report_request *request);
 
+bool report_needs_stacks(const struct report_request *request);
+
 #endif

@@ -1,8 +1,10 @@
 #include "targets.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "output.h"
 
@@ -176,6 +178,53 @@ struct sonde_error *targets_open(struct targets *targets, size_t index,
 	return NULL;
 }
 
+static bool succeeds(struct sonde_error *error)
+{
+	bool has_failed = error;
+
+	sonde_error_free(error);
+	return !has_failed;
+}
+
+static bool fits_program(const struct targets *targets, struct sonde_plan *plan, const char *spec)
+{
+	struct sonde_target_options options = targets_search_options(targets);
+	struct sonde_target *target = NULL;
+
+	options.program = options.command;
+	options.observer = (struct sonde_observer){ 0 };
+	bool fits = succeeds(sonde_target_open(&options, &target)) &&
+		    succeeds(sonde_plan_add(plan, target, spec));
+	sonde_target_close(target);
+	return fits;
+}
+
+/* Quotes, -x and -- are easily forgotten. Each guess is tried on the plan, which is given up. */
+static struct sonde_error *hint_at_slip(const struct targets *targets, size_t index,
+					struct sonde_plan *plan, struct sonde_error *error)
+{
+	const struct target_choice *choice = choice_of_spec(targets, index);
+	const char *word = targets->specs.items[index];
+	char *joined;
+
+	if (sonde_error_get_code(error) != SONDE_ERROR_NOT_FOUND)
+		return error;
+	if (strchr(word, '/') && !access(word, X_OK))
+		return sonde_error_with_hint(
+			error, "a program to probe goes after -x, and a command to run after --");
+	if (targets->choice_count == 1 && (targets->options.command || targets->options.pid) &&
+	    !targets->pid_is_target && fits_program(targets, plan, word))
+		return sonde_error_with_hint(
+			error, "without -x a spec is for the kernel: add -x %s",
+			targets->options.command ?: "and the process's program or library");
+	if (!index || asprintf(&joined, "%s %s", targets->specs.items[index - 1], word) < 0)
+		return error;
+	if (succeeds(sonde_plan_add(plan, choice->target, joined)))
+		error = sonde_error_with_hint(error, "a spec is one word: write '%s'", joined);
+	free(joined);
+	return error;
+}
+
 struct sonde_error *targets_plan(struct targets *targets, struct sonde_plan_options options,
 				 struct sonde_plan **plan)
 {
@@ -191,7 +240,9 @@ struct sonde_error *targets_plan(struct targets *targets, struct sonde_plan_opti
 		struct sonde_target *target;
 
 		SONDE_TRY(targets_open(targets, i, &target));
-		SONDE_TRY(sonde_plan_add(*plan, target, targets->specs.items[i]));
+		struct sonde_error *error = sonde_plan_add(*plan, target, targets->specs.items[i]);
+		if (error)
+			return hint_at_slip(targets, i, *plan, error);
 	}
 	return NULL;
 }

@@ -151,6 +151,8 @@ static struct sonde_error *run_trace(int argc, char **argv, int *status)
 	const struct sonde_outcome *outcome;
 
 	SONDE_TRY(parse_options(&trace.live.parser, take_option, &trace));
+	if (report_needs_stacks(&trace.summary.request))
+		SONDE_TRY(live_take_option(&trace.live, OPTION_STACKS, NULL));
 	SONDE_TRY(live_plan(&trace.live));
 	SONDE_TRY(open_stream(&trace));
 	SONDE_TRY(open_consumer(&trace, &trace.live.options.consumer));

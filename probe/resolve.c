@@ -37,11 +37,15 @@ static struct sonde_error *no_such_function(struct binary *binary, const struct 
 {
 	const char *target = path_basename(binary_path(binary));
 
-	if (!point->file)
-		return functions_hint(binary, point->name, NULL,
-				      sonde_error_new(SONDE_ERROR_NOT_FOUND,
-						      "%s has no function '%s'", target,
-						      point->name));
+	if (!point->file) {
+		struct sonde_error *error = sonde_error_new(
+			SONDE_ERROR_NOT_FOUND, "%s has no function '%s'", target, point->name);
+
+		if (looks_like_a_file(point->name) && !is_glob(point->name))
+			error = sonde_error_with_hint(error, "a source file needs a line: %s:LINE",
+						      point->name);
+		return functions_hint(binary, point->name, NULL, error);
+	}
 	if (looks_like_a_file(point->file))
 		TRY(binary_need_debuginfo(binary));
 	return functions_hint(binary, point->name, point->file,

@@ -65,6 +65,7 @@ static struct sonde_error *prepare_recipe(const struct event_recipe *recipe, str
 	for (size_t i = 0; i < recipe->site_count; i++) {
 		const struct site_recipe *site = &recipe->sites[i];
 
+		stage_declare_site(stage, site);
 		TRY(make_room(arena, site->argument_count, &decoder->of_site[i]));
 		for (size_t j = 0; j < site->argument_count; j++)
 			TRY(declare(stage, site->arguments[j].name, site->arguments[j].value,

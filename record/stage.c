@@ -11,6 +11,7 @@ struct stage {
 	struct filter *filter;
 	struct text arguments; /* for the hint, when the filter names another */
 	struct calls calls;
+	bool has_calls;
 	uint64_t max_hits;
 	struct sonde_summary counts;
 };
@@ -65,9 +66,17 @@ struct sonde_error *stage_declare_argument(struct stage *stage, const char *name
 	return text_check(&stage->arguments);
 }
 
+void stage_declare_site(struct stage *stage, const struct site_recipe *site)
+{
+	stage->has_calls |= site->role == ROLE_CALL_ENTRY || site->role == ROLE_CALL_RETURN;
+}
+
 struct sonde_error *stage_check_filter(struct stage *stage)
 {
-	return stage->filter ? filter_check(stage->filter, text_string(&stage->arguments)) : NULL;
+	if (!stage->filter)
+		return NULL;
+	TRY(filter_check(stage->filter, text_string(&stage->arguments)));
+	return stage->has_calls ? NULL : filter_refuse_duration(stage->filter);
 }
 
 bool stage_needs_argument(const struct stage *stage, const char *name)

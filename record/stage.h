@@ -32,6 +32,7 @@ DEFINE_AUTO_POINTER(struct stage, stage_close)
 /* Tells of an argument that hits can have; recipe may be NULL. After the last, check the filter. */
 struct sonde_error *stage_declare_argument(struct stage *stage, const char *name,
 					   const struct value_recipe *recipe);
+void stage_declare_site(struct stage *stage, const struct site_recipe *site);
 struct sonde_error *stage_check_filter(struct stage *stage);
 
 /* Whether the filter or the consumer looks at this argument; the core evaluates no other. */

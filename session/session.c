@@ -170,7 +170,7 @@ static bool was_stopped(const struct sonde_session *session)
 	return __atomic_load_n(&session->was_stopped, __ATOMIC_RELAXED);
 }
 
-struct sonde_error *sonde_session_start(struct sonde_session *session)
+static struct sonde_error *begin_run(struct sonde_session *session)
 {
 	const struct drain_options options = {
 		.attachment = &session->attachment,
@@ -180,15 +180,23 @@ struct sonde_error *sonde_session_start(struct sonde_session *session)
 		.context = session,
 	};
 
-	if (session->is_started)
-		return sonde_error_new(SONDE_ERROR_USAGE, "a session can be run only once");
-	session->is_started = true;
 	TRY(sources_forget_missed(&session->sources));
 	attachment_start_tracking(&session->attachment);
 	TRY(describe_tasks(session));
 	TRY(drain_start(&options, &session->drain));
 	return session->launch.child.pid && !was_stopped(session) ? launch_run(&session->launch)
 								  : NULL;
+}
+
+struct sonde_error *sonde_session_start(struct sonde_session *session)
+{
+	if (session->is_started)
+		return sonde_error_new(SONDE_ERROR_USAGE, "a session can be run only once");
+	session->is_started = true;
+	struct sonde_error *error = begin_run(session);
+	if (error && session->sink.writer)
+		perfdata_take_back(session->sink.writer);
+	return error;
 }
 
 static void signal_end(const struct sonde_session *session)

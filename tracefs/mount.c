@@ -69,6 +69,12 @@ struct sonde_error *tracefs_mount(int *tracefs)
 		*tracefs = take_fd(&top);
 		return NULL;
 	}
+	/* It is in the table of mounts, but under something that a sandbox has mounted. */
+	if (errno == ENOENT)
+		return sonde_error_with_hint(
+			sonde_error_new(SONDE_ERROR_NOT_FOUND,
+					"tracefs at %s is hidden by another mount", path),
+			"run sonde outside this container or sandbox");
 	if (errno != EACCES)
 		return sonde_error_from_errno(errno, "cannot open %s", path);
 	return sonde_error_with_hint(

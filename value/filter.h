@@ -16,6 +16,9 @@ void filter_declare(struct filter *filter, const char *argument, const struct va
 /* After the last of those: refuses a name that means nothing. arguments is for the hint. */
 struct sonde_error *filter_check(const struct filter *filter, const char *arguments);
 
+/* For hits of which none is a call: refuses a filter that asks for their duration. */
+struct sonde_error *filter_refuse_duration(const struct filter *filter);
+
 bool filter_uses(const struct filter *filter, const char *argument);
 
 /* A comparison with a value that the hit lacks is neither true nor false, and does not match. */

@@ -16,6 +16,7 @@ struct perfdata_writer {
 	const char *name; /* for errors */
 	int fd;
 	bool is_pipe;
+	struct text old_path; /* empty unless an older file was moved there */
 	struct file_header header;
 	struct file_section tracing_data;
 	uint64_t size;
@@ -34,15 +35,17 @@ static struct sonde_error *write_bytes(struct perfdata_writer *writer, const voi
 }
 
 /* The new file is made afresh, so that it has our mode and is not behind someone's link. */
-static struct sonde_error *replace_file(const char *path, bool keeps_old, int *fd)
+static struct sonde_error *replace_file(struct perfdata_writer *writer, bool keeps_old)
 {
-	AUTO_TEXT struct text old = { 0 };
+	const char *path = writer->options.path;
+	struct text *old = &writer->old_path;
 
-	text_printf(&old, "%s.old", path);
-	TRY(text_check(&old));
-	if ((keeps_old ? rename(path, text_string(&old)) : unlink(path)) && errno != ENOENT)
+	if (keeps_old)
+		text_printf(old, "%s.old", path);
+	TRY(text_check(old));
+	if ((keeps_old ? rename(path, text_string(old)) : unlink(path)) && errno != ENOENT)
 		return sonde_error_from_errno(errno, "cannot move %s out of the way", path);
-	*fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	writer->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	return NULL;
 }
 
@@ -58,7 +61,7 @@ static struct sonde_error *open_output(struct perfdata_writer *writer)
 	else if (!stat(path, &status) && (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)))
 		writer->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 	else if (S_ISREG(status.st_mode))
-		TRY(replace_file(path, status.st_size, &writer->fd));
+		TRY(replace_file(writer, status.st_size));
 	else
 		return sonde_error_new(SONDE_ERROR_USAGE, "%s is not a file to record into", path);
 	if (writer->fd < 0)
@@ -175,11 +178,20 @@ uint64_t perfdata_size(const struct perfdata_writer *writer)
 	return writer->size;
 }
 
+void perfdata_take_back(struct perfdata_writer *writer)
+{
+	if (writer->old_path.length)
+		(void)rename(text_string(&writer->old_path), writer->options.path);
+	else if (!writer->is_pipe)
+		unlink(writer->options.path);
+}
+
 void perfdata_close(struct perfdata_writer *writer)
 {
 	if (!writer)
 		return;
 	close_if_open(&writer->fd);
+	text_free(&writer->old_path);
 	ZSTD_freeCCtx(writer->packer);
 	free(writer->packed);
 	free(writer);

@@ -36,6 +36,9 @@ struct sonde_error *perfdata_finish(struct perfdata_writer *writer,
 uint64_t perfdata_sample_count(const struct perfdata_writer *writer);
 uint64_t perfdata_size(const struct perfdata_writer *writer);
 
+/* For a run that never began: removes the file, and puts the one that it replaced back. */
+void perfdata_take_back(struct perfdata_writer *writer);
+
 void perfdata_close(struct perfdata_writer *writer);
 DEFINE_AUTO_POINTER(struct perfdata_writer, perfdata_close)
 

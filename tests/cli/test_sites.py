@@ -152,6 +152,16 @@ class Refusals(TestCase):
         self.assertIn("only inlined", self.refusal("in_header+4"))
         self.assertIn("bytes long", self.refusal("use+4000"))
 
+    def test_a_file_needs_a_line(self):
+        self.assertIn("needs a line: statements.c:LINE", self.refusal("statements.c"))
+
+    def test_name_of_a_file_and_a_version_is_ambiguous(self):
+        (self.dir / "V1").write_text("int f(void) { return 1; }\n")
+        (self.dir / "map").write_text("V1 { global: f; };\n")
+        self.command("gcc", "-g", "-shared", "-Wl,--version-script=map", "-xc", "V1", "-o", "lib")
+        self.assertIn("both a source file and a symbol version", self.refusal("f@V1", "./lib", 2))
+        self.sonde("add", "-n", "-x", "./lib", f"f@{self.dir.name}/V1")
+
     def test_name_of_a_function_and_a_file_is_ambiguous(self):
         (self.dir / "main").write_text("int main(void)\n{\n\treturn 0;\n}\n")
         self.command("gcc", "-g", "-xc", "main", "-o", "both")

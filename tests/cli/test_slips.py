@@ -1,0 +1,55 @@
+"""What a new user types by mistake, and the rarer ways to name a place."""
+
+import shutil
+
+from harness import SONDE, TestCase, needs_uprobes
+from harness.manual import SHOP
+
+
+@needs_uprobes
+class Slips(TestCase):
+    def setUp(self):
+        shutil.copy(SHOP, self.dir / "shop")
+
+    def refusal(self, *words, status=1):
+        return self.sonde(*words, status=status).stderr
+
+    def test_forgotten_quotes(self):
+        self.assertIn("write 'order name'", self.refusal("add", "-n", "-x", "./shop", "order", "name"))
+        self.assertNotIn("one word", self.refusal("add", "-n", "-x", "./shop", "order", "other"))
+
+    def test_forgotten_dashes(self):
+        self.assertIn("after --", self.refusal("trace", "-x", "./shop", "order", "./shop"))
+
+    def test_forgotten_program(self):
+        self.assertIn("add -x ./shop", self.refusal("trace", "order name", "--", "./shop"))
+
+    def test_duration_of_what_is_no_call(self):
+        self.assertIn("only a FUNC%call", self.refusal("trace", "-x", "./shop", "order", "--filter",
+                                                       "duration > 1ms", "--", "./shop"))
+
+    def test_counting_by_stack_takes_stacks(self):
+        result = self.sonde("trace", "-x", "./shop", "find", "--format", "folded", "--", "./shop")
+        self.assertRegex(result.stdout, r"^shop;.*main;order;reserve;find 63\n$")
+
+    def test_misspelt_command_leaves_the_last_recording(self):
+        record = ["record", "-x", "./shop", "order", "--"]
+        self.sonde(*record, "./shpo", status=1)
+        self.assertEqual(list(self.dir.glob("perf.data*")), [])
+        self.sonde(*record, "./shop")
+        self.sonde(*record, "./shpo", status=1)
+        self.assertEqual(self.sonde("script", "--json").json[-1]["hits"], 63)
+
+    def test_tracefs_that_a_sandbox_hides(self):
+        self.sonde("list", "none")
+        result = self.command("unshare", "-m", "sh", "-c", 'mount -t tmpfs none /sys/kernel; "$0" list',
+                              SONDE, status=1)
+        self.assertRegex(result.stderr, "tracefs .* is hidden.*\nhint: ")
+
+    def test_addresses_and_offsets(self):
+        symbols = self.command("nm", "shop").stdout.split()
+        address = symbols[symbols.index("order") - 2]
+        for point in (f"0x{address}", "order+0"):
+            result = self.trace("-x", "./shop", f"{point} name count", "--", "./shop")
+            self.assertEqual((len(result.hits), result.hits[1]["args"]),
+                             (63, {"name": "rice", "count": 4}))
