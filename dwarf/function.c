@@ -333,8 +333,21 @@ static struct sonde_error *add_entries(struct binary *binary, const struct copy_
 	return NULL;
 }
 
+static struct sonde_error *add_out_of_line_entries(struct binary *binary,
+						   const struct copy_vec *copies,
+						   struct point_vec *points)
+{
+	AUTO_VEC struct copy_vec out_of_line = { 0 };
+
+	VEC_FOR_EACH(copy, copies)
+		if (copy->die == copy->subprogram)
+			TRY(VEC_PUSH(&out_of_line, *copy));
+	return add_entries(binary, &out_of_line, false, points);
+}
+
 struct sonde_error *function_entries(struct binary *binary, const struct function *functions,
-				     size_t count, struct point_vec *points)
+				     size_t count, bool prefers_out_of_line,
+				     struct point_vec *points)
 {
 	AUTO_VEC struct copy_vec copies = { 0 };
 	size_t first = points->count;
@@ -344,6 +357,11 @@ struct sonde_error *function_entries(struct binary *binary, const struct functio
 					     : index_copies(binary, functions[i].number, &copies));
 	/* So that each unit is decoded once. */
 	VEC_SORT(&copies, compare_copies);
+	if (prefers_out_of_line) {
+		TRY(add_out_of_line_entries(binary, &copies, points));
+		if (points->count > first)
+			return NULL;
+	}
 	TRY(add_entries(binary, &copies, false, points));
 	/* A wrapper that was asked for by itself, or a part whose heads have left no trace. */
 	return points->count == first ? add_entries(binary, &copies, true, points) : NULL;

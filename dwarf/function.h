@@ -28,8 +28,12 @@ struct sonde_error *functions_find(struct binary *binary, const char *name, cons
 struct sonde_error *functions_hint(struct binary *binary, const char *name, const char *qualifier,
 				   struct sonde_error *error);
 
-/* Appends one point for each way in which a call of one of the functions can begin. */
+/*
+ * Appends one point for each way in which a call of one of the functions can begin. With
+ * prefers_out_of_line, inlined copies are decoded only if there is nothing else.
+ */
 struct sonde_error *function_entries(struct binary *binary, const struct function *functions,
-				     size_t count, struct point_vec *points);
+				     size_t count, bool prefers_out_of_line,
+				     struct point_vec *points);
 
 #endif

@@ -158,7 +158,7 @@ static struct sonde_error *widen_opening_brace(const struct walk *walk, size_t f
 		if (points->items[i].is_entry || points->items[i].function_line != indexed.line)
 			points->items[count++] = points->items[i];
 	points->count = count;
-	TRY(function_entries(walk->binary, &(struct function){ .number = indexed.number }, 1,
+	TRY(function_entries(walk->binary, &(struct function){ .number = indexed.number }, 1, false,
 			     points));
 	for (size_t i = count; i < points->count; i++)
 		points->items[i].place.line = walk->selection.first;

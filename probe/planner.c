@@ -112,11 +112,12 @@ static struct sonde_error *refuse_spec(const struct planning *planning)
 
 static struct sonde_error *find_sites(struct planning *planning)
 {
-	const struct spec_point *point = &planning->spec.point;
+	struct spec_point *point = &planning->spec.point;
 	struct sonde_target *target = planning->target;
 	uint32_t most = planning->plan->options.max_sites;
 	AUTO_VEC struct site_vec found = { 0 };
 
+	point->drops_inlines = planning->plan->options.no_inlines;
 	TRY(error_at(target->ops->find_sites(target, point, &planning->scratch, &found),
 		     point->text, point->span));
 	TRY(sort_out_sites(planning, &found));

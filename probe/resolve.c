@@ -112,9 +112,11 @@ struct sonde_error *resolve_subjects(struct binary *binary, const struct spec_po
 static struct sonde_error *add_entries(struct binary *binary, const struct spec_point *point,
 				       const struct subjects *subjects, struct point_vec *points)
 {
+	const struct function_list *functions = &subjects->functions;
 	size_t first = points->count;
 
-	TRY(function_entries(binary, subjects->functions.items, subjects->functions.count, points));
+	TRY(function_entries(binary, functions->items, functions->count, point->drops_inlines,
+			     points));
 	if (points->count > first)
 		return NULL;
 	return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_UNPROBEABLE,

@@ -28,6 +28,8 @@ struct spec_point {
 	const char *pattern;
 	uint64_t offset;
 	uint32_t line;
+	/* Inlined copies will be left out, so they need not be found. Some may be all the same. */
+	bool drops_inlines;
 	struct span span, module_span, name_span, file_span;
 	struct span detail_span; /* the offset, line or pattern */
 	struct span timing_span;

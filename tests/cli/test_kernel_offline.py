@@ -99,6 +99,13 @@ class RealKernels(Planning):
     def test_a_program_is_not_a_kernel(self):
         self.assertIn("is not a kernel image", self.sonde("add", "-n", "-k", "/bin/sh", "f", status=2).stderr)
 
+    def test_no_inlines_keeps_only_the_symbol(self):
+        path = vmlinux("6.12")
+        offset = symbols_of(path)["vfs_statfs"] - symbols_of(path)["_text"]
+        self.assertGreater(len(self.definitions("-k", path, "vfs_statfs")), 1)
+        self.assertEqual(self.definitions("-k", path, "--no-inlines", "vfs_statfs"), [f"_text+{offset}"])
+        self.assertIn("only inlined copies", self.refusal("-k", path, "--no-inlines", "list_add"))
+
 
 class Modules(Planning):
     SPEC = "dummy_dev_init dev numdummies"
