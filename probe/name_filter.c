@@ -62,10 +62,11 @@ static struct sonde_error *parse_list(struct lexer *lexer, enum name_filter_kind
 {
 	TRY_ALLOC(*filter = new_filter(lexer, kind));
 	do {
-		struct name_filter *operand;
+		struct name_filter *operand = NULL;
 
 		TRY(kind == FILTER_ANY ? parse_list(lexer, FILTER_ALL, &operand)
 				       : parse_term(lexer, &operand));
+		TRY_ALLOC(operand);
 		operand->next = (*filter)->operands;
 		(*filter)->operands = operand;
 	} while (lexer_take(lexer, kind == FILTER_ANY ? "|" : "&"));
