@@ -382,6 +382,7 @@ static struct sonde_error *plan_spec(struct sonde_plan *plan, struct sonde_targe
 	const struct sonde_plan_options *options = &plan->options;
 	const struct spec_dialect dialect = {
 		.has_modules = target->kind == PROBE_KERNEL && !options->perf_compatible,
+		.line_may_be_empty = options->perf_compatible,
 	};
 	const struct argument_options argument_options = {
 		.generic_fields = options->temporary,

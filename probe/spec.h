@@ -86,6 +86,8 @@ struct spec {
 /* What the text alone cannot tell. */
 struct spec_dialect {
 	bool has_modules; /* MOD:FUNC */
+	/* "FUNC:" is FUNC, as in perf. Scripts rely on that when they find no line. */
+	bool line_may_be_empty;
 };
 
 struct sonde_error *spec_parse(const char *text, struct spec_dialect dialect, struct arena *arena,

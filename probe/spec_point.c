@@ -320,6 +320,13 @@ static struct sonde_error *check_point(const struct lexer *lexer, struct spec_po
 	return point->name ? split_escaped_version(lexer, point) : NULL;
 }
 
+static bool at_empty_line(const struct lexer *lexer)
+{
+	const char *rest = lexer_rest(lexer);
+
+	return rest[0] == ':' && (!rest[1] || is_blank(rest[1]));
+}
+
 struct sonde_error *parse_point(struct lexer *lexer, struct spec_dialect dialect,
 				struct spec_point *point)
 {
@@ -341,6 +348,8 @@ struct sonde_error *parse_point(struct lexer *lexer, struct spec_dialect dialect
 			TRY(parse_file(lexer, point));
 		else if (lexer_peek(lexer) == '%')
 			TRY(parse_timing(lexer, point));
+		else if (dialect.line_may_be_empty && at_empty_line(lexer))
+			lexer_take(lexer, ":");
 		else
 			TRY(parse_detail(lexer, point));
 	}

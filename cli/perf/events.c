@@ -16,7 +16,7 @@ static void list_free(struct sonde_probe_list **list)
 }
 #define AUTO_LIST __attribute__((cleanup(list_free)))
 
-/* perf writes FILE:LINE as @FILE:LINE, and leaves a lazy pattern out. */
+/* perf writes FILE:LINE as @FILE:LINE, and leaves out a lazy pattern or an empty line. */
 static void print_typed_point(const struct sonde_probe *probe, const struct sonde_site *site)
 {
 	const char *point;
@@ -26,9 +26,10 @@ static void print_typed_point(const struct sonde_probe *probe, const struct sond
 	int file_length = (int)strlen(file);
 	bool names_file = file_length && name >= file_length &&
 			  !strncmp(point + name - file_length, file, (size_t)file_length);
+	int shown = (int)strcspn(point, "; \t");
 
 	print_safely(stderr, "  %-20s (on %s%.*s", probe->event, names_file ? "@" : "",
-		     (int)strcspn(point, "; \t"), point);
+		     shown - (shown && point[shown - 1] == ':'), point);
 	if (site->path || site->module)
 		print_safely(stderr, " in %s", site->path ? site->path : site->module);
 	print_safely(stderr, "%s%s)\n", *arguments ? " with " : "", arguments);

@@ -19,7 +19,7 @@ class Exploring(TestCase):
     def test_listings_are_perfs(self):
         for words in (["-L", "order:2+2"], ["-L", "shop.c:23-29"], ["-F", "o*"], ["-V", "order:5"],
                       ["-F", "r* & !reg*"], ["-V", "reserve:7", "--filter", "!left"],
-                      ["-L", "order:2+2", "-L", "reserve"],
+                      ["-L", "order:2+2", "-L", "reserve"], ["-D", "order: count"],
                       ["-D", "order:3 speed n=count name"]):
             with self.subTest(words):
                 self.assertEqual(*self.both(*words))
