@@ -10,6 +10,9 @@
 /* Some lookups among the events are linear. */
 enum { MAX_EVENTS = 1 << 16, MISC_BUILD_ID_HAS_SIZE = 1 << 15 };
 
+/* Each event's format is parsed, and all the events of a small file can name one large format. */
+enum { MAX_FORMAT_MEGABYTES = 64 };
+
 void catalog_free(struct catalog *catalog)
 {
 	vec_free(&catalog->events);
@@ -216,6 +219,10 @@ static struct sonde_error *find_format(struct catalog *catalog, struct event_des
 
 	if (!format)
 		return NULL;
+	catalog->format_bytes += strlen(format->text);
+	if (catalog->format_bytes > MAX_FORMAT_MEGABYTES << 20)
+		return sonde_error_new(SONDE_ERROR_LIMIT, "the formats of its events exceed %d MB",
+				       MAX_FORMAT_MEGABYTES);
 	event->format = format->text;
 	if (event->name || !starts_with(format->text, "name: "))
 		return NULL;
@@ -226,7 +233,8 @@ static struct sonde_error *find_format(struct catalog *catalog, struct event_des
 	return NULL;
 }
 
-static void find_recipe(const struct extension *extension, struct event_description *event)
+/* A recipe goes to one event only, whatever number of them claim its ID. */
+static void find_recipe(struct extension *extension, struct event_description *event)
 {
 	uint64_t id = event->id_count ? event->ids[0] : 0;
 	size_t count = COUNT_UP_TO(extension->events, extension->event_count, id, id);
@@ -234,7 +242,7 @@ static void find_recipe(const struct extension *extension, struct event_descript
 	if (!count || extension->events[count - 1].id != id)
 		return;
 	event->name = extension->events[count - 1].name;
-	event->recipe = extension->events[count - 1].recipe;
+	event->recipe = TAKE(extension->events[count - 1].recipe);
 }
 
 struct sonde_error *catalog_complete_events(struct catalog *catalog)

@@ -12,6 +12,7 @@ struct catalog {
 	struct arena arena;
 	struct VEC_OF(struct event_description) events;
 	size_t completed_events;
+	size_t format_bytes; /* of those, a shared format counted each time */
 	struct VEC_OF(struct recorded_build) builds;
 	struct tracing_data tracing_data;
 	struct extension extension;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "record/perfdata/catalog.h"
 #include "record/perfdata/writer.h"
 #include "tests/unit/support/records.h"
 #include "tests/unit/support/unit.h"
@@ -186,12 +187,31 @@ static void damage_is_survived_and_often_noticed(void **state)
 	}
 }
 
+static void many_events_cannot_share_a_large_format(void **state)
+{
+	AUTO(catalog_free) struct catalog catalog = { 0 };
+	const struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .size = sizeof(attr) };
+	AUTO_TEXT struct text text = { 0 };
+
+	(void)state;
+	text_add_repeated(&text, 'x', 1 << 20);
+	catalog.tracing_data.formats = &(struct stored_format){ .text = text_string(&text) };
+	catalog.tracing_data.format_count = 1;
+	for (size_t i = 0; i <= 64; i++) {
+		assert_success(catalog_complete_events(&catalog));
+		assert_success(catalog_add_event(&catalog, cursor_over(&attr, sizeof(attr)),
+						 cursor_over(NULL, 0)));
+	}
+	assert_error(catalog_complete_events(&catalog), SONDE_ERROR_LIMIT, "exceed 64 MB");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_whole_recording_has_its_hits_and_counts),
 		cmocka_unit_test(a_cut_recording_has_every_round_that_was_written),
 		cmocka_unit_test(damage_is_survived_and_often_noticed),
+		cmocka_unit_test(many_events_cannot_share_a_large_format),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

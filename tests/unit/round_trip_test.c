@@ -163,7 +163,8 @@ static void plans_and_their_recipes(void **state)
 		AUTO_TEXT struct text spec = { 0 }, first = { 0 }, second = { 0 };
 
 		any_spec(&spec);
-		assert_success(sonde_plan_new(NULL, &made) ?: sonde_plan_new(NULL, &loaded));
+		assert_success(sonde_plan_new(NULL, &made));
+		assert_success(sonde_plan_new(NULL, &loaded));
 		assert_success(sonde_plan_add(made, target, text_string(&spec)));
 		check_plan(made);
 		save(made, path, &first);
