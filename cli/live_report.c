@@ -1,15 +1,8 @@
 #include "live_report.h"
 
-#include <time.h>
 #include <unistd.h>
 
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
+#include "output.h"
 
 static const struct sonde_consumer *inner(const struct live_report *summary)
 {

@@ -169,15 +169,20 @@ static void observe_warning(void *context, const char *message)
 	print_warning("%s", message);
 }
 
+uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
 /* Quick tasks pass in silence, and slow ones are not drawn more often than can be read. */
 static bool progress_is_due(const char *task)
 {
 	enum { SILENT_MS = 500, REDRAW_MS = 90 };
-	static int64_t due_ms;
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	static uint64_t due_ms;
+	uint64_t now_ms = now_ns() / 1000000;
 	bool is_due = task && due_ms && now_ms >= due_ms;
 	if (!task)
 		due_ms = 0;

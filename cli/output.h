@@ -36,6 +36,9 @@ unsigned int terminal_width(FILE *stream);
 /* Sends stdout through $PAGER if it is a terminal. Call it once there is something to print. */
 void start_pager(void);
 
+/* The monotonic clock, for pacing what is drawn. */
+uint64_t now_ns(void);
+
 /* Flushes stdout and waits for the pager. */
 struct sonde_error *finish_output(void);
 

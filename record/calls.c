@@ -101,17 +101,12 @@ static void complete_arguments(struct hit *half, const struct hit *other, const 
 	struct sonde_value *args = (struct sonde_value *)half->public.args;
 
 	for (size_t i = 0; i < half->public.arg_count && i < half->site->argument_count; i++) {
-		const char *name = args[i].name;
-
 		if (half->site->arguments[i].value)
 			continue;
 		if (other && i < other->public.arg_count)
 			args[i] = other->public.args[i];
 		else
-			args[i] = (struct sonde_value){ .name = name,
-							.kind = SONDE_VALUE_UNAVAILABLE,
-							.text = reason,
-							.length = strlen(reason) };
+			set_unavailable(&args[i], reason);
 	}
 }
 

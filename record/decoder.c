@@ -28,13 +28,9 @@ static struct sonde_error *declare(struct stage *stage, const char *name,
 				   const struct value_recipe *recipe, struct arguments *arguments,
 				   size_t index)
 {
-	static const char reason[] = "not asked for";
-
 	arguments->needed[index] = stage_needs_argument(stage, name);
-	arguments->values[index] = (struct sonde_value){ .name = name,
-							 .kind = SONDE_VALUE_UNAVAILABLE,
-							 .text = reason,
-							 .length = sizeof(reason) - 1 };
+	arguments->values[index].name = name;
+	set_unavailable(&arguments->values[index], "not asked for");
 	return stage_declare_argument(stage, name, recipe);
 }
 

@@ -8,6 +8,7 @@
 #include "base/cursor.h"
 #include "base/vec.h"
 #include "record/tracepoint/library.h"
+#include "value/recipe.h"
 
 /* The library loses a field of the first type that is an array, so it gets the second. */
 #define STRING_TYPE "__data_loc char[] "
@@ -240,13 +241,6 @@ const uint8_t *trace_field_bytes(const struct trace_field *field, const uint8_t 
 				 size_t raw_size, size_t *size)
 {
 	return bytes_at(field, field->layout.offset, raw, raw_size, size);
-}
-
-static void set_unavailable(struct sonde_value *value, const char *reason)
-{
-	value->kind = SONDE_VALUE_UNAVAILABLE;
-	value->text = reason;
-	value->length = strlen(reason);
 }
 
 static inline void set_number(const struct trace_field *field, const uint8_t *bytes,

@@ -19,7 +19,6 @@ struct sources {
 	/* Those of the events that are in tracefs, under their names there. */
 	struct source *traced;
 	struct guard guard;
-	bool has_baseline; /* of the kernel's counts of missed hits */
 	/* Recipes of different plans number their specs and pairs alike, until they are moved
 	 * apart. */
 	uint32_t spec_count;

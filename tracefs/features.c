@@ -19,7 +19,6 @@ struct probe_features features_parse(const char *readme)
 		.symstr = strstr(readme, "symstr"),
 		.char_type = strstr(readme, "char, string"),
 		.arguments_at_return = strstr(readme, "kernel return probes support"),
-		.dentry_names = strstr(readme, "%pd/%pD"),
 		.possible_cpus = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_CONF), 1),
 	};
 }

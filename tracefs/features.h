@@ -15,7 +15,6 @@ struct probe_features {
 	bool symstr;
 	bool char_type;
 	bool arguments_at_return;
-	bool dentry_names; /* %pd and %pD */
 	/* Not the running kernel's word, but the baseline. */
 	bool assumed;
 	/* CPUs that can ever be online: a per-CPU variable takes a fetch for each. */

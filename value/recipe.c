@@ -89,13 +89,6 @@ bool recipe_may_give_text(const struct value_recipe *recipe)
 	return may_give_text(shape_of(recipe));
 }
 
-static void set_unavailable(struct sonde_value *value, const char *reason)
-{
-	*value = (struct sonde_value){ .name = value->name,
-				       .text = reason,
-				       .length = strlen(reason) };
-}
-
 static void name_enum(const struct shape *shape, struct sonde_value *value)
 {
 	value->kind = SONDE_VALUE_ENUM;

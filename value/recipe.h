@@ -8,6 +8,15 @@
 
 struct json_object;
 
+/* Keeps only the value's name. */
+static inline void set_unavailable(struct sonde_value *value, const char *reason)
+{
+	*value = (struct sonde_value){ .name = value->name,
+				       .kind = SONDE_VALUE_UNAVAILABLE,
+				       .text = reason,
+				       .length = strlen(reason) };
+}
+
 enum site_role {
 	ROLE_POINT,
 	ROLE_RETURN,

@@ -28,8 +28,7 @@ static void the_baseline_is_what_5_4_says(void **state)
 	assert_true(baseline.assumed);
 	assert_memory_equal(&said, &baseline, offsetof(struct probe_features, assumed));
 	assert_true(said.append && said.constants && said.user_memory && said.return_at_offset);
-	assert_false(said.symstr || said.char_type || said.arguments_at_return ||
-		     said.dentry_names);
+	assert_false(said.symstr || said.char_type || said.arguments_at_return);
 }
 
 static void newer_features_are_found_one_by_one(void **state)
@@ -42,7 +41,7 @@ static void newer_features_are_found_one_by_one(void **state)
 	(void)state;
 	assert_true(backport.symstr);
 	assert_false(backport.char_type);
-	assert_true(recent.char_type && recent.dentry_names && recent.arguments_at_return);
+	assert_true(recent.char_type && recent.arguments_at_return);
 	assert_false(recent.append);
 }
 
