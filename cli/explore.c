@@ -20,7 +20,7 @@ struct sonde_error *exploration_open(struct exploration *exploration, struct opt
 	if (words->count > 1 || (!words->count && !is_optional) || parser->rest)
 		return sonde_error_with_hint(
 			sonde_error_new(SONDE_ERROR_USAGE, "%s takes one %s", name, what),
-			"quote it if it has spaces or a *; `sonde %s --help` has examples", name);
+			"quote it if it has spaces or a *; 'sonde %s --help' has examples", name);
 	exploration->word = words->count ? words->items[0] : NULL;
 	return targets_open(&exploration->targets, 0, &exploration->target);
 }

@@ -136,5 +136,5 @@ struct sonde_error *recording_request_open(struct recording_request *request,
 	if (!error || sonde_error_hint(error))
 		return error;
 	return sonde_error_with_hint(error, "there is no perf.data here either: make one with "
-					    "`sonde record`, or name one with -i");
+					    "'sonde record', or name one with -i");
 }

@@ -71,6 +71,8 @@ struct sonde_error *report_take_option(struct report_request *request, int id, c
 	case OPTION_BY:
 		return word_list_split(&request->by, value);
 	case OPTION_HIST:
+		if (options->histogram)
+			return sonde_error_new(SONDE_ERROR_USAGE, "--hist can be given only once");
 		options->histogram = value;
 		return NULL;
 	case OPTION_LISTING:

@@ -122,7 +122,7 @@ static struct sonde_error *add_entries(struct binary *binary, const struct spec_
 	return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_UNPROBEABLE,
 						     "the compiler left no entry of '%s'",
 						     point->name),
-				     "`sonde lines` shows what is left of it");
+				     "'sonde lines' shows what is left of it");
 }
 
 static bool has_symbol(const struct symbol_vec *symbols, const struct code_point *entry)
@@ -198,12 +198,15 @@ struct sonde_error *resolve_no_code(struct binary *binary, const struct spec_poi
 	struct line_selection all = { 0, UINT32_MAX, .one_each = true };
 	AUTO_VEC struct point_vec points = { 0 };
 	int64_t before = -1, after = INT64_MAX;
+	const char *file_with_line = NULL;
 
 	TRY(add_lines(binary, subjects, all, &points));
 	VEC_FOR_EACH(other, &points) {
 		int64_t line =
 			other->place.line - (subjects->files.count ? 0 : other->function_line);
 
+		if (!subjects->files.count && other->place.line == point->line)
+			file_with_line = other->place.file;
 		if (line < point->line)
 			before = MAX(before, line);
 		else
@@ -211,6 +214,12 @@ struct sonde_error *resolve_no_code(struct binary *binary, const struct spec_poi
 	}
 	struct sonde_error *error = sonde_error_new(
 		SONDE_ERROR_UNPROBEABLE, "no statement begins at line %u of %s", point->line, name);
+	if (file_with_line && after == INT64_MAX)
+		return sonde_error_with_hint(
+			error,
+			"a function's lines count from its name, up to %" PRId64 " here; "
+			"for the file's line, write %s:%u",
+			before, path_basename(file_with_line), point->line);
 	if (before >= 0 && after < INT64_MAX)
 		return sonde_error_with_hint(
 			error, "the nearest lines with code are %" PRId64 " and %" PRId64, before,

@@ -84,8 +84,13 @@ static struct sonde_error *refuse_special(struct lexer *lexer, uint32_t start)
 	TRY(lexer_copy(lexer, span, &near.wanted));
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
 		suggestions_offer(&near, known[i]);
-	return suggestions_hint(&near,
-				lexer_error(lexer, span, "'%s' cannot be used here", near.wanted));
+	struct sonde_error *error =
+		lexer_error(lexer, span, "'%s' cannot be used here", near.wanted);
+	return suggestions_hint(
+		&near,
+		sonde_error_with_hint(
+			error,
+			"the special names are $retval, $params, $vars, $argN, $stack and $comm"));
 }
 
 /* A fetch in tracefs's own syntax. It is checked here, as it goes to the kernel as typed. */
@@ -411,6 +416,8 @@ struct sonde_error *parse_argument(struct lexer *lexer, struct spec_argument *ar
 	TRY(parse_suffixes(lexer, argument));
 	argument->span = lexer_span_from(lexer, start);
 	if (lexer_peek(lexer) && !is_blank(lexer_peek(lexer)))
-		return lexer_expected(lexer, "a space, or the end of the spec");
+		return sonde_error_with_hint(
+			lexer_expected(lexer, "a space, or the end of the spec"),
+			"spaces part the arguments, and they have no arithmetic: see 'man sonde-spec'");
 	return NULL;
 }

@@ -305,8 +305,15 @@ static struct sonde_error *check_point(const struct lexer *lexer, struct spec_po
 {
 	bool names_a_line = point->kind == POINT_LINE || point->kind == POINT_PATTERN;
 
-	if (lexer_peek(lexer) && !is_blank(lexer_peek(lexer)))
-		return lexer_expected(lexer, "a space, or the end of the spec");
+	if (lexer_peek(lexer) && !is_blank(lexer_peek(lexer))) {
+		struct sonde_error *error =
+			lexer_expected(lexer, "a space, or the end of the spec");
+
+		if (point->kind == POINT_LINE && lexer_peek(lexer) == '-')
+			return sonde_error_with_hint(error,
+						     "a probe takes one line, or all with FUNC:*");
+		return error;
+	}
 	if (!point->name && !names_a_line)
 		return lexer_error(lexer, point->file_span, "a file needs :LINE or ;PATTERN");
 	if (point->timing != TIMING_AT && point->kind != POINT_ENTRY &&

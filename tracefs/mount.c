@@ -10,7 +10,7 @@
 
 #define USUAL_PATH "/sys/kernel/tracing"
 #define NEED_ROOT \
-	"run sonde as root, for example with sudo; `add -n`, `funcs`, `lines` and `vars` " \
+	"run sonde as root, for example with sudo; 'add -n', 'funcs', 'lines' and 'vars' " \
 	"need no privilege"
 #define NEED_CAPABILITY "give this container CAP_SYS_ADMIN, or run sonde on the host"
 

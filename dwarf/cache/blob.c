@@ -101,7 +101,7 @@ struct sonde_error *blob_check(const struct blob *blob)
 		sonde_error_new(SONDE_ERROR_CORRUPT,
 				"the cached %s of %s is damaged, and could not be built again",
 				blob->recipe.key.kind, blob->recipe.key.path),
-		"run `sonde cache prune`, and then this command again");
+		"run 'sonde cache prune', and then this command again");
 }
 
 void blob_free(struct blob *blob)

@@ -152,7 +152,7 @@ struct sonde_error *cache_store(int folder, const struct cache_key *key, struct 
 		return sonde_error_with_hint(
 			sonde_error_new(SONDE_ERROR_LIMIT,
 					"an entry of %zu bytes is over the limit", size),
-			"raise SONDE_CACHE_SIZE, or `ulimit -f`");
+			"raise SONDE_CACHE_SIZE, or 'ulimit -f'");
 	char *end = text_reserve(payload, trailer.length);
 	TRY_ALLOC(end);
 	memcpy(end, trailer.bytes, trailer.length);

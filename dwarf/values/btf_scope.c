@@ -9,7 +9,7 @@
 #include "dwarf/values/kernel_names.h"
 #include "value/abi.h"
 
-#define HINT_DEBUGINFO "the kernel's debuginfo has more: see `sonde doctor`"
+#define HINT_DEBUGINFO "the kernel's debuginfo has more: see 'sonde doctor'"
 
 struct btf_scope {
 	struct scope scope;

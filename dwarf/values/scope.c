@@ -228,12 +228,14 @@ static struct sonde_error *no_such_variable(struct site_scope *scope, const char
 			function ?: "this code");
 	error = sonde_error_new(SONDE_ERROR_NO_VARIABLE, "there is no variable '%s' here in %s",
 				name, function ?: "this function");
+	if (string_equals(name, "retval"))
+		return sonde_error_with_hint(error, "the result is $retval, in single quotes");
 	if (!names.count && scope->viewpoint.saw_foreign_static)
 		return sonde_error_with_hint(
 			error,
 			"another file has a static of that name, which only its own code sees");
 	return suggestions_hint(&names,
-				sonde_error_with_hint(error, "`sonde vars` lists what there is"));
+				sonde_error_with_hint(error, "'sonde vars' lists what there is"));
 }
 
 static struct sonde_error *find_variable(struct scope *base, const char *name,

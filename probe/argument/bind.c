@@ -347,7 +347,7 @@ static struct sonde_error *hint_where_readable(const struct verdict *verdict,
 		return error;
 	sonde_error_free(scope->ops->readable_lines(scope, root->name, &lines));
 	if (!lines.length || lines.failed)
-		return sonde_error_with_hint(error, "`sonde vars` lists what can be read there");
+		return sonde_error_with_hint(error, "'sonde vars' lists what can be read there");
 	return sonde_error_with_hint(error, "%s can be read at line%s %s", root->name,
 				     strpbrk(text_string(&lines), ",-") ? "s" : "",
 				     text_string(&lines));

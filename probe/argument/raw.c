@@ -126,7 +126,7 @@ static struct sonde_error *marker_argument(struct site_context *context, uint64_
 	return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_NO_VARIABLE,
 						     "the marker has no argument %u",
 						     (unsigned)number),
-				     "`sonde vars` lists its arguments");
+				     "'sonde vars' lists its arguments");
 }
 
 static struct sonde_error *numbered_argument(struct site_context *context, uint64_t number,

@@ -201,7 +201,7 @@ static struct sonde_error *open_input(const char *path, bool trusts_any_owner,
 
 		return sonde_error_with_hint(
 			sonde_error_from_errno(errno, "cannot open it"),
-			is_absent ? "make one with `sonde record`, or name one with -i"
+			is_absent ? "make one with 'sonde record', or name one with -i"
 				  : "a recording can be read only by whoever made it");
 	}
 	if (S_ISDIR(status.st_mode) || isatty(reader->fd))

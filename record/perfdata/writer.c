@@ -69,7 +69,7 @@ static struct sonde_error *open_output(struct perfdata_writer *writer)
 	if (isatty(writer->fd))
 		return sonde_error_with_hint(
 			sonde_error_new(SONDE_ERROR_USAGE, "%s is a terminal", writer->name),
-			"pipe the recording into `sonde script -i -`, or name a file with -o");
+			"pipe the recording into 'sonde script -i -', or name a file with -o");
 	writer->is_pipe = is_stdout || !S_ISREG(status.st_mode);
 	return NULL;
 }
@@ -98,7 +98,11 @@ struct sonde_error *perfdata_create(const struct perfdata_options *options,
 		    ? text_add_pipe_start(&start, options)
 		    : text_add_file_start(&start, options, &writer->header, &writer->tracing_data));
 	TRY(text_add_kernel_maps(&start, options));
-	TRY(write_bytes(writer, start.bytes, start.length));
+	struct sonde_error *error = write_bytes(writer, start.bytes, start.length);
+	if (error && sonde_error_errno(error) == EPIPE)
+		return sonde_error_with_hint(error,
+					     "the reader took none of it: does it lack '-i -'?");
+	TRY(error);
 	*created = TAKE(writer);
 	return NULL;
 }

@@ -152,6 +152,9 @@ class Refusals(TestCase):
         self.assertIn("only inlined", self.refusal("in_header+4"))
         self.assertIn("bytes long", self.refusal("use+4000"))
 
+    def test_a_line_of_the_file_after_a_function(self):
+        self.assertIn("write statements.c:28", self.refusal("many_rows:28"))
+
     def test_a_file_needs_a_line(self):
         self.assertIn("needs a line: statements.c:LINE", self.refusal("statements.c"))
 

@@ -1,6 +1,8 @@
 """What a new user types by mistake, and the rarer ways to name a place."""
 
+import os
 import shutil
+import subprocess
 
 from harness import SONDE, TestCase, needs_uprobes
 from harness.manual import SHOP
@@ -27,6 +29,24 @@ class Slips(TestCase):
     def test_duration_of_what_is_no_call(self):
         self.assertIn("only a FUNC%call", self.refusal("trace", "-x", "./shop", "order", "--filter",
                                                        "duration > 1ms", "--", "./shop"))
+
+    def test_specs_in_other_syntaxes(self):
+        for spec, status, hint in (("order:3-7", 2, "FUNC:*"), ("order name,count", 2, "spaces part"),
+                                   ("order%return retval", 1, "is $retval"),
+                                   ("order%return $ret", 2, "$retval")):
+            self.assertIn(hint, self.refusal("add", "-n", "-x", "./shop", spec, status=status))
+
+    def test_second_histogram(self):
+        self.assertIn("only once", self.refusal("report", "--hist", "a", "--hist", "b", status=2))
+
+    def test_pipe_that_nobody_reads(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        with open(writer) as pipe:
+            result = subprocess.run([SONDE, "record", "-o", "-", "-x", "./shop", "order", "--", "./shop"],
+                                    cwd=self.dir, stdout=pipe, stderr=subprocess.PIPE, text=True)
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("'-i -'", result.stderr)
 
     def test_counting_by_stack_takes_stacks(self):
         result = self.sonde("trace", "-x", "./shop", "find", "--format", "folded", "--", "./shop")
