@@ -232,7 +232,7 @@ struct sonde_error *targets_plan(struct targets *targets, struct sonde_plan_opti
 	options.no_inlines |= targets->no_inlines;
 	SONDE_TRY(sonde_plan_new(&options, plan));
 	/* A slip in the last spec should not wait for the debuginfo of the first. */
-	for (size_t i = 0; i < targets->specs.count; i++)
+	for (size_t i = 0; i < targets->specs.count && !options.perf_compatible; i++)
 		SONDE_TRY(sonde_spec_check(targets->specs.items[i]));
 	for (size_t i = 0; i < targets->plans.count; i++)
 		SONDE_TRY(sonde_plan_load(*plan, targets->plans.items[i]));
