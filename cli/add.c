@@ -130,8 +130,7 @@ static struct sonde_error *show_plan(const struct add *add)
 
 	SONDE_TRY(check_names(add));
 	if (add->save_path)
-		SONDE_TRY(sonde_plan_save(add->plan,
-					  saves_to_stdout ? "/dev/stdout" : add->save_path));
+		SONDE_TRY(sonde_plan_save(add->plan, add->save_path));
 	SONDE_TRY(sonde_plan_probes(add->plan, &probes));
 	print_plan_notes(probes);
 	if (saves_to_stdout)

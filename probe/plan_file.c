@@ -96,6 +96,8 @@ struct sonde_error *sonde_plan_save(const struct sonde_plan *plan, const char *p
 	TRY(json_to_text(json, true, &text));
 	text_add_char(&text, '\n');
 	TRY(text_check(&text));
+	if (string_equals(path, "-"))
+		return file_write_all(STDOUT_FILENO, text.bytes, text.length, "standard output");
 	return file_save(path, text.bytes, text.length);
 }
 

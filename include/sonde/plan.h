@@ -58,7 +58,10 @@ SONDE_API struct sonde_error *sonde_plan_check_names(struct sonde_plan *plan, bo
 SONDE_API struct sonde_error *sonde_plan_probes(struct sonde_plan *plan,
 						const struct sonde_probe **probes);
 
-/* Writes the plan as versioned JSON, for a machine that has the same build but no debuginfo. */
+/*
+ * Writes the plan as versioned JSON, for a machine that has the same build but no debuginfo. "-" is
+ * standard output.
+ */
 SONDE_API struct sonde_error *sonde_plan_save(const struct sonde_plan *plan, const char *path);
 
 /* Adds the probes of a saved plan. Installing checks that they are for this machine's builds. */

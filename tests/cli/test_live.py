@@ -69,6 +69,17 @@ class Scopes(WorkloadCase):
         self.assert_counts(summary, calls)
         self.assertEqual(set(collections.Counter(hit["tid"] for hit in hits).values()), {3})
 
+    def test_loss_in_threads_that_start_while_attaching_is_an_upper_bound(self):
+        target = self.start_waiting(self.program, "churn", 1, 3)
+        trace = self.attach("-p", target.pid, "-m", 1)
+        trace.send_signal(signal.SIGSTOP)
+        calls = self.calls_of(target)
+        trace.send_signal(signal.SIGCONT)
+        stdout, stderr = self.finish(trace)
+        hits, lost = map(int, re.search(r'"hits":(\d+),.*"lost":(\d+)', stdout).groups())
+        self.assertGreaterEqual(hits + lost, calls)
+        self.assertTrue(hits + lost == calls or "upper bound" in stderr, stderr)
+
     def test_children_of_a_process(self):
         target = self.start_waiting(self.program, "wait", "forks", 4, 10)
         trace = self.attach("-p", target.pid)

@@ -66,6 +66,11 @@ class Slips(TestCase):
                               SONDE, status=1)
         self.assertRegex(result.stderr, "tracefs .* is hidden.*\nhint: ")
 
+    def test_kernel_without_tracefs(self):
+        result = self.command("unshare", "-m", "sh", "-c",
+                              'umount -l /sys; mount -t tmpfs none /sys; "$0" list', SONDE, status=1)
+        self.assertRegex(result.stderr, "no tracefs\nhint: .*CONFIG_UPROBE_EVENTS")
+
     def test_addresses_and_offsets(self):
         symbols = self.command("nm", "shop").stdout.split()
         address = symbols[symbols.index("order") - 2]
