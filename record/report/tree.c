@@ -174,15 +174,16 @@ static struct sonde_error *write_waiting(struct sonde_report *report, time_t pat
 static struct thread_tree *find_thread(struct call_trees *trees, const struct sonde_hit *hit)
 {
 	const struct tree_key key = { hit->goroutine ? hit->pid : hit->tid, hit->goroutine };
+	unsigned int hash = hash_word((uint64_t)key.task + key.goroutine);
 	struct thread_tree *thread;
 
-	HASH_FIND(hh, trees->threads, &key, sizeof(key), thread);
+	HASH_FIND_BYHASHVALUE(hh, trees->threads, &key, sizeof(key), hash, thread);
 	if (thread || !(thread = calloc(1, sizeof(*thread))))
 		return thread;
 	thread->key = key;
 	thread->tid = hit->tid;
 	thread->waiting_since = seconds_now();
-	HASH_ADD(hh, trees->threads, key, sizeof(key), thread);
+	HASH_ADD_BYHASHVALUE(hh, trees->threads, key, sizeof(key), hash, thread);
 	if (!HASH_WAS_ADDED(thread)) {
 		free(thread);
 		return NULL;
