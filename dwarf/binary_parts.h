@@ -21,6 +21,7 @@ struct binary {
 	struct debug_files debug;
 	struct tables symbols;
 	struct tables index;
+	struct index_scan *finished_scan; /* while the index is being made from it; else NULL */
 	struct dwarf_handles *handles;
 	struct attachment attachments[ATTACHMENT_COUNT];
 	struct VEC_OF(struct blob) blobs;
@@ -32,6 +33,9 @@ struct sonde_error *binary_find_debug_files(struct binary *binary);
 
 /* For what is derived from the binary and from the debug files that have been found. */
 struct cache_key binary_cache_key(const struct binary *binary, const char *kind, uint32_t version);
+
+/* It touches neither the index nor the debug sections, so another thread may work on those. */
+struct sonde_error *binary_load_symbols(struct binary *binary);
 
 /* Gives a binary without a file its symbols. */
 struct sonde_error *binary_adopt_symbols(struct binary *binary, const struct symbol_source *source);

@@ -220,21 +220,25 @@ static bool is_worth_caching(const struct elf_file *file)
 	return file && elf_section_named(file, ".gnu_debugdata");
 }
 
-static struct sonde_error *load_table(void *context)
+static struct blob_recipe recipe_of_symbols(struct binary *binary)
 {
-	const struct blob_recipe *recipe = context;
-	struct binary *binary = recipe->context;
+	bool is_cached = is_worth_caching(binary->file) || is_worth_caching(binary->debug.separate);
 
-	return tables_load(&binary->symbols, recipe);
+	return (struct blob_recipe){
+		.key = binary_cache_key(binary, is_cached ? "symbols" : NULL, SYMBOLS_VERSION),
+		.search = binary->search,
+		.build = build_symbols,
+		.context = binary,
+		.is_lazy = true,
+	};
 }
 
-/* If it fails, it does so again for whoever needs it. */
-static struct sonde_error *load_index_too(void *context)
+struct sonde_error *binary_load_symbols(struct binary *binary)
 {
-	const struct blob_recipe *recipe = context;
-	size_t count;
-
-	return error_tolerate(index_function_count(recipe->context, &count));
+	if (binary->symbols.blob.bytes)
+		return blob_check(&binary->symbols.blob);
+	struct blob_recipe recipe = recipe_of_symbols(binary);
+	return tables_load(&binary->symbols, &recipe);
 }
 
 static struct sonde_error *load_symbols(struct binary *binary)
@@ -242,22 +246,16 @@ static struct sonde_error *load_symbols(struct binary *binary)
 	if (binary->symbols.blob.bytes)
 		return blob_check(&binary->symbols.blob);
 	TRY(binary_find_debug_files(binary));
-	bool is_cached = is_worth_caching(binary->file) || is_worth_caching(binary->debug.separate);
-	struct blob_recipe recipe = {
-		.key = binary_cache_key(binary, is_cached ? "symbols" : NULL, SYMBOLS_VERSION),
-		.search = binary->search,
-		.build = build_symbols,
-		.context = binary,
-		.is_lazy = true,
-	};
+	struct blob_recipe recipe = recipe_of_symbols(binary);
+	size_t count;
 
 	/*
-	 * A kernel's index is wanted next, and each has stretches that keep only one CPU busy. They
-	 * read different sections, for which libelf keeps separate state.
+	 * A kernel's index is wanted next, and building it builds the symbols on an idle CPU. If it
+	 * fails, it does so again for whoever needs it.
 	 */
 	if (binary->kind == BINARY_KERNEL && binary->debug.dwarf && !blob_is_stored(&recipe))
-		return parallel_pair(load_index_too, load_table, &recipe);
-	return load_table(&recipe);
+		TRY(error_tolerate(index_function_count(binary, &count)));
+	return binary_load_symbols(binary);
 }
 
 /* Reading checks the cache's blocks, and notes that it has; the symbols themselves never change. */

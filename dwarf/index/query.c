@@ -22,24 +22,59 @@ size_t plain_name_length(const char *name)
 	return length;
 }
 
-static struct sonde_error *build_index(void *context, struct text *bytes)
+static struct sonde_error *scan_units(struct index_scan *scan)
 {
-	struct binary *binary = context;
-	AUTO(index_scan_free) struct index_scan scan = { .binary = binary };
+	struct binary *binary = scan->binary;
 
-	TRY(index_scan_run(&scan));
-	if (scan.missing_split_units) {
+	TRY(index_scan_run(scan));
+	if (scan->missing_split_units) {
 		observer_warn(
 			&binary->search->observer,
 			"%s lacks the debuginfo of %zu unit%s: %s is missing or of another build; "
 			"put the .dwo files beside it",
-			binary->path, scan.missing_split_units,
-			scan.missing_split_units == 1 ? "" : "s", scan.missing_dwo_name);
+			binary->path, scan->missing_split_units,
+			scan->missing_split_units == 1 ? "" : "s", scan->missing_dwo_name);
 		/* The files may be there next time. */
 		binary->index.blob.is_transient = true;
 	}
-	TRY(index_scan_merge(&scan));
-	return index_write(&scan, bytes);
+	return NULL;
+}
+
+static struct sonde_error *build_index(void *context, struct text *bytes)
+{
+	struct binary *binary = context;
+	AUTO(index_scan_free) struct index_scan own = { .binary = binary };
+	struct index_scan *scan = binary->finished_scan ?: &own;
+
+	if (scan == &own)
+		TRY(scan_units(scan));
+	TRY(index_scan_merge(scan));
+	return index_write(scan, bytes);
+}
+
+static struct blob_recipe recipe_of_index(struct binary *binary)
+{
+	return (struct blob_recipe){
+		.key = binary_cache_key(binary, "index", INDEX_VERSION),
+		.search = binary->search,
+		.build = build_index,
+		.context = binary,
+		.is_lazy = true,
+	};
+}
+
+static struct sonde_error *load_tables(void *context)
+{
+	struct binary *binary = context;
+	struct blob_recipe recipe = recipe_of_index(binary);
+
+	return tables_load(&binary->index, &recipe);
+}
+
+/* If it fails, it does so again for whoever needs them. */
+static struct sonde_error *load_symbols_too(void *binary)
+{
+	return error_tolerate(binary_load_symbols(binary));
 }
 
 static struct sonde_error *load_index(struct binary *binary)
@@ -47,14 +82,17 @@ static struct sonde_error *load_index(struct binary *binary)
 	if (binary->index.blob.bytes)
 		return blob_check(&binary->index.blob);
 	TRY(binary_need_debuginfo(binary));
-	struct blob_recipe recipe = {
-		.key = binary_cache_key(binary, "index", INDEX_VERSION),
-		.search = binary->search,
-		.build = build_index,
-		.context = binary,
-		.is_lazy = true,
-	};
-	return tables_load(&binary->index, &recipe);
+	struct blob_recipe recipe = recipe_of_index(binary);
+	if (binary->symbols.blob.bytes || blob_is_stored(&recipe))
+		return load_tables(binary);
+
+	/* The symbols are wanted next. The scan keeps every CPU busy, but what follows does not. */
+	AUTO(index_scan_free) struct index_scan scan = { .binary = binary };
+	TRY(scan_units(&scan));
+	binary->finished_scan = &scan;
+	struct sonde_error *error = parallel_pair(load_tables, load_symbols_too, binary);
+	binary->finished_scan = NULL;
+	return error;
 }
 
 /* Reading checks the cache's blocks, and notes that it has; the index itself never changes. */
