@@ -47,6 +47,12 @@ struct sonde_error *file_write_all(int fd, const void *bytes, size_t size, const
 struct sonde_error *file_replace(int dir, const char *path, const void *bytes, size_t size,
 				 mode_t mode)
 {
+	return file_replace_with_parts(dir, path, &(struct iovec){ (void *)bytes, size }, 1, mode);
+}
+
+struct sonde_error *file_replace_with_parts(int dir, const char *path, const struct iovec *parts,
+					    size_t count, mode_t mode)
+{
 	char temporary[PATH_MAX];
 	unsigned int unique = (unsigned int)gettid();
 
@@ -58,7 +64,9 @@ struct sonde_error *file_replace(int dir, const char *path, const void *bytes, s
 	AUTO_CLOSE int fd = openat(dir, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	if (fd < 0)
 		return sonde_error_from_errno(errno, "cannot create %s", path);
-	struct sonde_error *error = file_write_all(fd, bytes, size, path);
+	struct sonde_error *error = NULL;
+	for (size_t i = 0; i < count && !error; i++)
+		error = file_write_all(fd, parts[i].iov_base, parts[i].iov_len, path);
 	if (!error && renameat(dir, temporary, dir, path))
 		error = sonde_error_from_errno(errno, "cannot replace %s", path);
 	if (error)

@@ -3,6 +3,7 @@
 #define BASE_FILE_H
 
 #include <fcntl.h>
+#include <sys/uio.h>
 
 #include "base/text.h"
 
@@ -15,6 +16,8 @@ struct sonde_error *file_write_all(int fd, const void *bytes, size_t size, const
 /* Readers see the old file or the whole new one, and a symbolic link at path is not followed. */
 struct sonde_error *file_replace(int dir, const char *path, const void *bytes, size_t size,
 				 mode_t mode);
+struct sonde_error *file_replace_with_parts(int dir, const char *path, const struct iovec *parts,
+					    size_t count, mode_t mode);
 
 /* Writes a file that the user named: replaces a plain one, and writes through any other kind. */
 struct sonde_error *file_save(const char *path, const void *bytes, size_t size);

@@ -133,7 +133,7 @@ static struct sonde_error *order_symbols(void *context)
 	return NULL;
 }
 
-static struct sonde_error *write_symbols(void *symbols, struct text *bytes)
+static struct sonde_error *write_symbols(void *symbols, struct payload *payload)
 {
 	static parallel_task *const tasks[] = { order_symbols, store_strings };
 	AUTO(symbol_writer_free) struct symbol_writer writer = { .symbols = symbols };
@@ -164,16 +164,16 @@ static struct sonde_error *write_symbols(void *symbols, struct text *bytes)
 	}
 	link_enclosing(stored, count);
 	TRY(tables_add_map(&writer.tables, NAME_MAP, &hashes));
-	return tables_finish(&writer.tables, bytes);
+	return tables_finish(&writer.tables, payload);
 }
 
-static struct sonde_error *write_listed_symbols(void *context, struct text *bytes)
+static struct sonde_error *write_listed_symbols(void *context, struct payload *payload)
 {
 	const struct symbol_source *source = context;
 	AUTO_VEC struct symbol_vec symbols = { 0 };
 
 	TRY(source->list(source->context, &symbols));
-	return write_symbols(&symbols, bytes);
+	return write_symbols(&symbols, payload);
 }
 
 struct sonde_error *binary_adopt_symbols(struct binary *binary, const struct symbol_source *source)
@@ -182,7 +182,7 @@ struct sonde_error *binary_adopt_symbols(struct binary *binary, const struct sym
 	struct blob_recipe recipe = {
 		.key = binary_cache_key(binary, is_cached ? "kallsyms" : NULL, SYMBOLS_VERSION),
 		.search = binary->search,
-		.build = write_listed_symbols,
+		.build_parts = write_listed_symbols,
 		.context = (void *)source,
 	};
 
@@ -191,7 +191,7 @@ struct sonde_error *binary_adopt_symbols(struct binary *binary, const struct sym
 	return tables_load(&binary->symbols, &recipe);
 }
 
-static struct sonde_error *build_symbols(void *context, struct text *bytes)
+static struct sonde_error *build_symbols(void *context, struct payload *payload)
 {
 	struct binary *binary = context;
 	struct elf_section *packed = elf_section_named(binary->file, ".gnu_debugdata");
@@ -205,7 +205,7 @@ static struct sonde_error *build_symbols(void *context, struct text *bytes)
 		TRY(error_tolerate(elf_file_open_embedded(binary->file, packed, &mini_debuginfo)));
 	if (mini_debuginfo)
 		TRY(elf_file_symbols(mini_debuginfo, &symbols));
-	return write_symbols(&symbols, bytes);
+	return write_symbols(&symbols, payload);
 }
 
 static bool is_worth_caching(const struct elf_file *file)
@@ -227,7 +227,7 @@ static struct blob_recipe recipe_of_symbols(struct binary *binary)
 	return (struct blob_recipe){
 		.key = binary_cache_key(binary, is_cached ? "symbols" : NULL, SYMBOLS_VERSION),
 		.search = binary->search,
-		.build = build_symbols,
+		.build_parts = build_symbols,
 		.context = binary,
 		.is_lazy = true,
 	};

@@ -4,34 +4,6 @@
 
 #include "dwarf/binary.h"
 
-static struct sonde_error *store(struct blob *blob)
-{
-	AUTO_CLOSE int folder = -1;
-
-	TRY(cache_folder_open(blob->recipe.search->cache_dir, &folder));
-	return cache_store(folder, &blob->recipe.key, &blob->built);
-}
-
-static struct sonde_error *build_and_store(struct blob *blob)
-{
-	AUTO_TEXT struct text bytes = { 0 };
-
-	TRY(blob->recipe.build(blob->recipe.context, &bytes));
-	TRY_ALLOC(text_reserve(&bytes, 0));
-	TRY(text_check(&bytes));
-	text_free(&blob->built);
-	blob->built = bytes;
-	bytes = (struct text){ 0 };
-	if (blob->recipe.key.kind && !blob->is_transient) {
-		struct sonde_error *error = store(blob);
-
-		TRY(blob->recipe.search->must_cache ? error : error_tolerate(error));
-	}
-	blob->bytes = (uint8_t *)blob->built.bytes;
-	blob->size = blob->built.length;
-	return NULL;
-}
-
 /* Returns the folder, or -1 if the blob cannot be in one. */
 static int locate(const struct blob_recipe *recipe, char name[static MAX_CACHE_NAME])
 {
@@ -49,7 +21,61 @@ static bool map_entry(struct blob *blob)
 	char name[MAX_CACHE_NAME];
 	AUTO_CLOSE int folder = locate(&blob->recipe, name);
 
-	return folder >= 0 && cache_entry_open(folder, name, &blob->entry);
+	if (folder < 0 || !cache_entry_open(folder, name, &blob->entry))
+		return false;
+	blob->bytes = blob->entry.payload;
+	blob->size = blob->entry.size;
+	return true;
+}
+
+static void payload_free(struct payload *payload)
+{
+	for (size_t i = 0; i < MAX_PAYLOAD_PARTS; i++)
+		text_free(&payload->parts[i]);
+}
+
+static struct sonde_error *store(const struct blob *blob, const struct payload *payload)
+{
+	AUTO_CLOSE int folder = -1;
+
+	TRY(cache_folder_open(blob->recipe.search->cache_dir, &folder));
+	return cache_store(folder, &blob->recipe.key, payload);
+}
+
+static struct sonde_error *keep_joined(struct blob *blob, struct payload *payload)
+{
+	struct text *whole = &payload->parts[0];
+
+	TRY_ALLOC(text_reserve(whole, payload_size(payload) - whole->length));
+	for (size_t i = 1; i < MAX_PAYLOAD_PARTS; i++) {
+		text_add_bytes(whole, payload->parts[i].bytes, payload->parts[i].length);
+		text_free(&payload->parts[i]);
+	}
+	text_free(&blob->built);
+	blob->built = *whole;
+	*whole = (struct text){ 0 };
+	blob->bytes = (uint8_t *)blob->built.bytes;
+	blob->size = blob->built.length;
+	return NULL;
+}
+
+static struct sonde_error *build_and_store(struct blob *blob)
+{
+	const struct blob_recipe *recipe = &blob->recipe;
+	AUTO(payload_free) struct payload payload = { 0 };
+
+	TRY(recipe->build_parts ? recipe->build_parts(recipe->context, &payload)
+				: recipe->build(recipe->context, &payload.parts[0]));
+	for (size_t i = 0; i < MAX_PAYLOAD_PARTS; i++)
+		TRY(text_check(&payload.parts[i]));
+	if (recipe->key.kind && !blob->is_transient) {
+		struct sonde_error *error = store(blob, &payload);
+
+		if (!error && recipe->build_parts && !blob->entry.payload && map_entry(blob))
+			return NULL;
+		TRY(recipe->search->must_cache ? error : error_tolerate(error));
+	}
+	return keep_joined(blob, &payload);
 }
 
 bool blob_is_stored(const struct blob_recipe *recipe)
@@ -65,14 +91,12 @@ struct sonde_error *blob_load(struct blob *blob, const struct blob_recipe *recip
 	bool is_lazy = recipe->is_lazy && !recipe->search->must_cache;
 
 	blob->recipe = *recipe;
-	if (!map_entry(blob) ||
-	    !(is_lazy || cache_entry_check(&blob->entry, 0, blob->entry.size))) {
-		cache_entry_close(&blob->entry);
-		return build_and_store(blob);
-	}
-	blob->bytes = blob->entry.payload;
-	blob->size = blob->entry.size;
-	return NULL;
+	if (map_entry(blob) && (is_lazy || cache_entry_check(&blob->entry, 0, blob->size)))
+		return NULL;
+	cache_entry_close(&blob->entry);
+	blob->bytes = NULL;
+	blob->size = 0;
+	return build_and_store(blob);
 }
 
 /* The old mapping stays, for the pointers into its sound blocks that have been handed out. */

@@ -14,6 +14,8 @@ struct blob_recipe {
 	struct cache_key key;
 	const struct search_paths *search;
 	struct sonde_error *(*build)(void *context, struct text *bytes);
+	/* In place of build. Parts that can be stored are never joined. */
+	struct sonde_error *(*build_parts)(void *context, struct payload *payload);
 	void *context;
 	/* Bytes are checked only as blob_read() gives them. context must outlive the blob. */
 	bool is_lazy;

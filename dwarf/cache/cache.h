@@ -15,7 +15,7 @@
 
 #define CACHE_SUFFIX ".sonde"
 
-enum { CACHE_BLOCK_SIZE = 4096, MAX_CACHE_NAME = 208 };
+enum { CACHE_BLOCK_SIZE = 4096, MAX_CACHE_NAME = 208, MAX_PAYLOAD_PARTS = 17 };
 
 struct cache_key {
 	const char *build_id; /* or NULL */
@@ -24,6 +24,13 @@ struct cache_key {
 	uint32_t version; /* of the payload's format */
 	const char *path; /* of the binary, only for listings */
 };
+
+/* Bytes to store, one part after another. */
+struct payload {
+	struct text parts[MAX_PAYLOAD_PARTS];
+};
+
+size_t payload_size(const struct payload *payload);
 
 struct cache_entry {
 	uint8_t *payload; /* a private mapping of the whole file */
@@ -47,8 +54,9 @@ void cache_entry_close(struct cache_entry *entry);
 /* Whether these bytes of the payload, which must lie within it, are as they were written. */
 bool cache_entry_check(struct cache_entry *entry, size_t offset, size_t size);
 
-/* Stores payload, which may move, and makes room for it. */
-struct sonde_error *cache_store(int folder, const struct cache_key *key, struct text *payload);
+/* Stores payload, and makes room for it. */
+struct sonde_error *cache_store(int folder, const struct cache_key *key,
+				const struct payload *payload);
 
 /* The most that the entries may take up together: $SONDE_CACHE_SIZE, or the default. */
 struct sonde_error *cache_size_limit(uint64_t *limit);

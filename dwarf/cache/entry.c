@@ -20,17 +20,17 @@ struct footer {
 	uint64_t checksum;
 };
 
-static size_t block_count(size_t payload_size)
+static size_t block_count(size_t size)
 {
-	return howmany(payload_size, CACHE_BLOCK_SIZE);
+	return howmany(size, CACHE_BLOCK_SIZE);
 }
 
-static uint64_t block_checksum(const void *payload, size_t payload_size, size_t block)
+static uint64_t block_checksum(const void *payload, size_t size, size_t block)
 {
 	size_t start = block * CACHE_BLOCK_SIZE;
 
 	return fast_hash((const uint8_t *)payload + start,
-			 MIN(payload_size - start, CACHE_BLOCK_SIZE));
+			 MIN(size - start, CACHE_BLOCK_SIZE));
 }
 
 /* With the name in it, an entry that is moved over another does not pass for that one. */
@@ -109,17 +109,44 @@ bool cache_entry_check(struct cache_entry *entry, size_t offset, size_t size)
 	return true;
 }
 
-static struct sonde_error *make_trailer(const struct text *payload, const char *name,
+size_t payload_size(const struct payload *payload)
+{
+	size_t size = 0;
+
+	for (size_t i = 0; i < MAX_PAYLOAD_PARTS; i++)
+		size += payload->parts[i].length;
+	return size;
+}
+
+static void add_checksums(const struct payload *payload, struct text *trailer)
+{
+	size_t left = payload_size(payload), filled = 0;
+	uint8_t block[CACHE_BLOCK_SIZE];
+
+	for (size_t i = 0; i < MAX_PAYLOAD_PARTS; i++) {
+		const struct text *part = &payload->parts[i];
+
+		for (size_t done = 0, size; done < part->length; done += size) {
+			size = MIN(part->length - done, sizeof(block) - filled);
+			memcpy(block + filled, part->bytes + done, size);
+			filled += size;
+			left -= size;
+			if (filled < sizeof(block) && left)
+				continue;
+			uint64_t checksum = block_checksum(block, filled, 0);
+			text_add_bytes(trailer, &checksum, sizeof(checksum));
+			filled = 0;
+		}
+	}
+}
+
+static struct sonde_error *make_trailer(const struct payload *payload, const char *name,
 					const char *path, struct text *trailer)
 {
 	AUTO_FREE char *absolute = realpath(path, NULL);
-	struct footer footer = { .payload_size = payload->length, .magic = ENTRY_MAGIC };
+	struct footer footer = { .payload_size = payload_size(payload), .magic = ENTRY_MAGIC };
 
-	for (size_t block = 0; block < block_count(payload->length); block++) {
-		uint64_t checksum = block_checksum(payload->bytes, payload->length, block);
-
-		text_add_bytes(trailer, &checksum, sizeof(checksum));
-	}
+	add_checksums(payload, trailer);
 	text_add(trailer, absolute ? absolute : path);
 	text_add_char(trailer, '\0');
 	text_add_bytes(trailer, &footer, offsetof(struct footer, checksum));
@@ -137,26 +164,28 @@ static uint64_t largest_file_size(void)
 	return getrlimit(RLIMIT_FSIZE, &limit) ? UINT64_MAX : limit.rlim_cur;
 }
 
-struct sonde_error *cache_store(int folder, const struct cache_key *key, struct text *payload)
+struct sonde_error *cache_store(int folder, const struct cache_key *key,
+				const struct payload *payload)
 {
 	AUTO_TEXT struct text trailer = { 0 };
 	struct sonde_cache_totals removed = { 0 };
+	struct iovec parts[MAX_PAYLOAD_PARTS + 1];
 	char name[MAX_CACHE_NAME];
 	uint64_t limit;
 
 	cache_name(key, name);
 	TRY(cache_size_limit(&limit));
 	TRY(make_trailer(payload, name, key->path, &trailer));
-	size_t size = payload->length + trailer.length;
+	size_t size = payload_size(payload) + trailer.length;
 	if (size > MIN(limit, largest_file_size()))
 		return sonde_error_with_hint(
 			sonde_error_new(SONDE_ERROR_LIMIT,
 					"an entry of %zu bytes is over the limit", size),
 			"raise SONDE_CACHE_SIZE, or 'ulimit -f'");
-	char *end = text_reserve(payload, trailer.length);
-	TRY_ALLOC(end);
-	memcpy(end, trailer.bytes, trailer.length);
-	TRY(file_replace(folder, name, payload->bytes, size, S_IRUSR | S_IWUSR));
+	for (size_t i = 0; i < MAX_PAYLOAD_PARTS; i++)
+		parts[i] = (struct iovec){ payload->parts[i].bytes, payload->parts[i].length };
+	parts[MAX_PAYLOAD_PARTS] = (struct iovec){ trailer.bytes, trailer.length };
+	TRY(file_replace_with_parts(folder, name, parts, ARRAY_SIZE(parts), S_IRUSR | S_IWUSR));
 	/* Afterwards, so that the last of several writers sees what all of them have added. */
 	return cache_shrink(folder, limit, &removed);
 }

@@ -132,28 +132,23 @@ struct sonde_error *tables_add_map(struct tables_writer *writer, unsigned int ta
 	return NULL;
 }
 
-struct sonde_error *tables_finish(struct tables_writer *writer, struct text *bytes)
+struct sonde_error *tables_finish(struct tables_writer *writer, struct payload *payload)
 {
 	struct table_extent extents[MAX_TABLES];
 	size_t size = sizeof(extents);
 
 	for (size_t i = 0; i < MAX_TABLES; i++) {
-		TRY(text_check(&writer->tables[i]));
 		if (writer->tables[i].length > UINT32_MAX)
 			return sonde_error_new(SONDE_ERROR_LIMIT,
 					       "a table of the index is over the limit of 4 GiB");
 		extents[i] = (struct table_extent){ size, writer->tables[i].length };
-		size += roundup(extents[i].size, (size_t)TABLE_ALIGNMENT);
+		text_add_repeated(&writer->tables[i], '\0', -extents[i].size % TABLE_ALIGNMENT);
+		size += writer->tables[i].length;
+		payload->parts[i + 1] = writer->tables[i];
+		writer->tables[i] = (struct text){ 0 };
 	}
-	TRY_ALLOC(text_reserve(bytes, size));
-	prefault(bytes->bytes, size);
-	text_add_bytes(bytes, extents, sizeof(extents));
-	for (size_t i = 0; i < MAX_TABLES; i++) {
-		text_add_repeated(bytes, '\0', extents[i].offset - bytes->length);
-		text_add_bytes(bytes, writer->tables[i].bytes, writer->tables[i].length);
-		text_free(&writer->tables[i]);
-	}
-	return text_check(bytes);
+	text_add_bytes(&payload->parts[0], extents, sizeof(extents));
+	return NULL;
 }
 
 void tables_writer_free(struct tables_writer *writer)

@@ -7,7 +7,7 @@
 
 #include "dwarf/cache/blob.h"
 
-enum { STRING_TABLE, MAX_TABLES = 16, MAX_ITEM_SIZE = 64 };
+enum { STRING_TABLE, MAX_TABLES = MAX_PAYLOAD_PARTS - 1, MAX_ITEM_SIZE = 64 };
 
 struct table_extent {
 	uint64_t offset;
@@ -64,7 +64,7 @@ void *tables_allot(struct tables_writer *writer, unsigned int table, size_t size
 struct sonde_error *tables_add_map(struct tables_writer *writer, unsigned int table,
 				   const struct address_vec *hashes);
 
-struct sonde_error *tables_finish(struct tables_writer *writer, struct text *bytes);
+struct sonde_error *tables_finish(struct tables_writer *writer, struct payload *payload);
 void tables_writer_free(struct tables_writer *writer);
 
 #endif

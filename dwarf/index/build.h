@@ -28,6 +28,6 @@ void index_scan_free(struct index_scan *scan);
 struct sonde_error *index_scan_merge(struct index_scan *scan);
 
 /* Gives the same bytes however the units were shared among the threads. */
-struct sonde_error *index_write(struct index_scan *scan, struct text *bytes);
+struct sonde_error *index_write(struct index_scan *scan, struct payload *payload);
 
 #endif

@@ -40,7 +40,7 @@ static struct sonde_error *scan_units(struct index_scan *scan)
 	return NULL;
 }
 
-static struct sonde_error *build_index(void *context, struct text *bytes)
+static struct sonde_error *build_index(void *context, struct payload *payload)
 {
 	struct binary *binary = context;
 	AUTO(index_scan_free) struct index_scan own = { .binary = binary };
@@ -49,7 +49,7 @@ static struct sonde_error *build_index(void *context, struct text *bytes)
 	if (scan == &own)
 		TRY(scan_units(scan));
 	TRY(index_scan_merge(scan));
-	return index_write(scan, bytes);
+	return index_write(scan, payload);
 }
 
 static struct blob_recipe recipe_of_index(struct binary *binary)
@@ -57,7 +57,7 @@ static struct blob_recipe recipe_of_index(struct binary *binary)
 	return (struct blob_recipe){
 		.key = binary_cache_key(binary, "index", INDEX_VERSION),
 		.search = binary->search,
-		.build = build_index,
+		.build_parts = build_index,
 		.context = binary,
 		.is_lazy = true,
 	};

@@ -422,7 +422,7 @@ static struct sonde_error *write_units(void *context)
 	return write_ranges(writer, &ranges);
 }
 
-struct sonde_error *index_write(struct index_scan *scan, struct text *bytes)
+struct sonde_error *index_write(struct index_scan *scan, struct payload *payload)
 {
 	static parallel_task *const first_round[] = { order_functions, write_bodies, write_files };
 	static parallel_task *const second_round[] = { write_functions, write_copies, write_globals,
@@ -441,5 +441,5 @@ struct sonde_error *index_write(struct index_scan *scan, struct text *bytes)
 	TRY(parallel_tasks(first_round, ARRAY_SIZE(first_round), &writer, size));
 	place_functions(&writer);
 	TRY(parallel_tasks(second_round, ARRAY_SIZE(second_round), &writer, size));
-	return tables_finish(&writer.tables, bytes);
+	return tables_finish(&writer.tables, payload);
 }
