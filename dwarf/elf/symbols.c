@@ -81,9 +81,13 @@ static bool classify(const struct elf_symbol *found, enum symbol_kind *kind)
 		*kind = SYMBOL_OBJECT;
 		return true;
 	case STT_NOTYPE:
-		/* Not arm64's marks between code and data, nor an assembler's local labels. */
+		/*
+		 * Not arm64's marks between code and data, an assembler's local labels, or the
+		 * kernel's on the names of its exports, of which thousands share one address.
+		 */
 		*kind = SYMBOL_OTHER;
-		return *found->name != '$' && !starts_with(found->name, ".L");
+		return *found->name != '$' && !starts_with(found->name, ".L") &&
+		       !starts_with(found->name, "__kstrtab");
 	default:
 		return false;
 	}
