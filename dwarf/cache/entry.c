@@ -29,8 +29,7 @@ static uint64_t block_checksum(const void *payload, size_t size, size_t block)
 {
 	size_t start = block * CACHE_BLOCK_SIZE;
 
-	return fast_hash((const uint8_t *)payload + start,
-			 MIN(size - start, CACHE_BLOCK_SIZE));
+	return fast_hash((const uint8_t *)payload + start, MIN(size - start, CACHE_BLOCK_SIZE));
 }
 
 /* With the name in it, an entry that is moved over another does not pass for that one. */

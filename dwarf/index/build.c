@@ -204,4 +204,5 @@ void index_scan_free(struct index_scan *scan)
 	vec_free(&scan->skeletons);
 	vec_free(&scan->batch);
 	arena_free(&scan->arena);
+	memset(scan, 0, sizeof(*scan));
 }

@@ -48,6 +48,9 @@ static struct sonde_error *merge_functions(struct inventory *to, const struct in
 		uint32_t number;
 		bool is_new;
 
+		if (i + KEYS_AHEAD < from->functions.count)
+			key_set_prefetch(&to->function_keys,
+					 from->function_keys.keys.items[i + KEYS_AHEAD]);
 		function.file = renumbering->files.items[function.file];
 		TRY(key_set_add(&to->function_keys, from->function_keys.keys.items[i], &number,
 				&is_new));

@@ -56,6 +56,12 @@ struct sonde_error *key_set_add(struct key_set *set, struct key key, uint32_t *n
 	return NULL;
 }
 
+void key_set_prefetch(const struct key_set *set, struct key key)
+{
+	if (set->slots)
+		__builtin_prefetch(&set->slots[(uint32_t)mix_key(key) & (set->slot_count - 1)]);
+}
+
 void key_set_free(struct key_set *set)
 {
 	vec_free(&set->keys);

@@ -32,6 +32,10 @@ static inline uint64_t mix_key(struct key key)
 struct sonde_error *key_set_add(struct key_set *set, struct key key, uint32_t *number,
 				bool *is_new);
 
+/* Lookups miss the processor's cache. Announcing them some way ahead lets the misses overlap. */
+enum { KEYS_AHEAD = 12 };
+void key_set_prefetch(const struct key_set *set, struct key key);
+
 void key_set_free(struct key_set *set);
 
 #endif

@@ -228,23 +228,33 @@ static void add_qualifier(struct text *text, const struct name_scope *scope, siz
 	}
 }
 
-static struct sonde_error *add_function(struct scanner *scanner, struct found_function function,
-					const struct name_scope *qualifier, uint32_t *number)
+static struct key key_of_origin(const struct inventory *inventory, const struct origin *origin)
+{
+	const struct found_function *function = &origin->function;
+	const uint64_t details[] = { origin->qualifier ? origin->qualifier->hash : 0,
+				     hash_string(function->linkage_name),
+				     inventory_file_hash(inventory, function->file),
+				     function->line };
+
+	return (struct key){ hash_string(function->name), fast_hash(details, sizeof(details)) };
+}
+
+static struct sonde_error *add_function(struct scanner *scanner, struct origin *origin)
 {
 	struct inventory *inventory = &scanner->inventory;
-	const uint64_t details[] = { qualifier ? qualifier->hash : 0,
-				     hash_string(function.linkage_name),
-				     inventory_file_hash(inventory, function.file), function.line };
-	struct key key = { hash_string(function.name), fast_hash(details, sizeof(details)) };
+	struct found_function function = origin->function;
 	bool is_new;
 
-	TRY(key_set_add(&inventory->function_keys, key, number, &is_new));
+	TRY(key_set_add(&inventory->function_keys, origin->key, &origin->number, &is_new));
+	if (origin->alias)
+		TRY(inventory_add_alias(inventory,
+					(struct found_alias){ origin->alias, origin->number }));
 	if (!is_new)
 		return NULL;
 	function.qualified_name = function.name;
-	if (qualifier) {
+	if (origin->qualifier) {
 		scanner->scratch.length = 0;
-		add_qualifier(&scanner->scratch, qualifier, 0);
+		add_qualifier(&scanner->scratch, origin->qualifier, 0);
 		text_add(&scanner->scratch, function.name);
 		function.qualified_name = text_keep(&scanner->scratch, &scanner->arena);
 		TRY_ALLOC(function.qualified_name);
@@ -252,42 +262,64 @@ static struct sonde_error *add_function(struct scanner *scanner, struct found_fu
 	return VEC_PUSH(&inventory->functions, function);
 }
 
-static struct sonde_error *number_function(struct scanner *scanner, die_ref die, uint32_t *number)
+static struct sonde_error *describe_origin(struct scanner *scanner, struct origin *origin)
 {
-	const struct name_scope *qualifier = NULL;
 	struct description description;
 
-	*number = 0;
-	TRY(describe(scanner, die, &description));
+	TRY(describe(scanner, origin->die, &description));
 	struct open_unit *file_unit = description.file_unit;
-	struct found_function function = {
+	origin->function = (struct found_function){
 		.name = description.name ?: description.linkage_name,
 		.linkage_name = description.linkage_name,
 		.line = description.line,
 	};
-	if (!function.name)
+	if (!origin->function.name)
 		return NULL;
+	__builtin_prefetch(origin->function.name);
 	if (description.name && description.unit->reader.facts.has_scopes)
-		TRY(find_qualifier(scanner, &description, 0, &qualifier));
+		TRY(find_qualifier(scanner, &description, 0, &origin->qualifier));
 	if (file_unit)
 		TRY(load_files(scanner, file_unit));
 	if (file_unit && description.file < file_unit->files.count)
-		function.file = file_unit->files.items[description.file];
-	TRY(add_function(scanner, function, qualifier, number));
-	if (description.own_linkage_name == description.linkage_name)
-		return NULL;
-	return inventory_add_alias(&scanner->inventory,
-				   (struct found_alias){ description.own_linkage_name, *number });
+		origin->function.file = file_unit->files.items[description.file];
+	if (description.own_linkage_name != description.linkage_name)
+		origin->alias = description.own_linkage_name;
+	return NULL;
 }
 
-struct sonde_error *find_function(struct scanner *scanner, die_ref die, uint32_t *function)
+static struct sonde_error *find_origin(struct scanner *scanner, die_ref die, size_t *place)
 {
-	struct sighting *recent = &scanner->recent->origins[die % RECENT_ORIGINS];
+	uint32_t *recent = &scanner->recent->origins[die % RECENT_ORIGINS];
 
-	if (recent->hash != die) {
-		TRY(number_function(scanner, die, &recent->number));
-		recent->hash = die;
+	if (*recent >= scanner->origins.count || scanner->origins.items[*recent].die != die) {
+		*recent = (uint32_t)scanner->origins.count;
+		TRY(VEC_PUSH(&scanner->origins, (struct origin){ .die = die }));
+		TRY(describe_origin(scanner, &scanner->origins.items[*recent]));
 	}
-	*function = recent->number;
+	*place = *recent;
+	return NULL;
+}
+
+/* In passes, each of which prefetches what the next one reads. */
+struct sonde_error *name_copies(struct scanner *scanner)
+{
+	scanner->origins.count = 0;
+	VEC_FOR_EACH(pending, &scanner->pending)
+		TRY(find_origin(scanner, pending->die, &pending->origin));
+	VEC_FOR_EACH(origin, &scanner->origins) {
+		origin->key = key_of_origin(&scanner->inventory, origin);
+		key_set_prefetch(&scanner->inventory.function_keys, origin->key);
+	}
+	VEC_FOR_EACH(origin, &scanner->origins)
+		if (origin->function.name)
+			TRY(add_function(scanner, origin));
+	VEC_FOR_EACH(pending, &scanner->pending) {
+		struct found_copy *copy = &scanner->copies.items[pending->copy];
+		struct found_body *body = &scanner->bodies.items[copy->body];
+
+		copy->function = scanner->origins.items[pending->origin].number;
+		if (body->die == pending->die)
+			body->function = copy->function;
+	}
 	return NULL;
 }

@@ -49,7 +49,10 @@ static struct sonde_error *build_index(void *context, struct payload *payload)
 	if (scan == &own)
 		TRY(scan_units(scan));
 	TRY(index_scan_merge(scan));
-	return index_write(scan, payload);
+	TRY(index_write(scan, payload));
+	/* Now, while another CPU has work to do, and before the cache's file needs pages. */
+	index_scan_free(scan);
+	return NULL;
 }
 
 static struct blob_recipe recipe_of_index(struct binary *binary)

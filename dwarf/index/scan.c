@@ -32,7 +32,8 @@ static struct sonde_error *add_copy(struct walk *walk, uint32_t body, die_ref na
 {
 	struct scanner *scanner = walk->scanner;
 
-	TRY(VEC_PUSH(&scanner->pending, (struct pending_name){ named_by, scanner->copies.count }));
+	TRY(VEC_PUSH(&scanner->pending,
+		     (struct pending_name){ .die = named_by, .copy = scanner->copies.count }));
 	return VEC_PUSH(&scanner->copies, (struct found_copy){ walk->offset, body - 1, 0 });
 }
 
@@ -272,19 +273,6 @@ struct sonde_error *find_scopes(struct scanner *scanner, struct open_unit *unit)
 								  : walk_unit(scanner, unit, true);
 }
 
-static struct sonde_error *name_copies(struct scanner *scanner)
-{
-	VEC_FOR_EACH(pending, &scanner->pending) {
-		struct found_copy *copy = &scanner->copies.items[pending->copy];
-		struct found_body *body = &scanner->bodies.items[copy->body];
-
-		TRY(find_function(scanner, pending->die, &copy->function));
-		if (body->die == pending->die)
-			body->function = copy->function;
-	}
-	return NULL;
-}
-
 static bool covers(const struct address_range *ranges, size_t count, uint64_t address)
 {
 	for (size_t i = 0; i < count; i++)
@@ -383,6 +371,7 @@ void scanner_free(struct scanner *scanner)
 	vec_free(&scanner->ranges);
 	vec_free(&scanner->imports);
 	vec_free(&scanner->pending);
+	vec_free(&scanner->origins);
 	vec_free(&scanner->function_ranges);
 	open_unit_free(&scanner->current);
 	scanner_close_units(scanner);

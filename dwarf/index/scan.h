@@ -84,6 +84,17 @@ struct open_unit {
 struct pending_name {
 	die_ref die;
 	size_t copy;
+	size_t origin; /* its place among the scanner's */
+};
+
+/* A function that copies in the current unit go by, on its way into the inventory. */
+struct origin {
+	die_ref die;
+	struct found_function function; /* without a name if it has none */
+	const struct name_scope *qualifier;
+	const char *alias; /* or NULL */
+	struct key key;
+	uint32_t number;
 };
 
 struct scanner {
@@ -105,6 +116,7 @@ struct scanner {
 	struct open_unit current;
 	struct VEC_OF(struct open_unit *) others; /* by their places in units */
 	struct VEC_OF(struct pending_name) pending;
+	struct VEC_OF(struct origin) origins;
 	struct recent *recent;
 	struct line_header line_header;
 	struct address_vec folder_hashes;
@@ -124,7 +136,7 @@ struct sighting {
 	uint32_t number;
 };
 struct recent {
-	struct sighting origins[RECENT_ORIGINS]; /* by die_ref */
+	uint32_t origins[RECENT_ORIGINS]; /* places among the scanner's, by die_ref */
 	struct sighting files[RECENT_FILES];
 	uint64_t types[RECENT_NAMES];
 };
@@ -162,7 +174,7 @@ struct sonde_error *load_files(struct scanner *scanner, struct open_unit *unit);
 /* A DIE's name, which may be its origin's. */
 struct sonde_error *find_name(struct scanner *scanner, die_ref die, const char **name);
 
-/* The function that die is, or is a copy of; 0 if it has no name. */
-struct sonde_error *find_function(struct scanner *scanner, die_ref die, uint32_t *function);
+/* Gives each pending copy the function that it is a copy of; 0 if that has no name. */
+struct sonde_error *name_copies(struct scanner *scanner);
 
 #endif

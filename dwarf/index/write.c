@@ -158,6 +158,8 @@ static struct sonde_error *write_bodies(void *context)
 	AUTO(key_set_free) struct key_set seen = { 0 };
 
 	VEC_FOR_EACH(findings, &writer->scan->findings) {
+		FOR_EACH_FOUND(body, findings, bodies)
+			key_set_prefetch(&seen, key_of_body(writer->inventory, body));
 		FOR_EACH_FOUND(body, findings, bodies) {
 			uint32_t number;
 			bool is_new;
