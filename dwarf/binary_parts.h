@@ -21,7 +21,7 @@ struct binary {
 	struct debug_files debug;
 	struct tables symbols;
 	struct tables index;
-	struct index_scan *finished_scan; /* while the index is being made from it; else NULL */
+	struct index_scan *finished_scan; /* until the index is made from it; else NULL */
 	struct dwarf_handles *handles;
 	struct attachment attachments[ATTACHMENT_COUNT];
 	struct VEC_OF(struct blob) blobs;

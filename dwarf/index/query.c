@@ -44,7 +44,7 @@ static struct sonde_error *build_index(void *context, struct payload *payload)
 {
 	struct binary *binary = context;
 	AUTO(index_scan_free) struct index_scan own = { .binary = binary };
-	struct index_scan *scan = binary->finished_scan ?: &own;
+	struct index_scan *scan = TAKE(binary->finished_scan) ?: &own;
 
 	if (scan == &own)
 		TRY(scan_units(scan));
