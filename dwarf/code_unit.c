@@ -161,15 +161,19 @@ static int compare_functions(const void *a, const void *b)
 	return COMPARE(left->start, right->start) ?: COMPARE(right->die, left->die);
 }
 
-struct sonde_error *code_unit_need_functions(struct code_unit *unit)
+bool code_unit_is_c(struct code_unit *unit)
 {
 	int language = dwarf_srclang(&unit->die);
-	bool is_c = language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11;
 
+	return language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11;
+}
+
+struct sonde_error *code_unit_need_functions(struct code_unit *unit)
+{
 	if (unit->has_functions)
 		return NULL;
 	unit->functions.count = unit->without_code.count = 0;
-	TRY(add_functions_in(unit, &unit->die, !is_c, 0));
+	TRY(add_functions_in(unit, &unit->die, !code_unit_is_c(unit), 0));
 	VEC_SORT(&unit->functions, compare_functions);
 	unit->has_functions = true;
 	return NULL;

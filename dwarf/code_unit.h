@@ -30,6 +30,8 @@ struct code_unit {
 /* Only so many are kept: opening a unit may close any other, with all that came from it. */
 struct sonde_error *code_unit_open(struct binary *binary, die_ref ref, struct code_unit **unit);
 
+bool code_unit_is_c(struct code_unit *unit);
+
 struct sonde_error *code_unit_need_rows(struct code_unit *unit);
 struct sonde_error *code_unit_need_functions(struct code_unit *unit);
 

@@ -41,9 +41,12 @@ bool instance_continues_a_call(const struct body *body, struct instance *instanc
 	if (!caller)
 		return body->symbol.name && (symbol_is_piece(body->symbol.name) ||
 					     is_deleting_destructor(body->symbol.name));
-	return same_position(instance->call, instance->definition) &&
-	       same_position(caller->definition, instance->definition) &&
-	       string_equals(dwarf_diename(&instance->die),
+	if (!same_position(instance->call, instance->definition))
+		return false;
+	/* Identical parts are folded, so one may serve another function. Or it is a lambda. */
+	if (!same_position(caller->definition, instance->definition))
+		return code_unit_is_c(body->unit);
+	return string_equals(dwarf_diename(&instance->die),
 			     dwarf_diename(&instance->caller->die)) &&
 	       !is_deleting_destructor(linkage_name_of(&instance->caller->die));
 }

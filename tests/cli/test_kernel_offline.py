@@ -53,6 +53,12 @@ class RealKernels(Planning):
             self.assertEqual(result.stdout, f"r4096:probe/vfs_read__return _text+{offset}\n")
             self.assertIn("not checked: lockdown", result.stderr)
 
+    def test_a_part_that_another_function_shares_is_no_entry(self):
+        # kprobes_open ends in an inlined part of this one.
+        symbols = symbols_of(vmlinux("6.12"))
+        self.assertEqual(self.definitions("-k", vmlinux("6.12"), "kprobe_blacklist_open"),
+                         [f"_text+{symbols['kprobe_blacklist_open'] - symbols['_text']}"])
+
     def test_each_refusal_has_its_reason(self):
         for series in ALL_SERIES:
             for spec, reason in {
