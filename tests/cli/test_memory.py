@@ -18,9 +18,12 @@ FRAGILE_LIBRARIES = re.compile(r"/(libdw|libjson-c|libtraceevent)\.so")
 
 
 class MemoryCase(TestCase):
+    KEEP_FAILING = 0
+
     def run_starved(self, args, site):
         return self.command(STARVED, *args, status=None,
-                            env={"FAIL_SITE": site, "SONDE_CACHE_DIR": self.dir / "cache"})
+                            env={"FAIL_SITE": site, "KEEP_FAILING": self.KEEP_FAILING,
+                                 "SONDE_CACHE_DIR": self.dir / "cache"})
 
     def fail_each_site(self, *args, answer=lambda result: result.stdout, reset=lambda _: None):
         """reset() follows each run, with whether that succeeded."""
@@ -90,3 +93,9 @@ class Live(MemoryCase):
         self.fail_each_site("trace", "-x", program, "measure name", "--", program,
                             answer=lambda result: re.findall("measure .*", result.stdout),
                             reset=lambda _: self.assertEqual(definitions(program), []))
+
+
+class LiveWithNoneLeft(Live):
+    """Undoing must itself need no memory."""
+
+    KEEP_FAILING = 1

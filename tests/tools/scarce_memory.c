@@ -2,9 +2,9 @@
  * Linked into a copy of sonde, to fail its allocations and those of its libraries. A site is the
  * last few calls that led to an allocation. By the environment:
  *
- *	FAIL_SITE=N   the first allocation from the Nth new site fails
- *	KEEP_FAILING  so do all after it
- *	SITE_DEPTH=N  how many calls make a site
+ *	FAIL_SITE=N     the first allocation from the Nth new site fails
+ *	KEEP_FAILING=1  so do all after it
+ *	SITE_DEPTH=N    how many calls make a site
  *
  * stderr gets the failed allocation's stack, for addr2line, and at exit a line with the number of
  * sites and of the blocks that were not freed.
