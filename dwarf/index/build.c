@@ -149,6 +149,19 @@ static struct sonde_error *list_units(struct index_scan *scan)
 			 SOURCE_ALTERNATE);
 }
 
+/* What follows the scan needs the most memory, and of the file little but the names. */
+static void release_scanned_sections(const struct elf_file *file)
+{
+	static const char *const names[] = { ".debug_info", ".debug_abbrev", ".debug_line",
+					     ".debug_ranges", ".debug_rnglists" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct cursor bytes = elf_debug_bytes(file->elf, names[i]);
+
+		elf_file_release(file, bytes.start, cursor_left(&bytes));
+	}
+}
+
 struct sonde_error *index_scan_run(struct index_scan *scan)
 {
 	TRY(debuginfo_prepare(scan->binary));
@@ -163,6 +176,7 @@ struct sonde_error *index_scan_run(struct index_scan *scan)
 		TRY(scan_batch(scan));
 		TRY(batch_imports(scan));
 	}
+	release_scanned_sections(scan->binary->debug.dwarf);
 	/* The units are about to move, and those that the scanners have open point at them. */
 	for (size_t i = 0; i < MAX_THREADS; i++)
 		scanner_close_units(&scan->scanners[i]);
