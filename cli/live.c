@@ -228,15 +228,15 @@ static void catch_stop_signals(void)
 			sigaction(stop_signals[i], &stop, NULL);
 }
 
-struct sonde_error *live_run(struct live *live, const struct sonde_outcome **outcome)
+struct sonde_error *live_open(struct live *live)
 {
 	struct sonde_session_options *options = &live->options;
-	const struct sonde_target_options search = targets_search_options(&live->targets);
 
+	live->search = targets_search_options(&live->targets);
 	options->size = sizeof(*options);
 	options->plan = live->plan;
 	options->events = (const char *const *)live->events.items;
-	options->search = &search;
+	options->search = &live->search;
 	options->observer = stderr_observer;
 	catch_stop_signals();
 	/* If it came ignored, the command's status would be thrown away. */
@@ -246,6 +246,13 @@ struct sonde_error *live_run(struct live *live, const struct sonde_outcome **out
 	if (stop_is_wanted)
 		sonde_session_stop(live->session);
 	print_plan_notes(sonde_session_probes(live->session));
+	return NULL;
+}
+
+struct sonde_error *live_run(struct live *live, const struct sonde_outcome **outcome)
+{
+	const struct sonde_session_options *options = &live->options;
+
 	SONDE_TRY(sonde_session_start(live->session));
 	/* A script can wait for this line: no hit is missed after it. */
 	if (!live->is_quiet && !options->command)

@@ -39,6 +39,7 @@ struct live {
 	/* The command sets where the hits go. */
 	struct sonde_session_options options;
 	bool is_quiet;
+	struct sonde_target_options search;
 	struct sonde_plan *plan;
 	struct sonde_session *session;
 };
@@ -54,6 +55,9 @@ struct sonde_error *parse_duration(const char *option, const char *text, uint64_
 
 /* After the options have been parsed. */
 struct sonde_error *live_plan(struct live *live);
+
+/* Installs the probes and opens the events: after this, little can be wrong with the request. */
+struct sonde_error *live_open(struct live *live);
 
 /* Until the scope ends, a limit is reached or a signal comes. The probes are then gone. */
 struct sonde_error *live_run(struct live *live, const struct sonde_outcome **outcome);

@@ -118,6 +118,7 @@ static struct sonde_error *run_record(int argc, char **argv, int *status)
 			sonde_error_new(SONDE_ERROR_USAGE, "a recording is not for a terminal"),
 			"send it into a pipe: sonde record -o - ... | sonde script -i -");
 	SONDE_TRY(live_plan(&live));
+	SONDE_TRY(live_open(&live));
 	SONDE_TRY(live_run(&live, &outcome));
 	live_print_losses(outcome);
 	if (!live.is_quiet)

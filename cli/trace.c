@@ -83,7 +83,7 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 /* Unbuffered: the printer gathers lines itself, and they must not wait once it lets them go. */
 static struct sonde_error *open_stream(struct trace *trace)
 {
-	int fd = trace->path ? open(trace->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
+	int fd = trace->path ? open(trace->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600)
 			     : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 
 	if (fd < 0)
@@ -95,6 +95,15 @@ static struct sonde_error *open_stream(struct trace *trace)
 		return sonde_error_no_memory();
 	}
 	setvbuf(trace->stream, NULL, _IONBF, 0);
+	return NULL;
+}
+
+/* Not when it is opened: a request that is refused must leave the last trace there. */
+static struct sonde_error *empty_file(const struct trace *trace)
+{
+	/* A pipe or a terminal gives EINVAL. */
+	if (trace->path && ftruncate(fileno(trace->stream), 0) && errno != EINVAL)
+		return sonde_error_from_errno(errno, "cannot write to %s", trace->path);
 	return NULL;
 }
 
@@ -156,6 +165,8 @@ static struct sonde_error *run_trace(int argc, char **argv, int *status)
 	SONDE_TRY(live_plan(&trace.live));
 	SONDE_TRY(open_stream(&trace));
 	SONDE_TRY(open_consumer(&trace, &trace.live.options.consumer));
+	SONDE_TRY(live_open(&trace.live));
+	SONDE_TRY(empty_file(&trace));
 	SONDE_TRY(live_run(&trace.live, &outcome));
 	live_print_losses(outcome);
 	if (!trace.live.is_quiet && !live_report_has_stated_counts(&trace.summary))

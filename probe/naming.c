@@ -101,3 +101,23 @@ struct sonde_error *event_name_of_site(const struct sonde_target *target, const 
 	TRY_ALLOC(name->name && name->group);
 	return NULL;
 }
+
+struct sonde_error *label_of_site(const struct spec *spec, const struct site *site,
+				  struct arena *arena, const char **label)
+{
+	const struct sonde_source_place *place = &site->point.place;
+	size_t length = place->function ? symbol_stem_length(place->function) : 0, plain = 0;
+	char line[sizeof(":4294967295")] = "";
+
+	*label = NULL;
+	while (plain < length && is_identifier_char(place->function[plain]))
+		plain++;
+	if (spec->event || site->marker || plain == length)
+		return NULL;
+	if (spec->point.kind != POINT_ENTRY && place->line)
+		(void)snprintf(line, sizeof(line), ":%" PRIu32, place->line);
+	*label = arena_printf(arena, "%.*s%s", (int)length, place->function,
+			      spec->point.timing == TIMING_RETURN ? "%return" : line);
+	TRY_ALLOC(*label);
+	return NULL;
+}

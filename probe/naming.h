@@ -20,4 +20,8 @@ struct sonde_error *event_name_of_site(const struct sonde_target *target, const 
 				       const struct site *site, bool perf_compatible,
 				       struct arena *arena, struct event_name *name);
 
+/* *label is NULL unless the default name has to mangle the function's: see site_recipe.label. */
+struct sonde_error *label_of_site(const struct spec *spec, const struct site *site,
+				  struct arena *arena, const char **label);
+
 #endif

@@ -198,6 +198,7 @@ static struct sonde_error *describe_site(struct planning *planning, const struct
 		.is_tail_call = site->moment == MOMENT_BEFORE_TAIL_CALL,
 	};
 	TRY_ALLOC(recipe->event);
+	TRY(label_of_site(&planning->spec, site, arena, &recipe->label));
 	TRY(keep_source_place(arena, &recipe->place));
 	TRY(arena_keep(arena, &recipe->caveat));
 	return require_builds(planning, site);

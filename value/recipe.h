@@ -36,6 +36,8 @@ struct argument_recipe {
 struct site_recipe {
 	const char *event; /* GROUP:NAME, as hits show it */
 	struct sonde_source_place place;
+	/* For people, where the event's name had to mangle the function's: "ns::f%return". */
+	const char *label;
 	const char *caveat; /* why the count may not be exact, or NULL */
 	enum site_role role;
 	/* Counts the specs of a plan, so that two specs on one function stay apart. */

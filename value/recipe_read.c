@@ -357,6 +357,7 @@ static void read_site(struct reader *reader, struct json_object *json, struct si
 		.place = { .function = json_in_string(&reader->json, json, "function"),
 			   .file = json_in_string(&reader->json, json, "file"),
 			   .line = read_u32(reader, json, "line", UINT32_MAX) },
+		.label = json_in_string(&reader->json, json, "label"),
 		.caveat = json_in_string(&reader->json, json, "caveat"),
 		.role = (enum site_role)READ_CHOICE(reader, json, "role", stored_roles),
 		.spec_number = read_u32(reader, json, "spec", UINT32_MAX),

@@ -169,6 +169,7 @@ static void write_site(struct writer *writer, struct json_out out, const struct 
 	json_out_string(out, "function", site->place.function);
 	json_out_string(out, "file", site->place.file);
 	json_out_number(out, "line", site->place.line);
+	json_out_string(out, "label", site->label);
 	json_out_string(out, "caveat", site->caveat);
 	json_out_string(out, "role", stored_roles[site->role]);
 	json_out_number(out, "spec", site->spec_number);

@@ -3,11 +3,15 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "record/stage.h"
 
 const char *hit_short_name(const struct sonde_hit *hit)
 {
 	const char *colon = strchr(hit->event, ':');
+	const struct site_recipe *site = ((const struct hit *)hit)->site;
 
+	if (site && site->label)
+		return site->label;
 	return hit->site && colon ? colon + 1 : hit->event;
 }
 

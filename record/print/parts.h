@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-/* A probe's name without its group; another event's in full. */
+/* A probe's label, or its name without its group; another event's in full. */
 const char *hit_short_name(const struct sonde_hit *hit);
 
 /* NULL is null. */

@@ -85,3 +85,11 @@ class Filters(TestCase):
                                 "touch", "ran", status=status)
             self.assertIn(message, result.stderr)
             self.assertFalse((self.dir / "ran").exists())
+
+    def test_a_refused_trace_keeps_the_last_output(self):
+        words = ["trace", "-o", "hits", "-x", SHOP, self.SPEC, "--filter"]
+        (self.dir / "hits").write_text("the last trace\n" * 100)
+        self.sonde(*words, "cuont > 1", "--", SHOP, status=1)
+        self.assertEqual((self.dir / "hits").read_text(), "the last trace\n" * 100)
+        self.sonde(*words, "count == 60", "--", SHOP)
+        self.assertRegex((self.dir / "hits").read_text(), r"^.* count=60 speed=STANDARD\n$")

@@ -87,6 +87,6 @@ class Go(LanguageTest):
         self.sonde("trace", "--tree", "-o", "tree", "-x", program, "main.wander%call id",
                    "time.Sleep%call", "--", program, env={"GOMAXPROCS": 4})
         calls = "".join(re.findall(r"^ +\S+s  (.*\n)", (self.dir / "tree").read_text(), re.M))
-        self.assertCountEqual(calls.split("main_wander ")[1:],
-                              [f"id={number}\n├ time_Sleep\n├ time_Sleep\n└ time_Sleep\n"
+        self.assertCountEqual(calls.split("main.wander ")[1:],
+                              [f"id={number}\n├ time.Sleep\n├ time.Sleep\n└ time.Sleep\n"
                                for number in range(20)])
