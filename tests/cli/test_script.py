@@ -45,8 +45,8 @@ class WhatPerfRecords(ScriptCase):
     def perf_record(self, *options, probe="inner n word:string", arguments=(3, "child")):
         self.perf("probe", "-x", PROGRAM, "-a", f"{self.group}:first={probe}",
                   "-a", f"{self.group}:outer_returns=outer%return $retval")
-        self.perf(*PERF_RECORD, "-o", "perf.data",
-                  "-e", f"{self.group}:*", *options, PROGRAM, *arguments)
+        self.perf(*PERF_RECORD, "-o", "perf.data", *options,
+                  "-e", f"{self.group}:*", PROGRAM, *arguments)
 
     def assert_prints_as_perf(self, *options):
         expected = self.perf("script", *options).stdout
@@ -92,7 +92,8 @@ class WhatPerfRecords(ScriptCase):
             self.assertEqual(re.findall(r":first: \(\w+\) n=(\d)", piped.stdout), ["0", "1", "2"])
 
     def test_loss_is_counted_exactly(self):
-        self.perf_record("-m", 1, arguments=(50000,))
+        # perf's first event also counts the task records that it drops.
+        self.perf_record("-m", 1, "-e", "dummy", arguments=(50000,))
         summary = self.script("--json").json[-1]
         self.assertEqual(summary["hits"] + summary["lost"], 2 * 50000)
 
