@@ -89,6 +89,6 @@ class Events(TestCase):
         recorded = self.sonde("record", "-e", f"{self.events}:*", self.program).stderr
         self.assertRegex(recorded, r"\[ perf record: Captured and wrote .* \(126 samples\) \]\n$")
         for script in (self.sonde("script"), self.command("perf", "script", "-i", "perf.data")):
-            self.assertEqual(re.findall(r"(\w+): \(.*?\) (name_string=\S+ count=\d+|arg1=\S+)",
+            self.assertEqual(re.findall(r"(\w+): \(.*?\) (name=\S+ count=\d+|arg1=\S+)",
                                         script.stdout)[2:4],
-                             [("order", 'name_string="rice" count=4'), ("mine__return", "arg1=-22")])
+                             [("order", 'name="rice" count=4'), ("mine__return", "arg1=-22")])
