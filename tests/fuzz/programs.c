@@ -138,7 +138,7 @@ static void spoil(const struct blob *blob, struct cursor patches, bool is_forged
 	text_add_bytes(&bytes, blob->bytes, blob->size);
 	if (is_forged)
 		patch(&bytes, patches);
-	must(cache_store(folder, &blob->recipe.key, &bytes));
+	must(cache_store(folder, &blob->recipe.key, &(struct payload){ .parts = { bytes } }));
 	if (is_forged)
 		return;
 	cache_name(&blob->recipe.key, name);
