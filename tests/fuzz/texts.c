@@ -38,7 +38,8 @@ void fuzz_spec(struct input input)
 	struct spec spec;
 
 	for (int has_modules = 0; has_modules < 2; has_modules++) {
-		struct spec_dialect dialect = { has_modules };
+		struct spec_dialect dialect = { .has_modules = has_modules,
+						.line_may_be_empty = input.size % 2 };
 
 		if (succeeds(spec_parse(input.bytes, dialect, &arena, &spec)) && !has_modules)
 			plan_for_subject(input.bytes, input.size % 4 == 0);
