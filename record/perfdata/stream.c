@@ -6,8 +6,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <zstd_errors.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 /* A few of the longest record, and small enough to stay in the CPU's cache. */
 enum { WINDOW_SIZE = 192 << 10, MAX_PAYLOAD_SIZE = 1 << 30 };

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
