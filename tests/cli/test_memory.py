@@ -5,7 +5,7 @@ import shutil
 import signal
 
 from harness import BUILD, FIXTURES, TestCase, fixture, needs_uprobes
-from harness.live import definitions
+from harness.live import LiveTestCase, definitions
 
 STARVED = BUILD / "tools/starved_sonde"
 PROGRAM = fixture("recorded.c")
@@ -75,7 +75,14 @@ class Offline(MemoryCase):
 
 
 @needs_uprobes
-class Live(MemoryCase):
+class Live(MemoryCase, LiveTestCase):
+    def run_starved(self, args, site):
+        result = super().run_starved(args, site)
+        # As after kill -9, the probes of a sonde that a library has crashed are the cleaner's.
+        if result.status < 0:
+            self.wait_until(lambda: not definitions(str(self.dir)), "the cleaner has run")
+        return result
+
     def test_add(self):
         program = self.install(PROGRAM, "recorded")
 
