@@ -3,16 +3,20 @@
  * thread's lines wait here until its outermost call has ended. They do not wait for ever: after a
  * pause, or past a size, they are shown without the calls that are still open around them.
  */
-#include <time.h>
-
 #include "base/escape.h"
 #include "base/hash.h"
 #include "base/terminal.h"
+#include "base/thread.h"
 #include "record/print/parts.h"
 #include "record/report/report.h"
 #include "value/format.h"
 
-enum { MAX_WAITING_BYTES = 32 << 20, PATIENCE_SECONDS = 2, DEEPEST_DRAWN = 24, TIME_WIDTH = 10 };
+enum {
+	MAX_WAITING_BYTES = 32 << 20,
+	PATIENCE_NS = 2000 * NS_PER_MS,
+	DEEPEST_DRAWN = 24,
+	TIME_WIDTH = 10
+};
 
 struct tree_line {
 	uint64_t time_ns;
@@ -33,7 +37,7 @@ struct tree_key {
 struct thread_tree {
 	struct tree_key key;
 	int32_t tid;
-	time_t waiting_since;
+	uint64_t waiting_since;
 	struct text heading;
 	struct text labels;
 	struct VEC_OF(struct tree_line) lines;
@@ -45,14 +49,6 @@ struct call_trees {
 	size_t waiting_bytes;
 	int32_t last_tid;
 };
-
-static time_t seconds_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return now.tv_sec;
-}
 
 static struct sonde_error *start(struct sonde_report *report)
 {
@@ -162,11 +158,11 @@ static struct sonde_error *write_thread(struct sonde_report *report, struct thre
 }
 
 /* Threads are in the order in which they began to wait. */
-static struct sonde_error *write_waiting(struct sonde_report *report, time_t patience)
+static struct sonde_error *write_waiting(struct sonde_report *report, uint64_t patience_ns)
 {
 	struct call_trees *trees = report->trees;
 
-	while (trees->threads && seconds_now() - trees->threads->waiting_since >= patience)
+	while (trees->threads && monotonic_ns() - trees->threads->waiting_since >= patience_ns)
 		TRY(write_thread(report, trees->threads));
 	return NULL;
 }
@@ -182,7 +178,7 @@ static struct thread_tree *find_thread(struct call_trees *trees, const struct so
 		return thread;
 	thread->key = key;
 	thread->tid = hit->tid;
-	thread->waiting_since = seconds_now();
+	thread->waiting_since = monotonic_ns();
 	HASH_ADD_BYHASHVALUE(hh, trees->threads, key, sizeof(key), hash, thread);
 	if (!HASH_WAS_ADDED(thread)) {
 		free(thread);
@@ -225,7 +221,7 @@ static struct sonde_error *add_hit(struct sonde_report *report, const struct son
 
 static struct sonde_error *write_overdue(struct sonde_report *report)
 {
-	return write_waiting(report, PATIENCE_SECONDS);
+	return write_waiting(report, PATIENCE_NS);
 }
 
 static struct sonde_error *end(struct sonde_report *report, const struct sonde_summary *summary)
