@@ -1,4 +1,4 @@
-# make fuzz: the targets of tests/fuzz, or those in T, side by side under libFuzzer for SECONDS.
+# make fuzz: the targets of tests/fuzz, or those in T, under libFuzzer for SECONDS of CPU each.
 
 .PHONY: fuzz fuzzers
 
@@ -30,7 +30,7 @@ $(BUILD)/fuzz/bin/%: | $(BUILD)/fuzz/fuzzer
 # Seeds that are built, not stored. The programs never run, so they are as small as can be.
 SEEDS := $(BUILD)/seeds
 SEED_FLAGS := -g -O2 -shared -fPIC -nostdlib -fno-semantic-interposition \
-	-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16
+	-Wl,-z,notext,-z,noseparate-code,-z,norelro,-z,max-page-size=16
 # $(call elf_seed,NAME,FIXTURE,COMPILER)
 define elf_seed
 ELF_SEEDS += $(SEEDS)/program/$1
@@ -45,7 +45,15 @@ $(eval $(call elf_seed,clang5,values/optimized.c,clang -gdwarf-5))
 $(eval $(call elf_seed,classes,values_classes.cpp,g++))
 $(eval $(call elf_seed,markers,programs/markers.c,gcc))
 
-SHARED_SEEDS := $(SEEDS)/scanner $(SEEDS)/plan/v1 $(SEEDS)/perfdata/v1
+KERNEL_SEEDS := $(addprefix $(SEEDS)/kernel/,btf dwarf module)
+$(SEEDS)/kernel/btf: KIND := $(filter-out -g,$(SEED_FLAGS)) -gbtf
+$(SEEDS)/kernel/dwarf: KIND := $(SEED_FLAGS)
+$(SEEDS)/kernel/module: KIND := -g -O2 -c -fno-pie -pg -mfentry -mrecord-mcount
+$(KERNEL_SEEDS): tests/fixtures/values/types.c tests/fixtures/as_kernel.h
+	$(call step,SEED)
+	$(Q)gcc $(KIND) -fno-asynchronous-unwind-tables -include $(lastword $^) -o $@ $<
+
+SHARED_SEEDS := $(KERNEL_SEEDS) $(SEEDS)/scanner $(SEEDS)/plan/v1 $(SEEDS)/perfdata/v1
 $(SEEDS)/scanner: | $(ELF_SEEDS)
 	$(Q)ln -sfn program $@
 $(SEEDS)/plan/v1: tests/fixtures/plan-v1.json

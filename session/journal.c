@@ -138,7 +138,8 @@ static bool read_step(int journal, off_t *offset, struct step *step)
 		return false;
 	*offset += (off_t)step->payload_size;
 	step->group[MAX_EVENT_NAME] = step->name[MAX_EVENT_NAME] = '\0';
-	return true;
+	/* The names become those of files. */
+	return step->kind <= PROBE_USER && !strchr(step->group, '/') && !strchr(step->name, '/');
 }
 
 /* Whatever else goes wrong would go wrong again, and a journal that stays blocks every command. */

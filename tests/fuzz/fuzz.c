@@ -1,5 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
+#include <ftw.h>
 #include <locale.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -14,7 +15,8 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "location", fuzz_location, false }, { "sdt", fuzz_sdt, false },
 	{ "listing", fuzz_listing, false },   { "cache", fuzz_cache, false },
 	{ "plan", fuzz_plan, false },	      { "format", fuzz_format, false },
-	{ "perfdata", fuzz_perfdata, true },  { 0 },
+	{ "perfdata", fuzz_perfdata, true },  { "kernel", fuzz_kernel, true },
+	{ "state", fuzz_state, false },	      { 0 },
 };
 
 void fuzz_run(const struct fuzz_target *target, const void *bytes, size_t size)
@@ -73,6 +75,26 @@ const char *file_holding(struct input input)
 	must(file_write_all(file, input.bytes, input.size, "the input"));
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
 	return path;
+}
+
+static char scratch[] = "/tmp/sonde-fuzz-XXXXXX";
+
+static int remove_file(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	(void)status, (void)type, (void)walk;
+	return remove(path);
+}
+
+static void remove_scratch(void)
+{
+	nftw(scratch, remove_file, 1, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *scratch_folder(void)
+{
+	if (ends_with(scratch, "XXXXXX"))
+		REQUIRE(mkdtemp(scratch) && !atexit(remove_scratch));
+	return scratch;
 }
 
 static struct sonde_error *append(void *context, const char *bytes, size_t length)

@@ -39,6 +39,8 @@ void fuzz_cache(struct input input);
 void fuzz_plan(struct input input);
 void fuzz_format(struct input input);
 void fuzz_perfdata(struct input input);
+void fuzz_kernel(struct input input);
+void fuzz_state(struct input input);
 
 /* tests/fixtures/values/types.c, as mk/fuzz.mk builds it. Targets run in the project's folder. */
 #define SUBJECT "build/seeds/program/types"
@@ -59,6 +61,9 @@ void touch(const char *string);
 
 /* A file with these bytes, until the next call. */
 const char *file_holding(struct input input);
+
+/* A folder that lasts until the process exits. */
+const char *scratch_folder(void);
 
 /* A writer that appends to text. */
 struct sonde_writer writer_into(struct text *text);

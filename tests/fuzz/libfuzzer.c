@@ -1,4 +1,8 @@
 /* libFuzzer's way in. The name of the program, a link that mk/fuzz.mk makes, picks the target. */
+#include <signal.h>
+#include <stdio.h>
+#include <time.h>
+
 #include "tests/fuzz/fuzz.h"
 
 /* libFuzzer looks some of these up by name. */
@@ -21,9 +25,27 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
 	return 0;
 }
 
+/* libFuzzer's own limit is on the wall clock, which a busy machine would cut short. */
+static void stop_after_cpu_seconds(void)
+{
+	static unsigned long runs;
+	static bool is_stopping;
+	const char *limit = getenv("FUZZ_CPU_SECONDS");
+	long used = clock() / CLOCKS_PER_SEC;
+
+	runs++;
+	if (is_stopping || !limit || used < strtol(limit, NULL, 10))
+		return;
+	is_stopping = true;
+	fprintf(stderr, "Done %lu runs in %ld s of CPU\n", runs, used);
+	/* Its request for a graceful exit. */
+	raise(SIGUSR1);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	fuzz_run(target, bytes, size);
+	stop_after_cpu_seconds();
 	return 0;
 }
 

@@ -1,5 +1,6 @@
-/* Whole questions about a program, whose file or whose cache is not what it should be. */
-#include <ftw.h>
+/* Whole questions about a program or a kernel, whose file or whose cache is not what it should be.
+ */
+#include <elf.h>
 #include <sonde/functions.h>
 #include <sonde/lines.h>
 #include <sonde/variables.h>
@@ -60,7 +61,8 @@ static void note_plan(struct sonde_target *target, const char *spec, struct text
 
 static void ask_about(struct sonde_target *target, const char *name, struct text *answers)
 {
-	static const char *const endings[] = { " $vars", ":2 $vars", "%call $params $retval" };
+	static const char *const endings[] = { " $vars", ":2 $vars", "%call $params $retval",
+					       "+1" };
 	const struct sonde_variables_options options = {
 		.size = sizeof(options), .globals = true, .ranges = true, .member_depth = 2
 	};
@@ -76,15 +78,12 @@ static void ask_about(struct sonde_target *target, const char *name, struct text
 }
 
 /* Lists the functions, and then the lines, variables and plans of those that choice picks. */
-static void explore(const char *path, const char *cache_dir, size_t choice, struct text *answers)
+static void explore(const struct sonde_target_options *options, size_t choice, struct text *answers)
 {
-	const struct sonde_target_options options = { .size = sizeof(options),
-						      .program = path,
-						      .cache_dir = cache_dir };
 	struct names names = { .answers = answers };
 	struct sonde_target *target;
 
-	if (!succeeds(sonde_target_open(&options, &target)))
+	if (!succeeds(sonde_target_open(options, &target)))
 		return;
 	succeeds(sonde_target_functions(target, NULL, note_function, &names));
 	for (size_t i = 0; i < MIN(names.all.count, FUNCTIONS_ASKED_ABOUT); i++)
@@ -94,27 +93,44 @@ static void explore(const char *path, const char *cache_dir, size_t choice, stru
 	arena_free(&names.arena);
 }
 
-void fuzz_program(struct input input)
+static void explore_program(const char *path, const char *cache_dir, size_t choice,
+			    struct text *answers)
 {
-	AUTO_TEXT struct text answers = { 0 };
+	const struct sonde_target_options options = { .size = sizeof(options),
+						      .program = path,
+						      .cache_dir = cache_dir };
+
+	explore(&options, choice, answers);
+}
+
+static size_t sum_of(struct input input)
+{
 	size_t sum = 0;
 
 	for (size_t i = 0; i < input.size; i++)
 		sum += (uint8_t)input.bytes[i];
-	explore(file_holding(input), NO_CACHE, sum, &answers);
+	return sum;
 }
 
-static char cache_dir[] = "/tmp/sonde-fuzz-XXXXXX";
-
-static int remove_file(const char *path, const struct stat *status, int type, struct FTW *walk)
+void fuzz_program(struct input input)
 {
-	(void)status, (void)type, (void)walk;
-	return remove(path);
+	AUTO_TEXT struct text answers = { 0 };
+
+	explore_program(file_holding(input), NO_CACHE, sum_of(input), &answers);
 }
 
-static void remove_cache(void)
+/* A kernel image or a module: its tables, its relocations, and its DWARF or its BTF. */
+void fuzz_kernel(struct input input)
 {
-	nftw(cache_dir, remove_file, 1, FTW_DEPTH | FTW_PHYS);
+	AUTO_TEXT struct text answers = { 0 };
+	struct sonde_target_options options = { .size = sizeof(options),
+						.symfs = scratch_folder(),
+						.cache_dir = NO_CACHE };
+	struct cursor header = cursor_over(input.bytes, input.size);
+
+	cursor_seek(&header, offsetof(Elf64_Ehdr, e_type));
+	*(cursor_u16(&header) == ET_REL ? &options.module : &options.vmlinux) = file_holding(input);
+	explore(&options, sum_of(input), &answers);
 }
 
 /* Each three bytes are an offset and what to put there. */
@@ -134,7 +150,7 @@ static void spoil(const struct blob *blob, struct cursor patches, bool is_forged
 	AUTO_CLOSE int folder = -1;
 	char name[MAX_CACHE_NAME];
 
-	must(cache_folder_open(cache_dir, &folder));
+	must(cache_folder_open(scratch_folder(), &folder));
 	text_add_bytes(&bytes, blob->bytes, blob->size);
 	if (is_forged)
 		patch(&bytes, patches);
@@ -178,27 +194,25 @@ static struct binary *open_subject(const struct search_paths *search)
 void fuzz_cache(struct input input)
 {
 	static const struct search_paths uncached = { .cache_dir = NO_CACHE };
-	static const struct search_paths cached = { .cache_dir = cache_dir };
 	static struct binary *sound;
+	const struct search_paths cached = { .cache_dir = scratch_folder() };
 	AUTO_TEXT struct text answers = { 0 }, truth = { 0 };
 	struct cursor patches = cursor_over(input.bytes, input.size);
 	uint8_t choice = cursor_u8(&patches);
 	bool is_forged = choice % 4;
 
-	if (!sound) {
-		REQUIRE(mkdtemp(cache_dir) && !atexit(remove_cache));
+	if (!sound)
 		sound = open_subject(&uncached);
-	}
 	const struct blob *blobs[] = { &sound->index.blob, &sound->symbols.blob,
 				       sound->blobs.items };
 	for (size_t i = 0; i < ARRAY_SIZE(blobs); i++)
 		spoil(blobs[i],
 		      i == choice / 4 % ARRAY_SIZE(blobs) ? patches : cursor_over(NULL, 0),
 		      is_forged);
-	explore(SUBJECT, cache_dir, choice / 12, &answers);
+	explore_program(SUBJECT, cached.cache_dir, choice / 12, &answers);
 	binary_close(open_subject(&cached));
 	if (is_forged)
 		return;
-	explore(SUBJECT, NO_CACHE, choice / 12, &truth);
+	explore_program(SUBJECT, NO_CACHE, choice / 12, &truth);
 	REQUIRE(string_equals(text_string(&answers), text_string(&truth)));
 }
