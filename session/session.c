@@ -273,10 +273,6 @@ static void warn_of_gaps(const struct sonde_session *session, const struct drain
 			      "%" PRIu64 " records of tasks and their maps were lost too, so some "
 			      "names and symbols may be missing or out of date",
 			      drained->counts.lost_tracking);
-	if (session->summary.lost && session->attachment.may_double)
-		observer_warn(observer,
-			      "the count of lost hits is an upper bound: threads that started "
-			      "while sonde attached may have theirs counted twice");
 	if (drained->resumed_cpus)
 		observer_warn(observer, "a CPU came online during the run: hits in its first "
 					"moments are neither shown nor counted");

@@ -8,6 +8,7 @@
 #include "record/live/breakpoints.h"
 #include "record/live/open.h"
 #include "record/live/records.h"
+#include "record/live/threads.h"
 
 enum {
 	/* A CPU that does nothing but hit a probe fills this in some 50 ms. */
@@ -17,7 +18,6 @@ enum {
 	SMALLEST_DEFAULT_RING_SIZE = 512 << 10,
 	/* Only a stack dump for unwinding is larger. */
 	SMALL_STACK_DUMP = 1024,
-	MAX_ATTACH_PASSES = 32,
 };
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
@@ -35,39 +35,12 @@ static size_t default_ring_size(const struct attachment *attachment)
 	return size;
 }
 
-static void close_rings(struct attachment *attachment)
-{
-	VEC_FOR_EACH(ring, &attachment->rings)
-		ring_close(ring);
-	vec_free(&attachment->rings);
-}
-
-static struct sonde_error *open_rings_of_size(struct attachment *attachment, size_t size)
-{
-	TRY(VEC_RESERVE(&attachment->rings, attachment->scope->cpus.count));
-	VEC_FOR_EACH(cpu, &attachment->scope->cpus) {
-		TRY(ring_open(*cpu, size, &attachment->rings.items[attachment->rings.count]));
-		attachment->rings.count++;
-	}
-	return NULL;
-}
-
 static struct sonde_error *open_rings(struct attachment *attachment, size_t wanted)
 {
-	size_t page = (size_t)getpagesize(), size = page;
-	struct sonde_error *error;
+	TRY(rings_open(&attachment->scope->cpus, wanted ? wanted : default_ring_size(attachment),
+		       &attachment->rings));
 
-	while (size < (wanted ? wanted : default_ring_size(attachment)))
-		size *= 2;
-	while ((error = open_rings_of_size(attachment, size))) {
-		int number = sonde_error_errno(error);
-
-		if (size == page || (number != EPERM && number != ENOMEM))
-			return error;
-		sonde_error_free(error);
-		close_rings(attachment);
-		size /= 2;
-	}
+	size_t size = attachment->rings.items[0].size;
 	if (size < (wanted ? wanted : SMALLEST_DEFAULT_RING_SIZE))
 		observer_warn(
 			attachment->observer,
@@ -85,14 +58,6 @@ static int open_counter(const struct descriptor *sampler, struct perf_place plac
 	attr.sample_period = 0;
 	attr.freq = attr.disabled = attr.enable_on_exec = false;
 	return perf_open(&attr, place, sampler->fd, false);
-}
-
-/* A thread that has exited and a CPU that is offline are passed over. */
-static struct sonde_error *open_error(int number, const struct live_event *event)
-{
-	return number == ESRCH || number == ENODEV
-		       ? NULL
-		       : perf_open_error(number, event->description.name);
 }
 
 static struct sonde_error *open_event(struct attachment *attachment, struct live_event *event,
@@ -113,16 +78,16 @@ static struct sonde_error *open_event(struct attachment *attachment, struct live
 					"that cgroup has no perf_event controller"),
 			"it comes with any other: echo +pids >/sys/fs/cgroup/cgroup.subtree_control");
 	if (fd < 0)
-		return open_error(errno, event);
+		return perf_open_error_unless_gone(errno, event->description.name);
 	event->is_open = true;
 
 	struct descriptor descriptor = {
-		.fd = fd, .counter = -1, .cpu = ring->cpu, .event = event
+		.fd = fd, .counter = -1, .tid = place.tid, .cpu = ring->cpu, .event = event
 	};
 	if (ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.kernel_id) ||
 	    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
 	    (event->filter && (descriptor.counter = open_counter(&descriptor, place)) < 0))
-		return open_error(errno, event);
+		return perf_open_error_unless_gone(errno, event->description.name);
 	attachment->descriptors.items[attachment->descriptors.count++] = descriptor;
 	(void)take_fd(&fd);
 	return NULL;
@@ -139,50 +104,54 @@ static struct sonde_error *open_on_cpu(struct attachment *attachment, pid_t tid,
 	return NULL;
 }
 
-static struct sonde_error *open_on_all_cpus(struct attachment *attachment, pid_t tid)
+static struct sonde_error *open_on_all_cpus(void *context, pid_t tid)
 {
+	struct attachment *attachment = context;
+
 	VEC_FOR_EACH(ring, &attachment->rings)
 		TRY(open_on_cpu(attachment, tid, ring));
 	return NULL;
 }
 
-/* Attaches to the threads that are not among the sorted known ones, and adds them. */
-static struct sonde_error *attach_new_threads(struct attachment *attachment, struct pid_vec *known)
+static void descriptor_close(const struct descriptor *descriptor)
 {
-	AUTO_VEC struct pid_vec tids = { 0 };
-	size_t old_count = known->count;
-
-	TRY(live_scope_list_threads(attachment->scope, &tids));
-	VEC_SORT(&tids, compare_pids);
-	VEC_FOR_EACH(tid, &tids) {
-		if ((tid > tids.items && tid[0] == tid[-1]) ||
-		    (old_count &&
-		     bsearch(tid, known->items, old_count, sizeof(*tid), compare_pids)))
-			continue;
-		TRY(VEC_PUSH(known, *tid));
-		TRY(open_on_all_cpus(attachment, *tid));
-	}
-	VEC_SORT(known, compare_pids);
-	return NULL;
+	close_if_open(&descriptor->counter);
+	close(descriptor->fd);
 }
 
-/*
- * A thread that starts meanwhile inherits all, some or none of the events, and the kernel does not
- * say which. It gets its own, and the sieve drops what then comes twice. Once a listing has nothing
- * new, every thread has them all and so will any that starts.
- */
-static struct sonde_error *attach_threads(struct attachment *attachment)
+/* A thread's descriptors lie together, and it is mostly the newest that are closed. */
+static void close_on_thread(void *context, pid_t tid)
 {
-	AUTO_VEC struct pid_vec known = { 0 };
+	struct attachment *attachment = context;
+	struct descriptor *all = attachment->descriptors.items;
+	size_t end = attachment->descriptors.count;
 
-	for (int pass = 0; pass < MAX_ATTACH_PASSES; pass++) {
-		size_t old_count = known.count;
+	while (end && all[end - 1].tid != tid)
+		end--;
 
-		TRY(attach_new_threads(attachment, &known));
-		if (known.count == old_count || !attachment->scope->inherit)
-			break;
-		attachment->may_double = pass > 0;
-	}
+	size_t first = end;
+	while (first && all[first - 1].tid == tid)
+		descriptor_close(&all[--first]);
+	if (first < end)
+		memmove(all + first, all + end,
+			(attachment->descriptors.count - end) * sizeof(*all));
+	attachment->descriptors.count -= end - first;
+}
+
+static struct sonde_error *open_on_threads(struct attachment *attachment)
+{
+	const struct live_scope *scope = attachment->scope;
+	AUTO_VEC struct pid_vec tids = { 0 };
+
+	if (scope->pids.count && scope->inherit)
+		return threads_attach(
+			scope,
+			&(struct thread_events){ open_on_all_cpus, close_on_thread, attachment });
+	TRY(live_scope_list_threads(scope, &tids));
+	VEC_SORT(&tids, compare_pids);
+	VEC_FOR_EACH(tid, &tids)
+		if (tid == tids.items || tid[0] != tid[-1])
+			TRY(open_on_all_cpus(attachment, *tid));
 	return NULL;
 }
 
@@ -230,7 +199,7 @@ struct sonde_error *attachment_open(struct attachment *attachment, size_t ring_s
 	}
 	TRY(open_rings(attachment, ring_size));
 	TRY(keep_breakpoints(attachment));
-	TRY(is_per_task ? attach_threads(attachment) : open_on_all_cpus(attachment, -1));
+	TRY(is_per_task ? open_on_threads(attachment) : open_on_all_cpus(attachment, -1));
 	if (attachment->descriptors.count)
 		return NULL;
 	return sonde_error_new(SONDE_ERROR_NOT_FOUND, "there is nothing to record: %s",
@@ -270,15 +239,14 @@ static bool set_filter(int fd, const char *filter)
 }
 
 /* Every hit is filtered again after decoding, so one that the kernel refuses only costs time. */
-static struct sonde_error *set_filters(const struct attachment *attachment,
-				       struct descriptor *descriptor, const char *self_filter)
+static struct sonde_error *set_filters(struct descriptor *descriptor, const char *self_filter)
 {
 	struct live_event *event = descriptor->event;
 	AUTO_TEXT struct text filter = { 0 };
 
 	if (event->description.attr.type != PERF_TYPE_TRACEPOINT)
 		return NULL;
-	if (event->filter && !attachment->may_double)
+	if (event->filter)
 		text_printf(&filter, "%s%s(%s)", self_filter, *self_filter ? " && " : "",
 			    event->filter);
 	TRY(text_check(&filter));
@@ -293,6 +261,16 @@ static struct sonde_error *set_filters(const struct attachment *attachment,
 	return NULL;
 }
 
+static struct sonde_error *enable_from(const struct attachment *attachment, size_t first)
+{
+	const struct descriptor *descriptors = attachment->descriptors.items;
+
+	for (size_t i = first; i < attachment->descriptors.count; i++)
+		if (ioctl(descriptors[i].fd, PERF_EVENT_IOC_ENABLE, 0))
+			return perf_open_error(errno, descriptors[i].event->description.name);
+	return NULL;
+}
+
 static struct sonde_error *start_from(struct attachment *attachment, size_t first)
 {
 	struct descriptor *descriptors = attachment->descriptors.items;
@@ -301,12 +279,15 @@ static struct sonde_error *start_from(struct attachment *attachment, size_t firs
 	write_self_filter(attachment, &self_filter);
 	TRY(text_check(&self_filter));
 	for (size_t i = first; i < attachment->descriptors.count; i++)
-		TRY(set_filters(attachment, &descriptors[i], text_string(&self_filter)));
-	for (size_t i = first; i < attachment->descriptors.count && !attachment->scope->launched;
-	     i++)
-		if (ioctl(descriptors[i].fd, PERF_EVENT_IOC_ENABLE, 0))
-			return perf_open_error(errno, descriptors[i].event->description.name);
-	return NULL;
+		TRY(set_filters(&descriptors[i], text_string(&self_filter)));
+	if (attachment->scope->launched)
+		return NULL;
+	TRY(enable_from(attachment, first));
+	/*
+	 * A task that is being started copies its parent's state before the kernel lists it among
+	 * the heirs of an event, so one enabling can pass it by.
+	 */
+	return attachment->scope->pids.count ? enable_from(attachment, first) : NULL;
 }
 
 struct sonde_error *attachment_start_sampling(struct attachment *attachment)
@@ -376,13 +357,11 @@ struct sonde_error *attachment_count(const struct attachment *attachment,
 
 void attachment_close(struct attachment *attachment)
 {
-	VEC_FOR_EACH(descriptor, &attachment->descriptors) {
-		close_if_open(&descriptor->counter);
-		close(descriptor->fd);
-	}
+	VEC_FOR_EACH(descriptor, &attachment->descriptors)
+		descriptor_close(descriptor);
 	vec_free(&attachment->descriptors);
 	VEC_FOR_EACH(pin, &attachment->pins)
 		close(*pin);
 	vec_free(&attachment->pins);
-	close_rings(attachment);
+	rings_close(&attachment->rings);
 }

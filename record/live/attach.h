@@ -30,6 +30,7 @@ struct descriptor {
 	int fd;
 	/* With a filter: the same event without it, which only counts. Else -1. */
 	int counter;
+	pid_t tid; /* as in struct perf_place */
 	int cpu;
 	struct live_event *event;
 };
@@ -40,11 +41,8 @@ struct attachment {
 	struct live_event_vec *events;
 	const struct sonde_observer *observer;
 
-	struct VEC_OF(struct ring) rings;
+	struct ring_vec rings;
 	struct VEC_OF(struct descriptor) descriptors; /* in the order of their IDs */
-	/* A thread started while attaching, so it may have inherited events and have its own too.
-	 */
-	bool may_double;
 	/* The threads of sonde that a scope of every task leaves out. */
 	pid_t own_threads[2];
 	size_t first_alive;

@@ -179,6 +179,15 @@ struct perf_event_attr attr_of_tracker(bool with_maps)
 	return attr;
 }
 
+struct perf_event_attr attr_of_marker(void)
+{
+	struct perf_event_attr attr = attr_of_dummy();
+
+	attr.disabled = false;
+	attr.inherit = attr.context_switch = true;
+	return attr;
+}
+
 bool attr_step_back(struct perf_event_attr *attr)
 {
 	if (attr->read_format & PERF_FORMAT_LOST) /* Linux 6.0 */

@@ -101,3 +101,8 @@ struct sonde_error *perf_open_error(int number, const char *event)
 		return sonde_error_from_errno(number, "cannot record %s", event);
 	}
 }
+
+struct sonde_error *perf_open_error_unless_gone(int number, const char *event)
+{
+	return number == ESRCH || number == ENODEV ? NULL : perf_open_error(number, event);
+}

@@ -21,5 +21,7 @@ int perf_open(struct perf_event_attr *attr, struct perf_place place, int leader,
 	      bool may_step_back);
 
 struct sonde_error *perf_open_error(int number, const char *event);
+/* The same, but a thread that has exited and a CPU that is offline are passed over. */
+struct sonde_error *perf_open_error_unless_gone(int number, const char *event);
 
 #endif

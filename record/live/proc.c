@@ -26,15 +26,19 @@ struct sonde_error *proc_list_numbers(const char *path, struct pid_vec *numbers)
 	return NULL;
 }
 
+static struct sonde_error *unless_gone(struct sonde_error *error)
+{
+	if (error && (sonde_error_errno(error) == ENOENT || sonde_error_errno(error) == ESRCH))
+		return error_tolerate(error);
+	return error;
+}
+
 struct sonde_error *proc_list_threads(pid_t pid, struct pid_vec *tids)
 {
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	struct sonde_error *error = proc_list_numbers(path, tids);
-	if (error && (sonde_error_errno(error) == ENOENT || sonde_error_errno(error) == ESRCH))
-		return error_tolerate(error);
-	return error;
+	return unless_gone(proc_list_numbers(path, tids));
 }
 
 bool proc_read_comm(pid_t pid, pid_t tid, char comm[COMM_SIZE])
@@ -61,6 +65,26 @@ struct sonde_error *proc_process_of(pid_t tid, pid_t *pid)
 	TRY(file_read(AT_FDCWD, path, MAX_STATUS_SIZE, &status));
 	const char *line = strstr(text_string(&status), key);
 	*pid = line ? (pid_t)strtol(line + strlen(key), NULL, 10) : tid;
+	return NULL;
+}
+
+/* The line is "TID (COMM) STATE", ten more numbers, and the ticks in user and in kernel mode. */
+struct sonde_error *proc_read_progress(pid_t tid, struct thread_progress *progress)
+{
+	enum { USER_TICKS = 11, KERNEL_TICKS };
+	AUTO_TEXT struct text line = { 0 };
+	char path[48];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", tid, tid);
+	TRY(unless_gone(file_read(AT_FDCWD, path, MAX_STATUS_SIZE, &line)));
+
+	const char *word = strrchr(text_string(&line), ')');
+	char state = word && word[1] ? word[2] : 'X';
+	*progress = (struct thread_progress){ .is_at_rest = state != 'R' && state != 'D' };
+	for (int i = 0; i <= KERNEL_TICKS && word && (word = strchr(word + 1, ' ')); i++)
+		if (i >= USER_TICKS)
+			progress->ticks += strtoull(word, NULL, 10);
+	progress->has_run = state != 'R' || progress->ticks;
 	return NULL;
 }
 

@@ -19,6 +19,14 @@ bool proc_read_comm(pid_t pid, pid_t tid, char comm[COMM_SIZE]);
 /* SONDE_ERROR_NOT_FOUND if there is no such thread. */
 struct sonde_error *proc_process_of(pid_t tid, pid_t *pid);
 
+struct thread_progress {
+	uint64_t ticks;	 /* of CPU time */
+	bool is_at_rest; /* asleep, stopped or gone, and so not in the middle of a clone() */
+	bool has_run;	 /* false if that is not certain */
+};
+
+struct sonde_error *proc_read_progress(pid_t tid, struct thread_progress *progress);
+
 int compare_pids(const void *a, const void *b);
 
 #endif

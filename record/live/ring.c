@@ -9,7 +9,7 @@
 /* The reader is woken when this part of the ring is used, and has the rest as time to respond. */
 enum { WAKE_AT_ONE_IN = 8 };
 
-struct sonde_error *ring_open(int cpu, size_t size, struct ring *ring)
+static struct sonde_error *ring_open(int cpu, size_t size, struct ring *ring)
 {
 	struct perf_event_attr attr = attr_of_dummy();
 
@@ -26,10 +26,43 @@ struct sonde_error *ring_open(int cpu, size_t size, struct ring *ring)
 	return NULL;
 }
 
-void ring_close(struct ring *ring)
+void rings_close(struct ring_vec *rings)
 {
-	munmap(ring->control, (size_t)getpagesize() + ring->size);
-	close(ring->fd);
+	VEC_FOR_EACH(ring, rings) {
+		munmap(ring->control, (size_t)getpagesize() + ring->size);
+		close(ring->fd);
+	}
+	vec_free(rings);
+}
+
+static struct sonde_error *open_rings_of_size(const struct cpu_vec *cpus, size_t size,
+					      struct ring_vec *rings)
+{
+	TRY(VEC_RESERVE(rings, cpus->count));
+	VEC_FOR_EACH(cpu, cpus) {
+		TRY(ring_open(*cpu, size, &rings->items[rings->count]));
+		rings->count++;
+	}
+	return NULL;
+}
+
+struct sonde_error *rings_open(const struct cpu_vec *cpus, size_t wanted, struct ring_vec *rings)
+{
+	size_t page = (size_t)getpagesize(), size = page;
+	struct sonde_error *error;
+
+	while (size < wanted)
+		size *= 2;
+	while ((error = open_rings_of_size(cpus, size, rings))) {
+		int number = sonde_error_errno(error);
+
+		if (size == page || (number != EPERM && number != ENOMEM))
+			return error;
+		sonde_error_free(error);
+		rings_close(rings);
+		size /= 2;
+	}
+	return NULL;
 }
 
 static void move_up_to(struct ring *ring, uint64_t head, struct text *records)

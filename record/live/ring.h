@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 
 #include "base/text.h"
+#include "record/live/scope.h"
 
 struct ring {
 	int cpu;
@@ -14,9 +15,11 @@ struct ring {
 	size_t size; /* of the data; a power of two */
 };
 
-/* The errno of the error is EPERM or ENOMEM if a smaller one might do. */
-struct sonde_error *ring_open(int cpu, size_t size, struct ring *ring);
-void ring_close(struct ring *ring);
+struct ring_vec VEC_OF(struct ring);
+
+/* One for each CPU, all of the wanted size, or less if the limit on locked memory demands it. */
+struct sonde_error *rings_open(const struct cpu_vec *cpus, size_t wanted, struct ring_vec *rings);
+void rings_close(struct ring_vec *rings);
 
 /*
  * Moves all that the ring holds to the end of records. *was_full tells that a record of largest

@@ -7,6 +7,8 @@
 #include "record/live/proc.h"
 #include "record/selection.h"
 
+struct cpu_vec VEC_OF(int);
+
 struct live_scope {
 	/* Tasks that exist. With none, and none launched, it is every task. */
 	struct pid_vec pids;
@@ -16,7 +18,7 @@ struct live_scope {
 	bool inherit;
 	int cgroup; /* its folder, or -1 */
 	/* Those that are offline too: they may come back. */
-	struct VEC_OF(int) cpus;
+	struct cpu_vec cpus;
 };
 
 /* Whether options leave the scope to be the launched command. */

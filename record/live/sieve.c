@@ -2,39 +2,26 @@
 
 #include "record/live/records.h"
 
-/* The copies of one hit are written together; this is far less than it takes to reuse a TID. */
-enum { SAME_HIT_NS = 100 * 1000 * 1000 };
-
 struct event_tally {
 	uint64_t samples;
 	/* Some tracepoints count an amount, such as nanoseconds, and not hits. */
 	bool is_weighted;
 };
 
-struct last_hit {
-	int32_t tid;
-	uint64_t kernel_id;
-	uint64_t time;
-};
-
 struct sonde_error *sieve_init(struct sieve *sieve, const struct attachment *attachment)
 {
-	size_t event_count = attachment->events->count;
-
 	*sieve = (struct sieve){
 		.attachment = attachment,
 		.own_pid = live_scope_is_per_task(attachment->scope) ? 0 : getpid(),
-		.tallies = calloc(event_count, sizeof(struct event_tally)),
-		.last_hits = calloc(event_count * attachment->rings.count, sizeof(struct last_hit)),
+		.tallies = calloc(attachment->events->count, sizeof(struct event_tally)),
 	};
-	TRY_ALLOC(sieve->tallies && sieve->last_hits);
+	TRY_ALLOC(sieve->tallies);
 	return NULL;
 }
 
 void sieve_free(struct sieve *sieve)
 {
 	free(sieve->tallies);
-	free(sieve->last_hits);
 }
 
 /* Only these descriptors write to the rings, so the ID is among them. */
@@ -61,17 +48,7 @@ static bool is_in_interrupt(const struct sample_head *sample, uint64_t sample_ty
 	return ((const uint8_t *)word)[sizeof(uint32_t) + sizeof(uint16_t)] & INTERRUPT_FLAGS;
 }
 
-/* A thread with two descriptors of one event has each hit from both. The first one seen speaks. */
-static bool is_second_copy(struct last_hit *last, const struct sample_head *sample)
-{
-	if (last->tid == sample->tid && last->kernel_id != sample->id &&
-	    sample->time - last->time < SAME_HIT_NS)
-		return true;
-	*last = (struct last_hit){ sample->tid, sample->id, sample->time };
-	return false;
-}
-
-static bool keep_sample(struct sieve *sieve, size_t ring, struct sample_head *sample)
+static bool keep_sample(struct sieve *sieve, struct sample_head *sample)
 {
 	const struct attachment *attachment = sieve->attachment;
 	const struct live_event *event = event_of(attachment, sample->id);
@@ -84,9 +61,6 @@ static bool keep_sample(struct sieve *sieve, size_t ring, struct sample_head *sa
 	sieve->largest_sample = MAX(sieve->largest_sample, sample->header.size);
 	if (sieve->own_pid && sample->pid == sieve->own_pid && !event->excludes_self &&
 	    !is_in_interrupt(sample, sample_type))
-		return false;
-	if (attachment->may_double &&
-	    is_second_copy(&sieve->last_hits[ring * attachment->events->count + index], sample))
 		return false;
 	sample->id = event->id;
 	return true;
@@ -135,7 +109,7 @@ void sieve_take(struct sieve *sieve, size_t ring, struct text *records)
 		size = header->size;
 		if (header->type != PERF_RECORD_SAMPLE)
 			keep_other(sieve, header);
-		else if (!keep_sample(sieve, ring, (struct sample_head *)header))
+		else if (!keep_sample(sieve, (struct sample_head *)header))
 			continue;
 		if (kept != next)
 			memmove(records->bytes + kept, header, size);

@@ -1,6 +1,6 @@
 /*
  * What happens to each record as it leaves a ring. It gets its event's ID in place of its
- * descriptor's; sonde's own hits and those that came twice are dropped; and all are counted, so
+ * descriptor's; sonde's own hits are dropped; and all are counted, so
  * that at the end the kernel's counts tell exactly how many are missing.
  */
 #ifndef RECORD_LIVE_SIEVE_H
@@ -12,7 +12,6 @@ struct sieve {
 	const struct attachment *attachment;
 	pid_t own_pid; /* 0 if sonde is not in the scope */
 	struct event_tally *tallies;
-	struct last_hit *last_hits; /* for each ring and event */
 	size_t largest_sample;
 	uint64_t reported_lost;
 	bool saw_new_process;

@@ -69,16 +69,15 @@ class Scopes(WorkloadCase):
         self.assert_counts(summary, calls)
         self.assertEqual(set(collections.Counter(hit["tid"] for hit in hits).values()), {3})
 
-    def test_loss_in_threads_that_start_while_attaching_is_an_upper_bound(self):
-        target = self.start_waiting(self.program, "churn", 1, 3)
-        trace = self.attach("-p", target.pid, "-m", 1)
+    def test_loss_in_threads_that_start_while_attaching_is_exact(self):
+        target = self.start_waiting(self.program, "churn", 2, 3)
+        trace = self.attach("-p", target.pid, "-m", 1, "--filter", "n > 0")
         trace.send_signal(signal.SIGSTOP)
         calls = self.calls_of(target)
         trace.send_signal(signal.SIGCONT)
-        stdout, stderr = self.finish(trace)
-        hits, lost = map(int, re.search(r'"hits":(\d+),.*"lost":(\d+)', stdout).groups())
-        self.assertGreaterEqual(hits + lost, calls)
-        self.assertTrue(hits + lost == calls or "upper bound" in stderr, stderr)
+        hits, summary = self.hits_of(trace)
+        self.assertGreater(summary["lost"], 0)
+        self.assert_counts(summary, len(hits), filtered=calls // 3, lost=calls // 3 * 2 - len(hits))
 
     def test_children_of_a_process(self):
         target = self.start_waiting(self.program, "wait", "forks", 4, 10)

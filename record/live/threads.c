@@ -1,0 +1,309 @@
+/*
+ * Events are opened one by one, so a thread that starts meanwhile inherits all, some or none of
+ * them, and the kernel does not say which. With too few it would miss hits. With an event twice
+ * its lost hits would count twice, since the kernel counts them by descriptor and not by thread.
+ *
+ * A thread on which the events were opened is a root. If no thread starts while the roots are
+ * made, that is all. Otherwise they are made again, each between two markers: inherited events that
+ * report whoever runs with them. A thread that reports a root's closing marker has all its events,
+ * and one that reports only the opening marker may have some. A root is dropped if it is the newer
+ * of two that one thread reports, or if a thread has only some of it. This goes on until listings
+ * show only threads with one whole root, as all that they start will have too.
+ *
+ * Silence means something only from a thread that has run, and a listing is complete only once the
+ * roots have finished any clone() that they were in. So each pass waits for its new roots to move.
+ */
+#include "record/live/threads.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "base/hash.h"
+#include "base/thread.h"
+#include "record/live/attr.h"
+#include "record/live/open.h"
+#include "record/live/records.h"
+#include "record/live/ring.h"
+
+enum {
+	MAX_PASSES = 200,
+	/* A listing can skip a thread while another exits. */
+	CLEAN_PASSES = 2,
+	/* Each pass starts this much later than the last, so that short-lived threads are gone. */
+	PAUSE_MICROSECONDS = 100,
+	POLL_MICROSECONDS = 1000,
+	/* For a root that is blocked in the kernel or starved; and for one that has never run. */
+	PATIENCE_NS = 250 * NS_PER_MS,
+	FIRST_RUN_PATIENCES = 40,
+	/* Two ticks of CPU time are at least one whole tick, which is longer than any clone(). */
+	TICKS_OF_PROGRESS = 2,
+	MARKER_RING_SIZE = 1 << 20,
+};
+
+struct root {
+	pid_t tid;
+	uint64_t ticks; /* when its events had been opened */
+	size_t first_marker;
+	bool has_moved;
+	bool is_dropped;
+};
+
+struct marker {
+	uint64_t kernel_id;
+	int fd;
+	size_t root;
+	bool is_closing;
+};
+
+struct known_thread {
+	pid_t tid;
+	size_t root;
+	bool is_whole;
+	UT_hash_handle hh;
+};
+
+struct switch_record {
+	struct perf_event_header header;
+	struct record_trailer trailer;
+};
+
+struct census {
+	const struct live_scope *scope;
+	const struct thread_events *events;
+	struct VEC_OF(struct root) roots;
+	struct VEC_OF(struct marker) markers; /* in the order of their IDs and of their roots */
+	struct ring_vec rings;		      /* none until markers are needed */
+	struct known_thread *threads;
+	struct text records;
+	struct arena arena;
+};
+
+static void census_free(struct census *census)
+{
+	VEC_FOR_EACH(marker, &census->markers)
+		close_if_open(&marker->fd);
+	vec_free(&census->markers);
+	vec_free(&census->roots);
+	rings_close(&census->rings);
+	HASH_CLEAR(hh, census->threads);
+	text_free(&census->records);
+	arena_free(&census->arena);
+}
+
+static void drop_root(struct census *census, size_t index)
+{
+	struct root *root = &census->roots.items[index];
+
+	if (root->is_dropped)
+		return;
+	root->is_dropped = true;
+	census->events->close(census->events->context, root->tid);
+	for (size_t i = root->first_marker;
+	     i < census->markers.count && census->markers.items[i].root == index; i++)
+		close(take_fd(&census->markers.items[i].fd));
+}
+
+static void drop_all_roots(struct census *census)
+{
+	for (size_t i = census->roots.count; i--;)
+		drop_root(census, i);
+}
+
+/* NULL for a thread that is not known to have a root. */
+static struct known_thread *rooted_thread(const struct census *census, pid_t tid)
+{
+	struct known_thread *thread;
+
+	HASH_FIND_INT(census->threads, &tid, thread);
+	return thread && !census->roots.items[thread->root].is_dropped ? thread : NULL;
+}
+
+static struct sonde_error *note_root_of(struct census *census, pid_t tid, size_t root,
+					bool is_whole)
+{
+	struct known_thread *thread = rooted_thread(census, tid);
+
+	if (thread && thread->root != root)
+		drop_root(census, MAX(thread->root, root));
+	if (census->roots.items[root].is_dropped)
+		return NULL;
+	HASH_FIND_INT(census->threads, &tid, thread);
+	if (!thread) {
+		TRY_ALLOC(thread = ARENA_NEW(&census->arena, struct known_thread));
+		thread->tid = tid;
+		HASH_ADD_INT(census->threads, tid, thread);
+		TRY_ALLOC(HASH_WAS_ADDED(thread));
+	}
+	thread->is_whole = is_whole || (thread->root == root && thread->is_whole);
+	thread->root = root;
+	return NULL;
+}
+
+static struct sonde_error *take_report(struct census *census, const struct switch_record *report)
+{
+	const struct marker *markers = census->markers.items;
+	size_t count = COUNT_UP_TO(markers, census->markers.count, kernel_id, report->trailer.id);
+
+	if (!count || census->roots.items[markers[count - 1].root].is_dropped)
+		return NULL;
+	return note_root_of(census, report->trailer.tid, markers[count - 1].root,
+			    markers[count - 1].is_closing);
+}
+
+static struct sonde_error *read_reports(struct census *census)
+{
+	struct text *records = &census->records;
+	bool is_complete = true;
+
+	records->length = 0;
+	VEC_FOR_EACH(ring, &census->rings) {
+		bool was_full;
+
+		ring_take(ring, sizeof(struct switch_record), records, &was_full);
+		is_complete &= !was_full;
+	}
+	TRY(text_check(records));
+	if (!is_complete)
+		drop_all_roots(census);
+	for (size_t at = 0; at < records->length;) {
+		const struct switch_record *report = (const void *)(records->bytes + at);
+
+		if (report->header.type == PERF_RECORD_SWITCH)
+			TRY(take_report(census, report));
+		at += report->header.size;
+	}
+	return NULL;
+}
+
+static struct sonde_error *open_markers(struct census *census, pid_t tid, bool is_closing)
+{
+	TRY(VEC_RESERVE(&census->markers, census->rings.count));
+	VEC_FOR_EACH(ring, &census->rings) {
+		struct perf_event_attr attr = attr_of_marker();
+		struct marker marker = { .root = census->roots.count - 1,
+					 .is_closing = is_closing };
+		AUTO_CLOSE int fd = perf_open(
+			&attr, (struct perf_place){ .tid = tid, .cpu = ring->cpu }, -1, true);
+
+		if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &marker.kernel_id) ||
+		    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd)) {
+			TRY(perf_open_error_unless_gone(errno, "threads"));
+			continue;
+		}
+		marker.fd = take_fd(&fd);
+		census->markers.items[census->markers.count++] = marker;
+	}
+	return NULL;
+}
+
+static struct sonde_error *add_root(struct census *census, pid_t tid)
+{
+	struct thread_progress progress;
+
+	TRY(VEC_PUSH(&census->roots,
+		     (struct root){ .tid = tid, .first_marker = census->markers.count }));
+	TRY(open_markers(census, tid, false));
+	TRY(census->events->open(census->events->context, tid));
+	TRY(open_markers(census, tid, true));
+
+	struct root *root = &census->roots.items[census->roots.count - 1];
+	TRY(proc_read_progress(tid, &progress));
+	root->ticks = progress.ticks;
+	root->has_moved = progress.is_at_rest;
+	TRY(note_root_of(census, tid, census->roots.count - 1, true));
+	return read_reports(census);
+}
+
+static struct sonde_error *cannot_catch_up(void)
+{
+	return sonde_error_with_hint(
+		sonde_error_new(
+			SONDE_ERROR_BUSY,
+			"cannot attach: threads start faster than they can be given events"),
+		"use -G with the process's cgroup, -a, or -t; or fewer events, or CPUs with -C");
+}
+
+static struct sonde_error *wait_for_root(struct census *census, size_t index, uint64_t since)
+{
+	for (struct root *root = &census->roots.items[index];
+	     !root->has_moved && !root->is_dropped;) {
+		struct thread_progress progress;
+		uint64_t waited = monotonic_ns() - since;
+
+		TRY(proc_read_progress(root->tid, &progress));
+		if (progress.is_at_rest || progress.ticks >= root->ticks + TICKS_OF_PROGRESS ||
+		    (progress.has_run && waited > PATIENCE_NS))
+			break;
+		if (waited / FIRST_RUN_PATIENCES > PATIENCE_NS)
+			return cannot_catch_up();
+		usleep(POLL_MICROSECONDS);
+		TRY(read_reports(census));
+	}
+	return NULL;
+}
+
+/* The newest come first: a thread that lives only to start the next must be caught alive. */
+static struct sonde_error *add_missing_roots(struct census *census, const struct pid_vec *tids)
+{
+	size_t first = census->roots.count;
+
+	for (size_t i = tids->count; i--;)
+		if (!rooted_thread(census, tids->items[i]))
+			TRY(add_root(census, tids->items[i]));
+
+	uint64_t since = monotonic_ns();
+	for (size_t i = first; i < census->roots.count; i++)
+		TRY(wait_for_root(census, i, since));
+	return read_reports(census);
+}
+
+static bool has_new_thread(const struct census *census, const struct pid_vec *tids)
+{
+	VEC_FOR_EACH(tid, tids)
+		if (!rooted_thread(census, *tid))
+			return true;
+	return false;
+}
+
+/* *is_clean tells that each listed thread had all the events, once, before the pass. */
+static struct sonde_error *make_pass(struct census *census, bool *is_clean)
+{
+	AUTO_VEC struct pid_vec tids = { 0 };
+	size_t old_roots = census->roots.count;
+
+	TRY(live_scope_list_threads(census->scope, &tids));
+	if (old_roots && !census->rings.count && has_new_thread(census, &tids)) {
+		drop_all_roots(census);
+		TRY(rings_open(&census->scope->cpus, MARKER_RING_SIZE, &census->rings));
+	}
+	TRY(read_reports(census));
+	TRY(add_missing_roots(census, &tids));
+	*is_clean = true;
+	VEC_FOR_EACH(tid, &tids) {
+		const struct known_thread *thread = rooted_thread(census, *tid);
+
+		*is_clean &= thread && thread->is_whole && thread->root < old_roots;
+		if (thread && !thread->is_whole)
+			drop_root(census, thread->root);
+	}
+	return NULL;
+}
+
+struct sonde_error *threads_attach(const struct live_scope *scope,
+				   const struct thread_events *events)
+{
+	AUTO(census_free) struct census census = { .scope = scope, .events = events };
+	unsigned int clean_passes = 0;
+
+	for (unsigned int pass = 0; clean_passes < CLEAN_PASSES; pass++) {
+		bool is_clean;
+
+		if (pass == MAX_PASSES)
+			return cannot_catch_up();
+		if (!clean_passes)
+			usleep(pass * PAUSE_MICROSECONDS);
+		TRY(make_pass(&census, &is_clean));
+		clean_passes = is_clean ? clean_passes + 1 : 0;
+	}
+	return NULL;
+}
