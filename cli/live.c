@@ -263,11 +263,15 @@ struct sonde_error *live_run(struct live *live, const struct sonde_outcome **out
 
 void live_print_losses(const struct sonde_outcome *outcome)
 {
-	if (outcome->summary->lost)
+	if (outcome->summary->lost > outcome->too_long)
 		print_warning("%" PRIu64
 			      " hits were lost because a ring was full: use a larger -m, "
 			      "a narrower scope or a faster output",
-			      outcome->summary->lost);
+			      outcome->summary->lost - outcome->too_long);
+	if (outcome->too_long)
+		print_warning("%" PRIu64 " hits were lost because their text was too long for one "
+			      "record of the kernel: spread the arguments over several probes",
+			      outcome->too_long);
 	for (const struct sonde_missed *missed = outcome->missed; missed; missed = missed->next)
 		print_warning("%s: the kernel skipped %" PRIu64 " hits, in any task: they came "
 			      "inside another probe, or too many calls were open at once",

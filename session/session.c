@@ -80,6 +80,7 @@ static struct sonde_error *choose_events(struct sonde_session *session)
 		TRY(sources_add_named(sources, *names));
 	if (!sources->events.count)
 		return sonde_error_new(SONDE_ERROR_USAGE, "a session needs a probe or an event");
+	TRY(sources_add_twins(sources, &session->temporary));
 	session->outcome.has_perf_layout = true;
 	VEC_FOR_EACH(event, &sources->events)
 		if (event->description.recipe && !event->description.recipe->perf_layout)
@@ -292,6 +293,7 @@ static struct sonde_error *run_to_end(struct sonde_session *session)
 	TRY(sources_count_missed(&session->sources, &session->outcome.missed,
 				 &session->summary.missed));
 	TRY(sink_finish(&session->sink, &drained.counts, &session->summary));
+	session->outcome.too_long = drained.counts.too_long;
 	warn_of_gaps(session, &drained);
 	session->outcome.end = reason_for_end(session, &drained);
 	if (session->sink.writer)

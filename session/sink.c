@@ -152,10 +152,12 @@ struct sonde_error *sink_finish(struct sink *sink, const struct run_counts *coun
 	if (sink->writer) {
 		summary->hits = perfdata_sample_count(sink->writer);
 		summary->lost = sink->is_satisfied && !sink->has_gap ? 0 : counts->lost;
+		summary->lost += counts->too_long;
 		return note_if_stopped(sink, perfdata_finish(sink->writer, summary));
 	}
 	summary->lost =
 		sink->is_satisfied ? MIN(core_lost(sink->core), counts->lost) : counts->lost;
+	summary->lost += counts->too_long;
 	return note_if_stopped(sink, stage_finish(sink->stage, summary));
 }
 

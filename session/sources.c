@@ -2,10 +2,12 @@
 
 #include "base/suggest.h"
 #include "session/probe_list.h"
+#include "session/twins.h"
 #include "tracefs/lock.h"
 
 struct source {
 	uint64_t tracepoint_id;
+	size_t index; /* in the events */
 	struct event_name name;
 	struct sonde_missed missed;
 	uint64_t missed_before;
@@ -59,6 +61,7 @@ static struct sonde_error *add_traced(struct sources *sources, struct event_name
 				  : listed && listed->kind == PROBE_USER;
 	*source = (struct source){
 		.tracepoint_id = id,
+		.index = sources->events.count,
 		.name = name,
 		.missed.event = event.description.name,
 		.may_miss = (planned || listed) && !event.is_uprobe,
@@ -203,6 +206,44 @@ struct sonde_error *sources_add_named(struct sources *sources, const char *names
 						names),
 				"write it like sched:sched_switch,probe:vfs_read/max-stack=4/");
 		TRY(add_one(sources, name, terms));
+	}
+	return NULL;
+}
+
+/* Whoever may record an event may not be allowed to define one. */
+static struct sonde_error *do_without_twin(const struct sources *sources, const char *event,
+					   struct sonde_error *error)
+{
+	if (!error || error_is_shortage(error))
+		return error;
+	observer_warn(sources->observer,
+		      "%s: a hit with kilobytes of text would be dropped without a count: %s",
+		      event, sonde_error_message(error));
+	sonde_error_free(error);
+	return NULL;
+}
+
+struct sonde_error *sources_add_twins(struct sources *sources, struct temporary_probes *probes)
+{
+	AUTO_LISTING struct listing listing = { 0 };
+	int tracefs = sources->registry->tracefs;
+	struct probe_features features = { 0 };
+
+	for (struct source *source = sources->traced; source; source = source->hh.next) {
+		if (!source->may_miss)
+			continue;
+		if (!listing.events) {
+			TRY(listing_read(tracefs, &listing));
+			TRY(features_detect(&features));
+		}
+		struct live_event *event = &sources->events.items[source->index];
+		const struct listed_event *listed =
+			listing_find(&listing, source->name.group, source->name.name);
+
+		if (listed)
+			TRY(do_without_twin(sources, event->description.name,
+					    twin_install(tracefs, listed, &features, sources->arena,
+							 probes, &event->twin_id)));
 	}
 	return NULL;
 }

@@ -7,6 +7,7 @@
 #include "record/live/attr.h"
 #include "session/guard.h"
 #include "session/registry.h"
+#include "session/temporary.h"
 
 /* Set registry, sampling, observer and arena, and leave the rest zero. */
 struct sources {
@@ -33,6 +34,9 @@ struct sonde_error *sources_add_temporary(struct sources *sources, const struct 
 
 /* The value of one -e. */
 struct sonde_error *sources_add_named(struct sources *sources, const char *names);
+
+/* Once all are added: see twins.h. */
+struct sonde_error *sources_add_twins(struct sources *sources, struct temporary_probes *probes);
 
 /* The kernel counts missed hits from an event's definition on. This starts the count now. */
 struct sonde_error *sources_forget_missed(struct sources *sources);

@@ -1,6 +1,7 @@
 #include "session/temporary.h"
 
 #include "session/cleaner.h"
+#include "tracefs/control.h"
 
 enum { KEPT_NAME_LENGTH = 40 };
 
@@ -25,14 +26,21 @@ static struct sonde_error *install_probe(int tracefs, const struct planned_probe
 	return installation_define(tracefs, &installations->items[installations->count - 1], arena);
 }
 
+static struct sonde_error *need_group(int tracefs, struct temporary_probes *probes)
+{
+	if (probes->claim.group[0])
+		return NULL;
+	TRY(group_claim(tracefs, &probes->claim));
+	return cleaner_start(probes->claim.group, &probes->cleaner);
+}
+
 struct sonde_error *temporary_install(int tracefs, const struct sonde_plan *plan,
 				      struct arena *arena, struct temporary_probes *probes)
 {
 	const struct sonde_probe **next = &probes->views;
 
 	TRY(plan_check_builds(plan));
-	TRY(group_claim(tracefs, &probes->claim));
-	TRY(cleaner_start(probes->claim.group, &probes->cleaner));
+	TRY(need_group(tracefs, probes));
 	VEC_FOR_EACH(probe, &plan->probes)
 		TRY(install_probe(tracefs, probe, arena, probes));
 	VEC_FOR_EACH(installation, &probes->installations) {
@@ -46,22 +54,40 @@ struct sonde_error *temporary_install(int tracefs, const struct sonde_plan *plan
 	return installations_check_any(&probes->installations);
 }
 
+struct sonde_error *temporary_name_twin(int tracefs, struct arena *arena,
+					struct temporary_probes *probes, struct event_name *name)
+{
+	TRY(need_group(tracefs, probes));
+	name->group = probes->claim.group;
+	TRY_ALLOC(name->name = arena_printf(arena, "twin%zu_%x", probes->twins.count,
+					    probes->claim.token));
+	return VEC_PUSH(&probes->twins, name->name);
+}
+
+/* Takes the error of a deletion. Returns whether the cleaner could do better. */
+static bool needs_cleaner(struct sonde_error *failure, const struct sonde_observer *observer)
+{
+	AUTO_POINTER(sonde_error_free) struct sonde_error *error = failure;
+
+	if (error && !error_is_shortage(error) && !error_is(error, SONDE_ERROR_NOT_FOUND))
+		observer_warn(observer, "%s; the next sonde will remove it once it can",
+			      sonde_error_message(error));
+	return error_is_shortage(error);
+}
+
 void temporary_remove(int tracefs, struct temporary_probes *probes,
 		      const struct sonde_observer *observer)
 {
 	bool needs_help = false;
 
-	VEC_FOR_EACH(installation, &probes->installations) {
-		struct sonde_error *error = installation_delete(tracefs, installation);
-
-		if (error_is_shortage(error))
-			needs_help = true;
-		else if (error)
-			observer_warn(observer, "%s; the next sonde will remove it once it can",
-				      sonde_error_message(error));
-		sonde_error_free(error);
-	}
+	VEC_FOR_EACH(installation, &probes->installations)
+		needs_help |= needs_cleaner(installation_delete(tracefs, installation), observer);
+	VEC_FOR_EACH(twin, &probes->twins)
+		needs_help |= needs_cleaner(
+			control_delete(tracefs, PROBE_KERNEL, probes->claim.group, *twin),
+			observer);
 	vec_free(&probes->installations);
+	vec_free(&probes->twins);
 	if (probes->claim.group[0])
 		close(probes->claim.lock);
 	probes->claim.group[0] = '\0';

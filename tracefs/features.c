@@ -17,6 +17,9 @@ struct probe_features features_parse(const char *readme)
 		.append = strstr(readme, "Create/append/"),
 		.constants = strstr(readme, "\\imm-value"),
 		.symstr = strstr(readme, "symstr"),
+		/* README mentions neither of these two, but what came soon after. */
+		.symstr_of_zero = strstr(readme, "char, string"),
+		.large_records = strstr(readme, "-:[<group>/][<event>]"),
 		.char_type = strstr(readme, "char, string"),
 		.arguments_at_return = strstr(readme, "kernel return probes support"),
 		.possible_cpus = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_CONF), 1),

@@ -91,6 +91,8 @@ struct sonde_outcome {
 	uint64_t wakeups;
 	/* No event is one of sonde's own probes, other than those made with perf_compatible. */
 	bool has_perf_layout;
+	/* The lost hits whose record passed the kernel's limit. The others found a ring full. */
+	uint64_t too_long;
 };
 
 /* Installs and opens everything. Nothing is recorded yet, and the command has not been run. */

@@ -334,7 +334,8 @@ static bool site_fits(const struct layout *layout, const struct event_site *site
 		dynamic += request->most_bytes;
 	}
 	return line <= MAX_DEFINITION_LINE && fixed <= MAX_FIXED_BYTES &&
-	       RECORD_HEADER_BYTES + fixed + dynamic <= MAX_KPROBE_RECORD;
+	       RECORD_HEADER_BYTES + fixed + dynamic <=
+		       record_size_limit(&site->bound->context.target->features);
 }
 
 static struct string_field string_field_of(const struct layout *layout, uint32_t field)

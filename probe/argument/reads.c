@@ -163,7 +163,9 @@ static struct sonde_error *can_take_string(struct value_readings *value, struct 
 	struct spelling spelling;
 
 	*can = true;
-	if (!has_symstr(site))
+	/* Where records are small no string is safe, and a twin event counts the hits that it
+	 * costs. */
+	if (!has_symstr(site) || !site->context->target->features.large_records)
 		return NULL;
 	request->most_bytes = LONGEST_STRING;
 	TRY(spell_memory(value->speller, place, request->in_user_memory, LONGEST_TYPE, &spelling));
@@ -210,7 +212,7 @@ struct sonde_error *lower_text(struct value_readings *value, struct based_addres
 
 	if (place.base->kind == EXPR_FIELD && place.base->value == RAW_STRING && !place.offset) {
 		string.text = place.base->text;
-		string.most_bytes = (uint32_t)MAX(strlen(string.text), COMM_BYTES);
+		string.most_bytes = (uint32_t)MAX(strlen(string.text), COMM_SIZE);
 		return add_reading(value, string, (struct reading){ 0 }, 0, lowered);
 	}
 	if (is_terminated)

@@ -21,13 +21,13 @@ static struct budget budget_of(const struct site_context *context, size_t percen
 {
 	size_t line = MAX_DEFINITION_LINE - definition_head_length(&context->site->place) -
 		      sizeof(" " SITE_FIELD "=\\9999999:u32 " LAST_STRING_FIELD "=$comm:string");
-	size_t spare = MAX_KPROBE_RECORD / 2 - RECORD_HEADER_BYTES - 2 * COMM_BYTES;
+	size_t record = record_size_limit(&context->target->features);
+	size_t spare = record / 2 - RECORD_HEADER_BYTES - 2 * COMM_SIZE;
 
 	/* Half of the record stays for the one string that can be long. */
 	return (struct budget){ (MAX_FIELDS - 2) * percent / 100,
 				(MAX_FIXED_BYTES - 2 * sizeof(uint32_t)) * percent / 100,
-				MAX_KPROBE_RECORD / 2 + spare * percent / 100,
-				line * percent / 100 };
+				record / 2 + spare * percent / 100, line * percent / 100 };
 }
 
 struct site_requests site_requests_begin(struct site_context *context, struct arena *arena,

@@ -6,6 +6,7 @@
 #define PROBE_ARGUMENT_REQUESTS_H
 
 #include "probe/argument/fetch_text.h"
+#include "tracefs/record_size.h"
 #include "value/recipe_parts.h"
 
 #define SITE_FIELD "__site"
@@ -13,15 +14,7 @@
 
 #define REASON_NO_ROOM "the event has no room for it within the kernel's limits"
 
-enum {
-	MAX_ARRAY_FETCH = 64,
-	MAX_FIXED_BYTES = 3072,
-	/* The kernel drops a longer record of a kprobe, and tells nobody. */
-	MAX_KPROBE_RECORD = 8192,
-	RECORD_HEADER_BYTES = 40,
-	COMM_BYTES = 16,
-	LONGEST_STRING = 4097,
-};
+enum { MAX_FIXED_BYTES = 3072 };
 
 enum request_kind {
 	REQUEST_REGISTER, /* any field of at least its size will do */

@@ -7,16 +7,18 @@
  *	symstr  is short whatever the memory holds, and works in user memory. But only kprobes have
  *	        it, and some kernels (6.1.197) store nothing for a word of zeros.
  *
- * So a kprobe chooses by what is known of the memory. Structs and numbers have a zero byte nearby
+ * So a kprobe has only symstrs where they are certain, and no witness can overflow its record.
+ * Elsewhere it chooses by what is known of the memory. Structs and numbers have a zero byte nearby
  * and get strings, with symstrs beside them if they could be a program's. Data that may be one long
- * text gets symstrs, and a string only if the record has room for one of any length.
+ * text gets symstrs, and a string only if the record has room for one of any length. If strings
+ * overflow a record all the same, session/twins.h counts the hit as lost.
  * tests/guest/test_failed_reads.py pins all this.
  */
 #include "probe/argument/requests.h"
 
 enum {
-	/* SYMBOL+OFFSET/SIZE [MODULE] */
-	LONGEST_SYMSTR = 160,
+	/* SYMBOL+OFFSET/SIZE [MODULE], for any name in C. */
+	USUAL_SYMSTR = 160,
 	/* What is allowed for a string in a struct, until its first zero. */
 	USUAL_STRING = 64,
 };
@@ -32,6 +34,11 @@ static void plan_witness(struct witness_plan *plan, int64_t offset, uint32_t siz
 		(struct witness){ .offset = (int32_t)offset, .size = size };
 }
 
+static bool symstr_is_certain(const struct site_requests *site)
+{
+	return has_symstr(site) && site->context->target->features.symstr_of_zero;
+}
+
 /* The span is at most a page long, so a witness at each end covers it. */
 static struct witness_plan plan_witnesses(const struct site_requests *site,
 					  const struct span_watch *watch)
@@ -39,14 +46,15 @@ static struct witness_plan plan_witnesses(const struct site_requests *site,
 	bool in_kernel = context_in_kernel(site->context);
 	struct witness_plan plan = { 0 };
 
-	if (has_symstr(site) && watch->memory != MEMORY_KERNEL_STRUCT) {
+	if (symstr_is_certain(site) ||
+	    (has_symstr(site) && watch->memory != MEMORY_KERNEL_STRUCT)) {
 		/* A symstr loads a word. It ends with the span, if that keeps it behind the
 		 * pointer. */
 		plan_witness(&plan, MAX(watch->end - 8, MIN(watch->start, 0)), sizeof(uint64_t));
 		if (watch->end - watch->start > 8)
 			plan_witness(&plan, watch->start, sizeof(uint64_t));
 	}
-	if (has_symstr(site) && watch->memory == MEMORY_DATA)
+	if (symstr_is_certain(site) || (has_symstr(site) && watch->memory == MEMORY_DATA))
 		return plan;
 	/* At the top byte of a number a string is mostly empty, which suits all but user memory. */
 	bool avoids_empty = in_kernel && !has_symstr(site) && watch->memory != MEMORY_KERNEL_STRUCT;
@@ -58,6 +66,20 @@ static struct witness_plan plan_witnesses(const struct site_requests *site,
 	return plan;
 }
 
+/* What settles the cases that symstrs leave open, if the event has room for it. */
+static void plan_extra_witness(const struct site_requests *site, const struct span_watch *watch,
+			       struct witness_plan *plan)
+{
+	const struct witness *first = plan->witnesses;
+
+	/* A word that runs past a short span may run into the next page. */
+	if (symstr_is_certain(site) && watch->memory != MEMORY_KERNEL_STRUCT &&
+	    first->offset + (int64_t)first->size > watch->end)
+		plan_witness(plan, watch->end - 8, sizeof(uint64_t));
+	else if (!symstr_is_certain(site) && has_symstr(site) && watch->memory == MEMORY_DATA)
+		plan_witness(plan, watch->end - 1, 1);
+}
+
 static struct request request_for(const struct site_requests *site, const struct witness *witness,
 				  const char *text)
 {
@@ -65,7 +87,7 @@ static struct request request_for(const struct site_requests *site, const struct
 		return (struct request){ .kind = REQUEST_WITNESS,
 					 .text = text,
 					 .type = "symstr",
-					 .most_bytes = LONGEST_SYMSTR };
+					 .most_bytes = USUAL_SYMSTR };
 	if (has_symstr(site))
 		return (struct request){ .kind = REQUEST_WITNESS,
 					 .text = text,
@@ -137,7 +159,7 @@ static struct sonde_error *request_witness(struct site_requests *site,
 	struct request request = request_for(site, witness, spelling.text);
 
 	request.purpose = watch->purpose;
-	if (is_extra) {
+	if (is_extra && witness->size == 1) {
 		request.kind = REQUEST_LONG_WITNESS;
 		request.most_bytes = LONGEST_STRING;
 	}
@@ -155,8 +177,7 @@ struct sonde_error *request_witnesses(struct site_requests *site)
 		struct witness_plan plan = plan_witnesses(site, watch);
 		size_t paid = plan.count;
 
-		if (has_symstr(site) && watch->memory == MEMORY_DATA)
-			plan_witness(&plan, watch->end - 1, 1);
+		plan_extra_witness(site, watch, &plan);
 		for (size_t i = 0; i < plan.count; i++)
 			TRY(request_witness(site, watch, i >= paid, &plan.witnesses[i]));
 		memcpy(watch->witnesses, plan.witnesses, sizeof(plan.witnesses));

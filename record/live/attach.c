@@ -51,13 +51,22 @@ static struct sonde_error *open_rings(struct attachment *attachment, size_t want
 }
 
 /* In the sampler's group, so that the two start and stop together. */
-static int open_counter(const struct descriptor *sampler, struct perf_place place)
+static int open_counter(const struct descriptor *sampler, uint64_t tracepoint,
+			struct perf_place place)
 {
 	struct perf_event_attr attr = sampler->event->description.attr;
 
+	attr.config = tracepoint;
 	attr.sample_period = 0;
 	attr.freq = attr.disabled = attr.enable_on_exec = false;
 	return perf_open(&attr, place, sampler->fd, false);
+}
+
+static void descriptor_close(struct descriptor *descriptor)
+{
+	close_if_open(&descriptor->twin);
+	close_if_open(&descriptor->counter);
+	close_if_open(&descriptor->fd);
 }
 
 static struct sonde_error *open_event(struct attachment *attachment, struct live_event *event,
@@ -70,7 +79,7 @@ static struct sonde_error *open_event(struct attachment *attachment, struct live
 	/* The tracker takes no samples, so readers need not know of this. */
 	if (attachment->forbids_swaps && event == attachment_tracker(attachment))
 		attr_forbid_swaps(attr);
-	AUTO_CLOSE int fd = perf_open(attr, place, -1, !event->is_open);
+	int fd = perf_open(attr, place, -1, !event->is_open);
 	attr->sample_type = sample_type;
 	if (fd < 0 && errno == ENOENT && place.in_cgroup)
 		return sonde_error_with_hint(
@@ -81,15 +90,24 @@ static struct sonde_error *open_event(struct attachment *attachment, struct live
 		return perf_open_error_unless_gone(errno, event->description.name);
 	event->is_open = true;
 
-	struct descriptor descriptor = {
-		.fd = fd, .counter = -1, .tid = place.tid, .cpu = ring->cpu, .event = event
-	};
+	struct descriptor descriptor = { .fd = fd,
+					 .counter = -1,
+					 .twin = -1,
+					 .tid = place.tid,
+					 .cpu = ring->cpu,
+					 .event = event };
 	if (ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.kernel_id) ||
 	    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
-	    (event->filter && (descriptor.counter = open_counter(&descriptor, place)) < 0))
-		return perf_open_error_unless_gone(errno, event->description.name);
+	    (event->filter &&
+	     (descriptor.counter = open_counter(&descriptor, attr->config, place)) < 0) ||
+	    (event->twin_id &&
+	     (descriptor.twin = open_counter(&descriptor, event->twin_id, place)) < 0)) {
+		int number = errno;
+
+		descriptor_close(&descriptor);
+		return perf_open_error_unless_gone(number, event->description.name);
+	}
 	attachment->descriptors.items[attachment->descriptors.count++] = descriptor;
-	(void)take_fd(&fd);
 	return NULL;
 }
 
@@ -111,12 +129,6 @@ static struct sonde_error *open_on_all_cpus(void *context, pid_t tid)
 	VEC_FOR_EACH(ring, &attachment->rings)
 		TRY(open_on_cpu(attachment, tid, ring));
 	return NULL;
-}
-
-static void descriptor_close(const struct descriptor *descriptor)
-{
-	close_if_open(&descriptor->counter);
-	close(descriptor->fd);
 }
 
 /* A thread's descriptors lie together, and it is mostly the newest that are closed. */
@@ -235,7 +247,7 @@ static void write_self_filter(const struct attachment *attachment, struct text *
 
 static bool set_filter(int fd, const char *filter)
 {
-	return *filter && !ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter);
+	return fd >= 0 && *filter && !ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter);
 }
 
 /* Every hit is filtered again after decoding, so one that the kernel refuses only costs time. */
@@ -246,6 +258,7 @@ static struct sonde_error *set_filters(struct descriptor *descriptor, const char
 
 	if (event->description.attr.type != PERF_TYPE_TRACEPOINT)
 		return NULL;
+	(void)set_filter(descriptor->twin, self_filter);
 	if (event->filter)
 		text_printf(&filter, "%s%s(%s)", self_filter, *self_filter ? " && " : "",
 			    event->filter);
@@ -344,13 +357,16 @@ struct sonde_error *attachment_count(const struct attachment *attachment,
 {
 	VEC_FOR_EACH(descriptor, &attachment->descriptors) {
 		struct event_counts *sum = &counts[descriptor->event - attachment->events->items];
-		struct reading passed, all;
+		struct reading passed, all, twin;
 
 		TRY(read_count(descriptor->fd, &passed));
 		TRY(read_count(descriptor->counter, &all));
+		TRY(read_count(descriptor->twin, &twin));
+		all.count = MAX(all.count, passed.count);
 		sum->passed += passed.count;
 		sum->lost += passed.lost;
-		sum->filtered += all.count - MIN(all.count, passed.count);
+		sum->filtered += all.count - passed.count;
+		sum->too_long += twin.count - MIN(twin.count, all.count);
 	}
 	return NULL;
 }

@@ -17,6 +17,8 @@ struct live_event {
 	/* For the kernel to apply, in ftrace's syntax; or NULL. */
 	const char *filter;
 	bool is_uprobe;
+	/* A tracepoint that is hit whenever this event is, even if its record is dropped; or 0. */
+	uint64_t twin_id;
 
 	uint64_t id;
 	bool is_open;
@@ -30,6 +32,7 @@ struct descriptor {
 	int fd;
 	/* With a filter: the same event without it, which only counts. Else -1. */
 	int counter;
+	int twin;  /* counts the event's twin, or is -1 */
 	pid_t tid; /* as in struct perf_place */
 	int cpu;
 	struct live_event *event;
@@ -79,6 +82,7 @@ struct event_counts {
 	uint64_t passed;   /* the kernel's filter; for a clock it is time */
 	uint64_t filtered; /* by the kernel */
 	uint64_t lost;	   /* 0 without PERF_FORMAT_LOST */
+	uint64_t too_long; /* for a record, by the twin's count */
 };
 
 /* Adds to counts, which has one for each event. */

@@ -138,6 +138,7 @@ struct sonde_error *sieve_count(const struct sieve *sieve, struct run_counts *co
 		const struct event_tally *tally = &sieve->tallies[i];
 
 		counts->filtered += read[i].filtered;
+		counts->too_long += read[i].too_long;
 		if (attr->read_format & PERF_FORMAT_LOST)
 			counts->lost += read[i].lost;
 		else if (!tally->is_weighted && !attr->freq && attr->sample_period == 1)

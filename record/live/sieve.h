@@ -25,7 +25,8 @@ void sieve_free(struct sieve *sieve);
 void sieve_take(struct sieve *sieve, size_t ring, struct text *records);
 
 struct run_counts {
-	uint64_t lost;
+	uint64_t lost; /* to full rings */
+	uint64_t too_long;
 	uint64_t filtered;
 	uint64_t lost_tracking; /* records of tasks and maps */
 };

@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 
 from harness import SERIES, TestCase, fixture
+from harness.live import write_tracefs
+from harness.paths import TRACEFS
 from harness.values import check_faults, rows, unavailable
 
 SYSCALLS = fixture("values/syscalls.c")
@@ -44,7 +46,6 @@ class Values(TestCase):
             # Two strings of this length would make a record that the kernel drops.
             (1, 0x7878787878787878, "x" * 4000, {"truncated": "x" * 256}),
             (2, 0x7878787878787878, CutText(), CutText())])
-        self.assertNotIn("perf buffer not large enough", self.command("dmesg").stdout)
 
     def test_zeros_in_kernel_memory_are_not_faults(self):
         hits = self.trace("vfs_write count file->f_pos *pos file->private_data buf[0] "
@@ -73,6 +74,34 @@ class Values(TestCase):
         for hit, (_, comm, name, pid, *others) in zip(hits, marked(hits)):
             self.assertEqual((comm, name), ("syscalls", "null"))
             self.assertEqual({pid, *others}, {hit["pid"]})
+
+
+class LongRecords(TestCase):
+    """The kernel drops a record of over 8192 bytes before anything has counted it."""
+
+    def calls(self, *words):
+        result = self.trace(*words, "--", SYSCALLS, "no-zeros")
+        self.assertEqual("too long for one record" in result.stderr, result.summary["lost"] > 0)
+        self.assertNotIn("twin", (TRACEFS / "kprobe_events").read_text())
+        return [hit["args"]["val"] for hit in result.hits], result.summary["filtered"], result.summary["lost"]
+
+    def test_witnesses(self):
+        self.assertEqual(self.calls("do_futex val *uaddr *uaddr2"),
+                         ([1, 3], 0, 1) if CONFUSES_ZEROS else ([1, 2, 3], 0, 0))
+
+    def test_perfs_strings(self):
+        event = f"{self.group}:futex"
+        self.sonde("probe", f"{event}=do_futex val uaddr:string uaddr2:string")
+        self.assertEqual(self.calls("-e", event, "--filter", "val > 1"), ([3], 1, 1))
+        self.sonde("record", "-e", event, "--", SYSCALLS, "no-zeros")
+        summary = self.sonde("script", "--json").json[-1]
+        self.assertEqual((summary["hits"], summary["lost"]), (2, 1))
+
+    def test_another_tools_probe_with_two_sites_at_one_address(self):
+        for first, second in ("15", "51"):
+            write_tracefs("kprobe_events", f"p:{self.group}/futex do_futex val=$arg3:u32 "
+                                           f"a=+0($arg{first}):string b=+0($arg{second}):string")
+        self.assertEqual(self.calls("-e", f"{self.group}:futex"), ([1, 1, 3, 3], 0, 2))
 
 
 class CutText:

@@ -5,6 +5,7 @@
 #include "tracefs/control.h"
 #include "tracefs/listing.h"
 #include "tracefs/lock.h"
+#include "tracefs/record_size.h"
 
 static void listed_lines_are_read(void **state)
 {
@@ -32,6 +33,30 @@ static void listed_lines_are_read(void **state)
 		definition_format(&parsed.definition, parsed.group, parsed.event, &line);
 		assert_string_equal(text_string(&line),
 				    cases[i].written ? cases[i].written : cases[i].listed);
+	}
+}
+
+static void the_longest_record_is_foreseen(void **state)
+{
+	static const struct {
+		const char *line;
+		size_t fields;
+	} cases[] = {
+		{ "p:g/e f", 0 },
+		{ "p:g/e f a=%di b=%si:s16 c=+0(%dx):x32[3] d=%cx:symbol", 8 + 2 + 12 + 8 },
+		{ "p:g/e f a=$comm b=$comm:string", 2 * (4 + 16) },
+		{ "p:g/e f a=+0(%di):string b=+0(%si):ustring[2]", 3 * (4 + 4097) },
+		{ "p:g/e f a=+0(%di):symstr", 4 + 616 },
+	};
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		AUTO(arena_free) struct arena arena = { 0 };
+		struct parsed_definition parsed;
+
+		assert_success(definition_parse(cases[i].line, PROBE_KERNEL, &arena, &parsed));
+		assert_int_equal(record_size_at_most(&parsed.definition),
+				 RECORD_HEADER_BYTES + cases[i].fields);
 	}
 }
 
@@ -149,6 +174,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(listed_lines_are_read),
+		cmocka_unit_test(the_longest_record_is_foreseen),
 		cmocka_unit_test(other_lines_are_refused),
 		cmocka_unit_test(no_part_can_be_two),
 		cmocka_unit_test(counts_go_to_the_right_group),
