@@ -32,6 +32,8 @@ static const struct option_entry script_options[] = {
 	  "show where hits were lost" },
 	{ OPTION_SHOW + SONDE_RECORDS_SWITCH, 0, "show-switch-events", NULL,
 	  "show context switches" },
+	{ OPTION_SHOW + SONDE_RECORDS_BPF, 0, "show-bpf-events", NULL,
+	  "show BPF programs as they are loaded and unloaded" },
 	{ OPTION_DUMP, 'D', "dump-raw-trace", NULL, "dump every record, in the order of the file" },
 	{ OPTION_SOURCE_DIR, 0, "source-dir", "DIR",
 	  "look for the lines of FUNC:* in DIR; FROM=TO replaces the start of their paths" },
@@ -90,6 +92,7 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	case OPTION_SHOW + SONDE_RECORDS_MMAP:
 	case OPTION_SHOW + SONDE_RECORDS_LOST:
 	case OPTION_SHOW + SONDE_RECORDS_SWITCH:
+	case OPTION_SHOW + SONDE_RECORDS_BPF:
 		script->request.selection.records |= (uint32_t)(id - OPTION_SHOW);
 		return NULL;
 	default:

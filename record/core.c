@@ -135,7 +135,12 @@ static struct sonde_error *follow(struct core *core, const struct side_record *r
 		*class = SONDE_RECORDS_MMAP;
 		return symbolizer_follow(core->symbolizer, &core->tasks, record);
 	case PERF_RECORD_KSYMBOL:
+		*class = SONDE_RECORDS_BPF;
 		return symbolizer_follow(core->symbolizer, &core->tasks, record);
+	case PERF_RECORD_BPF_EVENT:
+		/* The program's code has come, or gone, with KSYMBOL records just before. */
+		*class = SONDE_RECORDS_BPF;
+		return NULL;
 	case PERF_RECORD_LOST:
 		*class = record->lost ? SONDE_RECORDS_LOST : 0;
 		core->loss.in_rings += record->lost;

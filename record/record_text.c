@@ -89,6 +89,10 @@ void text_add_side_record(struct text *text, const struct side_record *record)
 			    record->ksymbol.address, record->ksymbol.length, record->ksymbol.kind,
 			    record->ksymbol.flags, record->ksymbol.name);
 		break;
+	case PERF_RECORD_BPF_EVENT:
+		text_printf(text, " type %u, flags %u, id %u", record->bpf.kind, record->bpf.flags,
+			    record->bpf.program);
+		break;
 	default:
 		break;
 	}

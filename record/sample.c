@@ -185,6 +185,11 @@ static void read_body(struct cursor *cursor, struct side_record *side)
 		side->ksymbol.flags = cursor_u16(cursor);
 		side->ksymbol.name = cursor_string(cursor);
 		break;
+	case PERF_RECORD_BPF_EVENT:
+		side->bpf.kind = cursor_u16(cursor);
+		side->bpf.flags = cursor_u16(cursor);
+		side->bpf.program = cursor_u32(cursor);
+		break;
 	default:
 		break;
 	}

@@ -85,6 +85,12 @@ struct ksymbol_record {
 	const char *name;
 };
 
+struct bpf_record {
+	uint16_t kind; /* PERF_BPF_EVENT_PROG_LOAD or _UNLOAD */
+	uint16_t flags;
+	uint32_t program;
+};
+
 /* A record that is not a sample. */
 struct side_record {
 	struct perf_event_header header;
@@ -94,6 +100,7 @@ struct side_record {
 		struct task_record task; /* SWITCH_CPU_WIDE has the other task here */
 		struct mmap_record mmap;
 		struct ksymbol_record ksymbol;
+		struct bpf_record bpf;
 		uint64_t lost;
 	};
 };

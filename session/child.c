@@ -1,8 +1,13 @@
 #include "session/child.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+
+enum { TIME_TO_DIE_MS = 1000 };
 
 static bool receive_byte(int socket)
 {
@@ -41,6 +46,18 @@ struct sonde_error *child_start(int (*body)(int socket, const void *context), co
 	return sonde_error_new(SONDE_ERROR_SYSTEM, "a process ended as soon as it was started");
 }
 
+int child_isolate(int socket, const char *name)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	prctl(PR_SET_NAME, name);
+	dup2(socket, STDIN_FILENO);
+	closefrom(STDIN_FILENO + 1);
+	return STDIN_FILENO;
+}
+
 bool child_wait_for_word(int socket)
 {
 	send_byte(socket);
@@ -64,4 +81,21 @@ int child_reap(struct child *child)
 	TEMP_FAILURE_RETRY(waitpid(child->pid, &status, 0));
 	child->pid = 0;
 	return status;
+}
+
+void child_kill(struct child *child)
+{
+	struct pollfd hung_up = { .fd = child->socket };
+
+	if (!child->pid)
+		return;
+	/* One that has exited may have been reaped by the program, and its number be another's. */
+	if (!poll(&hung_up, 1, 0))
+		kill(child->pid, SIGKILL);
+	if (TEMP_FAILURE_RETRY(poll(&hung_up, 1, TIME_TO_DIE_MS)) == 1) {
+		(void)child_reap(child);
+		return;
+	}
+	close(child->socket);
+	child->pid = 0;
 }

@@ -15,6 +15,8 @@ struct child {
 struct sonde_error *child_start(int (*body)(int socket, const void *context), const void *context,
 				struct child *child);
 
+/* In the child: blocks signals, takes a name and closes all other files. Returns the new socket. */
+int child_isolate(int socket, const char *name);
 /* In the child: says that it is ready, and waits. False if the parent died or hung up instead. */
 bool child_wait_for_word(int socket);
 
@@ -22,5 +24,7 @@ void child_send_word(const struct child *child);
 
 /* Hangs up, waits for the child to end and gives its wait status; 0 if there is no child. */
 int child_reap(struct child *child);
+/* For an isolated child. One that is stuck even against SIGKILL is not waited for. */
+void child_kill(struct child *child);
 
 #endif

@@ -1,8 +1,5 @@
 #include "session/cleaner.h"
 
-#include <signal.h>
-#include <sys/prctl.h>
-
 #include "session/registry.h"
 
 enum { RETRY_MICROSECONDS = 50 * 1000, MAX_RETRIES = 2400 };
@@ -28,15 +25,9 @@ static bool try_to_clean(const char *group)
 
 static int stand_by(int socket, const void *group)
 {
-	sigset_t all;
-
-	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, NULL);
+	socket = child_isolate(socket, "sonde-cleaner");
 	setsid();
-	prctl(PR_SET_NAME, "sonde-cleaner");
-	dup2(socket, STDIN_FILENO);
-	closefrom(STDIN_FILENO + 1);
-	if (child_wait_for_word(STDIN_FILENO))
+	if (child_wait_for_word(socket))
 		return 0;
 	/* A dying process closes its files one by one, and each event keeps it for a while. */
 	for (int tries = 0; tries < MAX_RETRIES && !try_to_clean(group); tries++)

@@ -11,8 +11,9 @@
 #include <sys/eventfd.h>
 
 #include "base/options.h"
+#include "record/live/bpf_programs.h"
 #include "record/live/drain.h"
-#include "record/live/existing.h"
+#include "session/existing.h"
 #include "session/launch.h"
 #include "session/sink.h"
 #include "session/sources.h"
@@ -30,6 +31,7 @@ struct sonde_session {
 	struct sink sink;
 	struct drain *drain; /* while it runs */
 	int end_signal;
+	bool needs_maps;
 	bool is_started;
 	bool was_stopped;  /* set by any thread */
 	bool file_changed; /* set by the draining thread */
@@ -62,7 +64,20 @@ static bool needs_maps(const struct sonde_session *session)
 		    (description->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
 			return true;
 	}
-	return session->options.output != NULL;
+	return false;
+}
+
+/* A BPF program can be in a kernel stack, and be where a clock's sample lands. */
+static bool needs_kernel_code(const struct sonde_session *session)
+{
+	VEC_FOR_EACH(event, &session->sources.events) {
+		const struct perf_event_attr *attr = &event->description.attr;
+
+		if (!event->is_uprobe && (attr->type != PERF_TYPE_TRACEPOINT ||
+					  attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+			return true;
+	}
+	return false;
 }
 
 static struct sonde_error *choose_events(struct sonde_session *session)
@@ -86,8 +101,11 @@ static struct sonde_error *choose_events(struct sonde_session *session)
 		if (event->description.recipe && !event->description.recipe->perf_layout)
 			session->outcome.has_perf_layout = false;
 	TRY(sink_push_down_filter(&session->sink, &sources->events, &session->arena));
-	const struct event_description tracker = { .name = "dummy:u",
-						   .attr = attr_of_tracker(needs_maps(session)) };
+	session->needs_maps = needs_maps(session);
+	session->attachment.tracks_kernel_code = needs_kernel_code(session);
+	const struct event_description tracker = {
+		.name = "dummy:u", .attr = attr_of_tracker(session->needs_maps || options->output)
+	};
 	return VEC_PUSH(&sources->events, (struct live_event){ .description = tracker });
 }
 
@@ -145,16 +163,19 @@ const struct sonde_probe *sonde_session_probes(const struct sonde_session *sessi
 	return session->temporary.views;
 }
 
-static struct sonde_error *describe_tasks(struct sonde_session *session)
+static struct sonde_error *describe_start(struct sonde_session *session)
 {
-	const struct live_event *tracker = attachment_tracker(&session->attachment);
-	const struct existing_options options = { tracker->description.attr.mmap, tracker->id,
-						  &session->options.observer };
-	AUTO_VEC struct pid_vec pids = { 0 };
+	const struct existing_options options = {
+		.scope = &session->scope,
+		.with_maps = session->needs_maps,
+		.tracker_id = attachment_tracker(&session->attachment)->id,
+		.observer = &session->options.observer,
+	};
 	AUTO_TEXT struct text records = { 0 };
 
-	TRY(live_scope_list_processes(&session->scope, &pids));
-	TRY(describe_existing(&pids, &options, &records));
+	TRY(describe_existing(&options, &records));
+	if (session->attachment.tracks_kernel_code)
+		TRY(describe_bpf_programs(options.tracker_id, &records));
 	return sink_take(&session->sink, records.bytes, records.length, false);
 }
 
@@ -183,7 +204,7 @@ static struct sonde_error *begin_run(struct sonde_session *session)
 
 	TRY(sources_forget_missed(&session->sources));
 	attachment_start_tracking(&session->attachment);
-	TRY(describe_tasks(session));
+	TRY(describe_start(session));
 	TRY(drain_start(&options, &session->drain));
 	return session->launch.child.pid && !was_stopped(session) ? launch_run(&session->launch)
 								  : NULL;

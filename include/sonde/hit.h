@@ -102,6 +102,7 @@ enum sonde_record_class {
 	SONDE_RECORDS_MMAP = 2,
 	SONDE_RECORDS_LOST = 4,
 	SONDE_RECORDS_SWITCH = 8,
+	SONDE_RECORDS_BPF = 16, /* a BPF program or its code comes or goes */
 };
 
 /* A record that is not a hit. */

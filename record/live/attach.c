@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "record/live/attr.h"
 #include "record/live/breakpoints.h"
 #include "record/live/open.h"
 #include "record/live/records.h"
@@ -47,7 +48,8 @@ static struct sonde_error *open_rings(struct attachment *attachment, size_t want
 			"the rings have only %zu KB each: for more, raise the limit on locked "
 			"memory (ulimit -l) or kernel.perf_event_mlock_kb",
 			size / 1024);
-	return NULL;
+	return rings_open(&attachment->scope->other_cpus, MIN(size, SMALLEST_DEFAULT_RING_SIZE),
+			  &attachment->rings);
 }
 
 /* In the sampler's group, so that the two start and stop together. */
@@ -69,13 +71,38 @@ static void descriptor_close(struct descriptor *descriptor)
 	close_if_open(&descriptor->fd);
 }
 
+/* Takes over fd, which is -1 with errno if it could not be opened. */
+static struct sonde_error *add_descriptor(struct attachment *attachment, struct live_event *event,
+					  int fd, struct perf_place place, const struct ring *ring)
+{
+	struct descriptor descriptor = { .fd = fd,
+					 .counter = -1,
+					 .twin = -1,
+					 .tid = place.tid,
+					 .cpu = ring->cpu,
+					 .event = event };
+	uint64_t tracepoint = event->description.attr.config;
+	struct sonde_error *error;
+
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.kernel_id) ||
+	    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
+	    (event->filter &&
+	     (descriptor.counter = open_counter(&descriptor, tracepoint, place)) < 0) ||
+	    (event->twin_id &&
+	     (descriptor.twin = open_counter(&descriptor, event->twin_id, place)) < 0))
+		error = perf_open_error_unless_gone(errno, event->description.name);
+	else if (!(error = VEC_PUSH(&attachment->descriptors, descriptor)))
+		return NULL;
+	descriptor_close(&descriptor);
+	return error;
+}
+
 static struct sonde_error *open_event(struct attachment *attachment, struct live_event *event,
 				      struct perf_place place, const struct ring *ring)
 {
 	struct perf_event_attr *attr = &event->description.attr;
 	uint64_t sample_type = attr->sample_type;
 
-	TRY(VEC_RESERVE(&attachment->descriptors, 1));
 	/* The tracker takes no samples, so readers need not know of this. */
 	if (attachment->forbids_swaps && event == attachment_tracker(attachment))
 		attr_forbid_swaps(attr);
@@ -86,40 +113,39 @@ static struct sonde_error *open_event(struct attachment *attachment, struct live
 			sonde_error_new(SONDE_ERROR_UNSUPPORTED,
 					"that cgroup has no perf_event controller"),
 			"it comes with any other: echo +pids >/sys/fs/cgroup/cgroup.subtree_control");
-	if (fd < 0)
-		return perf_open_error_unless_gone(errno, event->description.name);
-	event->is_open = true;
-
-	struct descriptor descriptor = { .fd = fd,
-					 .counter = -1,
-					 .twin = -1,
-					 .tid = place.tid,
-					 .cpu = ring->cpu,
-					 .event = event };
-	if (ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.kernel_id) ||
-	    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
-	    (event->filter &&
-	     (descriptor.counter = open_counter(&descriptor, attr->config, place)) < 0) ||
-	    (event->twin_id &&
-	     (descriptor.twin = open_counter(&descriptor, event->twin_id, place)) < 0)) {
-		int number = errno;
-
-		descriptor_close(&descriptor);
-		return perf_open_error_unless_gone(number, event->description.name);
-	}
-	attachment->descriptors.items[attachment->descriptors.count++] = descriptor;
-	return NULL;
+	event->is_open |= fd >= 0;
+	return add_descriptor(attachment, event, fd, place, ring);
 }
 
+/* A task gets its name and maps on any CPU, and perhaps before it joins the cgroup. */
 static struct sonde_error *open_on_cpu(struct attachment *attachment, pid_t tid,
 				       const struct ring *ring)
 {
-	int cgroup = attachment->scope->cgroup;
-	struct perf_place place = { cgroup >= 0 ? cgroup : tid, cgroup >= 0, ring->cpu };
+	const struct live_scope *scope = attachment->scope;
+	struct live_event *tracker = attachment_tracker(attachment);
+	const struct perf_place anywhere = { tid, false, ring->cpu };
+	const struct perf_place in_cgroup = { scope->cgroup, true, ring->cpu };
+	bool is_chosen = ring < attachment->rings.items + scope->cpus.count;
 
-	VEC_FOR_EACH(event, attachment->events)
-		TRY(open_event(attachment, event, place, ring));
-	return NULL;
+	for (struct live_event *event = attachment->events->items; is_chosen && event < tracker;
+	     event++)
+		TRY(open_event(attachment, event, scope->cgroup >= 0 ? in_cgroup : anywhere, ring));
+	return open_event(attachment, tracker, anywhere, ring);
+}
+
+/* The kernel tells of its new code only to events of the task that made it, or of every task. */
+static struct sonde_error *track_kernel_code(struct attachment *attachment, const struct ring *ring)
+{
+	struct perf_event_attr attr = attr_of_code_tracker();
+	const struct perf_place place = { .tid = -1, .cpu = ring->cpu };
+
+	if (!attachment->tracks_kernel_code)
+		return NULL;
+
+	int fd = perf_open(&attr, place, -1, true);
+	if (fd < 0 && errno == EACCES)
+		return NULL;
+	return add_descriptor(attachment, attachment_tracker(attachment), fd, place, ring);
 }
 
 static struct sonde_error *open_on_all_cpus(void *context, pid_t tid)
@@ -212,10 +238,13 @@ struct sonde_error *attachment_open(struct attachment *attachment, size_t ring_s
 	TRY(open_rings(attachment, ring_size));
 	TRY(keep_breakpoints(attachment));
 	TRY(is_per_task ? open_on_threads(attachment) : open_on_all_cpus(attachment, -1));
-	if (attachment->descriptors.count)
-		return NULL;
-	return sonde_error_new(SONDE_ERROR_NOT_FOUND, "there is nothing to record: %s",
-			       is_per_task ? "the tasks have exited" : "those CPUs are offline");
+	if (!attachment->events->items[0].is_open)
+		return sonde_error_new(SONDE_ERROR_NOT_FOUND, "there is nothing to record: %s",
+				       is_per_task ? "the tasks have exited"
+						   : "those CPUs are offline");
+	VEC_FOR_EACH(ring, &attachment->rings)
+		TRY(track_kernel_code(attachment, ring));
+	return NULL;
 }
 
 static bool is_tracking(const struct attachment *attachment, const struct descriptor *descriptor)
@@ -317,17 +346,19 @@ struct sonde_error *attachment_resume_cpu(struct attachment *attachment, const s
 		if (descriptor->cpu == ring->cpu)
 			ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
 	TRY(open_on_cpu(attachment, -1, ring));
+	TRY(track_kernel_code(attachment, ring));
 	return start_from(attachment, first);
 }
 
 bool attachment_is_deserted(struct attachment *attachment)
 {
 	for (; attachment->first_alive < attachment->descriptors.count; attachment->first_alive++) {
-		struct pollfd event = {
-			.fd = attachment->descriptors.items[attachment->first_alive].fd
-		};
+		const struct descriptor *descriptor =
+			&attachment->descriptors.items[attachment->first_alive];
+		struct pollfd event = { .fd = descriptor->fd };
 
-		if (poll(&event, 1, 0) != 1 || !(event.revents & POLLHUP))
+		if (descriptor->tid != -1 &&
+		    (poll(&event, 1, 0) != 1 || !(event.revents & POLLHUP)))
 			return false;
 	}
 	return true;

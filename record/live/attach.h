@@ -38,13 +38,14 @@ struct descriptor {
 	struct live_event *event;
 };
 
-/* Set scope, events and observer, and leave the rest zero. The last event is the tracker. */
+/* Set the first four and leave the rest zero. The last event is the tracker. */
 struct attachment {
 	const struct live_scope *scope;
 	struct live_event_vec *events;
 	const struct sonde_observer *observer;
+	bool tracks_kernel_code;
 
-	struct ring_vec rings;
+	struct ring_vec rings; /* of the scope's CPUs, and then of the others */
 	struct VEC_OF(struct descriptor) descriptors; /* in the order of their IDs */
 	/* The threads of sonde that a scope of every task leaves out. */
 	pid_t own_threads[2];

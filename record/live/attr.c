@@ -175,7 +175,16 @@ struct perf_event_attr attr_of_tracker(bool with_maps)
 	struct perf_event_attr attr = attr_of_dummy();
 
 	attr.task = attr.comm = attr.comm_exec = true;
-	attr.mmap = attr.mmap2 = attr.build_id = attr.ksymbol = with_maps;
+	attr.mmap = attr.mmap2 = attr.build_id = with_maps;
+	return attr;
+}
+
+struct perf_event_attr attr_of_code_tracker(void)
+{
+	struct perf_event_attr attr = attr_of_dummy();
+
+	attr.disabled = false;
+	attr.ksymbol = attr.bpf_event = true;
 	return attr;
 }
 
@@ -194,8 +203,6 @@ bool attr_step_back(struct perf_event_attr *attr)
 		attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
 	else if (attr->build_id) /* 5.12 */
 		attr->build_id = false;
-	else if (attr->ksymbol) /* 5.1 */
-		attr->ksymbol = false;
 	else
 		return false;
 	return true;

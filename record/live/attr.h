@@ -32,6 +32,8 @@ bool attr_of_software_event(const char *name, const struct sampling *sampling,
 /* No samples, but the records of tasks and, if asked, of their maps. */
 struct perf_event_attr attr_of_tracker(bool with_maps);
 
+/* Enabled: the records of code that the kernel makes, such as BPF programs. */
+struct perf_event_attr attr_of_code_tracker(void);
 /* Enabled and inherited: a record each time that a thread with it starts or stops running. */
 struct perf_event_attr attr_of_marker(void);
 /* Does nothing itself, but can own a ring that the events above write to. */

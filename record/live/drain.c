@@ -74,7 +74,7 @@ static struct sonde_error *follow_cpus(struct drain *drain)
 
 		if (is_online && !drain->was_online[i] && drain->is_sampling) {
 			TRY(attachment_resume_cpu(attachment, &attachment->rings.items[i]));
-			drain->outcome.resumed_cpus++;
+			drain->outcome.resumed_cpus += i < attachment->scope->cpus.count;
 		}
 		drain->was_online[i] = is_online;
 	}

@@ -26,12 +26,19 @@ static struct sonde_error *ring_open(int cpu, size_t size, struct ring *ring)
 	return NULL;
 }
 
-void rings_close(struct ring_vec *rings)
+static void close_from(struct ring_vec *rings, size_t first)
 {
-	VEC_FOR_EACH(ring, rings) {
+	while (rings->count > first) {
+		const struct ring *ring = &rings->items[--rings->count];
+
 		munmap(ring->control, (size_t)getpagesize() + ring->size);
 		close(ring->fd);
 	}
+}
+
+void rings_close(struct ring_vec *rings)
+{
+	close_from(rings, 0);
 	vec_free(rings);
 }
 
@@ -48,7 +55,7 @@ static struct sonde_error *open_rings_of_size(const struct cpu_vec *cpus, size_t
 
 struct sonde_error *rings_open(const struct cpu_vec *cpus, size_t wanted, struct ring_vec *rings)
 {
-	size_t page = (size_t)getpagesize(), size = page;
+	size_t page = (size_t)getpagesize(), size = page, first = rings->count;
 	struct sonde_error *error;
 
 	while (size < wanted)
@@ -59,7 +66,7 @@ struct sonde_error *rings_open(const struct cpu_vec *cpus, size_t wanted, struct
 		if (size == page || (number != EPERM && number != ENOMEM))
 			return error;
 		sonde_error_free(error);
-		rings_close(rings);
+		close_from(rings, first);
 		size /= 2;
 	}
 	return NULL;

@@ -17,7 +17,8 @@ struct ring {
 
 struct ring_vec VEC_OF(struct ring);
 
-/* One for each CPU, all of the wanted size, or less if the limit on locked memory demands it. */
+/* Appends one for each CPU, of the wanted size, or less if the limit on locked memory demands it.
+ */
 struct sonde_error *rings_open(const struct cpu_vec *cpus, size_t wanted, struct ring_vec *rings);
 void rings_close(struct ring_vec *rings);
 

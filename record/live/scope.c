@@ -48,8 +48,9 @@ static struct sonde_error *choose_cpus(const struct interval_vec *wanted, struct
 					"/sys/devices/system/cpu/present lists them");
 	VEC_FOR_EACH(range, &present.cpus)
 		for (uint64_t cpu = range->first; cpu <= range->last; cpu++)
-			if (cpus_include(&chosen, (int)cpu))
-				TRY(VEC_PUSH(&scope->cpus, (int)cpu));
+			TRY(cpus_include(&chosen, (int)cpu)
+				    ? VEC_PUSH(&scope->cpus, (int)cpu)
+				    : VEC_PUSH(&scope->other_cpus, (int)cpu));
 	return NULL;
 }
 
@@ -140,6 +141,7 @@ void live_scope_free(struct live_scope *scope)
 	vec_free(&scope->pids);
 	vec_free(&scope->tids);
 	vec_free(&scope->cpus);
+	vec_free(&scope->other_cpus);
 	close_if_open(&scope->cgroup);
 }
 

@@ -19,6 +19,8 @@ struct live_scope {
 	int cgroup; /* its folder, or -1 */
 	/* Those that are offline too: they may come back. */
 	struct cpu_vec cpus;
+	/* The rest. A task in the scope may change its name and its maps there. */
+	struct cpu_vec other_cpus;
 };
 
 /* Whether options leave the scope to be the launched command. */

@@ -220,7 +220,7 @@ static struct sonde_error *cannot_catch_up(void)
 		sonde_error_new(
 			SONDE_ERROR_BUSY,
 			"cannot attach: threads start faster than they can be given events"),
-		"use -G with the process's cgroup, -a, or -t; or fewer events, or CPUs with -C");
+		"use -G with the process's cgroup, -a, or -t; or fewer events");
 }
 
 static struct sonde_error *wait_for_root(struct census *census, size_t index, uint64_t since)
@@ -275,6 +275,7 @@ static struct sonde_error *make_pass(struct census *census, bool *is_clean)
 	if (old_roots && !census->rings.count && has_new_thread(census, &tids)) {
 		drop_all_roots(census);
 		TRY(rings_open(&census->scope->cpus, MARKER_RING_SIZE, &census->rings));
+		TRY(rings_open(&census->scope->other_cpus, MARKER_RING_SIZE, &census->rings));
 	}
 	TRY(read_reports(census));
 	TRY(add_missing_roots(census, &tids));

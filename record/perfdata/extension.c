@@ -96,7 +96,7 @@ struct sonde_error *extension_parse(const char *text, struct arena *arena,
 			sonde_error_new(SONDE_ERROR_UNSUPPORTED, "it was made by a later sonde"),
 			"read it with that version, or its raw fields with perf script");
 	extension->provenance = (struct provenance){
-		.tool_version = json_in_string(&reader, json, "sonde"),
+		.tool_version = json_in_string(&reader, json, "tool"),
 		.hostname = json_in_string(&reader, json, "hostname"),
 		.release = json_in_string(&reader, json, "release"),
 		.arch = json_in_string(&reader, json, "arch"),

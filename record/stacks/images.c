@@ -1,9 +1,12 @@
 #include "record/stacks/images.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "record/stacks/vdso.h"
+#include "tracefs/running.h"
 
 static void look_up_build_id(const struct machine *machine, struct image *image)
 {
@@ -34,6 +37,8 @@ struct sonde_error *images_get(struct images *images, struct image wanted, struc
 		look_up_build_id(images->machine, &wanted);
 	text_printf(&key, "%d %s %" PRIu64 " ", wanted.kind, wanted.build_id.hex, wanted.inode);
 
+	if (wanted.kind == IMAGE_KERNEL)
+		images->kernel_build = wanted.build_id;
 	size_t name_offset = key.length;
 	if (wanted.kind == IMAGE_MODULE && wanted.name[0] == '/')
 		add_module_name(&key, path_basename(wanted.name));
@@ -93,10 +98,23 @@ static struct sonde_error *try_file(struct images *images, struct image *image, 
 	return NULL;
 }
 
+/* perf record keeps a copy of each file that had samples. */
+static struct sonde_error *try_perfs_copy(struct images *images, struct image *image,
+					  const char *name)
+{
+	const char *home = secure_getenv("HOME"), *id = image->build_id.hex;
+	AUTO_TEXT struct text path = { 0 };
+
+	if (!*id || !home)
+		return NULL;
+	text_printf(&path, "%s/.debug/.build-id/%.2s/%s/%s", home, id, id + 2, name);
+	return try_file(images, image, &path);
+}
+
 static struct sonde_error *seek_user_file(struct images *images, struct image *image)
 {
 	const char *root = images->search.root ? images->search.root : "";
-	const char *home = secure_getenv("HOME"), *id = image->build_id.hex;
+	const char *id = image->build_id.hex;
 	AUTO_TEXT struct text path = { 0 };
 
 	if (image->name[0] != '/' || starts_with(image->name, "//"))
@@ -107,16 +125,31 @@ static struct sonde_error *seek_user_file(struct images *images, struct image *i
 		text_printf(&path, "/proc/%d/root%s", image->pid, image->name);
 		TRY(try_file(images, image, &path));
 	}
-	if (*id && home) {
-		/* perf record keeps a copy of each file that had samples. */
-		text_printf(&path, "%s/.debug/.build-id/%.2s/%s/elf", home, id, id + 2);
-		TRY(try_file(images, image, &path));
-	}
+	TRY(try_perfs_copy(images, image, "elf"));
 	if (!image->binary && *id)
 		observer_warn(&images->search.observer,
 			      "no symbols for %s: no file with its build ID %s was found",
 			      image->name, id);
 	return NULL;
+}
+
+/* The kernel's records give the vDSO no build ID, but it is a part of the kernel's build. */
+static struct sonde_error *seek_vdso(struct images *images, struct image *image)
+{
+	AUTO_POINTER(binary_close) struct binary *binary = NULL;
+	const char *id = image->build_id.hex, *running;
+	char path[32];
+
+	TRY(running_build_id(NULL, &images->arena, &running));
+	if (!*id && !images->machine->is_live && !string_equals(running, images->kernel_build.hex))
+		return NULL;
+	if (images->own_vdso < 0)
+		TRY(error_tolerate(vdso_copy_own(&images->own_vdso)));
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", images->own_vdso);
+	TRY(error_tolerate(binary_open(path, &images->search, &binary)));
+	if (binary && (!*id || has_build_id(binary, id)))
+		image->binary = TAKE(binary);
+	return try_perfs_copy(images, image, "vdso");
 }
 
 static struct sonde_error *open_given_vmlinux(struct images *images, struct image *image)
@@ -160,8 +193,12 @@ struct sonde_error *image_binary(struct images *images, struct image *image, str
 {
 	if (!image->was_sought) {
 		image->was_sought = true;
-		TRY(image->kind == IMAGE_USER ? seek_user_file(images, image)
-					      : seek_kernel_file(images, image));
+		if (image->kind != IMAGE_USER)
+			TRY(seek_kernel_file(images, image));
+		else if (!strcmp(image->name, VDSO_NAME))
+			TRY(seek_vdso(images, image));
+		else
+			TRY(seek_user_file(images, image));
 	}
 	*binary = image->binary;
 	return NULL;
@@ -172,6 +209,7 @@ void images_free(struct images *images)
 	for (struct image *image = images->table; image; image = image->hh.next)
 		binary_close(image->binary);
 	HASH_CLEAR(hh, images->table);
+	close_if_open(&images->own_vdso);
 	kernel_files_free(&images->kernel_files);
 	arena_free(&images->arena);
 }

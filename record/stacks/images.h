@@ -25,13 +25,15 @@ struct image {
 	UT_hash_handle hh;
 };
 
-/* Set machine and search, and leave the rest zero. */
+/* Set machine and search, own_vdso to -1, and leave the rest zero. */
 struct images {
 	const struct machine *machine;
 	struct search_paths search;
 	struct arena arena;
 	struct kernel_files kernel_files;
 	struct image *table;
+	struct build_id kernel_build;
+	int own_vdso;
 };
 
 /* Finds or adds the image with the kind, name, build ID and inode of wanted. */

@@ -7,6 +7,7 @@
 #include "dwarf/demangle.h"
 #include "dwarf/point.h"
 #include "record/stacks/kernel_symbols.h"
+#include "record/stacks/vdso.h"
 
 /* An address as a binary knows it. binary is NULL if there is none. */
 struct linked_address {
@@ -42,7 +43,7 @@ struct sonde_error *symbolizer_open(const struct machine *machine,
 {
 	TRY_ALLOC(*symbolizer = malloc(sizeof(**symbolizer)));
 	**symbolizer = (struct symbolizer){
-		.images = { .machine = machine, .search = *search },
+		.images = { .machine = machine, .search = *search, .own_vdso = -1 },
 		.kernel_symbols = { .machine = machine },
 	};
 	return NULL;
@@ -114,6 +115,13 @@ static struct sonde_error *map_running_kernel(struct symbolizer *symbolizer)
 	return NULL;
 }
 
+/* A 32-bit process has a vDSO of its own under the same name. */
+static const char *name_of_user_image(const struct mmap_record *mmap)
+{
+	return mmap->start <= UINT32_MAX && !strcmp(mmap->path, VDSO_NAME) ? "[vdso32]"
+									   : mmap->path;
+}
+
 struct sonde_error *symbolizer_follow(struct symbolizer *symbolizer, struct tasks *tasks,
 				      const struct side_record *record)
 {
@@ -131,7 +139,7 @@ struct sonde_error *symbolizer_follow(struct symbolizer *symbolizer, struct task
 		return NULL;
 	TRY(images_get(&symbolizer->images,
 		       (struct image){ .kind = IMAGE_USER,
-				       .name = mmap->path,
+				       .name = name_of_user_image(mmap),
 				       .build_id = mmap->build_id,
 				       .inode = mmap->inode,
 				       .pid = mmap->pid },

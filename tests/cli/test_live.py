@@ -7,6 +7,8 @@ import re
 import signal
 import stat
 import time
+import unittest
+from pathlib import Path
 
 from harness import SONDE, fixture, needs_tool, needs_uprobes
 from harness.live import LiveTestCase, definitions
@@ -103,6 +105,19 @@ class Scopes(WorkloadCase):
                                    "sh", "-c", "echo ready; exec sleep 1000")
         self.finish(target)
         self.assertIn("2 hits", self.finish(trace)[1])
+
+    @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "needs two CPUs")
+    def test_name_and_maps_come_from_any_cpu(self):
+        other, chosen = sorted(os.sched_getaffinity(0))[:2]
+        shell = self.start_waiting("taskset", "-c", other, "sh", "-c",
+                                   f"echo ready; read line; exec {self.program} wait loop 1")
+        trace = self.attach("-g", "-p", shell.pid, "-C", chosen)
+        print(file=shell.stdin, flush=True)
+        self.expect(shell, shell.stdout, "ready")
+        os.sched_setaffinity(shell.pid, {chosen})
+        self.finish(shell)
+        self.assertEqual([(hit["comm"], hit["stack"][0]["function"])
+                          for hit in self.hits_of(trace)[0]], [("workload", "hit")])
 
     def test_wrong_scopes(self):
         for flags, status, message in ((["-p", 4194304 + 1], 1, "4194305"),
@@ -237,6 +252,22 @@ class Events(WorkloadCase):
         self.finish(target)
         functions = [frame["function"] for frame in self.hits_of(trace)[0][0]["stack"]]
         self.assertEqual(functions[:3], ["hit", "loop", "main"])
+
+    def test_process_whose_maps_cannot_be_read_holds_up_no_other(self):
+        stuck, sound = (self.start_waiting(self.program, "wait", "loop", 1) for _ in range(2))
+        trace = self.start(SONDE, "trace", "--json", "-g", "-x", self.program, "hit", "-p",
+                           f"{stuck.pid},{sound.pid}",
+                           env={"LD_PRELOAD": str(FAULTY), "STUCK": str(stuck.pid)})
+        self.expect(trace, trace.stderr, f"maps of process {stuck.pid} could not be read")
+        self.expect(trace, trace.stderr, "Ctrl-C")
+        children = Path(f"/proc/{trace.pid}/task/{trace.pid}/children").read_text().split()
+        self.assertEqual([Path(f"/proc/{pid}/comm").read_text() for pid in children],
+                         ["sonde-cleaner\n"])
+        for target in (stuck, sound):
+            self.finish(target)
+        self.assertEqual([(hit["comm"], hit["stack"][0]["function"])
+                          for hit in self.hits_of(trace)[0]],
+                         [("workload", None), ("workload", "hit")])
 
 
 @needs_uprobes

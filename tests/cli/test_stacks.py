@@ -7,6 +7,7 @@ from harness import TestCase, fixture, line_of, needs_tool, needs_uprobes
 FRAMES = ["-O1", "-fno-omit-frame-pointer"]
 WITH_FRAMES = fixture("call_chain.c", flags=FRAMES)
 WITHOUT_FRAMES = fixture("call_chain.c", flags=["-O2", "-fomit-frame-pointer"])
+CLOCK_READER = fixture("clock_reader.c", flags=["-O1"])
 
 
 def names(hit):
@@ -58,6 +59,18 @@ class Stacks(TestCase):
         self.command("perf", "record", "-N", "--no-bpf-event", "--call-graph", "dwarf", "-e",
                      f"{self.group}:inner", "-o", "perf.data", WITHOUT_FRAMES)
         self.assert_known_chain(self.hits()[0])
+
+    def test_vdso_has_symbols_and_callers_on_its_own_kernel_only(self):
+        def vdso_stack():
+            return next(names(hit) for hit in self.hits()
+                        if hit["stack"][0]["binary"] == "[vdso]")
+
+        self.sonde("record", "--call-graph", "dwarf", "-e", "page-faults", "--", CLOCK_READER)
+        self.assertRegex(" ".join(vdso_stack()), "^(__vdso_)?time read_clock main ")
+        kernel = self.sonde("script", "--show-mmap-events").stdout.split("<")[1].split(">")[0]
+        recording = self.dir / "perf.data"
+        recording.write_bytes(recording.read_bytes().replace(bytes.fromhex(kernel), bytes(19) + b"1"))
+        self.assertEqual(vdso_stack(), [None])
 
     def test_library_is_the_one_loaded_at_the_time(self):
         libraries = [fixture("relay.c", flags=[*FRAMES, "-shared", "-fPIC"], name=name)

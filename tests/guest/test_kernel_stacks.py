@@ -1,11 +1,14 @@
 """Stacks through a real kernel, live and from recordings, and the order of a step's lines."""
 
 import re
+from pathlib import Path
 
 from harness import TestCase, fixture, line_of, needs_tool, without_debug_symbols
+from harness.live import LiveTestCase
 
 PROGRAM = fixture("call_chain.c", flags=["-O1", "-fno-omit-frame-pointer"])
 UNOPTIMIZED = fixture("call_chain.c", flags=["-O0"])
+BPF_FILTER = fixture("bpf_filter.c")
 
 
 def names(hit):
@@ -58,3 +61,20 @@ class KernelStacks(TestCase):
         lines = [hit["site"]["line"] for hit in hits]
         self.assertEqual(lines[1], line_of(UNOPTIMIZED, "in outer"))
         self.assertEqual(lines, sorted(lines))
+
+
+class BpfPrograms(LiveTestCase):
+    def test_program_that_was_loaded_before(self):
+        target = self.start_waiting(BPF_FILTER, "ready")
+        symbol = re.search(r"bpf_prog_\w+_lottery", Path("/proc/kallsyms").read_text())[0]
+        record = self.start_sonde("record", "-g", "-p", target.pid, "bpf_user_rnd_u32")
+        self.finish(target)
+        self.finish(record)
+        self.assertIn(symbol, names(self.sonde("script", "--json").json[0]))
+
+    def test_program_that_is_loaded_and_unloaded_meanwhile(self):
+        self.sonde("record", "-g", "bpf_user_rnd_u32", "--", BPF_FILTER)
+        self.assertRegex(" ".join(names(self.sonde("script", "--json").json[0])), r"_lottery\b")
+        self.assertRegex(self.sonde("script", "-G", "--show-bpf-events").stdout,
+                         r"(?s)KSYMBOL [^\n]*_lottery.*BPF_EVENT type 1, flags 0, id (\d+)\n"
+                         r".*bpf_user_rnd_u32.*BPF_EVENT type 2, flags 0, id \1\n")

@@ -1,4 +1,4 @@
-#include "record/live/existing.h"
+#include "record/live/process_records.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -10,20 +10,11 @@
 
 #include "base/hash.h"
 #include "base/mapping.h"
-#include "base/thread.h"
-#include "dwarf/parallel.h"
+#include "record/live/proc.h"
 #include "record/live/records.h"
 #include "tracefs/running.h"
 
-enum {
-	/* A process takes about as long as this much of a file. */
-	BYTES_PER_PROCESS = 32 * 1024,
-	/* A process with very many maps, or one that keeps changing them, must not hold up the
-	   rest. */
-	MAPS_TIME_LIMIT_NS = 500 * NS_PER_MS,
-	MAX_BUILD_ID_SIZE = 20,
-	MAX_NOTES_SIZE = 4096,
-};
+enum { MAX_BUILD_ID_SIZE = 20, MAX_NOTES_SIZE = 4096 };
 
 struct build_id {
 	uint8_t size;
@@ -53,15 +44,6 @@ struct known_file {
 	UT_hash_handle hh;
 };
 
-struct worker {
-	const struct pid_vec *pids;
-	const struct existing_options *options;
-	struct known_file *files;
-	struct arena arena;
-	struct text records;
-	size_t late_count;
-};
-
 DEFINE_AUTO_POINTER(Elf, elf_end)
 DEFINE_AUTO_POINTER(FILE, fclose)
 
@@ -85,14 +67,14 @@ static void read_build_id(int fd, struct build_id *build_id)
 }
 
 /* map_files leads to the very file that is mapped: in a container, or deleted since. */
-static struct sonde_error *find_build_id(struct worker *worker, const struct mmap2_body *map,
-					 struct build_id *build_id)
+static struct sonde_error *find_build_id(struct process_describer *describer,
+					 const struct mmap2_body *map, struct build_id *build_id)
 {
 	struct known_file *file;
 	struct stat status;
 	char path[96];
 
-	HASH_FIND(hh, worker->files, &map->file, sizeof(map->file), file);
+	HASH_FIND(hh, describer->files, &map->file, sizeof(map->file), file);
 	if (file) {
 		*build_id = file->build_id;
 		return NULL;
@@ -106,11 +88,11 @@ static struct sonde_error *find_build_id(struct worker *worker, const struct mma
 	if (fd < 0)
 		return NULL;
 	read_build_id(fd, build_id);
-	file = ARENA_NEW(&worker->arena, struct known_file);
+	file = ARENA_NEW(&describer->arena, struct known_file);
 	TRY_ALLOC(file);
 	file->identity = map->file;
 	file->build_id = *build_id;
-	HASH_ADD(hh, worker->files, identity, sizeof(file->identity), file);
+	HASH_ADD(hh, describer->files, identity, sizeof(file->identity), file);
 	TRY_ALLOC(HASH_WAS_ADDED(file));
 	return NULL;
 }
@@ -134,14 +116,14 @@ static const char *parse_map(char *line, struct mmap2_body *map)
 	return *mapping.name ? mapping.name : "//anon";
 }
 
-static void append(struct worker *worker, struct perf_event_header header, const void *body,
-		   size_t size, const char *name)
+static void append(struct process_describer *describer, struct perf_event_header header,
+		   const void *body, size_t size, const char *name)
 {
-	record_append(&worker->records, header, body, size, name,
-		      (struct record_trailer){ .id = worker->options->tracker_id });
+	record_append(&describer->records, header, body, size, name,
+		      (struct record_trailer){ .id = describer->tracker_id });
 }
 
-static struct sonde_error *describe_map(struct worker *worker, pid_t pid, char *line)
+static struct sonde_error *describe_map(struct process_describer *describer, pid_t pid, char *line)
 {
 	struct perf_event_header header = { PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, 0 };
 	struct mmap2_body map = { .pid = pid, .tid = pid };
@@ -151,36 +133,43 @@ static struct sonde_error *describe_map(struct worker *worker, pid_t pid, char *
 	if (!path)
 		return NULL;
 	if (map.file.inode)
-		TRY(find_build_id(worker, &map, &build_id));
+		TRY(find_build_id(describer, &map, &build_id));
 	if (build_id.size) {
 		map.build_id = build_id;
 		header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
 	}
-	append(worker, header, &map, sizeof(map), path);
+	append(describer, header, &map, sizeof(map), path);
 	return NULL;
 }
 
-static struct sonde_error *describe_maps(struct worker *worker, pid_t pid, pid_t tid)
+static struct sonde_error *describe_maps_through(struct process_describer *describer, pid_t pid,
+						 pid_t tid)
 {
-	uint64_t deadline = monotonic_ns() + MAPS_TIME_LIMIT_NS;
 	char line[PATH_MAX + 128];
 
 	snprintf(line, sizeof(line), "/proc/%d/task/%d/maps", pid, tid);
 	AUTO_POINTER(fclose) FILE *maps = fopen(line, "re");
-	while (maps && fgets(line, sizeof(line), maps)) {
-		TRY(describe_map(worker, pid, line));
-		if (monotonic_ns() > deadline) {
-			worker->late_count++;
-			break;
-		}
-	}
-	return NULL;
+	while (maps && fgets(line, sizeof(line), maps))
+		TRY(describe_map(describer, pid, line));
+	return text_check(&describer->records);
 }
 
-static struct sonde_error *describe_process(void *workers, size_t thread, size_t index)
+struct sonde_error *describe_maps(struct process_describer *describer, pid_t pid)
 {
-	struct worker *worker = (struct worker *)workers + thread;
-	pid_t pid = worker->pids->items[index];
+	AUTO_VEC struct pid_vec tids = { 0 };
+	size_t before = describer->records.length;
+
+	elf_version(EV_CURRENT);
+	TRY(describe_maps_through(describer, pid, pid));
+	if (describer->records.length > before)
+		return NULL;
+	/* A thread that has exited shows no maps, and the first one may have. */
+	TRY(error_tolerate(proc_list_threads(pid, &tids)));
+	return tids.count > 1 ? describe_maps_through(describer, pid, tids.items[1]) : NULL;
+}
+
+struct sonde_error *describe_names(struct process_describer *describer, pid_t pid)
+{
 	AUTO_VEC struct pid_vec tids = { 0 };
 	char comm[COMM_SIZE];
 
@@ -189,44 +178,15 @@ static struct sonde_error *describe_process(void *workers, size_t thread, size_t
 		const int32_t ids[] = { pid, *tid };
 
 		if (proc_read_comm(pid, *tid, comm))
-			append(worker, (struct perf_event_header){ .type = PERF_RECORD_COMM }, ids,
-			       sizeof(ids), comm);
+			append(describer, (struct perf_event_header){ .type = PERF_RECORD_COMM },
+			       ids, sizeof(ids), comm);
 	}
-	/* A thread that has exited shows no maps, and the first one may have. */
-	size_t before = worker->records.length;
-	for (size_t i = 0; worker->options->with_maps && i < MIN(tids.count, 2); i++)
-		if (worker->records.length == before)
-			TRY(describe_maps(worker, pid, tids.items[i]));
-	return text_check(&worker->records);
+	return text_check(&describer->records);
 }
 
-struct sonde_error *describe_existing(const struct pid_vec *pids,
-				      const struct existing_options *options, struct text *records)
+void process_describer_free(struct process_describer *describer)
 {
-	struct worker workers[MAX_THREADS];
-	const struct parallel_job job = {
-		.work = describe_process,
-		.context = workers,
-		.piece_count = pids->count,
-		.bytes = pids->count * BYTES_PER_PROCESS,
-	};
-	size_t late_count = 0;
-
-	elf_version(EV_CURRENT);
-	for (size_t i = 0; i < MAX_THREADS; i++)
-		workers[i] = (struct worker){ .pids = pids, .options = options };
-	struct sonde_error *error = parallel_run(&job);
-	for (struct worker *worker = workers; worker < workers + MAX_THREADS; worker++) {
-		text_add_bytes(records, worker->records.bytes, worker->records.length);
-		late_count += worker->late_count;
-		text_free(&worker->records);
-		HASH_CLEAR(hh, worker->files);
-		arena_free(&worker->arena);
-	}
-	if (late_count)
-		observer_warn(options->observer,
-			      "reading the maps of %zu processes took too long: some of their "
-			      "addresses will have no symbols",
-			      late_count);
-	return error ? error : text_check(records);
+	text_free(&describer->records);
+	HASH_CLEAR(hh, describer->files);
+	arena_free(&describer->arena);
 }
