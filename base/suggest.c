@@ -2,11 +2,11 @@
 
 #include "base/text.h"
 
-enum { LONGEST_NAME = 127, FARTHEST = 3 };
+enum { LONGEST_NAME = 127 };
 
 static bool same_letter(char a, char b)
 {
-	return (a | 0x20) == (b | 0x20);
+	return (a | CASE_BIT) == (b | CASE_BIT);
 }
 
 /*
@@ -38,33 +38,30 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 	return best + 1;
 }
 
-void suggestions_offer(struct suggestions *suggestions, const char *name)
+size_t suggestions_reach(const struct suggestions *suggestions)
 {
-	size_t length = strlen(suggestions->wanted), limit = MIN(length / 5 + 1, FARTHEST);
+	return suggestions->count ? suggestions->distance
+				  : MIN(strlen(suggestions->wanted) / 5 + 1, FARTHEST_SUGGESTION);
+}
 
-	if (length > LONGEST_NAME || string_equals(name, suggestions->wanted))
-		return;
-	if (suggestions->count)
-		limit = MIN(limit, suggestions->distances[suggestions->count - 1]);
-	size_t distance = edit_distance(suggestions->wanted, length, name, strlen(name), limit);
-	if (distance > limit)
-		return;
+bool suggestions_offer(struct suggestions *suggestions, const char *name)
+{
+	size_t length = strlen(suggestions->wanted), reach = suggestions_reach(suggestions);
 
-	size_t place = 0;
-	for (size_t i = 0; i < suggestions->count; i++) {
+	if (length > LONGEST_NAME)
+		return false;
+	size_t distance = edit_distance(suggestions->wanted, length, name, strlen(name), reach);
+	if (distance > reach || string_equals(name, suggestions->wanted))
+		return false;
+	if (distance < reach)
+		suggestions->count = 0;
+	suggestions->distance = distance;
+	for (size_t i = 0; i < suggestions->count; i++)
 		if (string_equals(suggestions->names[i], name))
-			return;
-		place += suggestions->distances[i] <= distance;
-	}
-	if (place == MAX_SUGGESTIONS)
-		return;
-	suggestions->count = MIN(suggestions->count + 1, MAX_SUGGESTIONS);
-	for (size_t i = suggestions->count - 1; i > place; i--) {
-		suggestions->names[i] = suggestions->names[i - 1];
-		suggestions->distances[i] = suggestions->distances[i - 1];
-	}
-	suggestions->names[place] = name;
-	suggestions->distances[place] = distance;
+			return true;
+	if (suggestions->count < MAX_SUGGESTIONS)
+		suggestions->names[suggestions->count++] = name;
+	return true;
 }
 
 struct sonde_error *suggestions_hint(const struct suggestions *suggestions,

@@ -4,17 +4,22 @@
 
 #include "base/error.h"
 
-enum { MAX_SUGGESTIONS = 3 };
+/* Case is ignored, by ignoring CASE_BIT. */
+enum { MAX_SUGGESTIONS = 3, FARTHEST_SUGGESTION = 3, CASE_BIT = 0x20 };
 
 /* Set wanted and leave the rest zero. The names offered must outlive it. */
 struct suggestions {
 	const char *wanted;
 	const char *names[MAX_SUGGESTIONS];
-	size_t distances[MAX_SUGGESTIONS];
 	size_t count;
+	size_t distance; /* of each of names, in edits */
 };
 
-void suggestions_offer(struct suggestions *suggestions, const char *name);
+/* Returns whether name is as near as any so far. Of those, the first few are kept. */
+bool suggestions_offer(struct suggestions *suggestions, const char *name);
+
+/* The most edits that a name may be away and still be taken. */
+size_t suggestions_reach(const struct suggestions *suggestions);
 
 /* Makes the near names, if there are any, the hint of error. Returns error. */
 struct sonde_error *suggestions_hint(const struct suggestions *suggestions,

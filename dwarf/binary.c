@@ -88,6 +88,7 @@ void binary_close(struct binary *binary)
 	vec_free(&binary->blobs);
 	dwarf_handles_free(binary->handles);
 	blob_free(&binary->index.blob);
+	blob_free(&binary->excerpt.blob);
 	blob_free(&binary->symbols.blob);
 	debug_files_close(&binary->debug);
 	elf_file_close(binary->file);

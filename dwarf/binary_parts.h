@@ -21,6 +21,8 @@ struct binary {
 	struct debug_files debug;
 	struct tables symbols;
 	struct tables index;
+	struct tables excerpt; /* of the index, for excerpt_word */
+	const char *excerpt_word;
 	struct index_scan *finished_scan; /* until the index is made from it; else NULL */
 	struct dwarf_handles *handles;
 	struct attachment attachments[ATTACHMENT_COUNT];
@@ -36,6 +38,9 @@ struct cache_key binary_cache_key(const struct binary *binary, const char *kind,
 
 /* It touches neither the index nor the debug sections, so another thread may work on those. */
 struct sonde_error *binary_load_symbols(struct binary *binary);
+
+/* Whether an earlier command has left its symbols in the cache. */
+bool binary_was_seen_before(struct binary *binary);
 
 /* Gives a binary without a file its symbols. */
 struct sonde_error *binary_adopt_symbols(struct binary *binary, const struct symbol_source *source);

@@ -4,6 +4,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "base/suggest.h"
 #include "dwarf/binary.h"
 #include "dwarf/line_header.h"
 #include "dwarf/point.h"
@@ -55,10 +56,16 @@ struct indexed_function {
 };
 struct function_vec VEC_OF(struct indexed_function);
 
-/* Functions are numbered in the order of their names. Only those with code are there. */
+/* Since Linux 6.10, kmalloc and its kin are macros that call kmalloc_noprof and so on. */
+#define ALLOCATOR_SUFFIX "_noprof"
+
+/*
+ * The numbers below the count are in the order of the names. Only functions with code are there.
+ * One that is found by its name or its file may have another number besides.
+ */
 struct sonde_error *index_function_count(struct binary *binary, size_t *count);
 struct indexed_function index_function(const struct binary *binary, size_t number);
-const char *index_function_name(const struct binary *binary, size_t number);
+struct sonde_error *index_offer_functions(struct binary *binary, struct suggestions *suggestions);
 /* Appends those whose name (less any template arguments) or linkage name is name. */
 struct sonde_error *index_functions_named(struct binary *binary, const char *name,
 					  struct function_vec *functions);
@@ -80,13 +87,16 @@ struct sonde_error *index_types_named(struct binary *binary, const char *name,
 /* The unit whose code covers address, a split unit for its skeleton; 0 if none does. */
 struct sonde_error *index_unit_at(struct binary *binary, uint64_t address, die_ref *unit);
 
-/* Source files, each once, with "." and ".." resolved: the strings of indexed_function.file. */
-struct sonde_error *index_file_count(struct binary *binary, size_t *count);
-const char *index_file(const struct binary *binary, size_t number);
+/*
+ * Appends the source files whose last component is file_name, or all if that is NULL. Each comes
+ * once, with "." and ".." resolved, as in indexed_function.file.
+ */
+struct sonde_error *index_files(struct binary *binary, const char *file_name,
+				struct string_vec *paths);
 /* Appends the functions that are defined in that file. */
-struct sonde_error *index_file_functions(struct binary *binary, size_t number,
+struct sonde_error *index_file_functions(struct binary *binary, const char *path,
 					 struct function_vec *functions);
 /* The units whose line tables list that file. */
-struct sonde_error *index_file_units(struct binary *binary, size_t number, struct die_vec *units);
+struct sonde_error *index_file_units(struct binary *binary, const char *path, struct die_vec *units);
 
 #endif

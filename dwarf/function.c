@@ -289,10 +289,9 @@ struct sonde_error *functions_find(struct binary *binary, const char *name, cons
 	if (search.found.count || binary_kind(binary) == BINARY_PROGRAM || is_glob(name))
 		return add_qualified(&search, qualifier, functions);
 
-	/* Since Linux 6.10, kmalloc and its kin are macros that call kmalloc_noprof and so on. */
 	AUTO(free_search) struct search behind_macro = { .binary = binary };
 	AUTO_TEXT struct text real_name = { 0 };
-	text_printf(&real_name, "%s_noprof", name);
+	text_printf(&real_name, "%s" ALLOCATOR_SUFFIX, name);
 	TRY(text_check(&real_name));
 	behind_macro.name = text_string(&real_name);
 	TRY(run_search(&behind_macro));

@@ -95,13 +95,10 @@ static struct sonde_error *offer_all(struct binary *binary, struct suggestions *
 {
 	size_t count = 0;
 
-	if (binary_has_debuginfo(binary)) {
-		TRY(index_function_count(binary, &count));
-		for (size_t i = 0; i < count; i++)
-			suggestions_offer(suggestions, index_function_name(binary, i));
-		if (suggestions->count)
-			return NULL;
-	}
+	if (binary_has_debuginfo(binary))
+		TRY(index_offer_functions(binary, suggestions));
+	if (suggestions->count)
+		return NULL;
 	TRY(binary_symbol_count(binary, &count));
 	for (size_t i = 0; i < count; i++) {
 		struct symbol symbol = binary_symbol(binary, i);

@@ -37,13 +37,17 @@ bool path_matches(const char *pattern, const char *path)
 struct sonde_error *source_files_find(struct binary *binary, const char *pattern,
 				      struct string_vec *paths)
 {
-	size_t count = 0;
+	const char *file_name = is_glob(pattern) ? NULL : path_basename(pattern);
+	AUTO_VEC struct string_vec files = { 0 };
 
-	if (binary_has_debuginfo(binary))
-		TRY(index_file_count(binary, &count));
-	for (size_t i = 0; i < count; i++)
-		if (path_matches(pattern, index_file(binary, i)))
-			TRY(VEC_PUSH(paths, index_file(binary, i)));
+	/* Every function that is asked for may be a file, but a kernel's files all have suffixes. */
+	if (!binary_has_debuginfo(binary) ||
+	    (binary_kind(binary) != BINARY_PROGRAM && file_name && !strchr(file_name, '.')))
+		return NULL;
+	TRY(index_files(binary, file_name, &files));
+	VEC_FOR_EACH(path, &files)
+		if (path_matches(pattern, *path))
+			TRY(VEC_PUSH(paths, *path));
 	return NULL;
 }
 
@@ -51,15 +55,13 @@ struct sonde_error *source_files_hint(struct binary *binary, const char *name,
 				      struct sonde_error *error)
 {
 	struct suggestions suggestions = { .wanted = path_basename(name) };
-	size_t count = 0;
+	AUTO_VEC struct string_vec files = { 0 };
 
-	sonde_error_free(index_file_count(binary, &count));
-	for (size_t i = 0; i < count; i++) {
-		const char *path = index_file(binary, i);
-
-		if (string_equals(path_basename(path), suggestions.wanted))
-			return sonde_error_with_hint(error, "did you mean '%s'?", path);
-		suggestions_offer(&suggestions, path_basename(path));
+	sonde_error_free(index_files(binary, NULL, &files));
+	VEC_FOR_EACH(path, &files) {
+		if (string_equals(path_basename(*path), suggestions.wanted))
+			return sonde_error_with_hint(error, "did you mean '%s'?", *path);
+		suggestions_offer(&suggestions, path_basename(*path));
 	}
 	return suggestions_hint(&suggestions, error);
 }

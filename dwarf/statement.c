@@ -222,14 +222,13 @@ struct sonde_error *points_of_every_line(struct binary *binary, const struct cod
  * Adds the holders of the functions that begin on the selected lines, and of the last ones to begin
  * before them: of those that may be closures, back to one that is not.
  */
-static struct sonde_error *find_defining_bodies(const struct walk *walk, size_t file,
-						struct die_vec *subprograms)
+static struct sonde_error *find_defining_bodies(const struct walk *walk, struct die_vec *subprograms)
 {
 	AUTO_VEC struct function_vec functions = { 0 };
 	AUTO_VEC struct copy_vec copies = { 0 };
 	uint32_t earliest = 0;
 
-	TRY(index_file_functions(walk->binary, file, &functions));
+	TRY(index_file_functions(walk->binary, walk->file, &functions));
 	VEC_FOR_EACH(function, &functions)
 		if (function->line <= walk->selection.first && !names_a_closure(function->name))
 			earliest = MAX(earliest, function->line);
@@ -275,15 +274,12 @@ struct sonde_error *file_line_points(struct binary *binary, const char *path,
 	AUTO_VEC struct die_vec subprograms = { 0 };
 	AUTO_VEC struct address_vec loose = { 0 };
 	AUTO_VEC struct die_vec units = { 0 };
-	size_t count = 0, file = 0, first = points->count;
+	size_t first = points->count;
 
-	TRY(index_file_count(binary, &count));
-	while (file < count && index_file(binary, file) != path)
-		file++;
-	TRY(index_file_units(binary, file, &units));
+	TRY(index_file_units(binary, path, &units));
 	VEC_FOR_EACH(unit, &units)
 		TRY(find_bodies_with_rows(&walk, *unit, &subprograms, &loose));
-	TRY(find_defining_bodies(&walk, file, &subprograms));
+	TRY(find_defining_bodies(&walk, &subprograms));
 	TRY(walk_bodies(&walk, &subprograms, NULL));
 	VEC_FOR_EACH(address, &loose) {
 		struct code_point point;

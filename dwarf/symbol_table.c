@@ -241,20 +241,17 @@ struct sonde_error *binary_load_symbols(struct binary *binary)
 	return tables_load(&binary->symbols, &recipe);
 }
 
+bool binary_was_seen_before(struct binary *binary)
+{
+	struct blob_recipe recipe = recipe_of_symbols(binary);
+
+	return !binary->symbols.blob.is_new && blob_is_stored(&recipe);
+}
+
 static struct sonde_error *load_symbols(struct binary *binary)
 {
-	if (binary->symbols.blob.bytes)
-		return blob_check(&binary->symbols.blob);
-	TRY(binary_find_debug_files(binary));
-	struct blob_recipe recipe = recipe_of_symbols(binary);
-	size_t count;
-
-	/*
-	 * A kernel's index is wanted next, and building it builds the symbols on an idle CPU. If it
-	 * fails, it does so again for whoever needs it.
-	 */
-	if (binary->kind == BINARY_KERNEL && binary->debug.dwarf && !blob_is_stored(&recipe))
-		TRY(error_tolerate(index_function_count(binary, &count)));
+	if (!binary->symbols.blob.bytes)
+		TRY(binary_find_debug_files(binary));
 	return binary_load_symbols(binary);
 }
 

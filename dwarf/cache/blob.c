@@ -96,6 +96,7 @@ struct sonde_error *blob_load(struct blob *blob, const struct blob_recipe *recip
 	cache_entry_close(&blob->entry);
 	blob->bytes = NULL;
 	blob->size = 0;
+	blob->is_new = true;
 	return build_and_store(blob);
 }
 

@@ -27,6 +27,7 @@ struct blob {
 	size_t size;
 	struct cache_entry entry;
 	struct text built;
+	bool is_new; /* it was built, not found */
 	/* A builder sets this if what it gives may be better next time. */
 	bool is_transient;
 	/* The entry is damaged, and building it again has failed. */

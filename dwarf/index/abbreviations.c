@@ -208,6 +208,28 @@ struct sonde_error *compile_abbreviations(struct unit_reader *reader)
 	return NULL;
 }
 
+bool unit_stands_alone(const struct unit *unit, size_t *effort)
+{
+	struct cursor cursor = unit->file->abbrev;
+	bool can_leave = false;
+
+	cursor_seek(&cursor, unit->abbreviations);
+	const uint8_t *table = cursor.next;
+	while (read_uleb(&cursor)) {
+		(void)read_uleb(&cursor); /* the tag */
+		(void)cursor_u8(&cursor); /* whether it has children */
+		for (uint64_t attribute = 1, form = 0; attribute || form;) {
+			attribute = read_uleb(&cursor);
+			form = read_uleb(&cursor);
+			can_leave |= can_leave_unit(form);
+			if (form == DW_FORM_implicit_const)
+				(void)cursor_sleb128(&cursor);
+		}
+	}
+	*effort = (size_t)(cursor.next - table);
+	return !can_leave;
+}
+
 /* Whether the index has no use for such a DIE, nor for any of its descendants. */
 static bool is_inert(const struct abbreviation *abbreviation, bool has_scopes)
 {

@@ -1,6 +1,8 @@
 /* Which units there are, in which files, and sharing them among the scanners. */
 #include "dwarf/index/build.h"
 
+#include "dwarf/index/excerpt.h"
+
 /* For scanner_spend(). Type units and dwz's partial units, which are small, need the most. */
 enum { BASIC_ALLOWANCE = 1 << 22, ALLOWANCE_PER_BYTE = 64 };
 
@@ -41,8 +43,7 @@ static struct sonde_error *add_units_to_batch(struct index_scan *scan,
 	return NULL;
 }
 
-/* Keeps only a window of a large section in memory: far enough back for the slowest thread. */
-static void release_pages_behind(const struct unit *unit)
+void release_pages_behind(const struct unit *unit)
 {
 	enum { STRETCH = 4 << 20, LAG = 2 * STRETCH };
 	uint64_t offset = low_bits(unit->start, DIE_OFFSET_BITS);
@@ -63,25 +64,27 @@ static struct sonde_error *scan_piece(void *context, size_t thread, size_t piece
 			 &scan->findings.items[place]);
 }
 
-static struct sonde_error *scan_batch(struct index_scan *scan)
+struct sonde_error *index_scan_prepare_job(struct index_scan *scan, struct parallel_job *job)
 {
-	struct parallel_job job = {
-		.work = scan_piece,
-		.context = scan,
-		.piece_count = scan->batch.count,
-		.observer = &scan->binary->search->observer,
-		.task = arena_printf(&scan->arena, "indexing %s",
-				     path_basename(scan->binary->path)),
-	};
-
-	TRY_ALLOC(job.task);
+	job->piece_count = scan->batch.count;
+	job->observer = &scan->binary->search->observer;
+	job->task = arena_printf(&scan->arena, "indexing %s", path_basename(scan->binary->path));
+	TRY_ALLOC(job->task);
 	VEC_FOR_EACH(place, &scan->batch)
-		job.bytes += cursor_left(&scan->units.items[*place].bytes);
+		job->bytes += cursor_left(&scan->units.items[*place].bytes);
 	/* A type that was seen before counts as seen earlier, which holds within a batch. */
 	for (size_t i = 0; i < MAX_THREADS; i++) {
 		free(TAKE(scan->scanners[i].recent));
-		scan->scanners[i].allowance += BASIC_ALLOWANCE + job.bytes * ALLOWANCE_PER_BYTE;
+		scan->scanners[i].allowance += BASIC_ALLOWANCE + job->bytes * ALLOWANCE_PER_BYTE;
 	}
+	return NULL;
+}
+
+static struct sonde_error *scan_batch(struct index_scan *scan)
+{
+	struct parallel_job job = { .work = scan_piece, .context = scan };
+
+	TRY(index_scan_prepare_job(scan, &job));
 	TRY(parallel_run(&job));
 	scan->batch.count = 0;
 	return NULL;
@@ -172,6 +175,8 @@ struct sonde_error *index_scan_run(struct index_scan *scan)
 		scan->scanners[i].units = &scan->units;
 		scan->scanners[i].code = code;
 	}
+	if (scan->word)
+		TRY(excerpt_narrow(scan));
 	while (scan->batch.count) {
 		TRY(scan_batch(scan));
 		TRY(batch_imports(scan));

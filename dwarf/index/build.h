@@ -7,6 +7,9 @@
 
 struct index_scan {
 	struct binary *binary;
+	/* For an excerpt; else NULL. It has the functions fewer than edits_covered from it too. */
+	const char *word;
+	uint32_t edits_covered;
 	struct dwarf_file main_file;
 	struct dwarf_file alternate_file;
 	struct unit_vec units;			      /* by their die_refs */
@@ -20,9 +23,15 @@ struct index_scan {
 	struct arena arena;
 };
 
-/* scan is zeroed but for its binary. */
+/* scan is zeroed but for its binary and its word. */
 struct sonde_error *index_scan_run(struct index_scan *scan);
 void index_scan_free(struct index_scan *scan);
+
+/* Completes a job that has a piece for each unit of the batch, and readies the scanners for it. */
+struct sonde_error *index_scan_prepare_job(struct index_scan *scan, struct parallel_job *job);
+
+/* Keeps only a window of a large section in memory: far enough back for the slowest thread. */
+void release_pages_behind(const struct unit *unit);
 
 /* Makes the first scanner's inventory that of all. */
 struct sonde_error *index_scan_merge(struct index_scan *scan);

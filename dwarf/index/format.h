@@ -6,7 +6,7 @@
 #include "dwarf/point.h"
 
 /* Raise it whenever the same debuginfo would give other bytes. */
-enum { INDEX_VERSION = 7 };
+enum { INDEX_VERSION = 8 };
 
 enum index_table {
 	FUNCTION_TABLE = STRING_TABLE + 1, /* stored_function, by name */
@@ -67,6 +67,8 @@ struct stored_range {
 struct stored_summary {
 	/* No unit refers to a DIE in another. */
 	uint32_t has_lone_units;
+	/* An excerpt has every function whose name is fewer edits than this from its word. */
+	uint32_t edits_covered;
 };
 
 /* The length of a function's name without any template arguments at its end. */

@@ -151,18 +151,25 @@ static struct sonde_error *number_file(struct scanner *scanner, const struct lin
 	return NULL;
 }
 
-struct sonde_error *load_files(struct scanner *scanner, struct open_unit *unit)
+struct sonde_error *read_line_header(struct scanner *scanner, const struct open_unit *unit)
 {
 	const struct unit_facts *facts = &unit->reader.facts;
 	struct line_header *header = &scanner->line_header;
 
-	if (unit->has_files || !facts->has_lines)
-		return NULL;
-	unit->has_files = true;
 	TRY(error_within(line_header_read(&facts->linked_file->lines, facts->lines,
 					  facts->compile_directory, header),
 			 "%s", facts->linked_file->path));
-	TRY(scanner_spend(scanner, header->directories.count + header->files.count));
+	return scanner_spend(scanner, header->directories.count + header->files.count);
+}
+
+struct sonde_error *load_files(struct scanner *scanner, struct open_unit *unit)
+{
+	const struct line_header *header = &scanner->line_header;
+
+	if (unit->has_files || !unit->reader.facts.has_lines)
+		return NULL;
+	unit->has_files = true;
+	TRY(read_line_header(scanner, unit));
 	uint64_t own = identity_of(header, line_header_own_directory(header));
 	scanner->folder_hashes.count = 0;
 	VEC_FOR_EACH(folder, &header->directories)

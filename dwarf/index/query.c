@@ -1,7 +1,10 @@
-/* Loading the index, and the questions that it answers. */
+/* The questions that the index answers. */
 #include "dwarf/fast_hash.h"
-#include "dwarf/index/build.h"
 #include "dwarf/index/format.h"
+#include "dwarf/index/load.h"
+
+/* Set in the numbers of the excerpt's functions, which stay good once there is a whole index. */
+#define IN_EXCERPT (UINT32_C(1) << 30)
 
 size_t plain_name_length(const char *name)
 {
@@ -22,105 +25,45 @@ size_t plain_name_length(const char *name)
 	return length;
 }
 
-static struct sonde_error *scan_units(struct index_scan *scan)
+/* Reading checks the cache's blocks, and notes that it has; the tables themselves never change. */
+static struct tables *tables_of_function(const struct binary *binary, size_t number)
 {
-	struct binary *binary = scan->binary;
-
-	TRY(index_scan_run(scan));
-	if (scan->missing_split_units) {
-		observer_warn(
-			&binary->search->observer,
-			"%s lacks the debuginfo of %zu unit%s: %s is missing or of another build; "
-			"put the .dwo files beside it",
-			binary->path, scan->missing_split_units,
-			scan->missing_split_units == 1 ? "" : "s", scan->missing_dwo_name);
-		/* The files may be there next time. */
-		binary->index.blob.is_transient = true;
-	}
-	return NULL;
+	return (struct tables *)(number & IN_EXCERPT ? &binary->excerpt : &binary->index);
 }
 
-static struct sonde_error *build_index(void *context, struct payload *payload)
+static const struct stored_function *stored_function(struct tables *tables, size_t number)
 {
-	struct binary *binary = context;
-	AUTO(index_scan_free) struct index_scan own = { .binary = binary };
-	struct index_scan *scan = TAKE(binary->finished_scan) ?: &own;
-
-	if (scan == &own)
-		TRY(scan_units(scan));
-	TRY(index_scan_merge(scan));
-	TRY(index_write(scan, payload));
-	/* Now, while another CPU has work to do, and before the cache's file needs pages. */
-	index_scan_free(scan);
-	return NULL;
+	return TABLE_ITEM(tables, FUNCTION_TABLE, struct stored_function, number % IN_EXCERPT);
 }
 
-static struct blob_recipe recipe_of_index(struct binary *binary)
+static const char *stored_path(struct tables *tables, size_t number)
 {
-	return (struct blob_recipe){
-		.key = binary_cache_key(binary, "index", INDEX_VERSION),
-		.search = binary->search,
-		.build_parts = build_index,
-		.context = binary,
-		.is_lazy = true,
-	};
+	const struct stored_file *stored = TABLE_ITEM(tables, FILE_TABLE, struct stored_file, number);
+
+	return tables_string(tables, stored->path) ?: "";
 }
 
-static struct sonde_error *load_tables(void *context)
+static const struct stored_summary *summary_of(struct tables *tables)
 {
-	struct binary *binary = context;
-	struct blob_recipe recipe = recipe_of_index(binary);
-
-	return tables_load(&binary->index, &recipe);
+	return TABLE_ITEM(tables, SUMMARY_TABLE, struct stored_summary, 0);
 }
-
-/* If it fails, it does so again for whoever needs them. */
-static struct sonde_error *load_symbols_too(void *binary)
-{
-	return error_tolerate(binary_load_symbols(binary));
-}
-
-static struct sonde_error *load_index(struct binary *binary)
-{
-	if (binary->index.blob.bytes)
-		return blob_check(&binary->index.blob);
-	TRY(binary_need_debuginfo(binary));
-	struct blob_recipe recipe = recipe_of_index(binary);
-	if (binary->symbols.blob.bytes || blob_is_stored(&recipe))
-		return load_tables(binary);
-
-	/* The symbols are wanted next. The scan keeps every CPU busy, but what follows does not. */
-	AUTO(index_scan_free) struct index_scan scan = { .binary = binary };
-	TRY(scan_units(&scan));
-	binary->finished_scan = &scan;
-	struct sonde_error *error = parallel_pair(load_tables, load_symbols_too, binary);
-	binary->finished_scan = NULL;
-	return error;
-}
-
-/* Reading checks the cache's blocks, and notes that it has; the index itself never changes. */
-static struct tables *tables_of(const struct binary *binary)
-{
-	return (struct tables *)&binary->index;
-}
-
-#define ITEM(binary, table, type, number) TABLE_ITEM(tables_of(binary), table, type, number)
 
 /* No more than the table holds, whatever an item claims. */
-#define CLAMP(binary, table, type, count) MIN(count, TABLE_COUNT(&(binary)->index, table, type))
+#define CLAMP(tables, table, type, count) MIN(count, TABLE_COUNT(tables, table, type))
 
 struct sonde_error *index_function_count(struct binary *binary, size_t *count)
 {
-	TRY(load_index(binary));
-	*count = TABLE_COUNT(&binary->index, FUNCTION_TABLE, struct stored_function);
+	struct tables *tables;
+
+	TRY(index_load_whole(binary, &tables));
+	*count = TABLE_COUNT(tables, FUNCTION_TABLE, struct stored_function);
 	return NULL;
 }
 
 struct indexed_function index_function(const struct binary *binary, size_t number)
 {
-	struct tables *tables = tables_of(binary);
-	const struct stored_function *stored =
-		ITEM(binary, FUNCTION_TABLE, struct stored_function, number);
+	struct tables *tables = tables_of_function(binary, number);
+	const struct stored_function *stored = stored_function(tables, number);
 	const char *name = tables_string(tables, stored->name) ?: "";
 
 	return (struct indexed_function){
@@ -130,144 +73,213 @@ struct indexed_function index_function(const struct binary *binary, size_t numbe
 					  name :
 					  tables_string(tables, stored->qualified_name) ?: "",
 		.linkage_name = tables_string(tables, stored->linkage_name),
-		.file = stored->file ? index_file(binary, stored->file - 1) : NULL,
+		.file = stored->file ? stored_path(tables, stored->file - 1) : NULL,
 		.line = stored->line,
 		.out_of_line_count = stored->out_of_line_count,
 		.inlined_count = stored->inlined_count,
 	};
 }
 
-const char *index_function_name(const struct binary *binary, size_t number)
+static struct sonde_error *add_function(const struct binary *binary, const struct tables *tables,
+					size_t place, struct function_vec *functions)
 {
-	uint32_t name = ITEM(binary, FUNCTION_TABLE, struct stored_function, number)->name;
+	size_t origin = tables == &binary->excerpt ? IN_EXCERPT : 0;
 
-	return tables_string(tables_of(binary), name) ?: "";
+	return VEC_PUSH(functions, index_function(binary, origin | place % IN_EXCERPT));
+}
+
+static void offer_functions(struct tables *tables, struct suggestions *suggestions)
+{
+	for (size_t i = 0; i < TABLE_COUNT(tables, FUNCTION_TABLE, struct stored_function); i++)
+		(void)suggestions_offer(suggestions,
+					tables_string(tables, stored_function(tables, i)->name) ?: "");
+}
+
+struct sonde_error *index_offer_functions(struct binary *binary, struct suggestions *suggestions)
+{
+	struct suggestions partial = *suggestions;
+	struct tables *tables;
+
+	TRY(index_load_any(binary, &tables));
+	if (tables == &binary->excerpt && string_equals(partial.wanted, binary->excerpt_word)) {
+		offer_functions(tables, &partial);
+		if (suggestions_reach(&partial) < summary_of(tables)->edits_covered) {
+			*suggestions = partial;
+			return blob_check(&tables->blob);
+		}
+	}
+	TRY(index_load_whole(binary, &tables));
+	offer_functions(tables, suggestions);
+	return blob_check(&tables->blob);
 }
 
 /* Appends the values of name in a table of names, which its map follows. */
-static struct sonde_error *find_named(struct binary *binary, enum index_table table,
+static struct sonde_error *find_named(struct tables *tables, enum index_table table,
 				      const char *name, struct die_vec *values)
 {
 	uint64_t hash = hash_string(name);
+	struct map_search search = map_search(tables, table + 1, hash);
 
-	TRY(load_index(binary));
-	struct map_search search = map_search(&binary->index, table + 1, hash);
 	for (uint32_t number; map_next(&search, &number);) {
-		const struct stored_name *stored = ITEM(binary, table, struct stored_name, number);
+		const struct stored_name *stored =
+			TABLE_ITEM(tables, table, struct stored_name, number);
 
 		if (stored->hash == hash)
 			TRY(VEC_PUSH(values, stored->value));
 	}
-	return blob_check(&binary->index.blob);
+	return blob_check(&tables->blob);
 }
 
 struct sonde_error *index_functions_named(struct binary *binary, const char *name,
 					  struct function_vec *functions)
 {
-	AUTO_VEC struct die_vec numbers = { 0 };
+	AUTO_VEC struct die_vec places = { 0 };
+	struct tables *tables;
 
-	TRY(find_named(binary, FUNCTION_NAME_TABLE, name, &numbers));
-	VEC_SORT(&numbers, compare_addresses);
-	for (size_t i = 0; i < numbers.count; i++)
-		if (!i || numbers.items[i] != numbers.items[i - 1])
-			TRY(VEC_PUSH(functions, index_function(binary, numbers.items[i])));
-	return blob_check(&binary->index.blob);
+	TRY(index_load_for_function(binary, name, &tables));
+	TRY(find_named(tables, FUNCTION_NAME_TABLE, name, &places));
+	VEC_SORT(&places, compare_addresses);
+	for (size_t i = 0; i < places.count; i++)
+		if (!i || places.items[i] != places.items[i - 1])
+			TRY(add_function(binary, tables, places.items[i], functions));
+	return blob_check(&tables->blob);
 }
 
 struct sonde_error *index_copies(struct binary *binary, uint32_t function, struct copy_vec *copies)
 {
-	TRY(load_index(binary));
-	const struct stored_function *stored =
-		ITEM(binary, FUNCTION_TABLE, struct stored_function, function);
-	size_t count = CLAMP(binary, COPY_TABLE, struct stored_copy,
+	struct tables *tables = tables_of_function(binary, function);
+	const struct stored_function *stored = stored_function(tables, function);
+	size_t count = CLAMP(tables, COPY_TABLE, struct stored_copy,
 			     (size_t)stored->out_of_line_count + stored->inlined_count);
 
 	for (size_t i = 0; i < count; i++) {
 		const struct stored_copy *copy =
-			ITEM(binary, COPY_TABLE, struct stored_copy, stored->first_copy + i);
-		die_ref body = *ITEM(binary, BODY_TABLE, die_ref, copy->body);
+			TABLE_ITEM(tables, COPY_TABLE, struct stored_copy, stored->first_copy + i);
+		die_ref body = *TABLE_ITEM(tables, BODY_TABLE, die_ref, copy->body);
 
 		TRY(VEC_PUSH(copies, (struct indexed_copy){ body + copy->distance, body }));
 	}
-	return blob_check(&binary->index.blob);
+	return blob_check(&tables->blob);
 }
 
 struct sonde_error *index_globals_named(struct binary *binary, const char *name,
 					struct die_vec *dies)
 {
-	return find_named(binary, GLOBAL_TABLE, name, dies);
+	struct tables *tables;
+
+	TRY(index_load_whole(binary, &tables));
+	return find_named(tables, GLOBAL_TABLE, name, dies);
 }
 
 struct sonde_error *index_types_named(struct binary *binary, const char *name, struct die_vec *dies)
 {
-	return find_named(binary, TYPE_TABLE, name, dies);
+	struct tables *tables;
+
+	TRY(index_load_whole(binary, &tables));
+	return find_named(tables, TYPE_TABLE, name, dies);
+}
+
+static die_ref unit_at(struct tables *tables, uint64_t address)
+{
+	size_t count = tables_count_up_to(tables, RANGE_TABLE, sizeof(struct stored_range), address);
+	const struct stored_range *stored =
+		TABLE_ITEM(tables, RANGE_TABLE, struct stored_range, count - 1);
+
+	return range_contains(stored->range, address) ? stored->unit : 0;
 }
 
 struct sonde_error *index_unit_at(struct binary *binary, uint64_t address, die_ref *unit)
 {
-	TRY(load_index(binary));
-	size_t count = tables_count_up_to(&binary->index, RANGE_TABLE, sizeof(struct stored_range),
-					  address);
-	const struct stored_range *stored =
-		ITEM(binary, RANGE_TABLE, struct stored_range, count - 1);
+	struct tables *tables;
 
-	*unit = range_contains(stored->range, address) ? stored->unit : 0;
-	return blob_check(&binary->index.blob);
+	TRY(index_load_any(binary, &tables));
+	if (tables == &binary->excerpt && !unit_at(tables, address))
+		TRY(index_load_whole(binary, &tables));
+	*unit = unit_at(tables, address);
+	return blob_check(&tables->blob);
 }
 
-struct sonde_error *index_file_count(struct binary *binary, size_t *count)
+struct sonde_error *index_files(struct binary *binary, const char *file_name,
+				struct string_vec *paths)
 {
-	TRY(load_index(binary));
-	*count = TABLE_COUNT(&binary->index, FILE_TABLE, struct stored_file);
+	struct tables *tables;
+
+	TRY(file_name ? index_load_for_file(binary, file_name, &tables)
+		      : index_load_whole(binary, &tables));
+	for (size_t i = 0; i < TABLE_COUNT(tables, FILE_TABLE, struct stored_file); i++) {
+		const char *path = stored_path(tables, i);
+
+		if (!file_name || string_equals(path_basename(path), file_name))
+			TRY(VEC_PUSH(paths, path));
+	}
+	return blob_check(&tables->blob);
+}
+
+/* *place is past the table if there is no such file. */
+static struct sonde_error *find_file(struct binary *binary, const char *path,
+				     struct tables **tables, size_t *place)
+{
+	TRY(index_load_for_file(binary, path_basename(path), tables));
+	size_t low = 0, high = *place = TABLE_COUNT(*tables, FILE_TABLE, struct stored_file);
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		int order = strcmp(stored_path(*tables, middle), path);
+
+		if (!order)
+			*place = middle;
+		if (order < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
 	return NULL;
 }
 
-const char *index_file(const struct binary *binary, size_t number)
-{
-	const struct stored_file *stored = ITEM(binary, FILE_TABLE, struct stored_file, number);
-
-	return tables_string(tables_of(binary), stored->path) ?: "";
-}
-
-struct sonde_error *index_file_functions(struct binary *binary, size_t number,
+struct sonde_error *index_file_functions(struct binary *binary, const char *path,
 					 struct function_vec *functions)
 {
-	size_t count = 0;
+	struct tables *tables;
+	size_t file;
 
-	TRY(index_function_count(binary, &count));
-	for (size_t i = 0; i < count; i++)
-		if (ITEM(binary, FUNCTION_TABLE, struct stored_function, i)->file == number + 1)
-			TRY(VEC_PUSH(functions, index_function(binary, i)));
-	return blob_check(&binary->index.blob);
+	TRY(find_file(binary, path, &tables, &file));
+	for (size_t i = 0; i < TABLE_COUNT(tables, FUNCTION_TABLE, struct stored_function); i++)
+		if (stored_function(tables, i)->file == file + 1)
+			TRY(add_function(binary, tables, i, functions));
+	return blob_check(&tables->blob);
 }
 
-struct sonde_error *index_file_units(struct binary *binary, size_t number, struct die_vec *units)
+struct sonde_error *index_file_units(struct binary *binary, const char *path, struct die_vec *units)
 {
-	TRY(load_index(binary));
-	const struct stored_file *file = ITEM(binary, FILE_TABLE, struct stored_file, number);
-	size_t count = CLAMP(binary, FILE_UNIT_TABLE, uint32_t, file->unit_count);
+	struct tables *tables;
+	size_t number;
+
+	TRY(find_file(binary, path, &tables, &number));
+	const struct stored_file *file = TABLE_ITEM(tables, FILE_TABLE, struct stored_file, number);
+	size_t count = CLAMP(tables, FILE_UNIT_TABLE, uint32_t, file->unit_count);
 
 	for (size_t i = 0; i < count; i++) {
-		uint32_t place = *ITEM(binary, FILE_UNIT_TABLE, uint32_t, file->first_unit + i);
+		uint32_t place = *TABLE_ITEM(tables, FILE_UNIT_TABLE, uint32_t, file->first_unit + i);
 
-		TRY(VEC_PUSH(units, ITEM(binary, UNIT_TABLE, struct stored_unit, place)->root));
+		TRY(VEC_PUSH(units, TABLE_ITEM(tables, UNIT_TABLE, struct stored_unit, place)->root));
 	}
-	return blob_check(&binary->index.blob);
+	return blob_check(&tables->blob);
 }
 
 struct sonde_error *index_lone_unit(struct binary *binary, uint64_t offset, bool *is_lone,
 				    uint64_t *start)
 {
-	TRY(load_index(binary));
-	size_t count =
-		tables_count_up_to(&binary->index, UNIT_TABLE, sizeof(struct stored_unit), offset);
+	struct tables *tables;
 
-	*is_lone = ITEM(binary, SUMMARY_TABLE, struct stored_summary, 0)->has_lone_units;
-	*start = ITEM(binary, UNIT_TABLE, struct stored_unit, count - 1)->start;
-	return blob_check(&binary->index.blob);
+	TRY(index_load_any(binary, &tables));
+	size_t count = tables_count_up_to(tables, UNIT_TABLE, sizeof(struct stored_unit), offset);
+
+	*is_lone = summary_of(tables)->has_lone_units;
+	*start = TABLE_ITEM(tables, UNIT_TABLE, struct stored_unit, count - 1)->start;
+	return blob_check(&tables->blob);
 }
 
 uint64_t index_skeleton(struct binary *binary, uint64_t number)
 {
-	return *ITEM(binary, SKELETON_TABLE, die_ref, number);
+	return *TABLE_ITEM(&binary->index, SKELETON_TABLE, die_ref, number);
 }

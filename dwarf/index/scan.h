@@ -168,6 +168,9 @@ struct sonde_error *open_unit_begin(struct scanner *scanner, struct open_unit *o
 				    const struct unit *unit, struct raw_die *root);
 void open_unit_free(struct open_unit *open);
 
+/* Into scanner->line_header. The unit has a line table. */
+struct sonde_error *read_line_header(struct scanner *scanner, const struct open_unit *unit);
+
 /* Fills unit->files, if that has not been done. */
 struct sonde_error *load_files(struct scanner *scanner, struct open_unit *unit);
 

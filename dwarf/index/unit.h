@@ -157,6 +157,9 @@ void unit_reader_free(struct unit_reader *reader);
 
 struct sonde_error *compile_abbreviations(struct unit_reader *reader);
 
+/* The opposite of a reader's refers_to_others, found sooner. effort is the bytes that were read. */
+bool unit_stands_alone(const struct unit *unit, size_t *effort);
+
 /* It needs the facts, and so comes after the root has been read. */
 void find_shortcuts(struct unit_reader *reader);
 

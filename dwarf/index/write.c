@@ -405,6 +405,7 @@ static struct sonde_error *write_units(void *context)
 	struct stored_summary summary = {
 		.has_lone_units = !scan->scanners[0].has_cross_references &&
 				  !scan->skeletons.count && !scan->main_file.alternate,
+		.edits_covered = scan->word ? scan->edits_covered : 0,
 	};
 
 	for (size_t i = 0; i < scan->units.count; i++) {

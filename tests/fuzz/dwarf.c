@@ -13,13 +13,15 @@ static const struct search_paths uncached = { .cache_dir = NO_CACHE };
 static struct encoding subject_encoding(void)
 {
 	static struct binary *binary;
+	AUTO_VEC struct string_vec files = { 0 };
 	AUTO_VEC struct die_vec units = { 0 };
 	struct encoding encoding;
 	Dwarf_Die root;
 
 	if (!binary)
 		must(binary_open(SUBJECT, &uncached, &binary));
-	must(index_file_units(binary, 0, &units));
+	must(index_files(binary, "types.c", &files));
+	must(index_file_units(binary, files.items[0], &units));
 	must(debuginfo_die(binary, units.items[0], &root));
 	REQUIRE(encoding_of(binary, root.cu, &encoding));
 	return encoding;
@@ -82,13 +84,14 @@ static void read_children(struct binary *binary, Dwarf_Die *parent, size_t *budg
 static void read_units(struct binary *binary)
 {
 	AUTO_VEC struct die_vec units = { 0 };
-	size_t files, budget = MOST_DIES;
+	AUTO_VEC struct string_vec files = { 0 };
+	size_t budget = MOST_DIES;
 
-	if (!succeeds(index_file_count(binary, &files)) || !files)
+	if (!succeeds(index_files(binary, NULL, &files)) || !files.count)
 		return;
-	for (size_t i = 0; i < files; i++)
-		touch(index_file(binary, i));
-	succeeds(index_file_units(binary, 0, &units));
+	VEC_FOR_EACH(path, &files)
+		touch(*path);
+	succeeds(index_file_units(binary, files.items[0], &units));
 	VEC_FOR_EACH(unit, &units) {
 		AUTO_VEC struct row_vec rows = { 0 };
 		Dwarf_Die root;

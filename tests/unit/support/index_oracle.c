@@ -329,12 +329,13 @@ static struct sonde_error *check_own_file(struct oracle *oracle, Dwarf_Die *link
 	if (!live_address(oracle, linked) || dwarf_getsrcfiles(linked, &files, &count) || count < 2)
 		return NULL;
 	const char *path = dwarf_filesrc(files, count - 1, NULL, NULL);
-	TRY(index_file_count(oracle->binary, &count));
-	for (size_t i = 0; i < count; i++) {
+	AUTO_VEC struct string_vec paths = { 0 };
+	TRY(index_files(oracle->binary, path_basename(path), &paths));
+	VEC_FOR_EACH(indexed, &paths) {
 		AUTO_VEC struct die_vec units = { 0 };
 
-		if (is_same_file(index_file(oracle->binary, i), path))
-			TRY(index_file_units(oracle->binary, i, &units));
+		if (is_same_file(*indexed, path))
+			TRY(index_file_units(oracle->binary, *indexed, &units));
 		VEC_FOR_EACH(found, &units)
 			if (*found == oracle->unit)
 				return NULL;

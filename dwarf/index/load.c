@@ -1,0 +1,165 @@
+#include "dwarf/index/load.h"
+
+#include "dwarf/fast_hash.h"
+#include "dwarf/index/excerpt.h"
+#include "dwarf/index/format.h"
+
+static struct sonde_error *scan_units(struct index_scan *scan)
+{
+	struct binary *binary = scan->binary;
+
+	TRY(index_scan_run(scan));
+	if (scan->missing_split_units) {
+		observer_warn(
+			&binary->search->observer,
+			"%s lacks the debuginfo of %zu unit%s: %s is missing or of another build; "
+			"put the .dwo files beside it",
+			binary->path, scan->missing_split_units,
+			scan->missing_split_units == 1 ? "" : "s", scan->missing_dwo_name);
+		/* The files may be there next time. */
+		binary->index.blob.is_transient = true;
+	}
+	return NULL;
+}
+
+/* A damaged entry is built again from a scan of its own. */
+static struct sonde_error *build_tables(struct binary *binary, const char *word,
+					struct payload *payload)
+{
+	AUTO(index_scan_free) struct index_scan own = { .binary = binary, .word = word };
+	struct index_scan *scan = TAKE(binary->finished_scan) ?: &own;
+
+	if (scan == &own)
+		TRY(scan_units(scan));
+	TRY(index_scan_merge(scan));
+	TRY(index_write(scan, payload));
+	/* Now, while another CPU has work to do, and before the cache's file needs pages. */
+	index_scan_free(scan);
+	return NULL;
+}
+
+static struct sonde_error *build_whole(void *binary, struct payload *payload)
+{
+	return build_tables(binary, NULL, payload);
+}
+
+static struct sonde_error *build_excerpt(void *context, struct payload *payload)
+{
+	struct binary *binary = context;
+
+	return build_tables(binary, binary->excerpt_word, payload);
+}
+
+/* Of the whole index if word is NULL. */
+static struct blob_recipe recipe_of(struct binary *binary, const char *word)
+{
+	struct blob_recipe recipe = {
+		.key = binary_cache_key(binary, word ? "excerpt" : "index", INDEX_VERSION),
+		.search = binary->search,
+		.build_parts = word ? build_excerpt : build_whole,
+		.context = binary,
+		.is_lazy = true,
+	};
+
+	recipe.key.stamp += hash_string(word);
+	return recipe;
+}
+
+static bool is_stored(struct binary *binary, const char *word)
+{
+	struct blob_recipe recipe = recipe_of(binary, word);
+
+	return blob_is_stored(&recipe);
+}
+
+static struct sonde_error *load_tables(struct binary *binary, const char *word)
+{
+	struct blob_recipe recipe = recipe_of(binary, word);
+
+	if (word) {
+		TRY(arena_keep(&binary->arena, &word));
+		binary->excerpt_word = word;
+	}
+	return tables_load(word ? &binary->excerpt : &binary->index, &recipe);
+}
+
+static struct sonde_error *load_scanned(void *context)
+{
+	struct binary *binary = context;
+
+	return load_tables(binary, binary->finished_scan->word);
+}
+
+/* If it fails, it does so again for whoever needs them. */
+static struct sonde_error *load_symbols_too(void *binary)
+{
+	return error_tolerate(binary_load_symbols(binary));
+}
+
+/* With a word, it gives the whole index all the same if that is as quick. */
+static struct sonde_error *load(struct binary *binary, const char *word)
+{
+	if (is_stored(binary, word))
+		return load_tables(binary, word);
+
+	AUTO(index_scan_free) struct index_scan scan = { .binary = binary, .word = word };
+	TRY(scan_units(&scan));
+	binary->finished_scan = &scan;
+	/* The symbols are wanted next. The scan keeps every CPU busy, but what follows does not. */
+	struct sonde_error *error = binary->symbols.blob.bytes
+					    ? load_scanned(binary)
+					    : parallel_pair(load_scanned, load_symbols_too, binary);
+	binary->finished_scan = NULL;
+	return error;
+}
+
+struct sonde_error *index_load_whole(struct binary *binary, struct tables **tables)
+{
+	*tables = &binary->index;
+	if (binary->index.blob.bytes)
+		return blob_check(&binary->index.blob);
+	TRY(binary_need_debuginfo(binary));
+	return load(binary, NULL);
+}
+
+struct sonde_error *index_load_any(struct binary *binary, struct tables **tables)
+{
+	if (binary->index.blob.bytes || !binary->excerpt.blob.bytes)
+		return index_load_whole(binary, tables);
+	*tables = &binary->excerpt;
+	return blob_check(&binary->excerpt.blob);
+}
+
+static struct sonde_error *consider_excerpt(struct binary *binary, const char *word)
+{
+	if (binary->index.blob.bytes || binary->excerpt.blob.bytes)
+		return NULL;
+	TRY(binary_need_debuginfo(binary));
+	if (!excerpt_suits(binary, word) || is_stored(binary, NULL) ||
+	    (binary_was_seen_before(binary) && !is_stored(binary, word)))
+		return NULL;
+	return load(binary, word);
+}
+
+static struct sonde_error *load_for(struct binary *binary, const char *name,
+				    bool (*has)(const char *word, const char *name),
+				    struct tables **tables)
+{
+	if (has(name, name))
+		TRY(consider_excerpt(binary, name));
+	return binary->excerpt.blob.bytes && has(binary->excerpt_word, name)
+		       ? index_load_any(binary, tables)
+		       : index_load_whole(binary, tables);
+}
+
+struct sonde_error *index_load_for_function(struct binary *binary, const char *name,
+					    struct tables **tables)
+{
+	return load_for(binary, name, excerpt_has_function, tables);
+}
+
+struct sonde_error *index_load_for_file(struct binary *binary, const char *file_name,
+					struct tables **tables)
+{
+	return load_for(binary, file_name, excerpt_has_file, tables);
+}
