@@ -101,6 +101,9 @@ struct symbol binary_symbol(const struct binary *binary, size_t number);
 /* Appends those called name, and those called name.SUFFIX: clones and cold parts. */
 struct sonde_error *binary_symbols_named(struct binary *binary, const char *name,
 					 struct symbol_vec *symbols);
+/* The first object of that name, or a NULL name. It is quicker than building the table of all. */
+struct sonde_error *binary_object_called(struct binary *binary, const char *name,
+					 struct symbol *object);
 /* The symbol that covers address, the best of its aliases; its name is NULL if none does. */
 struct sonde_error *binary_symbol_at(struct binary *binary, uint64_t address,
 				     struct symbol *symbol);

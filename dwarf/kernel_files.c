@@ -89,14 +89,13 @@ struct sonde_error *release_of(struct binary *binary, struct arena *arena, const
 {
 	static const char prefix[] = "Linux version ";
 	struct symbol symbol;
-	size_t count;
 
 	if (binary_kind(binary) == BINARY_MODULE)
 		return read_module_info(binary, "vermagic=", arena, release);
 	*release = NULL;
-	TRY(symbol_called(binary, "linux_banner", &symbol, &count));
+	TRY(binary_object_called(binary, "linux_banner", &symbol));
 	const char *banner = (const char *)binary_bytes(binary, symbol.address, BANNER_SIZE);
-	if (!count || !banner || memcmp(banner, prefix, strlen(prefix)))
+	if (!symbol.name || !banner || memcmp(banner, prefix, strlen(prefix)))
 		return NULL;
 	char *words = arena_strndup(arena, banner + strlen(prefix), BANNER_SIZE - strlen(prefix));
 	TRY_ALLOC(words);

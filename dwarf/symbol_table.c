@@ -11,7 +11,7 @@
 #include "dwarf/prefault.h"
 #include "dwarf/sort.h"
 
-enum { SYMBOLS_VERSION = 3, SYMBOL_TABLE = STRING_TABLE + 1, NAME_MAP };
+enum { SYMBOLS_VERSION = 4, SYMBOL_TABLE = STRING_TABLE + 1, NAME_MAP };
 
 /* Below this size of .symtab and .dynsym, building the table is as quick as loading it. */
 enum { BYTES_WORTH_CACHING = 1000 * sizeof(Elf64_Sym) };
@@ -303,6 +303,23 @@ struct sonde_error *binary_symbols_named(struct binary *binary, const char *name
 			TRY(VEC_PUSH(symbols, symbol));
 	}
 	return blob_check(&binary->symbols.blob);
+}
+
+struct sonde_error *binary_object_called(struct binary *binary, const char *name,
+					 struct symbol *object)
+{
+	AUTO_VEC struct symbol_vec symbols = { 0 };
+
+	TRY(binary_find_debug_files(binary));
+	if (!binary->symbols.blob.bytes && !binary_was_seen_before(binary) &&
+	    elf_file_object_called(binary->file, name, object))
+		return NULL;
+	*object = (struct symbol){ 0 };
+	TRY(binary_symbols_named(binary, name, &symbols));
+	VEC_FOR_EACH(symbol, &symbols)
+		if (!object->name && symbol->kind == SYMBOL_OBJECT && !strcmp(symbol->name, name))
+			*object = *symbol;
+	return NULL;
 }
 
 static size_t count_up_to(struct binary *binary, uint64_t address)

@@ -83,14 +83,25 @@ static bool classify(const struct elf_symbol *found, enum symbol_kind *kind)
 	case STT_NOTYPE:
 		/*
 		 * Not arm64's marks between code and data, an assembler's local labels, or the
-		 * kernel's on the names of its exports, of which thousands share one address.
+		 * kernel's three or four on the records of each export.
 		 */
 		*kind = SYMBOL_OTHER;
 		return *found->name != '$' && !starts_with(found->name, ".L") &&
-		       !starts_with(found->name, "__kstrtab");
+		       !starts_with(found->name, "__kstrtab") &&
+		       !starts_with(found->name, "__ksymtab_") && !starts_with(found->name, "__crc_");
 	default:
 		return false;
 	}
+}
+
+static struct symbol symbol_of(const struct elf_symbol *found)
+{
+	return (struct symbol){
+		.name = found->name,
+		.address = found->entry.st_value,
+		.size = found->entry.st_size,
+		.is_global = GELF_ST_BIND(found->entry.st_info) != STB_LOCAL,
+	};
 }
 
 static struct sonde_error *read_table(struct elf_file *file, uint32_t type,
@@ -104,12 +115,7 @@ static struct sonde_error *read_table(struct elf_file *file, uint32_t type,
 		TRY(read_versions(file, &versions));
 	TRY(VEC_PREPARE(symbols, table.count));
 	for (size_t i = 0; elf_symbol_get(&table, i, &found); i++) {
-		struct symbol symbol = {
-			.name = found.name,
-			.address = found.entry.st_value,
-			.size = found.entry.st_size,
-			.is_global = GELF_ST_BIND(found.entry.st_info) != STB_LOCAL,
-		};
+		struct symbol symbol = symbol_of(&found);
 
 		if (!classify(&found, &symbol.kind))
 			continue;
@@ -126,4 +132,18 @@ struct sonde_error *elf_file_symbols(struct elf_file *file, struct symbol_vec *s
 {
 	TRY(read_table(file, SHT_SYMTAB, symbols));
 	return read_table(file, SHT_DYNSYM, symbols);
+}
+
+bool elf_file_object_called(const struct elf_file *file, const char *name, struct symbol *object)
+{
+	struct elf_symbols table = elf_symbols_of(file, elf_section_of_type(file, SHT_SYMTAB));
+	struct elf_symbol found;
+
+	for (size_t i = 0; elf_symbol_get(&table, i, &found); i++) {
+		if (GELF_ST_TYPE(found.entry.st_info) == STT_OBJECT && !strcmp(found.name, name)) {
+			*object = symbol_of(&found);
+			return classify(&found, &object->kind);
+		}
+	}
+	return false;
 }

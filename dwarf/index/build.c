@@ -1,8 +1,6 @@
 /* Which units there are, in which files, and sharing them among the scanners. */
 #include "dwarf/index/build.h"
 
-#include "dwarf/index/excerpt.h"
-
 /* For scanner_spend(). Type units and dwz's partial units, which are small, need the most. */
 enum { BASIC_ALLOWANCE = 1 << 22, ALLOWANCE_PER_BYTE = 64 };
 
@@ -165,18 +163,20 @@ static void release_scanned_sections(const struct elf_file *file)
 	}
 }
 
-struct sonde_error *index_scan_run(struct index_scan *scan)
+struct sonde_error *index_scan_begin(struct index_scan *scan)
 {
 	TRY(debuginfo_prepare(scan->binary));
 	TRY(list_units(scan));
-	size_t main_unit_count = scan->batch.count;
 	struct address_range code = span_of_code(scan->binary->debug.dwarf);
 	for (size_t i = 0; i < MAX_THREADS; i++) {
 		scan->scanners[i].units = &scan->units;
 		scan->scanners[i].code = code;
 	}
-	if (scan->word)
-		TRY(excerpt_narrow(scan));
+	return NULL;
+}
+
+struct sonde_error *index_scan_run(struct index_scan *scan)
+{
 	while (scan->batch.count) {
 		TRY(scan_batch(scan));
 		TRY(batch_imports(scan));
@@ -185,7 +185,7 @@ struct sonde_error *index_scan_run(struct index_scan *scan)
 	/* The units are about to move, and those that the scanners have open point at them. */
 	for (size_t i = 0; i < MAX_THREADS; i++)
 		scanner_close_units(&scan->scanners[i]);
-	for (size_t i = 0; i < main_unit_count; i++)
+	for (size_t i = 0, count = scan->units.count; i < count; i++)
 		if (scan->findings.items[i].dwo_name)
 			TRY(batch_split_unit(scan, i));
 	return scan->batch.count ? scan_batch(scan) : NULL;
@@ -223,5 +223,5 @@ void index_scan_free(struct index_scan *scan)
 	vec_free(&scan->skeletons);
 	vec_free(&scan->batch);
 	arena_free(&scan->arena);
-	memset(scan, 0, sizeof(*scan));
+	memset(scan->scanners, 0, sizeof(scan->scanners));
 }

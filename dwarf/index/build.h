@@ -23,7 +23,8 @@ struct index_scan {
 	struct arena arena;
 };
 
-/* scan is zeroed but for its binary and its word. */
+/* scan is zeroed but for its binary and its word. This puts its file's units in the batch. */
+struct sonde_error *index_scan_begin(struct index_scan *scan);
 struct sonde_error *index_scan_run(struct index_scan *scan);
 void index_scan_free(struct index_scan *scan);
 

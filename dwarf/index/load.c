@@ -4,10 +4,33 @@
 #include "dwarf/index/excerpt.h"
 #include "dwarf/index/format.h"
 
+/* If it fails, it does so again for whoever needs them. */
+static struct sonde_error *load_symbols(void *context)
+{
+	const struct index_scan *scan = context;
+
+	return error_tolerate(binary_load_symbols(scan->binary));
+}
+
+/* The symbols are wanted next, and a task that leaves a CPU idle has room for them. */
+static struct sonde_error *run_beside_symbols(parallel_task *task, struct index_scan *scan)
+{
+	return scan->binary->symbols.blob.bytes ? task(scan)
+						: parallel_pair(task, load_symbols, scan);
+}
+
+static struct sonde_error *narrow(void *scan)
+{
+	return excerpt_narrow(scan);
+}
+
 static struct sonde_error *scan_units(struct index_scan *scan)
 {
 	struct binary *binary = scan->binary;
 
+	TRY(index_scan_begin(scan));
+	if (scan->word)
+		TRY(run_beside_symbols(narrow, scan));
 	TRY(index_scan_run(scan));
 	if (scan->missing_split_units) {
 		observer_warn(
@@ -85,15 +108,9 @@ static struct sonde_error *load_tables(struct binary *binary, const char *word)
 
 static struct sonde_error *load_scanned(void *context)
 {
-	struct binary *binary = context;
+	const struct index_scan *scan = context;
 
-	return load_tables(binary, binary->finished_scan->word);
-}
-
-/* If it fails, it does so again for whoever needs them. */
-static struct sonde_error *load_symbols_too(void *binary)
-{
-	return error_tolerate(binary_load_symbols(binary));
+	return load_tables(scan->binary, scan->word);
 }
 
 /* With a word, it gives the whole index all the same if that is as quick. */
@@ -105,10 +122,7 @@ static struct sonde_error *load(struct binary *binary, const char *word)
 	AUTO(index_scan_free) struct index_scan scan = { .binary = binary, .word = word };
 	TRY(scan_units(&scan));
 	binary->finished_scan = &scan;
-	/* The symbols are wanted next. The scan keeps every CPU busy, but what follows does not. */
-	struct sonde_error *error = binary->symbols.blob.bytes
-					    ? load_scanned(binary)
-					    : parallel_pair(load_scanned, load_symbols_too, binary);
+	struct sonde_error *error = run_beside_symbols(load_scanned, &scan);
 	binary->finished_scan = NULL;
 	return error;
 }

@@ -33,11 +33,10 @@ void images_close(struct kernel_target *kernel)
 static struct sonde_error *read_own_features(struct kernel_target *kernel, struct binary *vmlinux)
 {
 	struct symbol readme;
-	size_t count;
 
-	TRY(symbol_called(vmlinux, "readme_msg", &readme, &count));
+	TRY(binary_object_called(vmlinux, "readme_msg", &readme));
 	const char *text = (const char *)binary_bytes(vmlinux, readme.address, readme.size);
-	if (count == 1 && text && memchr(text, '\0', readme.size))
+	if (readme.name && text && memchr(text, '\0', readme.size))
 		kernel->base.features = features_parse(text);
 	return NULL;
 }
