@@ -128,6 +128,22 @@ static struct sonde_error *lists_file(struct scanner *scanner, const struct unit
 	return NULL;
 }
 
+/* Copying bytes that are read once costs less than mapping them. */
+static bool holds_a_needle(const struct unit *unit, const struct needles *needles)
+{
+	uint8_t window[64 << 10];
+
+	for (const uint8_t *next = unit->bytes.next;; next += sizeof(window) - sizeof(uint32_t)) {
+		size_t size = MIN((size_t)(unit->bytes.end - next), sizeof(window));
+
+		elf_file_peek(unit->file->origin, next, window, size);
+		if (needles_occur(needles, cursor_over(window, size)))
+			return true;
+		if (size < sizeof(window))
+			return false;
+	}
+}
+
 static struct sonde_error *search_unit(void *context, size_t thread, size_t piece)
 {
 	struct selection *selection = context;
@@ -139,9 +155,8 @@ static struct sonde_error *search_unit(void *context, size_t thread, size_t piec
 
 	if (selection->is_hopeless)
 		return NULL;
-	release_pages_behind(unit);
 	bool stands_alone = unit_stands_alone(unit, &effort);
-	*mentions = needles_occur(&selection->needles, unit->bytes);
+	*mentions = holds_a_needle(unit, &selection->needles);
 	if (excerpt_has_file(scan->word, file_name))
 		TRY(lists_file(&scan->scanners[thread], unit, file_name, mentions));
 	/* The effort counts, since any number of units can share one long table. */

@@ -29,9 +29,6 @@ bool needles_occur(const struct needles *needles, struct cursor haystack)
 	for (size_t block = 0; block < size; block += BLOCK) {
 		size_t start = block ? block - 1 : 0, end = MIN(block + BLOCK + OVERLAP, size);
 
-		for (size_t line = 0; line < BLOCK; line += CACHE_LINE)
-			__builtin_prefetch(
-				(const void *)((uintptr_t)bytes + block + line + PREFETCH_DISTANCE));
 		for (size_t i = 0; i < needles->count; i++)
 			if ((size - block < BLOCK || may_hold(bytes + block, needles->values[i])) &&
 			    memmem(bytes + start, end - start, &needles->values[i], sizeof(uint32_t)))
