@@ -185,11 +185,11 @@ struct sonde_error *binary_fetch_source(struct binary *binary, const char *path,
 struct sonde_error *binary_warm(struct binary *binary, size_t *symbol_count, size_t *function_count)
 {
 	*function_count = 0;
-	TRY(binary_symbol_count(binary, symbol_count));
-	if (!binary_has_debuginfo(binary))
-		return NULL;
-	TRY(debuginfo_prepare(binary));
-	return index_function_count(binary, function_count);
+	if (binary_has_debuginfo(binary)) {
+		TRY(debuginfo_prepare(binary));
+		TRY(index_function_count(binary, function_count));
+	}
+	return binary_symbol_count(binary, symbol_count);
 }
 
 struct cache_key binary_cache_key(const struct binary *binary, const char *kind, uint32_t version)

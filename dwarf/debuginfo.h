@@ -97,6 +97,7 @@ struct sonde_error *index_files(struct binary *binary, const char *file_name,
 struct sonde_error *index_file_functions(struct binary *binary, const char *path,
 					 struct function_vec *functions);
 /* The units whose line tables list that file. */
-struct sonde_error *index_file_units(struct binary *binary, const char *path, struct die_vec *units);
+struct sonde_error *index_file_units(struct binary *binary, const char *path,
+				     struct die_vec *units);
 
 #endif

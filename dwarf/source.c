@@ -40,7 +40,8 @@ struct sonde_error *source_files_find(struct binary *binary, const char *pattern
 	const char *file_name = is_glob(pattern) ? NULL : path_basename(pattern);
 	AUTO_VEC struct string_vec files = { 0 };
 
-	/* Every function that is asked for may be a file, but a kernel's files all have suffixes. */
+	/* Every function that is asked for may be a file, but a kernel's files all have suffixes.
+	 */
 	if (!binary_has_debuginfo(binary) ||
 	    (binary_kind(binary) != BINARY_PROGRAM && file_name && !strchr(file_name, '.')))
 		return NULL;

@@ -222,7 +222,8 @@ struct sonde_error *points_of_every_line(struct binary *binary, const struct cod
  * Adds the holders of the functions that begin on the selected lines, and of the last ones to begin
  * before them: of those that may be closures, back to one that is not.
  */
-static struct sonde_error *find_defining_bodies(const struct walk *walk, struct die_vec *subprograms)
+static struct sonde_error *find_defining_bodies(const struct walk *walk,
+						struct die_vec *subprograms)
 {
 	AUTO_VEC struct function_vec functions = { 0 };
 	AUTO_VEC struct copy_vec copies = { 0 };

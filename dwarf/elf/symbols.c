@@ -88,7 +88,8 @@ static bool classify(const struct elf_symbol *found, enum symbol_kind *kind)
 		*kind = SYMBOL_OTHER;
 		return *found->name != '$' && !starts_with(found->name, ".L") &&
 		       !starts_with(found->name, "__kstrtab") &&
-		       !starts_with(found->name, "__ksymtab_") && !starts_with(found->name, "__crc_");
+		       !starts_with(found->name, "__ksymtab_") &&
+		       !starts_with(found->name, "__crc_");
 	default:
 		return false;
 	}

@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 
-enum { BLOCK = 512, CACHE_LINE = 64, PREFETCH_DISTANCE = 4096, OVERLAP = sizeof(uint32_t) - 1 };
+enum { BLOCK = 512, OVERLAP = sizeof(uint32_t) - 1 };
 
 typedef uint16_t pairs __attribute__((vector_size(16)));
 
@@ -31,7 +31,8 @@ bool needles_occur(const struct needles *needles, struct cursor haystack)
 
 		for (size_t i = 0; i < needles->count; i++)
 			if ((size - block < BLOCK || may_hold(bytes + block, needles->values[i])) &&
-			    memmem(bytes + start, end - start, &needles->values[i], sizeof(uint32_t)))
+			    memmem(bytes + start, end - start, &needles->values[i],
+				   sizeof(uint32_t)))
 				return true;
 	}
 	return false;

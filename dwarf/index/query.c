@@ -38,7 +38,8 @@ static const struct stored_function *stored_function(struct tables *tables, size
 
 static const char *stored_path(struct tables *tables, size_t number)
 {
-	const struct stored_file *stored = TABLE_ITEM(tables, FILE_TABLE, struct stored_file, number);
+	const struct stored_file *stored =
+		TABLE_ITEM(tables, FILE_TABLE, struct stored_file, number);
 
 	return tables_string(tables, stored->path) ?: "";
 }
@@ -91,8 +92,8 @@ static struct sonde_error *add_function(const struct binary *binary, const struc
 static void offer_functions(struct tables *tables, struct suggestions *suggestions)
 {
 	for (size_t i = 0; i < TABLE_COUNT(tables, FUNCTION_TABLE, struct stored_function); i++)
-		(void)suggestions_offer(suggestions,
-					tables_string(tables, stored_function(tables, i)->name) ?: "");
+		(void)suggestions_offer(
+			suggestions, tables_string(tables, stored_function(tables, i)->name) ?: "");
 }
 
 struct sonde_error *index_offer_functions(struct binary *binary, struct suggestions *suggestions)
@@ -181,7 +182,8 @@ struct sonde_error *index_types_named(struct binary *binary, const char *name, s
 
 static die_ref unit_at(struct tables *tables, uint64_t address)
 {
-	size_t count = tables_count_up_to(tables, RANGE_TABLE, sizeof(struct stored_range), address);
+	size_t count =
+		tables_count_up_to(tables, RANGE_TABLE, sizeof(struct stored_range), address);
 	const struct stored_range *stored =
 		TABLE_ITEM(tables, RANGE_TABLE, struct stored_range, count - 1);
 
@@ -259,9 +261,11 @@ struct sonde_error *index_file_units(struct binary *binary, const char *path, st
 	size_t count = CLAMP(tables, FILE_UNIT_TABLE, uint32_t, file->unit_count);
 
 	for (size_t i = 0; i < count; i++) {
-		uint32_t place = *TABLE_ITEM(tables, FILE_UNIT_TABLE, uint32_t, file->first_unit + i);
+		uint32_t place =
+			*TABLE_ITEM(tables, FILE_UNIT_TABLE, uint32_t, file->first_unit + i);
 
-		TRY(VEC_PUSH(units, TABLE_ITEM(tables, UNIT_TABLE, struct stored_unit, place)->root));
+		TRY(VEC_PUSH(units,
+			     TABLE_ITEM(tables, UNIT_TABLE, struct stored_unit, place)->root));
 	}
 	return blob_check(&tables->blob);
 }

@@ -42,8 +42,8 @@ def pick_line(bench, target, function):
 def compare(bench, work, ours, theirs, targets, status=0):
     """Both are lists of commands. targets are the ratios to reach when cold and when warm."""
     # perf fails where it lacks a source file or a kernel feature, but only once the work is done.
-    peer = bench.time_each(theirs[:PEER_RUNS], status=None)
-    cold = bench.time_each(ours[:PEER_RUNS], before=bench.empty_cache, status=status)
+    peer = bench.time_each(theirs, status=None)
+    cold = bench.time_each(ours, before=bench.empty_cache, status=status)
     bench.time_each(ours, status=status)
     warm = bench.time_each(ours, status=status)
     bench.speed(f"{work}, cold", cold, peer, targets[0])
@@ -73,6 +73,14 @@ def explore_kernel(bench, series):
     least = min(peer, key=lambda timing: timing.peak)
     bench.memory(f"{series} cold", max(cold, key=lambda timing: timing.peak), least)
     bench.memory(f"{series} warm", max(warm, key=lambda timing: timing.peak), least, 100 * MB)
+
+    def ask_first():
+        bench.empty_cache()
+        bench.run([SONDE, "vars", *target, names[-1]])
+
+    bench.speed(f"{series} vars of a second function, which builds the index",
+                bench.time_each([[SONDE, "vars", *target, name] for name in names[:9]],
+                                before=ask_first), peer[1], 2)
 
     # perf takes a second for each function, so it is timed on a tenth of them.
     peer = bench.time(["perf", "probe", *target, *(f"-D{name}" for name in names[:10])], runs=1,

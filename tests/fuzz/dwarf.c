@@ -1,5 +1,6 @@
 /* The readers of raw DWARF, each without the queries that would otherwise lead to it. */
 #include "dwarf/binary_parts.h"
+#include "dwarf/index/excerpt.h"
 #include "dwarf/line_program.h"
 #include "dwarf/sdt.h"
 #include "dwarf/values/machine.h"
@@ -134,6 +135,14 @@ static void move_sections_to_heap(const struct elf_file *file, void *copies[MOST
 	}
 }
 
+/* No input is of the size at which commands ask for one. */
+static void make_excerpt(struct binary *binary, const char *word)
+{
+	AUTO(index_scan_free) struct index_scan scan = { .binary = binary, .word = word };
+
+	succeeds(index_scan_begin(&scan) ?: excerpt_narrow(&scan) ?: index_scan_run(&scan));
+}
+
 /* An ELF file: its symbols, notes, index, line tables and location lists. */
 void fuzz_scanner(struct input input)
 {
@@ -151,6 +160,7 @@ void fuzz_scanner(struct input input)
 		for (size_t i = 0; i < functions; i++)
 			touch(index_function(binary, i).qualified_name);
 		read_units(binary);
+		make_excerpt(binary, functions % 2 ? "bitfield" : "types.c");
 	}
 	binary_close(binary);
 	for (size_t i = 0; i < MOST_SECTIONS; i++)
