@@ -159,9 +159,11 @@ static struct sonde_error *search_unit(void *context, size_t thread, size_t piec
 	*mentions = holds_a_needle(unit, &selection->needles);
 	if (excerpt_has_file(scan->word, file_name))
 		TRY(lists_file(&scan->scanners[thread], unit, file_name, mentions));
+	if (*mentions)
+		selection->bytes += cursor_left(&unit->bytes);
 	/* The effort counts, since any number of units can share one long table. */
 	if (!stands_alone || effort > cursor_left(&unit->bytes) + UINT16_MAX ||
-	    (*mentions && (selection->bytes += cursor_left(&unit->bytes)) > selection->most_bytes))
+	    selection->bytes > selection->most_bytes)
 		selection->is_hopeless = true;
 	return NULL;
 }
