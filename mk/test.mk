@@ -17,6 +17,9 @@ test-cli: test-programs
 test-cli test-guest: test-%: all
 	@$(RUN_TESTS) $*
 
+comma := ,
+is_picked = $(strip $(foreach text,$(subst $(comma), ,$(or $(T),_test)),$(findstring $(text),$1)))
+
 unit-programs: $(foreach program,$(UNIT_PROGRAMS), \
-		$(if $(findstring $(or $(T),_test),$(notdir $(program))),$(program)))
+		$(if $(call is_picked,$(notdir $(program))),$(program)))
 	@:

@@ -13,6 +13,7 @@ import unittest
 
 from .kernels import ALL_SERIES
 from .paths import BUILD, ROOT, SONDE
+from .patterns import matches, may_match_in
 from .worker import load_tests
 
 TIME_LIMIT = 900
@@ -75,14 +76,14 @@ def run_worker(label, words, log):
 
 def unit_jobs(pattern, _scratch):
     for source in sorted(ROOT.glob("tests/unit/*_test.c")):
-        if pattern in source.stem:
+        if matches(pattern, source.stem):
             yield functools.partial(run_cmocka, BUILD / "asan/tests/unit" / source.stem)
 
 
 def test_files(suite, pattern):
     """The files of a suite. Importing builds fixtures, so those that cannot match are left out."""
     return [path for path in sorted(ROOT.glob(f"tests/{suite}/test_*.py"))
-            if all(part in path.stem or part in path.read_text() for part in pattern.split("."))]
+            if may_match_in(pattern, path)]
 
 
 def cli_jobs(pattern, scratch):

@@ -13,6 +13,8 @@ import traceback
 import unittest
 from pathlib import Path
 
+from .patterns import matches
+
 
 def flatten(suite):
     for item in suite:
@@ -27,7 +29,7 @@ def load_tests(path, pattern):
     module = sys.modules[path.stem] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     tests = flatten(unittest.defaultTestLoader.loadTestsFromModule(module))
-    return [test for test in tests if pattern in test.id()]
+    return [test for test in tests if matches(pattern, test.id())]
 
 
 class LoggedResult(unittest.TestResult):
@@ -70,7 +72,7 @@ def run_file(path, pattern, result):
     try:
         tests = load_tests(path, pattern)
     except unittest.SkipTest as reason:
-        if pattern in path.stem:
+        if matches(pattern, path.stem):
             result.write(path.stem, "skipped", str(reason))
     except Exception:
         result.write(path.stem, "failed", traceback.format_exc())
