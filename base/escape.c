@@ -1,5 +1,7 @@
 #include "base/escape.h"
 
+#include <stdio.h>
+
 /* The length of the valid multi-byte UTF-8 character at bytes, or 0. */
 static size_t decode_utf8(const uint8_t *bytes, size_t available, uint32_t *code)
 {
@@ -27,22 +29,30 @@ static bool is_wide_control(uint32_t code)
 
 enum dialect { DIALECT_BARE, DIALECT_QUOTED, DIALECT_JSON };
 
-static void add_escaped_byte(struct text *text, uint8_t byte, enum dialect dialect)
+/* Bytes that can be written as they are, and the escape for the character that ends them. */
+struct run {
+	size_t clean;
+	size_t length; /* with that character, if there is one */
+	char escape[sizeof("\\u0000")];
+};
+
+static void escape_byte(uint8_t byte, enum dialect dialect, struct run *run)
 {
-	if (byte == '"' || byte == '\\')
-		text_printf(text, "\\%c", byte);
-	else if (byte == '\n' || byte == '\t' || byte == '\r')
-		text_add(text, byte == '\n' ? "\\n" : byte == '\t' ? "\\t" : "\\r");
+	static const char letters[UINT8_MAX + 1] = {
+		['"'] = '"', ['\\'] = '\\', ['\n'] = 'n', ['\t'] = 't', ['\r'] = 'r',
+	};
+
+	if (letters[byte])
+		snprintf(run->escape, sizeof(run->escape), "\\%c", letters[byte]);
 	else if (dialect == DIALECT_JSON)
-		text_printf(text, "\\u%04x", byte < 0x80 ? byte : 0xfffdU);
+		snprintf(run->escape, sizeof(run->escape), "\\u%04x", byte < 0x80 ? byte : 0xfffdU);
 	else
-		text_printf(text, "\\x%02x", byte);
+		snprintf(run->escape, sizeof(run->escape), "\\x%02x", byte);
 }
 
-static void add_escaped(struct text *text, const char *string, size_t length, enum dialect dialect)
+static inline struct run next_run(const char *string, size_t length, enum dialect dialect)
 {
 	const uint8_t *bytes = (const uint8_t *)string;
-	size_t clean = 0;
 
 	for (size_t i = 0; i < length;) {
 		uint8_t byte = bytes[i];
@@ -58,15 +68,24 @@ static void add_escaped(struct text *text, const char *string, size_t length, en
 			i += width;
 			continue;
 		}
-		text_add_bytes(text, bytes + clean, i - clean);
+		struct run run = { .clean = i, .length = i + MAX(width, 1) };
 		if (width)
-			text_printf(text, "\\u%04x", code);
+			snprintf(run.escape, sizeof(run.escape), "\\u%04x", (uint16_t)code);
 		else
-			add_escaped_byte(text, byte, dialect);
-		clean = i += width ? width : 1;
+			escape_byte(byte, dialect, &run);
+		return run;
 	}
-	if (clean < length)
-		text_add_bytes(text, bytes + clean, length - clean);
+	return (struct run){ .clean = length, .length = length };
+}
+
+static void add_escaped(struct text *text, const char *bytes, size_t length, enum dialect dialect)
+{
+	for (struct run run; length; bytes += run.length, length -= run.length) {
+		run = next_run(bytes, length, dialect);
+		text_add_bytes(text, bytes, run.clean);
+		if (run.escape[0])
+			text_add(text, run.escape);
+	}
 }
 
 void text_add_printable(struct text *text, const char *bytes, size_t length)
@@ -88,13 +107,18 @@ void text_add_json_string(struct text *text, const char *bytes, size_t length)
 	text_add_char(text, '"');
 }
 
-static struct sonde_error *write_escaped(const struct sonde_writer *writer, const char *string,
-					 void add(struct text *, const char *, size_t))
+/* Allocates nothing: what a command has done must be told even when memory has run out. */
+static struct sonde_error *write_escaped(const struct sonde_writer *writer, const char *bytes,
+					 size_t length, enum dialect dialect)
 {
-	AUTO_TEXT struct text text = { 0 };
-
-	add(&text, string, strlen(string));
-	return text_flush(&text, writer);
+	for (struct run run; length; bytes += run.length, length -= run.length) {
+		run = next_run(bytes, length, dialect);
+		if (run.clean)
+			TRY(writer->write(writer->context, bytes, run.clean));
+		if (run.escape[0])
+			TRY(writer->write(writer->context, run.escape, strlen(run.escape)));
+	}
+	return NULL;
 }
 
 /* Eight bytes at a time: a byte from 0x20 to 0x7e sets no top bit in either sum. */
@@ -120,10 +144,12 @@ struct sonde_error *sonde_write_printable(const struct sonde_writer *writer, con
 
 	if (length && is_plain_ascii(text, length))
 		return writer->write(writer->context, text, length);
-	return write_escaped(writer, text, text_add_printable);
+	return write_escaped(writer, text, length, DIALECT_BARE);
 }
 
 struct sonde_error *sonde_write_json_string(const struct sonde_writer *writer, const char *text)
 {
-	return write_escaped(writer, text, text_add_json_string);
+	TRY(writer->write(writer->context, "\"", 1));
+	TRY(write_escaped(writer, text, strlen(text), DIALECT_JSON));
+	return writer->write(writer->context, "\"", 1);
 }

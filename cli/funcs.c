@@ -34,11 +34,7 @@ static struct sonde_error *print_json(void *context, const struct sonde_function
 
 	(void)context;
 	json_put_string(object, "name", function->name);
-	json_put_string(object, "file", function->file);
-	if (function->line)
-		json_put_number(object, "line", function->line);
-	else
-		json_put_string(object, "line", NULL);
+	json_put_position(object, function->file, function->line);
 	json_put_number(object, "copies", function->copies);
 	json_put_number(object, "inlined", function->inlined);
 	json_put_bool(object, "probeable", !function->reason);

@@ -1,112 +1,100 @@
 #include "json.h"
 
-#include <errno.h>
-#include <json-c/json.h>
+#include <inttypes.h>
 
 #include "output.h"
 
+static void end_nodes_inside(struct json_line *line, size_t depth)
+{
+	for (; line->depth > depth; line->needs_comma = true)
+		putchar_unlocked(line->closers[--line->depth]);
+}
+
+/* Keys are the program's own, and need no escapes. */
+static void begin_value(struct json_node parent, const char *key)
+{
+	end_nodes_inside(parent.line, parent.depth);
+	if (parent.line->needs_comma)
+		putchar_unlocked(',');
+	parent.line->needs_comma = true;
+	if (!key)
+		return;
+	putchar_unlocked('"');
+	fputs_unlocked(key, stdout);
+	fputs_unlocked("\":", stdout);
+}
+
+static struct json_node begin_node(struct json_node parent, const char *key, const char brackets[2])
+{
+	struct json_line *line = parent.line;
+
+	begin_value(parent, key);
+	putchar_unlocked(brackets[0]);
+	line->closers[line->depth++] = brackets[1];
+	line->needs_comma = false;
+	return (struct json_node){ line, line->depth };
+}
+
 struct json_node json_begin(struct json_line *line)
 {
-	line->root = (struct json_node){ json_object_new_object(), &line->failed };
-	line->failed = !line->root.object;
-	return line->root;
+	*line = (struct json_line){ 0 };
+	return json_put_object((struct json_node){ line, 0 }, NULL);
 }
 
 struct sonde_error *json_print(struct json_line *line)
 {
-	const struct sonde_writer writer = stream_writer(stdout);
-	struct sonde_error *error = sonde_error_no_memory();
-	size_t length;
-
-	/* json-c leaves out what it has no room for, and only errno tells. */
-	errno = 0;
-	const char *text =
-		line->failed ? NULL
-			     : json_object_to_json_string_length(
-				       line->root.object, JSON_C_TO_STRING_NOSLASHESCAPE, &length);
-	if (text && errno != ENOMEM) {
-		error = writer.write(writer.context, text, length);
-		putchar('\n');
-	}
-	json_object_put(line->root.object);
-	return error;
-}
-
-/* child is NULL for JSON's null. */
-static struct json_node put(struct json_node parent, const char *key, struct json_object *child)
-{
-	if (*parent.failed || (key ? json_object_object_add(parent.object, key, child)
-				   : json_object_array_add(parent.object, child))) {
-		json_object_put(child);
-		child = NULL;
-		*parent.failed = true;
-	}
-	return (struct json_node){ child, parent.failed };
-}
-
-static struct json_node put_new(struct json_node parent, const char *key, struct json_object *child)
-{
-	*parent.failed |= !child;
-	return put(parent, key, child);
-}
-
-static struct sonde_error *append_to_buffer(void *buffer, const char *bytes, size_t length)
-{
-	return printbuf_memappend(buffer, bytes, (int)length) < 0 ? sonde_error_no_memory() : NULL;
-}
-
-/* json-c would pass on bytes that are not UTF-8, which no JSON reader has to accept. */
-static int serialize_string(struct json_object *string, struct printbuf *buffer, int level,
-			    int flags)
-{
-	const struct sonde_writer writer = { append_to_buffer, buffer };
-	struct sonde_error *error =
-		sonde_write_json_string(&writer, json_object_get_string(string));
-	int result = error ? -1 : 0;
-
-	(void)level, (void)flags;
-	sonde_error_free(error);
-	return result;
+	end_nodes_inside(line, 0);
+	putchar_unlocked('\n');
+	return check_output();
 }
 
 void json_put_string(struct json_node parent, const char *key, const char *value)
 {
-	struct json_object *string =
-		value ? put_new(parent, key, json_object_new_string(value)).object
-		      : put(parent, key, NULL).object;
+	const struct sonde_writer writer = stream_writer(stdout);
 
-	if (string)
-		json_object_set_serializer(string, serialize_string, NULL, NULL);
+	begin_value(parent, key);
+	/* A failed write stays on the stream. */
+	if (value)
+		sonde_error_free(sonde_write_json_string(&writer, value));
+	else
+		fputs_unlocked("null", stdout);
 }
 
 void json_put_number(struct json_node parent, const char *key, uint64_t value)
 {
-	put_new(parent, key, json_object_new_uint64(value));
+	begin_value(parent, key);
+	printf("%" PRIu64, value);
 }
 
 void json_put_bool(struct json_node parent, const char *key, bool value)
 {
-	put_new(parent, key, json_object_new_boolean(value));
+	begin_value(parent, key);
+	fputs_unlocked(value ? "true" : "false", stdout);
 }
 
 struct json_node json_put_object(struct json_node parent, const char *key)
 {
-	return put_new(parent, key, json_object_new_object());
+	return begin_node(parent, key, "{}");
 }
 
 struct json_node json_put_array(struct json_node parent, const char *key)
 {
-	return put_new(parent, key, json_object_new_array());
+	return begin_node(parent, key, "[]");
+}
+
+void json_put_position(struct json_node parent, const char *file, uint32_t line)
+{
+	json_put_string(parent, "file", file);
+	if (line)
+		json_put_number(parent, "line", line);
+	else
+		json_put_string(parent, "line", NULL);
 }
 
 void json_put_place(struct json_node parent, const struct sonde_source_place *place)
 {
 	json_put_string(parent, "function", place->function);
-	json_put_string(parent, "file", place->file);
-	if (place->line)
-		json_put_number(parent, "line", place->line);
-	else
-		put(parent, "line", NULL);
+	json_put_position(parent, place->file, place->line);
 }
 
 static void put_sites(struct json_node array, const struct sonde_site *site)

@@ -257,6 +257,11 @@ void start_pager(void)
 		dup2(fileno(pager), STDOUT_FILENO);
 }
 
+struct sonde_error *check_output(void)
+{
+	return ferror_unlocked(stdout) ? finish_output() : NULL;
+}
+
 struct sonde_error *finish_output(void)
 {
 	/* stdio keeps only that a write failed; another one tells why. */

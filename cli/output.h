@@ -39,6 +39,9 @@ void start_pager(void);
 /* The monotonic clock, for pacing what is drawn. */
 uint64_t now_ns(void);
 
+/* Fails if a write to stdout has, so that a listing can stop early. */
+struct sonde_error *check_output(void);
+
 /* Flushes stdout and waits for the pager. */
 struct sonde_error *finish_output(void);
 

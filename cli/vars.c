@@ -147,7 +147,7 @@ static struct sonde_error *print_site(void *context, const struct sonde_variable
 	print_rows(site->variables, INDENT, columns);
 	if (!site->variables)
 		printf("%*sno variables\n", INDENT, "");
-	return ferror(stdout) ? finish_output() : NULL;
+	return check_output();
 }
 
 static struct sonde_error *take_option(void *context, int id, const char *value)
