@@ -78,3 +78,17 @@ struct sonde_error *suggestions_hint(const struct suggestions *suggestions,
 		return error;
 	return sonde_error_with_hint(error, "did you mean %s?", text_string(&names));
 }
+
+struct sonde_error *sonde_error_with_suggestions(struct sonde_error *error, const char *wanted,
+						 const char *const *names)
+{
+	struct suggestions near = { .wanted = wanted }, begun = { .wanted = wanted };
+
+	for (const char *const *name = names; *name && *wanted; name++) {
+		suggestions_offer(&near, *name);
+		if (begun.count < MAX_SUGGESTIONS &&
+		    (starts_with(*name, wanted) || starts_with(wanted, *name)))
+			begun.names[begun.count++] = *name;
+	}
+	return suggestions_hint(near.count ? &near : &begun, error);
+}

@@ -12,6 +12,8 @@
 /* What getopt returns for a long option: this plus its index. */
 enum { FIRST_LONG_CODE = 256 };
 
+enum { LONGEST_OPTION = 48 };
+
 const struct option_entry json_options[] = {
 	{ OPTION_JSON, 0, "json", NULL, "print one JSON object a line" },
 	{ 0 },
@@ -24,14 +26,24 @@ static const struct option_entry help_options[] = {
 
 struct sonde_error *find_command(const char *name, const struct command **command)
 {
+	const char *names[MAX_COMMANDS + 1] = { 0 };
+
 	for (size_t i = 0; commands[i]; i++) {
 		if (!strcmp(commands[i]->name, name)) {
 			*command = commands[i];
 			return NULL;
 		}
+		names[i] = commands[i]->name;
 	}
-	return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_USAGE, "no command '%s'", name),
-				     "'sonde --help' lists the commands");
+	struct sonde_error *error = sonde_error_new(SONDE_ERROR_USAGE, "no command '%s'", name);
+	if (name[0] == '-')
+		return sonde_error_with_hint(
+			error,
+			"options go after the command, as in 'sonde trace %s ...'; "
+			"'sonde probe' takes those of perf probe",
+			name);
+	error = sonde_error_with_hint(error, "'sonde --help' lists the commands");
+	return sonde_error_with_suggestions(error, name, names);
 }
 
 static size_t add_table(const struct option_entry *table, struct option_entry *options,
@@ -101,10 +113,34 @@ static int id_of_code(const struct getopt_tables *tables, int code)
 	return OPTION_WORD;
 }
 
-static struct sonde_error *refuse_option(const struct option_parser *parser, bool lacks_value)
+/* typed may have one dash too few, or a value after =. A lone letter suggests nothing. */
+static struct sonde_error *suggest_option(const struct getopt_tables *tables, const char *typed,
+					  struct sonde_error *error)
+{
+	char wanted[LONGEST_OPTION], spellings[MAX_OPTIONS][LONGEST_OPTION];
+	const char *names[MAX_OPTIONS + 1] = { 0 };
+	size_t count = 0;
+
+	const char *word = typed + strspn(typed, "-");
+	snprintf(wanted, sizeof(wanted), "--%.*s", (int)strcspn(word, "="), word);
+	for (size_t i = 0; i < tables->count; i++) {
+		const struct option_entry *option = &tables->options[i];
+
+		if (!option->name || !option->help)
+			continue;
+		snprintf(spellings[i], LONGEST_OPTION, "--%s", option->name);
+		names[count++] = spellings[i];
+	}
+	return strlen(typed) > 2 ? sonde_error_with_suggestions(error, wanted, names) : error;
+}
+
+/* word is the one that getopt was reading. */
+static struct sonde_error *refuse_option(const struct option_parser *parser,
+					 const struct getopt_tables *tables, const char *word,
+					 bool lacks_value)
 {
 	const char letter[] = { '-', (char)optopt, '\0' };
-	const char *typed = optopt && optopt < FIRST_LONG_CODE ? letter : parser->argv[optind - 1];
+	const char *typed = optopt && optopt < FIRST_LONG_CODE ? letter : word;
 	const char *command = parser->command->name;
 	struct sonde_error *error;
 
@@ -115,7 +151,9 @@ static struct sonde_error *refuse_option(const struct option_parser *parser, boo
 	else
 		error = sonde_error_new(SONDE_ERROR_USAGE, "sonde %s has no option %s", command,
 					typed);
-	return sonde_error_with_hint(error, "'sonde %s --help' lists the options", command);
+	error = sonde_error_with_hint(error, "'sonde %s --help' lists the options", command);
+	return lacks_value || optopt >= FIRST_LONG_CODE ? error
+							: suggest_option(tables, word, error);
 }
 
 static struct sonde_error *take_rest(struct option_parser *parser, char **words,
@@ -138,15 +176,16 @@ struct sonde_error *parse_options(struct option_parser *parser, option_handler *
 
 	fill_getopt_tables(parser->command, &tables);
 	optind = 0;
-	while ((code = getopt_long(parser->argc, parser->argv, tables.letters, tables.names,
-				   NULL)) != -1) {
+	for (int word = 1; (code = getopt_long(parser->argc, parser->argv, tables.letters,
+					       tables.names, NULL)) != -1;
+	     word = optind) {
 		if (code == ':')
 			parser->lacks_value =
 				(char)(optopt < FIRST_LONG_CODE
 					       ? optopt
 					       : tables.options[optopt - FIRST_LONG_CODE].letter);
 		if (code == '?' || code == ':')
-			return refuse_option(parser, code == ':');
+			return refuse_option(parser, &tables, parser->argv[word], code == ':');
 		int id = id_of_code(&tables, code);
 		if (id == OPTION_HELP) {
 			print_command_help(parser->command);

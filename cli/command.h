@@ -35,7 +35,7 @@ struct option_entry {
 	const char *help;  /* NULL keeps it out of the help */
 };
 
-enum { MAX_OPTION_TABLES = 8, MAX_OPTIONS = 128 };
+enum { MAX_COMMANDS = 32, MAX_OPTION_TABLES = 8, MAX_OPTIONS = 128 };
 
 struct command {
 	const char *name;

@@ -54,6 +54,15 @@ SONDE_API struct sonde_error *sonde_error_with_hint(struct sonde_error *error, c
 						    ...)
 	__attribute__((format(printf, 2, 3), returns_nonnull));
 
+/*
+ * If some of names, which end with NULL, are near to wanted, or begin it or are begun by it, makes
+ * the next step "did you mean ...?". Returns error.
+ */
+SONDE_API struct sonde_error *sonde_error_with_suggestions(struct sonde_error *error,
+							   const char *wanted,
+							   const char *const *names)
+	__attribute__((returns_nonnull));
+
 /* The error for a failed allocation, which itself allocates nothing. */
 SONDE_API struct sonde_error *sonde_error_no_memory(void) __attribute__((returns_nonnull));
 

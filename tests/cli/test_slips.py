@@ -20,6 +20,13 @@ class Slips(TestCase):
         self.assertIn("write 'order name'", self.refusal("add", "-n", "-x", "./shop", "order", "name"))
         self.assertNotIn("one word", self.refusal("add", "-n", "-x", "./shop", "order", "other"))
 
+    def test_misspelt_commands_and_options(self):
+        for words, meant in ((["trac"], "'trace'"), (["delete"], "'del'"), (["add", "--jsno"], "'--json'"),
+                             (["add", "-json"], "'--json'"), (["script", "--inputs=a"], "'--input'"),
+                             (["add", "--sa", "x", "--s"], "'--save'"), (["probe", "--lsit"], "'--list'")):
+            self.assertIn(f"did you mean {meant}", self.refusal(*words, status=2))
+        self.assertIn("options go after the command", self.refusal("-x", "./shop", "funcs", status=2))
+
     def test_forgotten_dashes(self):
         self.assertIn("after --", self.refusal("trace", "-x", "./shop", "order", "./shop"))
 
