@@ -64,6 +64,24 @@ struct sonde_error *point_at(struct binary *binary, uint64_t address, struct cod
 	return instance_point(body, instance, address, position_at(body, address, instance), point);
 }
 
+struct sonde_error *point_prefer_function(struct binary *binary, const char *function,
+					  struct code_point *point)
+{
+	uint64_t address = point->address;
+	struct body *body = NULL;
+
+	TRY(body_at(binary, address, &body));
+	for (size_t i = 0; body && i < body->instance_count; i++) {
+		struct instance *instance = &body->instances[i];
+		const char *name;
+
+		TRY(instance_name(body, instance, &name));
+		if (string_equals(name, function))
+			return instance_point(body, instance, address, instance->definition, point);
+	}
+	return NULL;
+}
+
 struct sonde_error *places_at(struct binary *binary, uint64_t address, struct place_vec *places)
 {
 	struct body *body = NULL;

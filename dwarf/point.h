@@ -45,6 +45,10 @@ struct point_vec VEC_OF(struct code_point);
 /* The point at an address, in the innermost inlined function. Without DWARF, by its symbol. */
 struct sonde_error *point_at(struct binary *binary, uint64_t address, struct code_point *point);
 
+/* If that function has a copy in the code that holds point, moves point to its definition. */
+struct sonde_error *point_prefer_function(struct binary *binary, const char *function,
+					  struct code_point *point);
+
 /* All code of the out-of-line function that holds point, cold parts included. */
 struct sonde_error *point_function_ranges(struct binary *binary, const struct code_point *point,
 					  struct range_vec *ranges);

@@ -33,7 +33,8 @@ static bool is_wanted(const struct lister *lister, const struct listed_event *ev
 
 /* location points into event and definition. A stale offset says nothing of the file now there. */
 static struct sonde_error *locate(struct lister *lister, const char *event,
-				  const struct definition *definition, bool is_stale,
+				  const struct definition *definition,
+				  const struct sonde_source_place *planned, bool is_stale,
 				  struct sonde_location *location)
 {
 	struct arena *arena = &lister->list->arena;
@@ -51,7 +52,7 @@ static struct sonde_error *locate(struct lister *lister, const char *event,
 		.path = place->path,
 		.fields = fields,
 	};
-	return is_stale ? NULL : locator_find(&lister->locator, place, arena, location);
+	return is_stale ? NULL : locator_find(&lister->locator, place, planned, arena, location);
 }
 
 static struct sonde_error *describe_foreign(struct lister *lister, const struct listed_event *event,
@@ -75,7 +76,7 @@ static struct sonde_error *describe_foreign(struct lister *lister, const struct 
 		const char *path = parsed.definition.place.path;
 		bool is_stale = path && path[0] == '/' && !starts_with(path, "/proc/") &&
 				!file_stamp_of(path).inode;
-		TRY(locate(lister, view->event, &parsed.definition, is_stale, location));
+		TRY(locate(lister, view->event, &parsed.definition, NULL, is_stale, location));
 		*site = (struct sonde_site){ .place = location->place, .definition = line };
 		entry->stale |= is_stale;
 		*next_site = site;
@@ -104,8 +105,8 @@ static struct sonde_error *locate_stored(struct lister *lister, const struct sto
 			struct sonde_location *location =
 				ARENA_NEW(&lister->list->arena, struct sonde_location);
 			TRY_ALLOC(location);
-			TRY(locate(lister, name, &event->definitions[site], entry->stale,
-				   location));
+			TRY(locate(lister, name, &event->definitions[site],
+				   &event->recipe->sites[site].place, entry->stale, location));
 			*next = location;
 			next = &location->next;
 		}

@@ -48,8 +48,9 @@ static struct sonde_error *target_of(struct locator *locator, const char *path,
 }
 
 static struct sonde_error *find_in_target(struct sonde_target *target,
-					  const struct probe_place *place, struct arena *arena,
-					  struct sonde_location *location)
+					  const struct probe_place *place,
+					  const struct sonde_source_place *planned,
+					  struct arena *arena, struct sonde_location *location)
 {
 	struct code_point point;
 	struct binary *binary;
@@ -59,6 +60,11 @@ static struct sonde_error *find_in_target(struct sonde_target *target,
 	if (!binary)
 		return NULL;
 	TRY(point_at(binary, address, &point));
+	if (planned && planned->function &&
+	    !string_equals(planned->function, point.place.function)) {
+		TRY(point_prefer_function(binary, planned->function, &point));
+		point.place = *planned;
+	}
 	if (!point.place.function)
 		return NULL;
 	location->place = (struct sonde_source_place){
@@ -73,7 +79,8 @@ static struct sonde_error *find_in_target(struct sonde_target *target,
 }
 
 struct sonde_error *locator_find(struct locator *locator, const struct probe_place *place,
-				 struct arena *arena, struct sonde_location *location)
+				 const struct sonde_source_place *planned, struct arena *arena,
+				 struct sonde_location *location)
 {
 	struct sonde_target *target;
 
@@ -83,7 +90,7 @@ struct sonde_error *locator_find(struct locator *locator, const struct probe_pla
 		return NULL;
 	TRY(target_of(locator, place->path, &target));
 	if (target)
-		TRY(error_tolerate(find_in_target(target, place, arena, location)));
+		TRY(error_tolerate(find_in_target(target, place, planned, arena, location)));
 	if (location->place.function || !place->symbol || string_equals(place->symbol, "_text") ||
 	    string_equals(place->symbol, "_stext"))
 		return NULL;

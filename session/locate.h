@@ -15,9 +15,12 @@ struct locator {
 
 void locator_free(struct locator *locator);
 
-/* Sets the place, function_line and offset of location; what is not known stays as tracefs has it.
+/*
+ * Sets the place, function_line and offset of location; what is not known stays as tracefs has it.
+ * One address can belong to several inlined functions: planned, unless NULL, says which was meant.
  */
 struct sonde_error *locator_find(struct locator *locator, const struct probe_place *place,
-				 struct arena *arena, struct sonde_location *location);
+				 const struct sonde_source_place *planned, struct arena *arena,
+				 struct sonde_location *location);
 
 #endif

@@ -193,9 +193,23 @@ static void refuse_usage(const struct option_parser *parser, struct sonde_error 
 		fprintf(stderr, " Error: switch `%c' requires a value\n", parser->lacks_value);
 	else if (error)
 		print_safely(stderr, " Error: %s\n", sonde_error_message(error));
+	if (error && sonde_error_hint(error) && !parser->lacks_value)
+		print_safely(stderr, " Hint: %s\n", sonde_error_hint(error));
 	sonde_error_free(error);
 	fputs("\n Usage: sonde probe [<options>] 'PROBEDEF', as with perf probe\n", stderr);
 	print_command_options(stderr, &probe_command);
+}
+
+/* Where perf would store a probe or look for one, sonde does less, and says so. */
+static void warn_of_cache(const struct invocation *invocation)
+{
+	const struct perf_probe *probe = &invocation->probe;
+	bool lists_markers = invocation->action == 'l' && targets_program_of(&probe->targets, 0);
+
+	if (probe->only_cache && !lists_markers && strchr("adl", invocation->action))
+		fputs("Warning: sonde keeps no cache of probes, so --cache stores, lists and removes none.\n"
+		      " To add a probe again without debuginfo, use 'sonde add --save FILE' and 'sonde add --plan FILE'.\n",
+		      stderr);
 }
 
 static bool run_action(struct invocation *invocation)
@@ -238,6 +252,7 @@ static struct sonde_error *run_probe(int argc, char **argv, int *status)
 	}
 	if (invocation.is_quiet && !freopen("/dev/null", "we", stderr))
 		return sonde_error_new(SONDE_ERROR_SYSTEM, "cannot open /dev/null");
+	warn_of_cache(&invocation);
 	*status = run_action(&invocation) ? EXIT_DONE : EXIT_FAILED;
 	return NULL;
 }

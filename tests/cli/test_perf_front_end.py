@@ -7,6 +7,7 @@ from harness import TestCase, fixture, needs_tool, needs_uprobes
 from harness.manual import SHOP
 
 OVERLOADS = fixture("programs/shop.cpp", flags=["-O0"])
+INLINING = fixture("inlined_first.c", flags=["-O2"])
 FOOTER = "\nYou can now use it in all perf tools, such as:\n\n\tperf record -e {} -aR sleep 1\n\n"
 
 
@@ -81,6 +82,18 @@ class Events(TestCase):
                          f"Removed event: {event}_1\n")
         self.assertEqual(self.sonde("probe", "-d", event).stderr, f"Removed event: {event}\n")
         self.assertIn("does not hit any event", self.sonde("probe", "-d", event, status=1).stderr)
+
+    def test_list_names_the_function_that_was_probed(self):
+        program = self.install(INLINING, self.group)
+        self.sonde("probe", "-x", program, "-a", "inner", "-a", "outer")
+        self.assertEqual(re.findall(r":(\w+) \(on (\S+)@", self.sonde("probe", "-l", f"{self.events}:*").stdout),
+                         [("inner", "inner:2"), ("outer", "outer")])
+
+    def test_cache_is_said_to_store_nothing(self):
+        added = self.sonde("probe", "--cache", "-x", self.program, "order").stderr
+        self.assertRegex(added, "(?s)no cache of probes.*add --save.*Added new event")
+        self.assertIn("no cache of probes", self.sonde("probe", "--cache", "-d", "order").stderr)
+        self.assertIn(":order ", self.sonde("probe", "-l", f"{self.events}:*").stdout)
 
     @needs_tool("perf")
     def test_perf_and_sonde_read_the_same_values(self):
