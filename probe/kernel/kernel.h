@@ -39,6 +39,7 @@ enum unchecked {
 	UNCHECKED_INSTRUCTION = 1 << 4,
 	UNCHECKED_MODULE = 1 << 5,
 	UNCHECKED_MODULE_COPIES = 1 << 6,
+	UNCHECKED_ALIAS = 1 << 7,
 };
 
 struct kernel_target {
@@ -116,11 +117,16 @@ struct sonde_error *kernel_find_binaries(struct sonde_target *target,
 /* rules.c: *reason is NULL if the kernel will take the probe. */
 
 #define OVERRIDDEN_REASON "code that no symbol covers, such as a weak function that was overridden"
+#define UNLISTED_REASON \
+	"notrace, or a second name for another function: hidden addresses do not tell which"
 #define JUMP_LABEL_REASON "a jump label, which the kernel rewrites as it runs"
 
 /* What rules out every address of the function that holds address. */
 struct sonde_error *kprobe_check_function(struct kernel_target *kernel, struct image *image,
 					  uint64_t address, const char **reason);
+/* Whether a function with UNLISTED_REASON follows one that ftrace lists, as its alias would. */
+struct sonde_error *kprobe_may_be_alias(struct kernel_target *kernel, struct image *image,
+					uint64_t address, bool *may_be);
 /* What rules out this one instruction of a function that passes. */
 struct sonde_error *kprobe_check_instruction(struct kernel_target *kernel, struct image *image,
 					     uint64_t address, const char **reason);

@@ -11,10 +11,13 @@
 
 #define NOINSTR_REASON "noinstr code, which runs where the kernel cannot be instrumented"
 #define BLACKLIST_REASON "on the kprobe blacklist"
+#define NOTRACE_REASON "in a notrace function, which the kernel keeps free of probe events"
 #define NOT_TEXT_REASON "outside the kernel's text"
 
 /* With DYNAMIC_FTRACE_WITH_CALL_OPS, arm64's table points at a word that precedes the function. */
 enum { ARM64_FTRACE_LEAD = 8, ARM64_WORD = 4 };
+
+enum { MOST_ALIASES = 3 };
 
 static bool is_arm64(const struct kernel_target *kernel)
 {
@@ -172,7 +175,7 @@ static struct sonde_error *check_notrace(struct kernel_target *kernel, struct im
 	if (kernel->notrace_rule == ANSWER_YES && traced == ANSWER_UNKNOWN)
 		kernel->unchecked |= UNCHECKED_NOTRACE;
 	else if (kernel->notrace_rule == ANSWER_YES)
-		*reason = "in a notrace function, which the kernel keeps free of probe events";
+		*reason = image->hides_addresses ? UNLISTED_REASON : NOTRACE_REASON;
 	return NULL;
 }
 
@@ -196,6 +199,24 @@ struct sonde_error *kprobe_check_function(struct kernel_target *kernel, struct i
 	TRY(find_whole(image, &function, &whole));
 	TRY(check_blacklist(kernel, image, &function, &whole, reason));
 	return *reason ? NULL : check_notrace(kernel, image, &function, &whole, reason);
+}
+
+/* kallsyms lists the names of one address together, and ftrace knows it by the first. */
+struct sonde_error *kprobe_may_be_alias(struct kernel_target *kernel, struct image *image,
+					uint64_t address, bool *may_be)
+{
+	enum answer traced = ANSWER_NO;
+	struct symbol symbol;
+
+	TRY(binary_symbol_at(image->binary, address, &symbol));
+	for (size_t i = 0; i < MOST_ALIASES && traced == ANSWER_NO; i++) {
+		TRY(binary_symbol_at(image->binary, symbol.address - 1, &symbol));
+		if (!symbol.name || symbol.kind != SYMBOL_FUNCTION)
+			break;
+		TRY(has_ftrace_site(kernel, image, &symbol, &traced));
+	}
+	*may_be = traced == ANSWER_YES;
+	return NULL;
 }
 
 struct sonde_error *kprobe_check_boundary(struct image *image, uint64_t address,

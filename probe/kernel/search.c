@@ -1,6 +1,6 @@
 /*
  * Which images a point is in. The common lookup must not pay for modules, so a function that the
- * core offers to all is sought nowhere else. Any other name, and a glob, is also sought in the
+ * core offers to all is probed nowhere else. Any other name, and a glob, is also sought in the
  * loaded modules that have a symbol for it. Only when all that fails is every module's debuginfo
  * opened.
  */
@@ -14,6 +14,7 @@ struct search {
 	struct found_vec *found;
 	struct image_vec images;   /* those that have the point */
 	struct sonde_error *error; /* the most telling so far */
+	bool has_passed_modules;   /* as the core has a global function of the name */
 };
 
 static void search_free(struct search *search)
@@ -32,31 +33,12 @@ static int error_weight(const struct sonde_error *error)
 	return error_is(error, SONDE_ERROR_NO_DEBUGINFO) ? 2 : 3;
 }
 
-/* Since Linux 6.10, kmalloc and its kin are macros around functions of another name. */
-static struct sonde_error *resolve_in(struct search *search, struct image *image,
-				      struct point_vec *points)
-{
-	struct spec_point renamed = *search->point;
-	AUTO_POINTER(sonde_error_free)
-	struct sonde_error *error = resolve_points(image->binary, search->point, points);
-
-	if (!error_is(error, SONDE_ERROR_NOT_FOUND) || !renamed.name ||
-	    !strstr(renamed.name, "alloc") || is_glob(renamed.name))
-		return TAKE(error);
-	TRY_ALLOC(renamed.name = arena_printf(search->arena, "%s_noprof", renamed.name));
-	struct sonde_error *second = resolve_points(image->binary, &renamed, points);
-	if (!error_is(second, SONDE_ERROR_NOT_FOUND))
-		return second;
-	sonde_error_free(second);
-	return TAKE(error);
-}
-
 static struct sonde_error *search_image(struct search *search, struct image *image)
 {
 	AUTO_VEC struct point_vec points = { 0 };
 	const struct spec_point *point = search->point;
 	AUTO_POINTER(sonde_error_free)
-	struct sonde_error *error = resolve_in(search, image, &points);
+	struct sonde_error *error = resolve_points(image->binary, point, &points);
 
 	if (error_is(error, SONDE_ERROR_NO_DEBUGINFO)) {
 		sonde_error_free(error);
@@ -122,6 +104,7 @@ static struct sonde_error *search_everywhere(struct search *search)
 	TRY(note_module_copies(search));
 	if (search->images.count && point->name)
 		TRY(symbol_called(core->binary, point->name, &symbol, &count));
+	search->has_passed_modules = symbol.is_global;
 	if (point->name && !symbol.is_global && !(search->images.count && point->file))
 		TRY(modules_defining(kernel, point->name, &modules));
 	TRY(search_modules(search, &modules, false));
@@ -196,6 +179,24 @@ static struct sonde_error *take_out_kaslr(struct kernel_target *kernel, uint64_t
 	return NULL;
 }
 
+/* A module's static function may have the name of one that the core offers to all. */
+static struct sonde_error *warn_of_namesakes(struct search *search)
+{
+	struct kernel_target *kernel = search->kernel;
+	const struct spec_point *point = search->point;
+	AUTO_VEC struct string_vec modules = { 0 };
+
+	if (!search->has_passed_modules || point->file)
+		return NULL;
+	TRY(modules_defining(kernel, point->name, &modules));
+	VEC_FOR_EACH(module, &modules)
+		observer_warn(&kernel->base.options.observer,
+			      "module %s has a function %s of its own, which is not probed: "
+			      "%s:%s names that one, and vmlinux:%s the kernel's",
+			      *module, point->name, *module, point->name, point->name);
+	return NULL;
+}
+
 struct sonde_error *kernel_find_points(struct kernel_target *kernel, const struct spec_point *point,
 				       struct arena *arena, struct found_vec *found)
 {
@@ -213,7 +214,7 @@ struct sonde_error *kernel_find_points(struct kernel_target *kernel, const struc
 		TRY(take_out_kaslr(kernel, &linked.offset));
 	TRY(image ? search_image(&search, image) : search_everywhere(&search));
 	if (found->count)
-		return NULL;
+		return warn_of_namesakes(&search);
 	if (!image)
 		TRY(improve_hint(&search));
 	return TAKE(search.error);

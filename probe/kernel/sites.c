@@ -138,6 +138,21 @@ static struct sonde_error *move_site(struct finder *finder, struct image *image,
 	return NULL;
 }
 
+/* In a glob, an alias would count each call of its function a second time. */
+static struct sonde_error *leave_alias_to_kernel(struct finder *finder, struct image *image,
+						 struct site *site)
+{
+	bool may_be_alias = false;
+
+	if (string_equals(site->skipped, UNLISTED_REASON) && !spec_point_is_glob(finder->spec))
+		TRY(kprobe_may_be_alias(finder->kernel, image, site->point.address, &may_be_alias));
+	if (may_be_alias) {
+		site->skipped = NULL;
+		finder->kernel->unchecked |= UNCHECKED_ALIAS;
+	}
+	return NULL;
+}
+
 static struct sonde_error *check_site(struct finder *finder, struct image *image, struct site *site)
 {
 	struct kernel_target *kernel = finder->kernel;
@@ -145,6 +160,7 @@ static struct sonde_error *check_site(struct finder *finder, struct image *image
 	bool is_exact = finder->spec->kind == POINT_OFFSET || finder->spec->kind == POINT_ADDRESS;
 
 	TRY(kprobe_check_function(kernel, image, site->point.address, &site->skipped));
+	TRY(leave_alias_to_kernel(finder, image, site));
 	if (!site->skipped && is_return)
 		TRY(kprobe_check_return(kernel, image, site->point.address, &site->skipped));
 	if (!site->skipped && is_exact)

@@ -53,6 +53,8 @@ static void kernel_tell_unchecked(struct sonde_target *target)
 				       "root and debugfs" },
 		{ UNCHECKED_NOTRACE,
 		  "notrace functions were not checked: that takes vmlinux, or root and tracefs" },
+		{ UNCHECKED_ALIAS,
+		  "ftrace does not list a function, which is taken for a second name of another; if it is notrace instead, the kernel refuses the probe" },
 		{ UNCHECKED_INSTRUCTION,
 		  "the instruction at an offset was not checked, as that takes "
 		  "vmlinux; the kernel checks it when the probe is added" },

@@ -44,6 +44,13 @@ class Modules(TestCase):
              "one": [("nls_utf8", "fs/nls/nls_utf8.c")],
              "line": [("nls_ascii", "fs/nls/nls_ascii.c")]})
 
+    def test_a_static_with_the_name_of_a_global_is_pointed_out(self):
+        # Only modules that take long to load really have one.
+        with loaded("dummy"), loaded("nls_ascii"), covered(
+                "/proc/kallsyms", "1 t vfs_read\t[dummy]\n2 t char2uni\t[nls_ascii]\n"):
+            warnings = self.sonde("add", "-n", "vfs_read", "a=vmlinux:vfs_read", "vfs_write").stderr
+        self.assertRegex(warnings, r"^warning: .* dummy:vfs_read names that one.*\n$")
+
     def test_says_which_module_is_not_loaded(self):
         self.assertIn("module nf_conntrack, which is not loaded",
                       self.sonde("add", "nf_ct_delete", status=1).stderr)

@@ -55,6 +55,9 @@ class Refusals(TestCase):
             self.check_reasons()
             self.check_tracing()
             self.assertIn("duplicate name", self.sonde("add", "s_show", status=1).stderr)
+            # ftrace lists only one of the three names of this function.
+            hits = self.trace("__x64_sys_getppid", "__ia32_sys_getppid", "*_sys_getppid", "--", "busybox", "sh", "-c", ":").hits
+            self.assertEqual(len(hits), 3)
 
     def test_from_kallsyms_duplicates_stay_apart(self):
         with without_debug_symbols():
