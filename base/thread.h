@@ -9,12 +9,17 @@
 
 enum { NS_PER_MS = 1000 * 1000 };
 
-/* As pthread_create(). Signals go on being handled by the program's threads. */
+/*
+ * As pthread_create(). Signals go on being handled by the program's threads, but for a thread's own
+ * faults: blocked, those would end the process without running its handlers.
+ */
 static inline int thread_start(pthread_t *thread, void *(*body)(void *), void *context)
 {
 	sigset_t all, before;
 
 	sigfillset(&all);
+	sigdelset(&all, SIGBUS);
+	sigdelset(&all, SIGSEGV);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	int number = pthread_create(thread, NULL, body, context);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);

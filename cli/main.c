@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "command.h"
+#include "fatal.h"
 #include "help.h"
 #include "output.h"
 
@@ -32,6 +33,7 @@
 EACH_COMMAND(DECLARE_COMMAND)
 
 const struct command *const commands[] = { EACH_COMMAND(LIST_COMMAND) NULL };
+_Static_assert(sizeof(commands) / sizeof(*commands) <= MAX_COMMANDS, "raise MAX_COMMANDS");
 
 static void ignore_signal(int number)
 {
@@ -81,6 +83,7 @@ int main(int argc, char **argv)
 
 	sigaction(SIGPIPE, &ignore, NULL);
 	sigaction(SIGXFSZ, &ignore, NULL);
+	explain_fatal_signals();
 	struct sonde_error *error = run(argc, argv, &status);
 	struct sonde_error *output_error = finish_output();
 	if (error)

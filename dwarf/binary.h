@@ -70,6 +70,9 @@ struct symbol_source {
 struct sonde_error *binary_from_symbols(const struct symbol_source *source,
 					const struct search_paths *search, struct binary **binary);
 
+/* Whether a look at its unwind tables has found nothing only because memory ran out. */
+bool binary_has_lacked_memory(const struct binary *binary);
+
 void binary_close(struct binary *binary);
 DEFINE_AUTO_POINTER(struct binary, binary_close)
 

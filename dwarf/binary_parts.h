@@ -25,6 +25,7 @@ struct binary {
 	const char *excerpt_word;
 	struct index_scan *finished_scan; /* until the index is made from it; else NULL */
 	struct dwarf_handles *handles;
+	bool has_lacked_memory;
 	struct attachment attachments[ATTACHMENT_COUNT];
 	struct VEC_OF(struct blob) blobs;
 	struct arena arena;

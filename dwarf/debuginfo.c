@@ -335,11 +335,15 @@ struct sonde_error *debuginfo_file_path(struct binary *binary, Dwarf_Die *die, u
 	return NULL;
 }
 
-static Dwarf_Frame *frame_in(Dwarf_CFI *table, uint64_t address)
+/* To libdw, a failed allocation is one more reason to find nothing, and only errno tells. */
+static Dwarf_Frame *frame_in(struct binary *binary, Dwarf_CFI *table, uint64_t address)
 {
 	Dwarf_Frame *frame;
 
-	return table && dwarf_cfi_addrframe(table, address, &frame) == 0 ? frame : NULL;
+	if (table && dwarf_cfi_addrframe(table, address, &frame) == 0)
+		return frame;
+	binary->has_lacked_memory |= errno == ENOMEM;
+	return NULL;
 }
 
 Dwarf_Frame *binary_frame_at(struct binary *binary, uint64_t address)
@@ -347,16 +351,23 @@ Dwarf_Frame *binary_frame_at(struct binary *binary, uint64_t address)
 	struct dwarf_handles *handles = handles_of(binary);
 	size_t size;
 
+	binary->has_lacked_memory |= !handles;
 	if (!handles || !binary->file)
 		return NULL;
+	errno = 0;
 	/* Asking for the bytes relocates them in a module. */
 	if (!handles->has_sought_eh_frame &&
 	    (binary_section_bytes(binary, ".eh_frame", &size) || !binary->file->section_count))
 		handles->eh_frame = dwarf_getcfi_elf(binary->file->elf);
 	handles->has_sought_eh_frame = true;
-	Dwarf_Frame *frame = frame_in(handles->eh_frame, address);
+	Dwarf_Frame *frame = frame_in(binary, handles->eh_frame, address);
 	if (frame || !binary_has_debuginfo(binary))
 		return frame;
 	sonde_error_free(open_whole(binary));
-	return handles->whole ? frame_in(dwarf_getcfi(handles->whole), address) : NULL;
+	return frame_in(binary, dwarf_getcfi(handles->whole), address);
+}
+
+bool binary_has_lacked_memory(const struct binary *binary)
+{
+	return binary->has_lacked_memory;
 }

@@ -120,7 +120,7 @@ static struct sonde_error *find_sites(struct planning *planning)
 	point->drops_inlines = planning->plan->options.no_inlines;
 	TRY(error_at(target->ops->find_sites(target, point, &planning->scratch, &found),
 		     point->text, point->span));
-	TRY(sort_out_sites(planning, &found));
+	TRY(sites_outcome(&found, sort_out_sites(planning, &found)));
 	if (!planning->sites.count)
 		return refuse_spec(planning);
 	if (most && planning->sites.count > most)
@@ -393,8 +393,10 @@ static struct sonde_error *plan_spec(struct sonde_plan *plan, struct sonde_targe
 
 	TRY(spec_parse(text, dialect, &planning.scratch, &planning.spec));
 	TRY(find_sites(&planning));
-	TRY(arguments_bind(target, &planning.spec, planning.sites.items, planning.sites.count,
-			   argument_options, &planning.scratch, &planning.arguments));
+	TRY(sites_outcome(&planning.sites,
+			  arguments_bind(target, &planning.spec, planning.sites.items,
+					 planning.sites.count, argument_options, &planning.scratch,
+					 &planning.arguments)));
 	TRY(add_probes(&planning));
 	if (target->ops->tell_unchecked)
 		target->ops->tell_unchecked(target);

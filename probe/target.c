@@ -90,3 +90,14 @@ void site_mind_early_probe(struct site *site)
 		if (!abi_preserves_register(binary_arch(site->binary), number))
 			site->stale_registers |= UINT64_C(1) << number;
 }
+
+struct sonde_error *sites_outcome(const struct site_vec *sites, struct sonde_error *outcome)
+{
+	VEC_FOR_EACH(site, sites) {
+		if (site->binary && binary_has_lacked_memory(site->binary)) {
+			sonde_error_free(outcome);
+			return sonde_error_no_memory();
+		}
+	}
+	return outcome;
+}

@@ -42,6 +42,9 @@ struct site_vec VEC_OF(struct site);
 /* If the point stands one instruction before its statement, makes what that one writes stale. */
 void site_mind_early_probe(struct site *site);
 
+/* The outcome of work on these sites, unless it rests on an answer that lacked memory. */
+struct sonde_error *sites_outcome(const struct site_vec *sites, struct sonde_error *outcome);
+
 struct binary_vec VEC_OF(struct binary *);
 
 struct target_ops {

@@ -315,5 +315,5 @@ struct sonde_error *sonde_list_variables(struct sonde_target *target, const char
 		     point->span));
 	listing.gives_advice =
 		sites.count <= MAX_SITES_WITH_ADVICE && point->kind != POINT_EVERY_LINE;
-	return list_sites(&listing, &sites, callback, context);
+	return sites_outcome(&sites, list_sites(&listing, &sites, callback, context));
 }

@@ -294,7 +294,11 @@ struct sonde_error *code_read(struct function_code *code, struct binary *binary,
 		TRY(extent_at(binary, code->entry, &range));
 		TRY(VEC_PUSH(&code->ranges, range));
 	}
-	return decode_function(code);
+	struct sonde_error *error = decode_function(code);
+	/* Half a function must not pass for one that has been read. */
+	if (error)
+		code_free(code);
+	return error;
 }
 
 struct sonde_error *code_read_at(struct function_code *code, struct binary *binary,

@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include "dwarf/kernel_files.h"
+
 enum {
 	MAX_CHECK_LENGTH = 10, /* in instructions */
 	MAX_RESTART_LENGTH = 128,
@@ -50,32 +52,20 @@ uint64_t go_past_stack_check(const struct function_code *code)
 	return past;
 }
 
-static struct sonde_error *address_of(struct binary *binary, const char *name, uint64_t *address)
-{
-	AUTO_VEC struct symbol_vec symbols = { 0 };
-
-	*address = 0;
-	TRY(binary_symbols_named(binary, name, &symbols));
-	VEC_FOR_EACH(symbol, &symbols)
-		if (string_equals(symbol->name, name))
-			*address = symbol->address;
-	return NULL;
-}
-
 /* On x86-64 only the register convention keeps g in a register. Its linker marks the others. */
 static struct sonde_error *has_goroutine_register(struct binary *binary, uint64_t entry, bool *has)
 {
-	struct address_range text;
-	struct symbol symbol;
-	uint64_t marked;
+	struct symbol symbol, start, end, marked;
+	size_t count;
 
-	TRY(address_of(binary, "runtime.text", &text.start));
-	TRY(address_of(binary, "runtime.etext", &text.end));
-	TRY(address_of(binary, "runtime.morestack.abi0", &marked));
+	TRY(symbol_called(binary, "runtime.text", &start, &count));
+	TRY(symbol_called(binary, "runtime.etext", &end, &count));
+	TRY(symbol_called(binary, "runtime.morestack.abi0", &marked, &count));
 	TRY(binary_symbol_at(binary, entry, &symbol));
-	*has = range_contains(text, entry) && symbol.name && strchr(symbol.name, '.') &&
+	*has = entry >= start.address && entry < end.address && symbol.name &&
+	       strchr(symbol.name, '.') &&
 	       (binary_arch(binary)->machine != EM_X86_64 ||
-		(marked && !ends_with(symbol.name, ".abi0")));
+		(marked.name && !ends_with(symbol.name, ".abi0")));
 	return NULL;
 }
 

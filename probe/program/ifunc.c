@@ -4,7 +4,7 @@
 #include "dwarf/stack_frames.h"
 #include "probe/program/code.h"
 
-enum { MAX_HELPER_DEPTH = 2, MAX_TABLE_LENGTH = 64, REGISTER_COUNT = 32, MAX_COMPARED = 512 };
+enum { MAX_HELPER_DEPTH = 2, MAX_TABLE_LENGTH = 64, REGISTER_COUNT = 64, MAX_COMPARED = 512 };
 
 void implementations_free(struct implementations *implementations)
 {

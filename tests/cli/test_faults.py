@@ -4,6 +4,7 @@ import concurrent.futures
 import itertools
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -215,12 +216,52 @@ class Starved(FaultsCase):
         self.assert_counts(hit, shown, lost=FLOOD_HITS - shown)
         self.assertEqual(trace.wait(), 0)
 
+    def test_ten_million_hits_behind_a_stalled_reader(self):
+        count = 10_000_000
+        target = self.start_waiting(self.program, "wait", "seeks", count)
+        trace = self.start_sonde("trace", "--json", "-m", 1, "-e", "syscalls:sys_enter_lseek", "-p",
+                                 target.pid)
+        self.finish(target)
+        hits, summary = self.finish(trace)[0].rstrip().rsplit("\n", 1)
+        times = [int(time) for time in re.findall(r'"time_ns":(\d+)', hits)]
+        offsets = [int(offset) for offset in re.findall(r'"offset":(\d+)', hits)]
+        self.assertTrue(times == sorted(times) and offsets == sorted(set(offsets)))
+        self.assertEqual(len(offsets), len(times))
+        self.assert_counts(json.loads(summary), len(times), lost=count - len(times))
+
     def test_stalled_reader_loses_nothing_until_the_queue_is_full(self):
         target = self.start_waiting(self.program, "wait", "loop", 60000)
         trace = self.start_sonde("trace", "--json", "-m", "2M", "-x", self.program, "hit n", "-p",
                                  target.pid)
         self.finish(target)
         self.assert_counts(self.hits_of(trace)[1], 60000)
+
+    def test_target_execs_and_then_is_killed(self):
+        target = self.start_waiting(self.program, "wait", "loop", 2, "exec", "loop", 3, "wait")
+        trace = self.start_sonde("trace", "--json", "-x", self.program, "hit n", "-p", target.pid)
+        print(file=target.stdin, flush=True)
+        self.expect(target, target.stdout, "ready")
+        target.kill()
+        hits, summary = self.hits_of(trace)
+        self.assertEqual([hit["args"]["n"] for hit in hits], [0, 1, 0, 1, 2])
+        self.assert_counts(summary, 5)
+
+    def test_file_truncated_while_it_is_read(self):
+        explained = 0
+        for step in itertools.count(1):
+            # Large enough to be indexed on several threads.
+            program = self.install(SONDE, "large")
+            result = self.sonde("add", "-x", program, f"{self.group}:a=sonde_plan_add spec", status=None,
+                                env={"LD_PRELOAD": FAULTY, "KILL_AT": step, "TRUNCATE": program,
+                                     "SONDE_CACHE_DIR": self.dir / f"cache{step}"})
+            if result.status == 0:
+                break
+            self.assertEqual(result.status, 1, result.stderr)
+            self.assertIn(str(program), result.stderr)
+            self.assertEqual(definitions(self.dir), [])
+            explained += "was truncated" in result.stderr
+        self.sonde("del", f"{self.group}:a")
+        self.assertGreater(explained, 0)
 
     def test_target_rebuilt(self):
         trace = self.start_trace()

@@ -13,8 +13,14 @@ RECORDING = FIXTURES / "recording-v1.data"
 SPEC = "measure%call *shape name $retval"
 COUNTS = re.compile(r"scarce memory: (\d+) sites, (-?\d+) blocks\n")
 OUT_OF_MEMORY = "out of memory|Cannot allocate memory|cannot start a thread"
-# After an allocation of their own has failed, these may leak or crash, and libdw may exit.
+# After an allocation of their own has failed, these may leak a block, or end the process.
 FRAGILE_LIBRARIES = re.compile(r"/(libdw|libjson-c|libtraceevent)\.so")
+# json-c goes on without the key, and has cleared errno by the time that it crashes.
+JSON_KEY_COPY = re.compile(r"strdup.*\n.*json_tokener_parse_ex")
+
+
+def ended_abruptly(result):
+    return "libdw: Cannot allocate" in result.stderr or not COUNTS.search(result.stderr)
 
 
 class MemoryCase(TestCase):
@@ -42,12 +48,12 @@ class MemoryCase(TestCase):
                 is_fragile = FRAGILE_LIBRARIES.search(result.stderr)
                 if result.status == 0:
                     self.assertEqual(answer(result), answer(truth), result.stderr)
-                elif not (is_fragile and result.status in (-signal.SIGSEGV, -signal.SIGABRT)):
+                elif not (result.status == -signal.SIGSEGV and JSON_KEY_COPY.search(result.stderr)):
                     self.assertEqual(result.status, 1, result.stderr)
                     self.assertRegex(result.stderr, OUT_OF_MEMORY)
-                if not is_fragile:
-                    self.assertLessEqual(int(COUNTS.search(result.stderr)[2]), blocks,
-                                         result.stderr)
+                if not (is_fragile and ended_abruptly(result)):
+                    self.assertLessEqual(int(COUNTS.search(result.stderr)[2]),
+                                         blocks + bool(is_fragile), result.stderr)
         self.assertGreater(failures, sites / 2)
 
 
@@ -60,6 +66,9 @@ class Offline(MemoryCase):
 
     def test_add_warm(self):
         self.fail_each_site("add", "-n", "-x", PROGRAM, "recorded.c:19 $vars")
+
+    def test_unwind_tables(self):
+        self.fail_each_site("add", "-n", "-x", PROGRAM, "measure:* $vars")
 
     def test_vars_cold(self):
         self.fail_each_site("vars", "-x", PROGRAM, "measure", reset=self.empty_cache)
@@ -78,8 +87,8 @@ class Offline(MemoryCase):
 class Live(MemoryCase, LiveTestCase):
     def run_starved(self, args, site):
         result = super().run_starved(args, site)
-        # As after kill -9, the probes of a sonde that a library has crashed are the cleaner's.
-        if result.status < 0:
+        # As after kill -9, the probes of a sonde that a library has ended are the cleaner's.
+        if ended_abruptly(result):
             self.wait_until(lambda: not definitions(str(self.dir)), "the cleaner has run")
         return result
 
@@ -92,7 +101,7 @@ class Live(MemoryCase, LiveTestCase):
                 self.sonde("del", f"{self.group}:*")
             self.assertEqual(bool(left), succeeded)
 
-        self.fail_each_site("add", "-x", program, f"{self.group}:a=measure name",
+        self.fail_each_site("add", "--json", "-x", program, f"{self.group}:a=measure name",
                             f"{self.group}:b=main", reset=remove)
 
     def test_trace(self):

@@ -2,6 +2,7 @@
 
 import collections
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -65,6 +66,16 @@ class Misses(GuestCase):
         [listed] = self.sonde("list", "--json", "small").json
         self.assertEqual((listed["sites"][0]["function"], listed["sites"][0]["file"]),
                          ("pipe_read", "fs/pipe.c"))
+
+
+class OtherTools(GuestCase):
+    def test_trace_cmd_reads_our_events(self):
+        self.sonde("add", "--kernel", f"{self.group}:write=ksys_write fd count", "-x", self.program,
+                   f"{self.group}:hit=hit n")
+        self.command("trace-cmd", "record", "-q", "-b", 64, "-e", self.group, "-F", self.program, "loop", 3)
+        report = self.command("trace-cmd", "report").stdout
+        self.assertEqual(re.findall(r"workload-\d+ .* (\w+): +\(\w+\) (.*)", report),
+                         [("hit", "n=0"), ("hit", "n=1"), ("hit", "n=2"), ("write", "fd=1 count=8")])
 
 
 class Faults(GuestCase):
