@@ -1,9 +1,12 @@
 /* A plan's offsets hold for one build of each file. Here they are checked against this machine. */
 #include <sys/utsname.h>
 
+#include "dwarf/fast_hash.h"
 #include "dwarf/kernel_files.h"
 #include "probe/plan.h"
 #include "tracefs/running.h"
+
+#define HINT_RESOLVE_HERE "resolve the probes against the file that is in use here"
 
 static struct sonde_error *compare_builds(const struct required_build *build, const char *what,
 					  const char *here)
@@ -17,17 +20,46 @@ static struct sonde_error *compare_builds(const struct required_build *build, co
 			what, build->name ? build->name : "",
 			build->build_id ? build->build_id : "none", here ? here : "none"),
 		"%s",
-		build->name ? "resolve the probes against the file that is in use here"
+		build->name ? HINT_RESOLVE_HERE
 			    : "give the vmlinux of the running kernel, or leave out -k; "
 			      "another kernel's serves only add -n, funcs, lines and vars");
+}
+
+static const struct search_paths nowhere;
+
+/* Like a build ID, it survives stripping. The address stands for the layout around the code. */
+static uint64_t hash_of_code(struct binary *binary)
+{
+	struct section text = { 0 };
+
+	(void)binary_section_named(binary, ".text", &text);
+	const uint8_t *bytes = binary_bytes(binary, text.address, text.size);
+	return fast_hash_more(text.address, bytes, bytes ? text.size : 0);
+}
+
+struct sonde_error *required_build_hash(const struct required_build *build, uint64_t *hash)
+{
+	AUTO_POINTER(binary_close) struct binary *binary = NULL;
+
+	*hash = build->code_hash;
+	if (build->kind != PROBE_USER || build->build_id || *hash)
+		return NULL;
+	TRY(binary_open(build->name, &nowhere, &binary));
+	*hash = hash_of_code(binary);
+	return NULL;
 }
 
 static struct sonde_error *check_program(const struct required_build *build)
 {
 	AUTO_POINTER(binary_close) struct binary *binary = NULL;
-	struct search_paths search = { 0 };
 
-	TRY(binary_open(build->name, &search, &binary));
+	TRY(binary_open(build->name, &nowhere, &binary));
+	if (build->code_hash && build->code_hash != hash_of_code(binary))
+		return sonde_error_with_hint(
+			sonde_error_new(SONDE_ERROR_MISMATCH,
+					"the probes are for another build of %s: its code differs",
+					build->name),
+			HINT_RESOLVE_HERE);
 	return compare_builds(build, "", binary_build_id(binary));
 }
 
@@ -35,12 +67,11 @@ static struct sonde_error *check_program(const struct required_build *build)
 static struct sonde_error *check_unloaded_module(const struct required_build *build,
 						 struct arena *arena)
 {
-	struct search_paths search = { 0 };
 	AUTO_POINTER(binary_close) struct binary *binary = NULL;
 	struct utsname host = { 0 };
 	AUTO(kernel_files_free)
 	struct kernel_files files = {
-		.release = host.release, .root = "", .search = &search, .arena = arena
+		.release = host.release, .root = "", .search = &nowhere, .arena = arena
 	};
 
 	(void)uname(&host);

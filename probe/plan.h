@@ -26,6 +26,8 @@ struct required_build {
 	enum probe_kind kind;
 	const char *name; /* a module, a program's path, or NULL for the kernel */
 	const char *build_id;
+	/* In a saved plan, of a program that has no build ID; else 0. */
+	uint64_t code_hash;
 	/* Of a module whose file was given: its kernel. Not saved, as the file stays behind. */
 	const char *release;
 };
@@ -87,6 +89,9 @@ struct sonde_error *planned_probe_from_json(struct json_object *json, struct are
 
 /* Adds the probes of a saved plan's text. */
 struct sonde_error *plan_read(struct sonde_plan *plan, const char *bytes, size_t length);
+
+/* The code_hash to save with a build. */
+struct sonde_error *required_build_hash(const struct required_build *build, uint64_t *hash);
 
 /* SONDE_ERROR_MISMATCH unless this machine runs the builds that the plan was made for. */
 struct sonde_error *plan_check_builds(const struct sonde_plan *plan);

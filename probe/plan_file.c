@@ -76,6 +76,7 @@ struct sonde_error *sonde_plan_save(const struct sonde_plan *plan, const char *p
 {
 	AUTO_JSON struct json_object *json = NULL;
 	AUTO_TEXT struct text text = { 0 };
+	AUTO_POINTER(sonde_error_free) struct sonde_error *error = NULL;
 	bool failed;
 	struct json_out out = json_out_begin(&failed);
 
@@ -84,7 +85,10 @@ struct sonde_error *sonde_plan_save(const struct sonde_plan *plan, const char *p
 	struct json_out builds = json_out_array(out, "builds");
 	VEC_FOR_EACH(build, &plan->builds) {
 		struct json_out item = json_out_object(builds, NULL);
+		uint64_t code_hash = 0;
 
+		error = error ?: required_build_hash(build, &code_hash);
+		json_out_number(item, "code_hash", code_hash);
 		json_out_bool(item, "user", build->kind == PROBE_USER);
 		json_out_string(item, "name", build->name);
 		json_out_string(item, "build_id", build->build_id);
@@ -93,6 +97,7 @@ struct sonde_error *sonde_plan_save(const struct sonde_plan *plan, const char *p
 	VEC_FOR_EACH(probe, &plan->probes)
 		write_probe(json_out_object(probes, NULL), probe);
 	TRY(json_out_end(out, &json));
+	TRY(TAKE(error));
 	TRY(json_to_text(json, true, &text));
 	text_add_char(&text, '\n');
 	TRY(text_check(&text));
@@ -225,7 +230,9 @@ static struct sonde_error *read_builds(struct sonde_plan *plan, struct json_obje
 		struct json_object *item = json_object_array_get_idx(list, i);
 		struct required_build build = { .kind = read_kind(&in, item),
 						.name = json_in_string(&in, item, "name"),
-						.build_id = json_in_string(&in, item, "build_id") };
+						.build_id = json_in_string(&in, item, "build_id"),
+						.code_hash = json_in_number(&in, item, "code_hash",
+									    UINT64_MAX) };
 
 		if (build.kind == PROBE_USER && !build.name)
 			json_in_reject(&in, "name");

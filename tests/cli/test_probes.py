@@ -10,6 +10,8 @@ from harness.live import LiveTestCase, definitions, write_tracefs
 FAULTY = fixture("faulty_system.c", flags=("-O2", "-shared", "-fPIC"))
 # make bench has 10,000.
 MANY_PROBES = 500
+WITHOUT_BUILD_ID = {level: fixture("workload.c", flags=(level, "-pthread", "-Wl,--build-id=none"))
+                    for level in ("-O0", "-O2")}
 
 
 class ProbesCase(LiveTestCase):
@@ -54,6 +56,15 @@ class Adding(ProbesCase):
         for command in (["add"], ["trace", "--duration", "1", "-p", os.getpid()]):
             self.assertIn("build", self.sonde(*command, "--plan", "plan.json", status=1).stderr)
         self.assertEqual(definitions(self.program), [])
+
+    def test_plan_for_a_program_without_a_build_id_goes_by_its_code(self):
+        shutil.copy(WITHOUT_BUILD_ID["-O2"], self.program)
+        self.add("mine=hit n", flags=["--save", "plan.json"])
+        self.command("strip", self.program)
+        run = ["--plan", "plan.json", "--", self.program, "loop", 2]
+        self.assertEqual([hit["args"] for hit in self.trace(*run).hits], [{"n": 0}, {"n": 1}])
+        shutil.copy(WITHOUT_BUILD_ID["-O0"], self.program)
+        self.assertIn("its code differs", self.trace(*run, status=1).stderr)
 
     def test_duplicate_is_refused_and_not_appended(self):
         self.add("mine=hit")
