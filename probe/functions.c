@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "dwarf/catalog.h"
 #include "dwarf/function_name.h"
+#include "dwarf/kernel_files.h"
 #include "dwarf/sdt.h"
 #include "dwarf/source.h"
 #include "probe/resolve.h"
@@ -177,13 +178,13 @@ static struct sonde_error *list_markers(struct request *request)
 
 static struct sonde_error *list_binary(struct request *request, struct binary *binary)
 {
-	const char *file = path_basename(binary_path(binary));
-
 	request->binary = binary;
 	request->module = NULL;
-	if (binary_kind(binary) == BINARY_MODULE)
-		TRY_ALLOC(request->module =
-				  arena_strndup(&request->arena, file, strcspn(file, ".")));
+	if (binary_kind(binary) == BINARY_MODULE) {
+		TRY(module_own_name(binary, &request->arena, &request->module));
+		/* One that is known only from kallsyms has its name for a path. */
+		request->module = request->module ?: binary_path(binary);
+	}
 	if (binary_kind(binary) == BINARY_PROGRAM && !request->point.file &&
 	    !request->options.only_symbols)
 		TRY(list_markers(request));
