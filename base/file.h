@@ -2,10 +2,13 @@
 #ifndef BASE_FILE_H
 #define BASE_FILE_H
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/uio.h>
 
 #include "base/text.h"
+
+DEFINE_AUTO_POINTER(DIR, closedir)
 
 /* Appends a file to text; it may be in /proc, with no size. dir may be AT_FDCWD. */
 struct sonde_error *file_read(int dir, const char *path, size_t limit, struct text *text);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "help.h"
 #include "output.h"
@@ -23,6 +24,8 @@ static const struct option_entry help_options[] = {
 	{ OPTION_HELP, 'h', "help", NULL, "show this help" },
 	{ 0 },
 };
+
+static const struct option_entry bare_word = { .id = OPTION_WORD };
 
 struct sonde_error *find_command(const char *name, const struct command **command)
 {
@@ -103,14 +106,14 @@ static void fill_getopt_tables(const struct command *command, struct getopt_tabl
 	}
 }
 
-static int id_of_code(const struct getopt_tables *tables, int code)
+static const struct option_entry *option_of_code(const struct getopt_tables *tables, int code)
 {
 	if (code >= FIRST_LONG_CODE)
-		return tables->options[code - FIRST_LONG_CODE].id;
+		return &tables->options[code - FIRST_LONG_CODE];
 	for (size_t i = 0; i < tables->count; i++)
 		if (tables->options[i].letter == code)
-			return tables->options[i].id;
-	return OPTION_WORD;
+			return &tables->options[i];
+	return &bare_word;
 }
 
 /* typed may have one dash too few, or a value after =. A lone letter suggests nothing. */
@@ -160,12 +163,41 @@ static struct sonde_error *take_rest(struct option_parser *parser, char **words,
 				     option_handler *handle, void *context)
 {
 	if (strstr(parser->command->usage, "-- ")) {
+		/* With "-- $UNSET", the scope would silently be every task. */
+		if (!*words && !strcmp(words[-1], "--"))
+			return sonde_error_with_hint(
+				sonde_error_new(SONDE_ERROR_USAGE, "no command follows --"),
+				"name one, or leave out the dashes to watch every task");
 		parser->rest = *words ? words : NULL;
 		return NULL;
 	}
 	for (; *words; words++)
 		SONDE_TRY(handle(context, OPTION_WORD, *words));
 	return NULL;
+}
+
+/* To getopt, a value that may be left out is never a word of its own: "--members 2". */
+static const char *take_number(const struct option_parser *parser,
+			       const struct option_entry *option)
+{
+	const char *next = parser->argv[optind];
+
+	if (!option->value || !next || !*next || next[strspn(next, "0123456789")])
+		return NULL;
+	optind++;
+	return next;
+}
+
+/* What is only one of several places to look in would otherwise be passed over in silence. */
+static void warn_if_missing(const struct option_entry *option, const char *path)
+{
+	if (option->id != OPTION_DEBUG_DIR && option->id != OPTION_SYMFS &&
+	    option->id != OPTION_SOURCE_DIR)
+		return;
+	if (option->id == OPTION_SOURCE_DIR && strchr(path, '='))
+		return;
+	if (access(path, F_OK))
+		print_warning("--%s %s: %s", option->name, path, strerror(errno));
 }
 
 struct sonde_error *parse_options(struct option_parser *parser, option_handler *handle,
@@ -186,13 +218,15 @@ struct sonde_error *parse_options(struct option_parser *parser, option_handler *
 					       : tables.options[optopt - FIRST_LONG_CODE].letter);
 		if (code == '?' || code == ':')
 			return refuse_option(parser, &tables, parser->argv[word], code == ':');
-		int id = id_of_code(&tables, code);
-		if (id == OPTION_HELP) {
+		const struct option_entry *option = option_of_code(&tables, code);
+		if (option->id == OPTION_HELP) {
 			print_command_help(parser->command);
 			SONDE_TRY(finish_output());
 			exit(EXIT_DONE);
 		}
-		SONDE_TRY(handle(context, id, optarg));
+		const char *value = optarg ? optarg : take_number(parser, option);
+		warn_if_missing(option, value);
+		SONDE_TRY(handle(context, option->id, value));
 		if (parser->word_starts_rest) {
 			parser->rest = parser->argv + optind - 1;
 			return NULL;

@@ -83,12 +83,9 @@ static struct sonde_error *run_doctor(int argc, char **argv, int *status)
 	struct option_parser parser = { .command = &doctor_command, .argc = argc, .argv = argv };
 	__attribute__((cleanup(request_free))) struct request request = { 0 };
 
-	*status = EXIT_DONE;
+	(void)status;
 	SONDE_TRY(parse_options(&parser, take_option, &request));
-	struct sonde_target_options options = request.targets.options;
-	options.size = sizeof(options);
-	options.debug_dirs = (const char *const *)request.targets.debug_dirs.items;
-	options.observer = stderr_observer;
+	const struct sonde_target_options options = targets_search_options(&request.targets);
 	return sonde_doctor(&options, request.json ? print_as_json : print_as_text, NULL);
 }
 

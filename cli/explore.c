@@ -17,7 +17,8 @@ struct sonde_error *exploration_open(struct exploration *exploration, struct opt
 	const char *name = parser->command->name;
 
 	SONDE_TRY(parse_options(parser, take_option, exploration));
-	if (words->count > 1 || (!words->count && !is_optional) || parser->rest)
+	SONDE_TRY(targets_refuse_bare_program(&exploration->targets));
+	if (words->count > 1 || (!words->count && !is_optional))
 		return sonde_error_with_hint(
 			sonde_error_new(SONDE_ERROR_USAGE, "%s takes one %s", name, what),
 			"quote it if it has spaces or a *; 'sonde %s --help' has examples", name);

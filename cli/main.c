@@ -1,6 +1,8 @@
 /* Picks the command, and turns its outcome into a message and an exit status. */
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "command.h"
 #include "fatal.h"
@@ -72,6 +74,14 @@ static int report_failure(struct sonde_error *error, int status)
 	return status;
 }
 
+/* A file that took the number of a closed stream would get its messages. This one takes none. */
+static void fill_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			(void)open("/dev/null", O_PATH | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
 	/*
@@ -81,6 +91,7 @@ int main(int argc, char **argv)
 	const struct sigaction ignore = { .sa_handler = ignore_signal, .sa_flags = SA_RESTART };
 	int status = EXIT_DONE;
 
+	fill_closed_streams();
 	sigaction(SIGPIPE, &ignore, NULL);
 	sigaction(SIGXFSZ, &ignore, NULL);
 	explain_fatal_signals();

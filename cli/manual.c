@@ -117,6 +117,7 @@ void print_overview_manual(void)
 	     "With \\fB\\-\\-\\fR CMD, the status of CMD once tracing has worked.\n"
 	     ".SH ENVIRONMENT\n"
 	     ".TP\n.B SONDE_CACHE_DIR\nThe cache; by default $XDG_CACHE_HOME/sonde or ~/.cache/sonde.\n"
+	     ".TP\n.B SONDE_CACHE_SIZE\nThe most that the cache may hold; by default 2G.\n"
 	     ".TP\n.B DEBUGINFOD_URLS\nServers to ask for debuginfo and sources.\n"
 	     ".TP\n.B PAGER\nShows long listings on a terminal; set it empty for none.\n"
 	     ".TP\n.B NO_COLOR\nTurns colour off.\n"

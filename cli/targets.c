@@ -1,5 +1,7 @@
 #include "targets.h"
 
+#include <elf.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -159,12 +161,30 @@ const char *targets_program_of(const struct targets *targets, size_t index)
 	return targets->choice_count ? choice_of_spec(targets, index)->program : NULL;
 }
 
+/* With several, each holds for the specs after it, so one that has none is a slip. */
+static struct sonde_error *check_choices(const struct targets *targets)
+{
+	for (size_t i = 1; i < targets->choice_count && targets->choice_count > 2; i++) {
+		const struct target_choice *choice = &targets->choices[i];
+		size_t end =
+			i + 1 < targets->choice_count ? choice[1].first_spec : targets->specs.count;
+
+		if (choice->first_spec == end)
+			return sonde_error_with_hint(
+				sonde_error_new(SONDE_ERROR_USAGE, "nothing is asked of %s",
+						choice->program ?: choice->module ?: "the kernel"),
+				"with several of -x, -m and --kernel, each goes before its own specs");
+	}
+	return NULL;
+}
+
 struct sonde_error *targets_open(struct targets *targets, size_t index,
 				 struct sonde_target **target)
 {
 	struct sonde_target_options options = targets_search_options(targets);
 
 	SONDE_TRY(need_default_choice(targets));
+	SONDE_TRY(index ? NULL : check_choices(targets));
 	struct target_choice *choice = choice_of_spec(targets, index);
 	options.module = choice->module;
 	options.program = choice->program;
@@ -176,6 +196,35 @@ struct sonde_error *targets_open(struct targets *targets, size_t index,
 		SONDE_TRY(sonde_target_open(&options, &choice->target));
 	*target = choice->target;
 	return NULL;
+}
+
+static bool word_is_program(const char *word)
+{
+	return strchr(word, '/') && !access(word, X_OK);
+}
+
+/* Some trees have executable source files. */
+static bool is_elf_file(const char *path)
+{
+	char magic[SELFMAG];
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (fd < 0)
+		return false;
+	bool is_elf = read(fd, magic, SELFMAG) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
+	close(fd);
+	return is_elf;
+}
+
+struct sonde_error *targets_refuse_bare_program(const struct targets *targets)
+{
+	const char *word = targets->specs.count ? targets->specs.items[0] : "";
+
+	if (targets->choice_count || targets->pid_is_target || !word_is_program(word) ||
+	    !is_elf_file(word))
+		return NULL;
+	return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_USAGE, "%s is a program", word),
+				     "make it the target with -x %s", word);
 }
 
 static bool succeeds(struct sonde_error *error)
@@ -209,7 +258,7 @@ static struct sonde_error *hint_at_slip(const struct targets *targets, size_t in
 
 	if (sonde_error_get_code(error) != SONDE_ERROR_NOT_FOUND)
 		return error;
-	if (strchr(word, '/') && !access(word, X_OK))
+	if (word_is_program(word))
 		return sonde_error_with_hint(
 			error, "a program to probe goes after -x, and a command to run after --");
 	if (targets->choice_count == 1 && (targets->options.command || targets->options.pid) &&

@@ -41,6 +41,9 @@ struct sonde_target_options targets_search_options(const struct targets *targets
 struct sonde_error *targets_open(struct targets *targets, size_t index,
 				 struct sonde_target **target);
 
+/* For a command that runs nothing: fails if its first word should have come after -x. */
+struct sonde_error *targets_refuse_bare_program(const struct targets *targets);
+
 /* The -x that holds for specs.items[index], or NULL. */
 const char *targets_program_of(const struct targets *targets, size_t index);
 

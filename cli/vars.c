@@ -192,18 +192,19 @@ static struct sonde_error *run_vars(int argc, char **argv, int *status)
 									 sizeof(vars.options) };
 	struct sonde_target *target;
 
+	(void)status;
 	SONDE_TRY(parse_options(&parser, take_option, &vars));
 	if (!vars.targets.specs.count)
 		return sonde_error_with_hint(
 			sonde_error_new(SONDE_ERROR_USAGE, "vars needs a function or a line"),
 			"try: sonde vars vfs_read");
+	SONDE_TRY(targets_refuse_bare_program(&vars.targets));
 	vars.options.no_inlines = vars.targets.no_inlines;
 	for (size_t i = 0; i < vars.targets.specs.count; i++) {
 		SONDE_TRY(targets_open(&vars.targets, i, &target));
 		SONDE_TRY(sonde_list_variables(target, vars.targets.specs.items[i], &vars.options,
 					       print_site, &vars));
 	}
-	*status = EXIT_DONE;
 	return NULL;
 }
 

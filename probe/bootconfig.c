@@ -1,18 +1,24 @@
-/* A plan in the format of boot-time tracing (the kernel's Documentation/trace/boottime-trace.rst).
- */
+/* A plan in the format of the kernel's boot-time tracing. */
 #include "probe/plan.h"
 
 /* The kernel puts "p:kprobes/EVENT " before this, so a return has to be %return. */
-static void add_probe(struct text *text, const struct definition *definition)
+static struct sonde_error *add_probe(struct text *text, const struct definition *definition)
 {
 	const struct probe_place *place = &definition->place;
 
 	text_add_char(text, '\'');
+	size_t start = text->length;
 	place_format(place, text);
 	if (place->is_return)
 		text_add(text, "%return");
 	definition_format_fetches(definition, text);
+	TRY(text_check(text));
+	if (strchr(text_string(text) + start, '\''))
+		return sonde_error_new(SONDE_ERROR_USAGE,
+				       "boot-time tracing has no way to write the ' in %s",
+				       text_string(text) + start);
 	text_add_char(text, '\'');
+	return NULL;
 }
 
 static struct sonde_error *add_event(struct text *text, const struct planned_event *event)
@@ -25,7 +31,7 @@ static struct sonde_error *add_event(struct text *text, const struct planned_eve
 	for (size_t i = 0; i < event->recipe->site_count; i++) {
 		TRY(definition_check(&event->definitions[i], event->group, event->name));
 		text_add(text, i ? ",\n\t" : "");
-		add_probe(text, &event->definitions[i]);
+		TRY(add_probe(text, &event->definitions[i]));
 	}
 	text_add_char(text, '\n');
 	return NULL;

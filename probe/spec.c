@@ -28,6 +28,18 @@ static struct sonde_error *check_timing(const struct lexer *lexer, const struct 
 				     "probe FUNC%%return, or FUNC%%call for the arguments too");
 }
 
+/* It would pass for a register. */
+static struct sonde_error *refuse_stray_timing(const struct lexer *lexer)
+{
+	struct lexer ahead = *lexer;
+
+	if (!lexer_take_word(&ahead, "%return") && !lexer_take_word(&ahead, "%call"))
+		return NULL;
+	return sonde_error_with_hint(
+		lexer_error(lexer, lexer_span_from(&ahead, lexer->position), "this is no argument"),
+		"it follows the function without a space, as in FUNC%%return");
+}
+
 static const char *key_of(const struct spec_argument *argument)
 {
 	return argument->name ? argument->name : argument->text;
@@ -60,6 +72,7 @@ struct sonde_error *spec_parse(const char *text, struct spec_dialect dialect, st
 	for (lexer_skip_blanks(&lexer); lexer_peek(&lexer); lexer_skip_blanks(&lexer)) {
 		struct spec_argument argument;
 
+		TRY(refuse_stray_timing(&lexer));
 		TRY(parse_argument(&lexer, &argument));
 		if (arguments.count == MAX_FIELDS)
 			return lexer_error(&lexer, argument.span,

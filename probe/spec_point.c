@@ -7,6 +7,9 @@
 #include "probe/spec_parts.h"
 #include "tracefs/definition.h"
 
+#define HINT_POINTS \
+	"a point is FUNC, FUNC%%return, FUNC:LINE or FILE:LINE, and a program goes after -x"
+
 /* The length of the bracketed group that text starts with, or 0. */
 static size_t group_length(const char *text)
 {
@@ -249,6 +252,9 @@ static struct sonde_error *parse_detail(struct lexer *lexer, struct spec_point *
 		lexer_take(lexer, ":*");
 	} else if (lexer_take(lexer, ":")) {
 		point->kind = POINT_LINE;
+		if (!is_digit(lexer_peek(lexer)))
+			return sonde_error_with_hint(lexer_expected(lexer, "a line number"),
+						     HINT_POINTS);
 		TRY(parse_line_number(lexer, &point->line));
 	} else if (lexer_take(lexer, "+")) {
 		point->kind = POINT_OFFSET;

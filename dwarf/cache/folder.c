@@ -1,6 +1,5 @@
 /* Where the cache is, what is in it, and keeping it within its size. */
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -24,8 +23,6 @@ struct stored_file {
 	struct timespec last_used;
 };
 struct stored_vec VEC_OF(struct stored_file);
-
-DEFINE_AUTO_POINTER(DIR, closedir)
 
 static const char *environment(const char *name)
 {

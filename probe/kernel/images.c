@@ -209,6 +209,10 @@ static struct sonde_error *no_such_module(struct kernel_target *kernel, const ch
 {
 	struct suggestions near = { .wanted = name };
 
+	if (string_equals(name, "kprobe") || string_equals(name, "kretprobe"))
+		return sonde_error_with_hint(
+			sonde_error_new(SONDE_ERROR_NOT_FOUND, "there is no module '%s'", name),
+			"bpftrace's kprobe:FUNC is FUNC here, and kretprobe:FUNC is FUNC%%return");
 	TRY(kernel_files_list_modules(&kernel->files));
 	VEC_FOR_EACH(file, &kernel->files.modules)
 		suggestions_offer(&near, file->name);

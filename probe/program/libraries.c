@@ -4,7 +4,6 @@
  * comes first. Otherwise the order is RPATH, LD_LIBRARY_PATH, RUNPATH, ld.so.cache and the system's
  * folders, and libraries load breadth first after those of LD_PRELOAD.
  */
-#include <dirent.h>
 #include <elf.h>
 
 #include "base/file.h"
@@ -13,8 +12,6 @@
 #include "probe/program/linker_cache.h"
 
 enum { MAX_LIBRARIES = 4096, MAX_LINKER_FILE_SIZE = 64 << 20 };
-
-DEFINE_AUTO_POINTER(DIR, closedir)
 
 struct search {
 	struct program_files *files;

@@ -1,14 +1,11 @@
 #include "record/live/proc.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 
 #include "base/file.h"
 
 enum { MAX_STATUS_SIZE = 1 << 20 };
-
-DEFINE_AUTO_POINTER(DIR, closedir)
 
 struct sonde_error *proc_list_numbers(const char *path, struct pid_vec *numbers)
 {

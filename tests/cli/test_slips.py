@@ -33,12 +33,35 @@ class Slips(TestCase):
     def test_forgotten_program(self):
         self.assertIn("add -x ./shop", self.refusal("trace", "order name", "--", "./shop"))
 
+    def test_program_without_its_option(self):
+        for words in (["funcs", "./shop"], ["lines", "./shop", "order"], ["vars", "./shop", "order"]):
+            self.assertIn("with -x ./shop", self.refusal(*words, status=2))
+
+    def test_target_that_no_spec_follows(self):
+        self.assertIn("nothing is asked of libc",
+                      self.refusal("add", "-n", "-x", "./shop", "order", "-x", "libc", status=2))
+
+    def test_dashes_without_a_command(self):
+        self.assertIn("no command follows", self.refusal("trace", "-x", "./shop", "nothing", "--", status=2))
+
+    def test_optional_number_as_a_word_of_its_own(self):
+        self.assertIn("item->stock", self.sonde("vars", "-x", "./shop", "--members", 2, "reserve:6").stdout)
+
+    def test_folder_that_is_not_there(self):
+        self.assertEqual(self.sonde("funcs", "-x", "./shop", "--debug-dir", "nope", "order").stderr,
+                         "warning: --debug-dir nope: No such file or directory\n")
+
+    def test_closed_streams_do_not_become_the_recording(self):
+        self.command("sh", "-c", '"$0" record -x ./shop order -- ./shop <&- >&- 2>&-', SONDE)
+        self.assertEqual(self.sonde("script", "--json").json[-1]["hits"], 63)
+
     def test_duration_of_what_is_no_call(self):
         self.assertIn("only a FUNC%call", self.refusal("trace", "-x", "./shop", "order", "--filter",
                                                        "duration > 1ms", "--", "./shop"))
 
     def test_specs_in_other_syntaxes(self):
         for spec, status, hint in (("order:3-7", 2, "FUNC:*"), ("order name,count", 2, "spaces part"),
+                                   ("order %return", 2, "without a space"), ("order:return", 2, "FUNC%return"),
                                    ("order%return retval", 1, "is $retval"),
                                    ("order%return $ret", 2, "$retval")):
             self.assertIn(hint, self.refusal("add", "-n", "-x", "./shop", spec, status=status))
