@@ -11,15 +11,16 @@ static uint64_t take_number(char **text, int base)
 }
 
 /* START-END rwxp OFFSET MAJOR:MINOR INODE   NAME */
-bool code_mapping_parse(char *line, struct code_mapping *mapping)
+bool file_mapping_parse(char *line, struct file_mapping *mapping)
 {
 	line[strcspn(line, "\n")] = '\0';
 	mapping->range.start = take_number(&line, 16);
 	mapping->range.end = take_number(&line, 16);
-	if (strlen(line) < sizeof("rwxp") || line[2] != 'x')
+	if (strlen(line) < sizeof("rwxp"))
 		return false;
 	mapping->is_readable = line[0] == 'r';
 	mapping->is_writable = line[1] == 'w';
+	mapping->is_code = line[2] == 'x';
 	mapping->is_shared = line[3] == 's';
 	line += sizeof("rwxp");
 	mapping->offset = take_number(&line, 16);

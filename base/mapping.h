@@ -4,7 +4,7 @@
 
 #include "base/util.h"
 
-struct code_mapping {
+struct file_mapping {
 	struct address_range range;
 	uint64_t offset;
 	uint64_t inode;
@@ -12,11 +12,12 @@ struct code_mapping {
 	uint32_t minor;
 	bool is_readable;
 	bool is_writable;
+	bool is_code;
 	bool is_shared;
 	const char *name; /* the rest of the line; "" for anonymous memory */
 };
 
-/* False for a mapping that is not executable. Cuts line at its newline. */
-bool code_mapping_parse(char *line, struct code_mapping *mapping);
+/* False for a line that is too short. Cuts line at its newline. */
+bool file_mapping_parse(char *line, struct file_mapping *mapping);
 
 #endif

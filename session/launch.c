@@ -4,8 +4,10 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "base/util.h"
 
@@ -48,11 +50,33 @@ struct sonde_error *launch_prepare(struct launch *launch)
 	return NULL;
 }
 
-struct sonde_error *launch_run(struct launch *launch)
+/* Of a traced child. False if it has exited instead, and is yet to be reaped. */
+static bool stops_after_exec(pid_t pid)
 {
+	for (siginfo_t change;;) {
+		if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)pid, &change, WEXITED | WNOWAIT)) ||
+		    change.si_code != CLD_TRAPPED)
+			return false;
+
+		int event = change.si_status >> 8;
+		if (event == PTRACE_EVENT_EXEC)
+			return true;
+		ptrace(PTRACE_CONT, pid, NULL, event ? 0L : (long)change.si_status);
+	}
+}
+
+struct sonde_error *launch_run(struct launch *launch, const struct semaphore_vec *semaphores)
+{
+	pid_t pid = launch->child.pid;
+	bool is_traced =
+		semaphores->count && !ptrace(PTRACE_SEIZE, pid, NULL, (long)PTRACE_O_TRACEEXEC);
 	int number;
 
 	child_send_word(&launch->child);
+	if (is_traced && stops_after_exec(pid)) {
+		semaphores_repair(semaphores, pid);
+		ptrace(PTRACE_DETACH, pid, NULL, NULL);
+	}
 	/* A successful exec closes the other end. */
 	if (TEMP_FAILURE_RETRY(recv(launch->child.socket, &number, sizeof(number), 0)) ==
 	    sizeof(number))

@@ -3,6 +3,7 @@
 #define SESSION_LAUNCH_H
 
 #include "session/child.h"
+#include "session/semaphores.h"
 
 /* Set command and diverts_output. */
 struct launch {
@@ -18,7 +19,7 @@ struct launch {
 struct sonde_error *launch_prepare(struct launch *launch);
 
 /* Returns once the command has replaced the child, or failed to. */
-struct sonde_error *launch_run(struct launch *launch);
+struct sonde_error *launch_run(struct launch *launch, const struct semaphore_vec *semaphores);
 
 bool launch_has_exited(const struct launch *launch);
 

@@ -176,7 +176,8 @@ static struct sonde_error *describe_start(struct sonde_session *session)
 	TRY(describe_existing(&options, &records));
 	if (session->attachment.tracks_kernel_code)
 		TRY(describe_bpf_programs(options.tracker_id, &records));
-	return sink_take(&session->sink, records.bytes, records.length, false);
+	/* The end of a round lets a consumer refuse the events before the command is run. */
+	return sink_take(&session->sink, records.bytes, records.length, true);
 }
 
 static bool file_is_changing(void *context)
@@ -206,8 +207,9 @@ static struct sonde_error *begin_run(struct sonde_session *session)
 	attachment_start_tracking(&session->attachment);
 	TRY(describe_start(session));
 	TRY(drain_start(&options, &session->drain));
-	return session->launch.child.pid && !was_stopped(session) ? launch_run(&session->launch)
-								  : NULL;
+	if (!session->launch.child.pid || was_stopped(session))
+		return NULL;
+	return launch_run(&session->launch, &session->sources.semaphores);
 }
 
 struct sonde_error *sonde_session_start(struct sonde_session *session)

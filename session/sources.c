@@ -19,6 +19,7 @@ void sources_free(struct sources *sources)
 {
 	HASH_CLEAR(hh, sources->traced);
 	vec_free(&sources->events);
+	vec_free(&sources->semaphores);
 	guard_release(&sources->guard, NULL);
 }
 
@@ -77,10 +78,16 @@ static struct sonde_error *add_installation(struct sources *sources,
 {
 	const struct planned_probe *probe = installation->probe;
 
-	for (size_t i = 0; i < probe->event_count; i++)
-		if (installation->events[i].exists)
-			TRY(add_traced(sources, installation->events[i].name, &probe->events[i],
-				       sampling));
+	for (size_t i = 0; i < probe->event_count; i++) {
+		const struct installed_event *event = &installation->events[i];
+		const struct event_recipe *recipe = probe->events[i].recipe;
+
+		for (size_t site = 0; site < recipe->site_count; site++)
+			recipe->sites[site].was_refused = event->refusals[site];
+		if (event->exists)
+			TRY(add_traced(sources, event->name, &probe->events[i], sampling));
+	}
+	TRY(semaphores_add(&sources->semaphores, probe));
 	return guard_add(&sources->guard, planned_probe_path(probe));
 }
 

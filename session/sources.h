@@ -7,6 +7,7 @@
 #include "record/live/attr.h"
 #include "session/guard.h"
 #include "session/registry.h"
+#include "session/semaphores.h"
 #include "session/temporary.h"
 
 /* Set registry, sampling, observer and arena, and leave the rest zero. */
@@ -20,6 +21,7 @@ struct sources {
 	/* Those of the events that are in tracefs, under their names there. */
 	struct source *traced;
 	struct guard guard;
+	struct semaphore_vec semaphores;
 	/* Recipes of different plans number their specs and pairs alike, until they are moved
 	 * apart. */
 	uint32_t spec_count;

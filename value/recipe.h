@@ -56,6 +56,7 @@ struct site_recipe {
 	bool begins_call; /* the step at the function's entry */
 	/* A return that is a jump to another function, whose own run is not part of the call. */
 	bool is_tail_call;
+	bool was_refused; /* by the kernel, so that it can have no hits */
 	const struct argument_recipe *arguments;
 	size_t argument_count;
 };

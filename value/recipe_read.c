@@ -368,6 +368,7 @@ static void read_site(struct reader *reader, struct json_object *json, struct si
 		.is_step = json_in_bool(&reader->json, json, "step"),
 		.begins_call = json_in_bool(&reader->json, json, "begins_call"),
 		.is_tail_call = json_in_bool(&reader->json, json, "tail_call"),
+		.was_refused = json_in_bool(&reader->json, json, "refused"),
 	};
 	read_arguments(reader, json, site);
 }

@@ -180,6 +180,7 @@ static void write_site(struct writer *writer, struct json_out out, const struct 
 	json_out_bool(out, "step", site->is_step);
 	json_out_bool(out, "begins_call", site->begins_call);
 	json_out_bool(out, "tail_call", site->is_tail_call);
+	json_out_bool(out, "refused", site->was_refused);
 
 	struct json_out names = json_out_array(out, "names"),
 			values = json_out_array(out, "values");

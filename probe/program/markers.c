@@ -28,8 +28,9 @@ static struct sonde_error *add_marker(struct site_search *search, const struct m
 		site.skipped = "the marker's semaphore is not in the file";
 	if (site.place.semaphore && linkage_maps_page_twice(binary, site.place.semaphore))
 		site.point.caveat =
-			"the linker maps the semaphore's page twice, so the kernel sets it only in "
-			"processes that already run; code that tests it may skip the marker in others";
+			"the linker maps the semaphore's page twice, so it is set only in processes "
+			"that already run and in a command that is this file; code that tests it may "
+			"skip the marker in others";
 	return site_add(search, site);
 }
 

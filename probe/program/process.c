@@ -52,9 +52,9 @@ static char *unescaped(struct arena *arena, const char *name)
 static struct sonde_error *take_mapping(struct process *process, char *line, const char *program,
 					struct arena *arena)
 {
-	struct code_mapping mapping;
+	struct file_mapping mapping;
 
-	if (!code_mapping_parse(line, &mapping) || *mapping.name != '/')
+	if (!file_mapping_parse(line, &mapping) || !mapping.is_code || *mapping.name != '/')
 		return NULL;
 
 	struct mapped_file file = { .range = mapping.range, .inode = mapping.inode };

@@ -100,9 +100,10 @@ static struct sonde_error *find_build_id(struct process_describer *describer,
 /* Gives the path, or NULL if it is not code. */
 static const char *parse_map(char *line, struct mmap2_body *map)
 {
-	struct code_mapping mapping;
+	struct file_mapping mapping;
 
-	if (!code_mapping_parse(line, &mapping) || strlen(mapping.name) >= PATH_MAX)
+	if (!file_mapping_parse(line, &mapping) || !mapping.is_code ||
+	    strlen(mapping.name) >= PATH_MAX)
 		return NULL;
 	map->start = mapping.range.start;
 	map->length = mapping.range.end - mapping.range.start;

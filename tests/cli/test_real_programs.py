@@ -90,6 +90,8 @@ class Markers(TestCase):
     def test_semaphore_that_the_kernel_may_miss(self):
         program = fixture("programs/markers.c", flags=["-O2", "-fuse-ld=lld"])
         self.assertIn("page twice", self.sonde("add", "-n", "-x", program, "%guarded").stderr)
+        self.assertEqual([hit["args"] for hit in self.trace_unharmed(
+            ["-x", program, "%guarded"], [program]).hits], [{"arg1": 42}])
 
     def test_operand_that_adds_two_registers(self):
         program = fixture("programs/markers.c")

@@ -70,10 +70,10 @@ static void read_as_linker_cache(struct input input)
 static void read_as_maps(struct input input)
 {
 	AUTO_FREE char *lines = strdup(input.bytes);
-	struct code_mapping mapping;
+	struct file_mapping mapping;
 
 	for (char *rest = lines, *line; (line = next_line(&rest));)
-		if (code_mapping_parse(line, &mapping))
+		if (file_mapping_parse(line, &mapping))
 			touch(mapping.name);
 }
 
