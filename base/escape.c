@@ -88,9 +88,29 @@ static void add_escaped(struct text *text, const char *bytes, size_t length, enu
 	}
 }
 
+/* Eight bytes at a time: a byte from 0x20 to 0x7e sets no top bit in either sum. */
+static bool is_plain_ascii(const char *bytes, size_t length)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	uint64_t word, faults = 0;
+
+	for (size_t done = 0; done < length; done += sizeof(word)) {
+		word = ones * ' ';
+		if (length >= sizeof(word))
+			memcpy(&word, bytes + MIN(done, length - sizeof(word)), sizeof(word));
+		else
+			memcpy(&word, bytes, length);
+		faults |= word | (word + ones) | (word - ones * ' ');
+	}
+	return !(faults & ones * 0x80);
+}
+
 void text_add_printable(struct text *text, const char *bytes, size_t length)
 {
-	add_escaped(text, bytes, length, DIALECT_BARE);
+	if (length >= sizeof(uint64_t) && is_plain_ascii(bytes, length))
+		text_add_bytes(text, bytes, length);
+	else
+		add_escaped(text, bytes, length, DIALECT_BARE);
 }
 
 void text_add_quoted(struct text *text, const char *bytes, size_t length)
@@ -119,23 +139,6 @@ static struct sonde_error *write_escaped(const struct sonde_writer *writer, cons
 			TRY(writer->write(writer->context, run.escape, strlen(run.escape)));
 	}
 	return NULL;
-}
-
-/* Eight bytes at a time: a byte from 0x20 to 0x7e sets no top bit in either sum. */
-static bool is_plain_ascii(const char *bytes, size_t length)
-{
-	const uint64_t ones = UINT64_MAX / 0xff;
-	uint64_t word, faults = 0;
-
-	for (size_t done = 0; done < length; done += sizeof(word)) {
-		word = ones * ' ';
-		if (length >= sizeof(word))
-			memcpy(&word, bytes + MIN(done, length - sizeof(word)), sizeof(word));
-		else
-			memcpy(&word, bytes, length);
-		faults |= word | (word + ones) | (word - ones * ' ');
-	}
-	return !(faults & ones * 0x80);
 }
 
 struct sonde_error *sonde_write_printable(const struct sonde_writer *writer, const char *text)

@@ -1,5 +1,8 @@
 #include "recording_options.h"
 
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -112,13 +115,39 @@ struct sonde_error *recording_take_option(struct recording_request *request, int
 	}
 }
 
-/* As with perf, `record -o - | script` needs no -i. A script's idle stdin is no reason, though. */
+/* Takes nothing out of the pipe, which may be a shell loop's. */
+static bool pipe_holds_recording(void)
+{
+	static const char magic[] = "PERFILE2";
+	char start[sizeof(magic)] = "";
+	int copy[2];
+
+	if (pipe2(copy, O_CLOEXEC))
+		return false;
+	if (tee(STDIN_FILENO, copy[1], strlen(magic), SPLICE_F_NONBLOCK) > 0)
+		(void)!read(copy[0], start, strlen(magic));
+	close(copy[0]);
+	close(copy[1]);
+	return !strcmp(start, magic);
+}
+
+/* As with perf, `record -o - | script` needs no -i. But ssh's idle pipe must not hang a script. */
 static bool comes_through_stdin(void)
 {
+	enum { PATIENCE_SECONDS = 2 };
+	struct pollfd input = { .fd = STDIN_FILENO, .events = POLLIN };
 	struct stat status;
 
-	return !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode) &&
-	       access("perf.data", F_OK);
+	if (fstat(STDIN_FILENO, &status) || !S_ISFIFO(status.st_mode))
+		return false;
+	if (access("perf.data", F_OK))
+		return true;
+	if (poll(&input, 1, PATIENCE_SECONDS * 1000))
+		return pipe_holds_recording();
+	print_warning("nothing came through standard input in %d seconds, so this is from "
+		      "perf.data; choose with '-i -' or '-i perf.data'",
+		      PATIENCE_SECONDS);
+	return false;
 }
 
 struct sonde_error *recording_request_open(struct recording_request *request,
@@ -133,7 +162,7 @@ struct sonde_error *recording_request_open(struct recording_request *request,
 	request->options.path = "-";
 
 	struct sonde_error *error = sonde_recording_open(&request->options, recording);
-	if (!error || sonde_error_hint(error))
+	if (!error || sonde_error_hint(error) || !access("perf.data", F_OK))
 		return error;
 	return sonde_error_with_hint(error, "there is no perf.data here either: make one with "
 					    "'sonde record', or name one with -i");

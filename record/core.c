@@ -218,6 +218,7 @@ struct sonde_error *core_open(const struct core_options *options, struct stage *
 	TRY_ALLOC(core);
 	core->stage = stage;
 	core->consumer = stage_consumer(stage);
+	core->hit.all_sites = stage_sites(stage);
 	core->observer = options->observer;
 	if (options->machine)
 		core->machine = *options->machine;

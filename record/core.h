@@ -38,9 +38,13 @@ struct machine {
 	const char *printk_formats; /* the kernel's constant strings, as tracefs lists them */
 };
 
+struct mapped_file;
+
 struct file_position {
 	int fd;
 	uint64_t offset;
+	/* If it is not NULL, the records lie in it, and are never copied. */
+	struct mapped_file *mapped;
 };
 
 struct core;

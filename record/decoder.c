@@ -15,6 +15,7 @@ struct decoder {
 	/* With a recipe: where its fields are. */
 	const struct field_layout *layouts;
 	struct arguments *of_site;
+	size_t needed_fields; /* without a recipe: none after so many is needed */
 };
 
 static struct sonde_error *make_room(struct arena *arena, size_t count, struct arguments *arguments)
@@ -61,7 +62,7 @@ static struct sonde_error *prepare_recipe(const struct event_recipe *recipe, str
 	for (size_t i = 0; i < recipe->site_count; i++) {
 		const struct site_recipe *site = &recipe->sites[i];
 
-		stage_declare_site(stage, site);
+		TRY(stage_declare_site(stage, site));
 		TRY(make_room(arena, site->argument_count, &decoder->of_site[i]));
 		for (size_t j = 0; j < site->argument_count; j++)
 			TRY(declare(stage, site->arguments[j].name, site->arguments[j].value,
@@ -75,8 +76,15 @@ static struct sonde_error *prepare_fields(const struct trace_format *format, str
 {
 	TRY_ALLOC(decoder->of_site = ARENA_NEW(arena, struct arguments));
 	TRY(make_room(arena, format->argument_count, decoder->of_site));
-	for (size_t i = 0; i < format->argument_count; i++)
-		TRY(declare(stage, format->arguments[i].name, NULL, decoder->of_site, i));
+	for (size_t i = 0; i < format->argument_count; i++) {
+		const char *name = format->arguments[i].name;
+
+		TRY(declare(stage, name, NULL, decoder->of_site, i));
+		if (!format->probe_address && stage_consumer(stage)->ignores_tracepoint_fields)
+			decoder->of_site->needed[i] = stage_filters_by(stage, name);
+		if (decoder->of_site->needed[i])
+			decoder->needed_fields = i + 1;
+	}
 	return NULL;
 }
 
@@ -135,7 +143,7 @@ static struct sonde_error *decode_fields(const struct sample *sample, struct are
 	hit->public.args = arguments.values;
 	hit->public.arg_count = format->argument_count;
 	hit->public.kind = format->return_address ? SONDE_HIT_RETURN : SONDE_HIT_POINT;
-	for (size_t i = 0; i < format->argument_count; i++) {
+	for (size_t i = 0; i < sample->event->decoder->needed_fields; i++) {
 		const struct trace_field *field = &format->arguments[i];
 
 		if (!arguments.needed[i])

@@ -87,6 +87,12 @@ static inline uint64_t record_time(struct event_table *table, const uint8_t *rec
 	return record_time_by_event(table, record);
 }
 
+/* One that is long enough to unwind, and so makes up most of a sample. */
+static inline bool attr_has_stack_dump(const struct perf_event_attr *attr)
+{
+	return attr->sample_stack_user > 1024;
+}
+
 /* The event that only carries the records of tasks and maps. */
 static inline bool attr_is_dummy(const struct perf_event_attr *attr)
 {

@@ -7,6 +7,8 @@
  * file without rounds, new chunks are left in the file, or put in a temporary one if they came from
  * a pipe. Only chunks that overlap in time are ever needed together: about one for each ring.
  *
+ * The chunks of a mapped file stay where they are.
+ *
  * A record without a time takes that of the record before it.
  */
 #include "record/order.h"
@@ -15,6 +17,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "record/mapped_file.h"
 
 enum {
 	CHUNK_SIZE = 64 << 10, /* holds the longest record */
@@ -125,6 +128,8 @@ static void chunk_release(struct order *order, struct chunk *chunk)
 {
 	if (--chunk->run_count)
 		return;
+	if (chunk->stored.mapped)
+		mapped_file_use(chunk->stored.mapped, TAKE(chunk->bytes), chunk->size);
 	if (chunk->bytes)
 		order->memory -= chunk->size;
 	if (chunk->bytes && takes_full_buffer(chunk)) {
@@ -148,7 +153,7 @@ static struct sonde_error *write_to_overflow(struct order *order, struct chunk *
 		lseek(fd, 0, SEEK_SET);
 		order->overflow_size = 0;
 	}
-	chunk->stored = (struct file_position){ fd, order->overflow_size };
+	chunk->stored = (struct file_position){ .fd = fd, .offset = order->overflow_size };
 	order->overflow_size += chunk->size;
 	return file_write_all(fd, records, chunk->size, "the temporary file that sorts records");
 }
@@ -156,6 +161,11 @@ static struct sonde_error *write_to_overflow(struct order *order, struct chunk *
 static struct sonde_error *keep_bytes(struct order *order, struct chunk *chunk,
 				      const uint8_t *records, const struct file_position *stored)
 {
+	if (stored && stored->mapped) {
+		chunk->bytes = (uint8_t *)records;
+		chunk->stored = *stored;
+		return NULL;
+	}
 	if (order->memory < WAITING_MEMORY) {
 		TRY(give_memory(order, chunk));
 		memcpy(chunk->bytes, records, chunk->size);
@@ -293,6 +303,15 @@ static struct sonde_error *split_first(struct order *order)
 	return error;
 }
 
+/* Its fields, its registers and the top of its stack. */
+static inline void prefetch_record(const uint8_t *record)
+{
+	enum { CACHE_LINE = 64, MUCH_USED_BYTES = 768 };
+
+	for (size_t offset = 0; offset < MUCH_USED_BYTES; offset += CACHE_LINE)
+		__builtin_prefetch(record + offset);
+}
+
 /* Delivers records of the first run for as long as it stays first and within the limit. */
 static struct sonde_error *deliver_first(struct order *order, uint64_t limit)
 {
@@ -312,6 +331,8 @@ static struct sonde_error *deliver_first(struct order *order, uint64_t limit)
 		run.time = time_after(order, bytes + run.next, run.time);
 		if (!is_first && !comes_before(&run, &bound))
 			break;
+		if (run.chunk->stored.mapped)
+			prefetch_record(bytes + run.next + length);
 		error = order->deliver(order->context, bytes + run.next);
 		run.next += (uint32_t)length;
 	}

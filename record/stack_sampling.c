@@ -91,10 +91,17 @@ bool sampled_snapshot(const struct sample *sample, const struct arch *arch,
 
 	if (!registers || !user_register(sample, registers->pc, &snapshot->pc))
 		return false;
+
+	uint64_t mask = sample->event->description.attr.sample_regs_user, values[64];
+	for (size_t index = 0, left = mask; left; left &= left - 1)
+		values[__builtin_ctzll(left)] = word_at(sample->user_registers, index++);
 	snapshot->known_registers = 0;
-	for (size_t i = 0; i < registers->count; i++)
-		if (user_register(sample, registers->by_dwarf_number[i], &snapshot->registers[i]))
-			snapshot->known_registers |= 1U << i;
+	for (size_t i = 0; i < registers->count; i++) {
+		if (!(mask >> registers->by_dwarf_number[i] & 1))
+			continue;
+		snapshot->registers[i] = values[registers->by_dwarf_number[i]];
+		snapshot->known_registers |= 1U << i;
+	}
 	snapshot->stack = sample->user_stack;
 	snapshot->stack_size = sample->user_stack_size;
 	return snapshot->known_registers >> arch->stack_pointer & 1;

@@ -11,6 +11,7 @@ struct stage {
 	struct filter *filter;
 	struct text arguments; /* for the hint, when the filter names another */
 	struct calls calls;
+	struct site_recipe_vec sites;
 	bool has_calls;
 	uint64_t max_hits;
 	struct sonde_summary counts;
@@ -51,6 +52,7 @@ void stage_close(struct stage *stage)
 	if (!stage)
 		return;
 	calls_free(&stage->calls);
+	vec_free(&stage->sites);
 	text_free(&stage->arguments);
 	arena_free(&stage->arena);
 	free(stage);
@@ -66,9 +68,19 @@ struct sonde_error *stage_declare_argument(struct stage *stage, const char *name
 	return text_check(&stage->arguments);
 }
 
-void stage_declare_site(struct stage *stage, const struct site_recipe *site)
+struct sonde_error *stage_declare_site(struct stage *stage, const struct site_recipe *site)
 {
-	stage->has_calls |= site->role == ROLE_CALL_ENTRY || site->role == ROLE_CALL_RETURN;
+	if (!stage->has_calls &&
+	    (site->role == ROLE_CALL_ENTRY || site->role == ROLE_CALL_RETURN)) {
+		stage->has_calls = true;
+		(void)stage_needs_argument(stage, DURATION_FIELD);
+	}
+	return site->was_refused ? NULL : VEC_PUSH(&stage->sites, site);
+}
+
+const struct site_recipe_vec *stage_sites(const struct stage *stage)
+{
+	return &stage->sites;
 }
 
 struct sonde_error *stage_check_filter(struct stage *stage)
@@ -79,12 +91,17 @@ struct sonde_error *stage_check_filter(struct stage *stage)
 	return stage->has_calls ? NULL : filter_refuse_duration(stage->filter);
 }
 
+bool stage_filters_by(const struct stage *stage, const char *name)
+{
+	return stage->filter && filter_uses(stage->filter, name);
+}
+
 bool stage_needs_argument(const struct stage *stage, const char *name)
 {
 	const struct sonde_consumer *consumer = &stage->consumer;
 
 	return !consumer->wants_argument || consumer->wants_argument(consumer->context, name) ||
-	       (stage->filter && filter_uses(stage->filter, name));
+	       stage_filters_by(stage, name);
 }
 
 const struct sonde_consumer *stage_consumer(const struct stage *stage)

@@ -2,12 +2,19 @@
 #ifndef RECORD_STAGE_H
 #define RECORD_STAGE_H
 
+#include "base/vec.h"
 #include "value/recipe.h"
+
+/* What a consumer is asked about, as if it were an argument, when hits can be calls. */
+#define DURATION_FIELD "$duration"
+
+struct site_recipe_vec VEC_OF(const struct site_recipe *);
 
 /* Every sonde_hit that the library hands out is the first member of one of these. */
 struct hit {
-	struct sonde_hit public;	/* its comm is padded with zeros to COMM_SIZE */
-	const struct site_recipe *site; /* NULL for an event without a recipe */
+	struct sonde_hit public;		 /* its comm is padded with zeros to COMM_SIZE */
+	const struct site_recipe *site;		 /* NULL for an event without a recipe */
+	const struct site_recipe_vec *all_sites; /* of the run, whether they are hit or not */
 	bool has_frame;
 	uint64_t frame;
 	/* The sample behind it, for perf's layout; NULL once two halves have been paired. */
@@ -32,11 +39,13 @@ DEFINE_AUTO_POINTER(struct stage, stage_close)
 /* Tells of an argument that hits can have; recipe may be NULL. After the last, check the filter. */
 struct sonde_error *stage_declare_argument(struct stage *stage, const char *name,
 					   const struct value_recipe *recipe);
-void stage_declare_site(struct stage *stage, const struct site_recipe *site);
+struct sonde_error *stage_declare_site(struct stage *stage, const struct site_recipe *site);
+const struct site_recipe_vec *stage_sites(const struct stage *stage);
 struct sonde_error *stage_check_filter(struct stage *stage);
 
 /* Whether the filter or the consumer looks at this argument; the core evaluates no other. */
 bool stage_needs_argument(const struct stage *stage, const char *name);
+bool stage_filters_by(const struct stage *stage, const char *name);
 const struct sonde_consumer *stage_consumer(const struct stage *stage);
 
 /* Writes the part of the filter that the kernel can apply to this event with the same result. */

@@ -83,12 +83,8 @@ struct sonde_error *filter_check(const struct filter *filter, const char *argume
 struct sonde_error *filter_refuse_duration(const struct filter *filter)
 {
 	for (const struct comparison *next = filter->comparisons; next; next = next->next) {
-		if (next->field.is_argument || next->field.builtin != BUILTIN_DURATION)
-			continue;
-		struct sonde_error *error =
-			sonde_error_new(SONDE_ERROR_NO_VARIABLE, "no probe has a duration");
-		return error_at(sonde_error_with_hint(error, "only a FUNC%%call probe has one"),
-				filter->text, next->field_span);
+		if (hit_field_is_duration(&next->field))
+			return error_at(hit_field_no_duration(), filter->text, next->field_span);
 	}
 	return NULL;
 }

@@ -157,3 +157,10 @@ bool value_as_number(const struct sonde_value *value, long double *number)
 		return false;
 	}
 }
+
+struct sonde_error *hit_field_no_duration(void)
+{
+	return sonde_error_with_hint(
+		sonde_error_new(SONDE_ERROR_NO_VARIABLE, "no probe has a duration"),
+		"only a FUNC%%call probe has one");
+}

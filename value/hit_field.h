@@ -42,6 +42,9 @@ static inline bool hit_field_is_duration(const struct hit_field *field)
 /* The error for a field that is not known. arguments is a list for the hint; it may be "". */
 struct sonde_error *hit_field_unknown(const struct hit_field *field, const char *arguments);
 
+/* The error for a duration where no hit is a call. */
+struct sonde_error *hit_field_no_duration(void);
+
 /* Adds argument to such a list, unless it is there or the list is long. */
 void argument_list_add(struct text *arguments, const char *argument);
 

@@ -125,9 +125,11 @@ struct sonde_consumer {
 	void *context;
 	/* Takes the other records that were asked for, in order with the hits. */
 	struct sonde_error *(*record)(void *context, const struct sonde_record *record);
-	/* To save work. An argument that is not wanted may come as unavailable. NULL wants all. */
+	/* To save work. An argument that is not wanted may come as unavailable. NULL wants all.
+	 * It is asked before the first hit, and also of "$duration" if there are calls. */
 	bool (*wants_argument)(void *context, const char *name);
 	bool ignores_stacks;
+	bool ignores_tracepoint_fields; /* the arguments of events that are not probes */
 };
 
 /* The argument called name, or NULL. */

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "record/events.h"
 #include "record/live/attr.h"
 #include "record/live/breakpoints.h"
 #include "record/live/open.h"
@@ -17,8 +18,6 @@ enum {
 	STACK_DUMP_RING_SIZE = 32 << 20,
 	ALL_DEFAULT_RINGS_SIZE = 256 << 20,
 	SMALLEST_DEFAULT_RING_SIZE = 512 << 10,
-	/* Only a stack dump for unwinding is larger. */
-	SMALL_STACK_DUMP = 1024,
 };
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
@@ -28,7 +27,7 @@ static size_t default_ring_size(const struct attachment *attachment)
 	size_t size = DEFAULT_RING_SIZE;
 
 	VEC_FOR_EACH(event, attachment->events)
-		if (event->description.attr.sample_stack_user > SMALL_STACK_DUMP)
+		if (attr_has_stack_dump(&event->description.attr))
 			size = STACK_DUMP_RING_SIZE;
 	while (size > SMALLEST_DEFAULT_RING_SIZE &&
 	       size * attachment->scope->cpus.count > ALL_DEFAULT_RINGS_SIZE)

@@ -122,6 +122,15 @@ static struct sonde_error *read_gap(struct sections *sections, const struct file
 	return catalog_take_feature(catalog, FEATURE_TRACING_DATA, cursor);
 }
 
+/* Unwinding reads few of their bytes, so copying them would be most of the work. */
+static bool has_stack_dumps(const struct catalog *catalog)
+{
+	VEC_FOR_EACH(event, &catalog->events)
+		if (attr_has_stack_dump(&event->attr))
+			return true;
+	return false;
+}
+
 static struct sonde_error *open_file_form(struct perfdata_reader *reader)
 {
 	off_t size = lseek(reader->fd, 0, SEEK_END);
@@ -148,7 +157,12 @@ static struct sonde_error *open_file_form(struct perfdata_reader *reader)
 		header.data.size = sections.file_size - header.data.offset;
 	reader->is_cut = !is_whole;
 	lseek(reader->fd, (off_t)header.data.offset, SEEK_SET);
-	return record_stream_open(reader->fd, header.data, &reader->stream);
+	TRY(record_stream_open(reader->fd, header.data, &reader->stream));
+	if (has_stack_dumps(&reader->catalog))
+		mapped_file_open(reader->fd, sections.file_size, &reader->mapped);
+	if (reader->mapped.bytes)
+		record_stream_use_mapping(reader->stream, &reader->mapped);
+	return NULL;
 }
 
 static struct sonde_error *open_pipe_form(struct perfdata_reader *reader)
@@ -252,6 +266,7 @@ struct sonde_error *perfdata_reader_open(const char *path, bool trusts_any_owner
 void perfdata_reader_close(struct perfdata_reader *reader)
 {
 	record_stream_close(reader->stream);
+	mapped_file_close(&reader->mapped);
 	catalog_free(&reader->catalog);
 	close_if_open(&reader->fd);
 }

@@ -10,6 +10,7 @@ struct perfdata_reader {
 	int64_t modified_at; /* 0 for a pipe */
 	struct catalog catalog;
 	struct record_stream *stream;
+	struct mapped_file mapped;
 	/* A batch that was read to find the end of a pipe's description, and is yet to be given. */
 	struct record_batch ahead;
 	bool is_cut;

@@ -120,7 +120,7 @@ static struct sonde_error *add_new_events(struct replay *replay)
 
 static struct sonde_error *replay_batch(struct replay *replay, const struct record_batch *batch)
 {
-	const struct perfdata_reader *reader = &replay->recording->reader;
+	struct perfdata_reader *reader = &replay->recording->reader;
 	const struct sonde_consumer *consumer = replay->consumer;
 	uint32_t type = record_header(batch->bytes).type;
 
@@ -135,8 +135,10 @@ static struct sonde_error *replay_batch(struct replay *replay, const struct reco
 	TRY(add_new_events(replay));
 	if (batch->was_packed || !reader->is_seekable)
 		return core_feed(replay->core, batch->bytes, batch->size);
-	return core_feed_stored(replay->core, batch->bytes, batch->size,
-				(struct file_position){ reader->fd, batch->offset });
+	return core_feed_stored(
+		replay->core, batch->bytes, batch->size,
+		(struct file_position){ reader->fd, batch->offset,
+					reader->mapped.bytes ? &reader->mapped : NULL });
 }
 
 /* What came before any damage is still delivered. */

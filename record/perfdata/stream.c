@@ -11,15 +11,18 @@
 
 /* A few of the longest record, and small enough to stay in the CPU's cache. */
 enum { WINDOW_SIZE = 192 << 10, MAX_PAYLOAD_SIZE = 1 << 30 };
+enum { PREFETCHED_RECORDS = 4 };
 
 struct window {
 	size_t next;
 	size_t end;
-	uint8_t bytes[WINDOW_SIZE];
+	const uint8_t *bytes; /* its buffer, or a mapped file */
+	uint8_t buffer[WINDOW_SIZE];
 };
 
 struct record_stream {
 	int fd;
+	struct mapped_file *mapped; /* or NULL */
 	uint64_t unread;
 	uint64_t end_offset; /* of the end of the input window */
 	bool was_cut;
@@ -39,7 +42,15 @@ struct sonde_error *record_stream_open(int fd, struct file_section data,
 	(*stream)->fd = fd;
 	(*stream)->unread = data.size;
 	(*stream)->end_offset = data.offset;
+	(*stream)->input.bytes = (*stream)->input.buffer;
+	(*stream)->unpacked.bytes = (*stream)->unpacked.buffer;
 	return NULL;
+}
+
+void record_stream_use_mapping(struct record_stream *stream, struct mapped_file *file)
+{
+	stream->mapped = file;
+	stream->input.bytes = file->bytes + stream->end_offset;
 }
 
 void record_stream_close(struct record_stream *stream)
@@ -58,7 +69,7 @@ static size_t window_size(const struct window *window)
 
 static void slide(struct window *window)
 {
-	memmove(window->bytes, window->bytes + window->next, window_size(window));
+	memmove(window->buffer, window->buffer + window->next, window_size(window));
 	window->end -= window->next;
 	window->next = 0;
 }
@@ -85,9 +96,14 @@ static struct sonde_error *refill(struct record_stream *stream, size_t *got)
 {
 	struct window *input = &stream->input;
 
-	slide(input);
-	TRY(read_some(stream->fd, input->bytes + input->end,
-		      MIN(WINDOW_SIZE - input->end, stream->unread), got));
+	if (stream->mapped) {
+		*got = MIN(WINDOW_SIZE, stream->unread);
+		mapped_file_use(stream->mapped, input->bytes + input->end, *got);
+	} else {
+		slide(input);
+		TRY(read_some(stream->fd, input->buffer + input->end,
+			      MIN(WINDOW_SIZE - input->end, stream->unread), got));
+	}
 	input->end += *got;
 	stream->unread -= *got;
 	stream->end_offset += *got;
@@ -98,7 +114,7 @@ static struct sonde_error *unpack_more(struct record_stream *stream)
 {
 	slide(&stream->unpacked);
 
-	ZSTD_outBuffer out = { stream->unpacked.bytes, WINDOW_SIZE, stream->unpacked.end };
+	ZSTD_outBuffer out = { stream->unpacked.buffer, WINDOW_SIZE, stream->unpacked.end };
 	size_t result = ZSTD_decompressStream(stream->unpacker, &out, &stream->packed);
 
 	TRY_ALLOC(ZSTD_getErrorCode(result) != ZSTD_error_memory_allocation);
@@ -185,6 +201,8 @@ static struct sonde_error *cut_batch(struct window *window, struct record_batch 
 	for (size_t length; (length = whole_record_size(bytes + size, available - size));) {
 		bool is_tools = record_header(bytes + size).type >= FIRST_TOOL_RECORD;
 
+		/* Each header says where the next is, but neighbours mostly have one size. */
+		__builtin_prefetch(bytes + size + PREFETCHED_RECORDS * length);
 		if (!is_tools || !size)
 			size += length;
 		if (is_tools)

@@ -3,6 +3,7 @@
 #define RECORD_PERFDATA_STREAM_H
 
 #include "base/cursor.h"
+#include "record/mapped_file.h"
 #include "record/perfdata/layout.h"
 
 struct record_stream;
@@ -28,6 +29,8 @@ static inline struct cursor record_body(const struct record_batch *batch)
 /* Reads at most data.size bytes from fd, which is at data.offset and stays the caller's. */
 struct sonde_error *record_stream_open(int fd, struct file_section data,
 				       struct record_stream **stream);
+/* Before the first record: they are then given where they lie in file, which holds all of data. */
+void record_stream_use_mapping(struct record_stream *stream, struct mapped_file *file);
 void record_stream_close(struct record_stream *stream);
 
 struct sonde_error *record_stream_next(struct record_stream *stream, struct record_batch *batch);

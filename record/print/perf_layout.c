@@ -169,23 +169,49 @@ static void add_probe_addresses(struct text *out, const struct sample *sample)
 	text_add_char(out, ')');
 }
 
+/* Only the first argument of a line lacks the space before its name. */
+static void add_argument_name(struct text *out, struct label name, bool is_first)
+{
+	text_add_label(out, (struct label){ name.bytes + is_first, name.length - is_first });
+}
+
+/* By its print fmt; or else its fields, which nobody has decoded. */
+static struct sonde_error *print_tracepoint(struct sonde_printer *printer,
+					    const struct sample *sample,
+					    const struct site_labels *labels)
+{
+	const struct trace_format *format = sample->event->format;
+	bool printed;
+
+	TRY(text_add_tracepoint(&printer->out, sample, &printed));
+	if (printed)
+		return NULL;
+	arena_reset(&printer->hit_arena);
+	for (size_t i = 0; i < format->argument_count; i++) {
+		struct sonde_value value;
+
+		TRY(trace_field_value(&format->arguments[i], sample->raw, sample->raw_size,
+				      &printer->hit_arena, &value));
+		add_argument_name(&printer->out, labels->arguments[i], !i);
+		value_format_text(&value, &printer->out);
+	}
+	return NULL;
+}
+
 static struct sonde_error *print_trace(struct sonde_printer *printer, const struct hit *hit,
 				       const struct site_labels *labels)
 {
 	const struct sample *sample = hit->sample;
 	struct text *out = &printer->out;
-	bool is_probe = sample && sample->event->decoder && sample->event->format->probe_address;
-	bool printed = false;
+	bool has_fields = sample && sample->event->decoder;
+	bool is_probe = has_fields && sample->event->format->probe_address;
 
+	if (has_fields && !is_probe && !hit->site)
+		return print_tracepoint(printer, sample, labels);
 	if (is_probe)
 		add_probe_addresses(out, sample);
-	else if (sample && sample->event->decoder)
-		TRY(text_add_tracepoint(out, sample, &printed));
-	for (size_t i = 0; !printed && i < hit->public.arg_count; i++) {
-		struct label name = labels->arguments[i];
-		size_t space = !i && !is_probe;
-
-		text_add_label(out, (struct label){ name.bytes + space, name.length - space });
+	for (size_t i = 0; i < hit->public.arg_count; i++) {
+		add_argument_name(out, labels->arguments[i], !i && !is_probe);
 		if (is_probe && labels->fields[i])
 			add_value(out, labels->fields[i], &hit->public.args[i]);
 		else
@@ -246,8 +272,8 @@ static struct sonde_error *print_ip(struct sonde_printer *printer, const struct 
 				       .wants_source = fields & FIELD_SRCLINE };
 	struct frame_span span;
 
-	arena_reset(&printer->frames);
-	TRY(symbolize(sample->symbolizer, &query, &printer->frames, &span));
+	arena_reset(&printer->hit_arena);
+	TRY(symbolize(sample->symbolizer, &query, &printer->hit_arena, &span));
 
 	struct sonde_frame frame = span.frames[span.count - 1];
 	frame.place.file = span.frames->place.file;

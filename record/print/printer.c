@@ -136,6 +136,8 @@ struct sonde_error *sonde_printer_open(const struct sonde_printer_options *optio
 		.context = printer,
 		.record = print_record,
 		.ignores_stacks = printer->options.hide_stacks,
+		.ignores_tracepoint_fields = printer->options.layout == SONDE_LAYOUT_PERF ||
+					     printer->options.layout == SONDE_LAYOUT_BY_EVENT,
 	};
 	*opened = TAKE(printer);
 	return NULL;
@@ -154,7 +156,7 @@ void sonde_printer_close(struct sonde_printer *printer)
 	forget_run(printer);
 	for (size_t i = 0; i < TASK_LABELS; i++)
 		text_free(&printer->tasks[i].text);
-	arena_free(&printer->frames);
+	arena_free(&printer->hit_arena);
 	text_free(&printer->seconds);
 	text_free(&printer->out);
 	text_free(&printer->scratch);

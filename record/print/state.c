@@ -4,11 +4,7 @@ enum { NS_PER_SECOND = 1000000000, NS_PER_MICROSECOND = 1000 };
 
 struct sonde_error *keep_label(struct sonde_printer *printer, struct label *label)
 {
-	label->length = printer->scratch.length;
-	text_add_repeated(&printer->scratch, '\0', LABEL_STRIDE);
-	TRY_ALLOC(label->bytes = text_keep(&printer->scratch, &printer->arena));
-	printer->scratch.length = 0;
-	return NULL;
+	return label_keep(&printer->scratch, &printer->arena, label);
 }
 
 struct sonde_error *label_arguments(struct sonde_printer *printer, const struct sonde_hit *hit,

@@ -6,16 +6,9 @@
 
 #include "base/escape.h"
 #include "base/hash.h"
+#include "record/label.h"
 #include "record/print/perf_fields.h"
 #include "record/tasks.h"
-
-enum { LABEL_STRIDE = 32 };
-
-/* Formatted and escaped. LABEL_STRIDE bytes past its end can be read. */
-struct label {
-	const char *bytes;
-	size_t length;
-};
 
 /* For the hits of one site, or of one event that has none. The layout that prints them fills it. */
 struct site_labels {
@@ -60,7 +53,7 @@ struct sonde_printer {
 	struct relay *relay; /* or NULL */
 	struct text scratch;
 	struct arena arena;
-	struct arena frames; /* for one hit */
+	struct arena hit_arena; /* for one hit */
 	struct site_labels *sites;
 	struct site_labels *recent_sites[RECENT_SITES];
 	struct task_label tasks[TASK_LABELS];
@@ -76,18 +69,6 @@ struct sonde_printer {
 	size_t event_width;
 	struct steps *steps;
 };
-
-/* Most labels are short, and a copy of a fixed size needs no call. */
-static inline void text_add_label(struct text *text, struct label label)
-{
-	char *end = text_reserve(text, label.length + LABEL_STRIDE);
-
-	if (!end)
-		return;
-	text->length += label.length;
-	for (size_t done = 0; done < label.length; done += LABEL_STRIDE)
-		memcpy(end + done, label.bytes + done, LABEL_STRIDE);
-}
 
 /* Makes a label of printer->scratch, and empties that. */
 struct sonde_error *keep_label(struct sonde_printer *printer, struct label *label);

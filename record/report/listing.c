@@ -2,7 +2,7 @@
 #include "dwarf/source.h"
 #include "record/report/sections.h"
 
-/* How far a function's head and closing brace are sought, and the longest stretch without hits. */
+/* How far a function's head and closing brace are sought, and the longest stretch without sites. */
 enum { MOST_LINES_BEFORE = 12, MOST_LINES_BETWEEN = 200 };
 
 /* The sites of one function in one file, in the order of their lines. */
@@ -24,7 +24,8 @@ static bool closes_function(const char *line)
 	return line && line[0] == '}';
 }
 
-/* Only the lines that were hit are known, so the layout of the source tells where the rest are. */
+/* Only the lines that were probed are known, so the layout of the source tells where the rest are.
+ */
 static uint32_t first_line(const struct listing *listing)
 {
 	uint32_t first = listing->sites[0]->place.line;
@@ -95,11 +96,12 @@ static struct sonde_error *write_lines(const struct sections *sections, const st
 			line = listing->sites[next]->place.line;
 			text = text_of_line(listing, line);
 		}
+		size_t first_site = next;
 		uint64_t hits = hits_of_line(listing, line, &next);
 		const struct sonde_value cells[] = {
 			name_cell(place->function),
 			name_cell(place->file),
-			hits ? integer_cell((int64_t)hits) : name_cell(NULL),
+			next > first_site ? integer_cell((int64_t)hits) : name_cell(NULL),
 			integer_cell(line),
 			name_cell(expand_tabs(text, &expanded)),
 		};
@@ -149,11 +151,14 @@ struct sonde_error *write_source(const struct sections *sections)
 	for (size_t first = 0, end = 0; first < sites.count && written < sections->top;
 	     first = end) {
 		const struct sonde_source_place *place = &sites.items[first]->place;
+		uint64_t hits = 0;
 
 		while (end < sites.count &&
 		       string_equals(sites.items[end]->place.file, place->file) &&
 		       string_equals(sites.items[end]->place.function, place->function))
-			end++;
+			hits += sites.items[end++]->hits;
+		if (!hits)
+			continue;
 
 		AUTO(listing_free)
 		struct listing listing = { .sites = sites.items + first, .count = end - first };

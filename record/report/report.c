@@ -2,6 +2,7 @@
 #include "record/report/report.h"
 
 #include "base/options.h"
+#include "record/stage.h"
 
 enum { MAX_ARGUMENTS = 1024 };
 
@@ -70,6 +71,8 @@ static bool wants_argument(void *context, const char *name)
 	struct totals *totals = &report->totals;
 	bool is_wanted = report->format->needs_all_arguments;
 
+	if (!strcmp(name, DURATION_FIELD))
+		return report->has_calls = true;
 	note_argument(report, name);
 	for (size_t i = 0; i < totals->measure_count; i++)
 		is_wanted |= hit_field_claim(&totals->measures[i], name);
@@ -84,6 +87,8 @@ static struct sonde_error *check_field(const struct sonde_report *report,
 {
 	AUTO_TEXT struct text arguments = { 0 };
 
+	if (hit_field_is_duration(field) && !report->has_calls)
+		return hit_field_no_duration();
 	if (hit_field_is_known(field))
 		return NULL;
 	VEC_FOR_EACH(name, &report->arguments)

@@ -13,6 +13,7 @@ struct sonde_report {
 	struct arena arena;
 	/* The names of the events' arguments, each once. They are all known by the first hit. */
 	struct string_vec arguments;
+	bool has_calls;
 	bool has_started;
 	struct totals totals;
 	struct call_trees *trees;

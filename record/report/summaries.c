@@ -68,9 +68,7 @@ static struct sonde_error *end_text(struct sonde_report *report,
 	text_add(text, is_red ? COLOUR_PLAIN "\n" : "\n");
 	TRY(write_tables(report, &text_renderer, report->options.source));
 	if (!has_measured(totals))
-		text_add(text, hit_field_is_duration(totals->measures)
-				       ? "\nNo histogram: only a FUNC%call probe has a duration.\n"
-				       : "\nNo histogram: no hit has a number in that field.\n");
+		text_add(text, "\nNo histogram: no hit has a number in that field.\n");
 	return NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "record/report/totals.h"
 
 #include "base/hash.h"
+#include "record/stage.h"
 
 struct total_index {
 	size_t index;
@@ -138,10 +139,24 @@ static bool measure(const struct totals *totals, size_t index, const struct sond
 	       value_as_number(value, number);
 }
 
+static struct sonde_error *keep_probed_lines(struct totals *totals, const struct hit *hit)
+{
+	VEC_FOR_EACH(site, hit->all_sites) {
+		struct site_total line = { .place = (*site)->place };
+
+		TRY(arena_keep(&totals->arena, &line.place.function));
+		TRY(arena_keep(&totals->arena, &line.place.file));
+		TRY(VEC_PUSH(&totals->probed_lines, line));
+	}
+	return NULL;
+}
+
 struct sonde_error *totals_add(struct totals *totals, const struct sonde_hit *hit)
 {
 	long double number;
 
+	if (!totals->hits)
+		TRY(keep_probed_lines(totals, CONTAINER_OF(hit, struct hit, public)));
 	TRY(find_site(totals, hit));
 	struct site_total *site = &totals->sites.items[totals->latest->index];
 	struct probe_total *probe = &totals->probes.items[site->probe];
@@ -195,6 +210,9 @@ struct sonde_error *totals_sites_by_function(const struct totals *totals,
 	VEC_FOR_EACH(site, &totals->sites)
 		if (site->place.file && site->place.line)
 			TRY(VEC_PUSH(sites, site));
+	VEC_FOR_EACH(site, &totals->probed_lines)
+		if (site->place.file && site->place.line)
+			TRY(VEC_PUSH(sites, site));
 	VEC_SORT(sites, compare_sites);
 	return NULL;
 }
@@ -219,5 +237,6 @@ void totals_free(struct totals *totals)
 	HASH_CLEAR(hh, totals->probe_of_name);
 	vec_free(&totals->probes);
 	vec_free(&totals->sites);
+	vec_free(&totals->probed_lines);
 	arena_free(&totals->arena);
 }

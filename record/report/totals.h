@@ -42,6 +42,7 @@ struct totals {
 	struct timeline timeline;
 	struct VEC_OF(struct probe_total) probes;
 	struct VEC_OF(struct site_total) sites;
+	struct VEC_OF(struct site_total) probed_lines; /* all sites of the run, without hits */
 	struct arena arena;
 
 	/* Hits are told apart by their pointers; those with equal names behind them share a site.
@@ -58,7 +59,7 @@ struct site_total_vec VEC_OF(const struct site_total *);
 /* The most hit first. */
 struct sonde_error *totals_probes(const struct totals *totals, struct probe_total_vec *probes);
 
-/* Those with a line, by file, function and line. */
+/* The sites and the probed lines that have a line, by file, function and line. */
 struct sonde_error *totals_sites_by_function(const struct totals *totals,
 					     struct site_total_vec *sites);
 

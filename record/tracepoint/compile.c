@@ -68,6 +68,11 @@ static node *convert(struct print_compiler *compiler, struct number_type type, n
 
 	if (!is_number(operand))
 		return NULL;
+	/* A field's value is kept extended to 64 bits already. */
+	if (operand->operation == PRINT_FIELD && type.bits == 64)
+		return keep(compiler, (struct print_expression){ .operation = PRINT_FIELD,
+								 .type = type,
+								 .field = operand->field });
 	return is_constant(operand) ? constant(compiler, print_evaluate(&converted, NULL), type)
 				    : keep(compiler, converted);
 }
@@ -178,6 +183,29 @@ static node *of_field(struct print_compiler *compiler, enum print_operation oper
 					       .gives_text = operation > PRINT_CHOICE,
 					       .operands = { index },
 					       .field = field });
+}
+
+/* An element at a fixed place is as good as a field. */
+static node *compile_element(struct print_compiler *compiler, const struct trace_field *array,
+			     node *index)
+{
+	node *element = of_field(compiler, PRINT_ELEMENT, array->name, index);
+
+	if (!element || !is_constant(index) || array->place != FIELD_INLINE ||
+	    array->kind == SONDE_VALUE_STRING || array->layout.offset < sizeof(uint64_t) ||
+	    compiler->format->fixed_size > UINT32_MAX ||
+	    index->constant >= array->layout.size / array->element_size)
+		return element;
+
+	struct trace_field *field = arena_copy(compiler->arena, array, sizeof(*array));
+	compiler->ran_out_of_memory |= !field;
+	if (!field)
+		return NULL;
+	field->layout.offset += (uint32_t)index->constant * array->element_size;
+	field->layout.size = array->element_size;
+	return keep(compiler, (struct print_expression){ .operation = PRINT_FIELD,
+							 .type = element->type,
+							 .field = field });
 }
 
 /* A value that is an enumerator's name is left out. */
@@ -301,7 +329,7 @@ static node *compile_operation(struct print_compiler *compiler, const struct tep
 
 	node *right = compile_number(compiler, op->right);
 	if (!strcmp(op->op, "[") && left && left->operation == PRINT_BYTES && is_number(right))
-		return of_field(compiler, PRINT_ELEMENT, left->field->name, right);
+		return compile_element(compiler, left->field, right);
 	for (enum print_operation operation = PRINT_EITHER; operation < ARRAY_SIZE(tokens);
 	     operation++)
 		if (!strcmp(op->op, tokens[operation]))

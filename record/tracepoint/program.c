@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "record/label.h"
 #include "record/stacks/symbolizer.h"
 #include "record/tracepoint/pointee.h"
 
@@ -22,8 +23,9 @@ struct measure {
 
 /* Some text, and then a conversion. The last step has only the text. */
 struct print_step {
-	const char *text;
-	size_t length;
+	struct label text;
+	/* A field in decimal or hex, with no flag, width or precision: most steps are. */
+	bool is_plain;
 	char conversion; /* as printf has it; 0 in the last step */
 	char letters[8]; /* what follows a p */
 	uint8_t bits;
@@ -103,11 +105,15 @@ static const char *read_modifiers(const char *format, struct print_parser *parse
 static const char *read_conversion(const char *format, struct print_parser *parser,
 				   struct print_step *step)
 {
+	bool has_modifiers = *format && strchr("0123456789-#+ .*", *format);
+
 	format = read_modifiers(format, parser, step);
 	if (!*format || !strchr("diuxXocsp", *format))
 		return NULL;
 	step->conversion = (char)(*format == 'i' ? 'd' : *format);
 	step->argument = take_argument(parser, *format == 's');
+	step->is_plain = !has_modifiers && strchr("dux", step->conversion) && step->argument &&
+			 step->argument->operation == PRINT_FIELD;
 	for (size_t i = 0; ++format, step->conversion == 'p' && isalnum((unsigned char)*format);
 	     i++)
 		if (i + 1 < sizeof(step->letters))
@@ -131,8 +137,7 @@ struct sonde_error *print_program_compile(const struct tep_event *parsed,
 		struct print_step step = { 0 };
 
 		next = read_text(next, &text);
-		TRY_ALLOC(step.text = text_keep(&text, arena));
-		step.length = text.length;
+		TRY(label_keep(&text, arena, &step.text));
 		if (!(is_last = !*next))
 			next = read_conversion(next + 1, &parser, &step);
 		TRY_ALLOC(!parser.compiler.ran_out_of_memory);
@@ -163,6 +168,19 @@ static void widen(struct text *text, size_t at, size_t length, char fill)
 		return;
 	memmove(text->bytes + at + length - present, text->bytes + at, present);
 	memset(text->bytes + at, fill, length - present);
+}
+
+static inline void add_plain_number(struct text *text, const struct print_step *step,
+				    const struct sample *sample)
+{
+	uint64_t value = trace_field_number(step->argument->field, sample->raw);
+
+	if (step->conversion == 'd')
+		text_add_signed(text, sign_extend(value, step->bits));
+	else if (step->conversion == 'u')
+		text_add_unsigned(text, low_bits(value, step->bits));
+	else
+		text_add_hex(text, low_bits(value, step->bits));
 }
 
 static void add_number(struct text *text, const struct print_step *step,
@@ -283,27 +301,37 @@ static struct sonde_error *convert(const struct printing *printing, const struct
 	return NULL;
 }
 
+static struct sonde_error *convert_and_pad(const struct printing *printing,
+					   const struct print_step *step)
+{
+	struct text *text = printing->text;
+	size_t start = text->length, width = measure_of(&step->width, printing->sample);
+
+	if (step->argument)
+		TRY(convert(printing, step));
+	else
+		text_add(text, UNKNOWN);
+	/* For these, the width says how much to print. */
+	if (text->length - start >= width || step->letters[0] == 'b' || step->letters[0] == 'h')
+		return NULL;
+	if (step->pads_on_right)
+		text_add_repeated(text, ' ', width - (text->length - start));
+	else
+		widen(text, start, width, ' ');
+	return NULL;
+}
+
 struct sonde_error *print_program_run(const struct print_step *step, const struct sample *sample,
 				      const struct constant_strings *strings, struct arena *scratch,
 				      struct text *text)
 {
 	const struct printing printing = { sample, strings, scratch, text };
 
-	for (; text_add_bytes(text, step->text, step->length), step->conversion; step++) {
-		size_t start = text->length, width = measure_of(&step->width, sample);
-
-		if (step->argument)
-			TRY(convert(&printing, step));
+	for (; text_add_label(text, step->text), step->conversion; step++) {
+		if (step->is_plain)
+			add_plain_number(text, step, sample);
 		else
-			text_add(text, UNKNOWN);
-		/* For these, the width says how much to print. */
-		if (text->length - start >= width || step->letters[0] == 'b' ||
-		    step->letters[0] == 'h')
-			continue;
-		if (step->pads_on_right)
-			text_add_repeated(text, ' ', width - (text->length - start));
-		else
-			widen(text, start, width, ' ');
+			TRY(convert_and_pad(&printing, step));
 	}
 	return NULL;
 }

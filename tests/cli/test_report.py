@@ -48,6 +48,12 @@ class Figures(TestCase):
         self.assertIn((29, 1, "        return -EINVAL;"),
                       [(row["line"], row["hits"], row["text"]) for row in of_type(objects, "line")])
 
+    def test_source_tells_lines_that_did_not_run_from_those_not_probed(self):
+        self.sonde("record", "-x", SHOP, "shop.c:25", "shop.c:29 count", "shop.c:32", "--", SHOP)
+        rows = of_type(self.sonde("report", "--json", "--source", "--filter", "line != 29").json, "line")
+        self.assertEqual({row["line"]: row["hits"] for row in rows if row["hits"] is not None},
+                         {25: 63, 29: 0, 32: 61})
+
     def test_statistics_of_many_values(self):
         self.sonde("record", "-x", WORKLOAD, "hit n", "--", WORKLOAD, "loop", 20000)
         objects = self.sonde("report", "--json", "--hist", "n", "--by", "n").json
@@ -84,7 +90,10 @@ class Figures(TestCase):
     def test_wrong_requests_name_the_cause(self):
         self.sonde("record", "-x", SHOP, "order name", "--", SHOP)
         self.assertIn("use one of: name, comm", self.sonde("report", "--by", "nmae", status=1).stderr)
-        self.assertIn("only a FUNC%call", self.sonde("report", "--hist", "duration").stdout)
+        self.assertIn("only a FUNC%call", self.sonde("report", "--hist", "duration", status=1).stderr)
+        self.assertIn("only a FUNC%call", self.sonde("trace", "-x", SHOP, "order", "--hist", "duration",
+                                                     "--", "touch", "ran", status=1).stderr)
+        self.assertFalse((self.dir / "ran").exists())
         self.sonde("report", "--format", "folded", "--by", "name", status=2)
         self.assertIn("--children", self.sonde("report", "--children", status=2).stderr)
 

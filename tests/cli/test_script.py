@@ -207,8 +207,17 @@ class StoredRecordings(ScriptCase):
         self.assertEqual(self.script("-i", "-", stdin=self.VERSION_1.read_bytes()).stdout,
                          self.script("-i", self.VERSION_1).stdout)
 
+    def test_pipe_is_read_only_if_it_holds_a_recording(self):
+        (self.dir / "perf.data").write_text("an older file")
+        self.assertEqual(self.sonde("script", stdin=self.VERSION_1.read_bytes()).stdout,
+                         self.sonde("script", "-i", self.VERSION_1).stdout)
+        (self.dir / "perf.data").write_bytes(self.VERSION_1.read_bytes())
+        loop = self.shell(f"echo kept | {{ {SONDE} script --max-hits 1 | wc -l; cat; }}")
+        self.assertEqual(loop.stdout.split(), ["1", "kept"])
+
     def test_header_and_dump(self):
-        self.assertIn("# arch : x86_64\n", self.script("--header-only", "-i", self.VERSION_1).stdout)
+        self.assertIn("# recorded by : sonde 0.1.0\n# arch : x86_64\n",
+                      self.script("--header-only", "-i", self.VERSION_1).stdout)
         dump = self.script("-D", "-i", self.VERSION_1).stdout
         self.assertEqual(dump.count("PERF_RECORD_SAMPLE"), 6)
         self.assertIn("PERF_RECORD_COMM exec: recorded:", dump)

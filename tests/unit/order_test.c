@@ -128,7 +128,7 @@ static void feed_from_file(struct fixture *fixture, FILE *file)
 {
 	assert_int_equal(fwrite(fixture->records.bytes, fixture->records.length, 1, file), 1);
 	fflush(file);
-	feed(fixture, &(struct file_position){ fileno(file), 0 });
+	feed(fixture, &(struct file_position){ .fd = fileno(file) });
 }
 
 static void a_file_without_rounds_is_read_again(void **state)
