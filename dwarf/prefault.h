@@ -4,12 +4,13 @@
 
 #include <stdint.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* For memory that is about to be filled: takes its faults in one call. Older kernels refuse. */
 static inline void prefault(void *memory, size_t size)
 {
-	enum { WORTH_A_CALL = 256 * 1024, LARGEST_PAGE = 64 * 1024 };
-	size_t skipped = -(uintptr_t)memory % LARGEST_PAGE;
+	enum { WORTH_A_CALL = 128 * 1024 };
+	size_t skipped = -(uintptr_t)memory % (size_t)getpagesize();
 
 	if (size >= WORTH_A_CALL)
 		(void)madvise((char *)memory + skipped, size - skipped, MADV_POPULATE_WRITE);

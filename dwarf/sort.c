@@ -85,6 +85,16 @@ struct string_sort {
 	struct tie_breaker breaker;
 };
 
+static int compare_in_full(const void *a, const void *b, void *context)
+{
+	struct string_sort *sort = context;
+	const struct keyed *left = a, *right = b;
+
+	return strcmp(sort->string_of(left->value, sort->breaker.context),
+		      sort->string_of(right->value, sort->breaker.context))
+		       ?: break_tie(a, b, &sort->breaker);
+}
+
 /* Orders as strcmp() does, as far as it goes. */
 static uint64_t prefix_of(const char *string)
 {
@@ -139,9 +149,11 @@ static struct sonde_error *sort_strings(struct keyed *items, size_t count, size_
 		end = end_of_run(items, count, start);
 		if (end - start == 1)
 			continue;
-		if (has_ended || depth >= DEEPEST_PREFIX)
+		if (has_ended)
 			qsort_r(items + start, end - start, sizeof(*items), break_tie,
 				&sort->breaker);
+		else if (depth >= DEEPEST_PREFIX)
+			qsort_r(items + start, end - start, sizeof(*items), compare_in_full, sort);
 		else
 			TRY(sort_strings(items + start, end - start, depth + sizeof(uint64_t),
 					 sort));

@@ -18,7 +18,7 @@ struct sonde_error *sort_by_key_then(struct keyed_vec *items,
 				     int (*compare)(uint64_t a, uint64_t b, const void *context),
 				     const void *context);
 
-/* Sorts values by compare, which must go first by their strings. Overwrites the keys. */
+/* Sorts values by their strings, and those of equal strings by compare. Overwrites the keys. */
 struct sonde_error *sort_by_string(struct keyed_vec *items,
 				   const char *(*string_of)(uint64_t value, const void *context),
 				   int (*compare)(uint64_t a, uint64_t b, const void *context),

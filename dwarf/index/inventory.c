@@ -56,6 +56,8 @@ static struct sonde_error *merge_functions(struct inventory *to, const struct in
 				&is_new));
 		if (is_new)
 			TRY(VEC_PUSH(&to->functions, function));
+		struct found_function *kept = &to->functions.items[number - 1];
+		kept->first_copy = MIN(kept->first_copy, function.first_copy);
 		TRY(VEC_PUSH(&renumbering->functions, number));
 	}
 	return NULL;

@@ -15,6 +15,7 @@ struct found_function {
 	const char *linkage_name; /* or NULL */
 	uint32_t file;		  /* or 0 */
 	uint32_t line;
+	die_ref first_copy;
 };
 
 /* A linkage name that only some copies of a function have. */

@@ -294,16 +294,20 @@ static struct sonde_error *describe_origin(struct scanner *scanner, struct origi
 	return NULL;
 }
 
-static struct sonde_error *find_origin(struct scanner *scanner, die_ref die, size_t *place)
+static struct sonde_error *find_origin(struct scanner *scanner, struct pending_name *pending)
 {
+	die_ref die = pending->die;
 	uint32_t *recent = &scanner->recent->origins[die % RECENT_ORIGINS];
 
 	if (*recent >= scanner->origins.count || scanner->origins.items[*recent].die != die) {
 		*recent = (uint32_t)scanner->origins.count;
 		TRY(VEC_PUSH(&scanner->origins, (struct origin){ .die = die }));
-		TRY(describe_origin(scanner, &scanner->origins.items[*recent]));
+		struct origin *origin = &scanner->origins.items[*recent];
+		TRY(describe_origin(scanner, origin));
+		origin->function.first_copy = scanner->current.reader.unit->start +
+					      scanner->copies.items[pending->copy].offset;
 	}
-	*place = *recent;
+	pending->origin = *recent;
 	return NULL;
 }
 
@@ -312,7 +316,7 @@ struct sonde_error *name_copies(struct scanner *scanner)
 {
 	scanner->origins.count = 0;
 	VEC_FOR_EACH(pending, &scanner->pending)
-		TRY(find_origin(scanner, pending->die, &pending->origin));
+		TRY(find_origin(scanner, pending));
 	VEC_FOR_EACH(origin, &scanner->origins) {
 		origin->key = key_of_origin(&scanner->inventory, origin);
 		key_set_prefetch(&scanner->inventory.function_keys, origin->key);

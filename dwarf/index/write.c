@@ -86,21 +86,22 @@ static const char *path_of_file(uint64_t number, const void *inventory)
 
 static int compare_files(uint64_t a, uint64_t b, const void *inventory)
 {
-	return strcmp(path_of_file(a, inventory), path_of_file(b, inventory));
+	return a == b ? 0 : strcmp(path_of_file(a, inventory), path_of_file(b, inventory));
 }
 
-static int compare_functions(uint64_t a, uint64_t b, const void *context)
+static int compare_namesakes(uint64_t a, uint64_t b, const void *context)
 {
 	const struct inventory *inventory = context;
 	const struct found_function *left = function_of(inventory, a),
 				    *right = function_of(inventory, b);
-	const struct key *keys = inventory->function_keys.keys.items;
+	bool has_scope = left->qualified_name != left->name;
+	int order = COMPARE(has_scope, right->qualified_name != right->name);
 
-	return strcmp(left->name, right->name)			   ?:
-	       strcmp(left->qualified_name, right->qualified_name) ?:
-	       compare_files(left->file, right->file, inventory)	   ?:
-	       COMPARE(left->line, right->line)			   ?:
-	       COMPARE(keys[a - 1].second, keys[b - 1].second);
+	/* Thousands of methods may share a name. As they were found, so they lie in memory. */
+	if (!order && !has_scope)
+		order = compare_files(left->file, right->file, inventory) ?:
+			COMPARE(left->line, right->line);
+	return order ?: COMPARE(left->first_copy, right->first_copy);
 }
 
 static struct sonde_error *order_functions(void *context)
@@ -111,7 +112,7 @@ static struct sonde_error *order_functions(void *context)
 	TRY(VEC_PREPARE(order, writer->inventory->functions.count));
 	for (; order->count < writer->inventory->functions.count; order->count++)
 		order->items[order->count].value = order->count + 1;
-	return sort_by_string(order, name_of_function, compare_functions, writer->inventory);
+	return sort_by_string(order, name_of_function, compare_namesakes, writer->inventory);
 }
 
 /* Counts the copies of each function if stored is NULL; else puts them in their places. */
@@ -294,8 +295,11 @@ static struct sonde_error *add_aliases(const struct index_writer *writer, struct
 	return NULL;
 }
 
-/* In the order of their names, each function and each name is somewhere else in memory. */
-static void prefetch_functions(const struct index_writer *writer, size_t place)
+/*
+ * In the order of their names, each function and each name is somewhere else in memory.
+ * gcc drops a call that only prefetches, unless it is inlined first.
+ */
+static inline __attribute__((always_inline)) void prefetch_functions(const struct index_writer *writer, size_t place)
 {
 	enum { NEAR = 8, FAR = 16 };
 	const struct keyed *order = writer->function_order.items + place;
@@ -304,7 +308,10 @@ static void prefetch_functions(const struct index_writer *writer, size_t place)
 		return;
 	__builtin_prefetch(function_of(writer->inventory, order[FAR].value));
 	__builtin_prefetch(&writer->functions[order[FAR].value]);
-	__builtin_prefetch(function_of(writer->inventory, order[NEAR].value)->name);
+	const struct found_function *near = function_of(writer->inventory, order[NEAR].value);
+	__builtin_prefetch(near->name);
+	__builtin_prefetch(near->qualified_name);
+	__builtin_prefetch(near->linkage_name);
 }
 
 static struct sonde_error *write_functions(void *context)
@@ -441,6 +448,7 @@ struct sonde_error *index_write(struct index_scan *scan, struct payload *payload
 	uint64_t size = inventory->functions.count * (sizeof(struct found_function) * 4);
 
 	TRY_ALLOC(writer.functions && writer.files);
+	prefault(writer.functions, inventory->functions.count * sizeof(struct tally));
 	TRY(parallel_tasks(first_round, ARRAY_SIZE(first_round), &writer, size));
 	place_functions(&writer);
 	TRY(parallel_tasks(second_round, ARRAY_SIZE(second_round), &writer, size));
