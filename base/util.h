@@ -38,7 +38,8 @@ static inline bool string_equals(const char *a, const char *b)
 
 static inline bool starts_with(const char *text, const char *prefix)
 {
-	return strncmp(text, prefix, strlen(prefix)) == 0;
+	/* Most of a binary's names differ at once, which is not worth a call. */
+	return !*prefix || (*text == *prefix && strncmp(text, prefix, strlen(prefix)) == 0);
 }
 
 static inline bool ends_with(const char *text, const char *suffix)

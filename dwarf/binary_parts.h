@@ -20,6 +20,11 @@ struct binary {
 	struct elf_file *file; /* NULL for a binary made from symbols */
 	struct debug_files debug;
 	struct tables symbols;
+	/* The latest answer of binary_symbol_at(), which is mostly asked the same several times. */
+	struct {
+		uint64_t address;
+		struct symbol symbol;
+	} latest;
 	struct tables index;
 	struct tables excerpt; /* of the index, for excerpt_word */
 	const char *excerpt_word;

@@ -169,8 +169,7 @@ static struct sonde_error *check_copies(struct catalog *catalog, uint32_t functi
 		const char *refusal = NULL;
 
 		catalog->entries.count = 0;
-		TRY(subprogram_first_instruction(catalog->binary, copy->subprogram,
-						 &catalog->entries));
+		TRY(subprogram_first_instruction(catalog->binary, copy, &catalog->entries));
 		TRY(check_entries(catalog, &refusal));
 		*reason = refusal ? *reason ?: refusal : NULL;
 		if (!refusal)

@@ -74,6 +74,7 @@ struct sonde_error *index_functions_named(struct binary *binary, const char *nam
 struct indexed_copy {
 	die_ref die;
 	die_ref subprogram; /* the out-of-line function that holds it; die itself if not inlined */
+	uint64_t subprogram_entry;
 };
 struct copy_vec VEC_OF(struct indexed_copy);
 struct sonde_error *index_copies(struct binary *binary, uint32_t function, struct copy_vec *copies);

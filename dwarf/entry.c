@@ -51,18 +51,14 @@ bool instance_continues_a_call(const struct body *body, struct instance *instanc
 	       !is_deleting_destructor(linkage_name_of(&instance->caller->die));
 }
 
-struct sonde_error *subprogram_first_instruction(struct binary *binary, die_ref subprogram,
+struct sonde_error *subprogram_first_instruction(struct binary *binary,
+						 const struct indexed_copy *copy,
 						 struct address_vec *addresses)
 {
 	struct symbol symbol;
-	uint64_t entry;
-	Dwarf_Die die;
 
-	TRY(debuginfo_die(binary, subprogram, &die));
-	if (!subprogram_entry(&die, &entry))
-		return NULL;
-	TRY(binary_symbol_at(binary, entry, &symbol));
-	return VEC_PUSH(addresses, first_instruction_of(&symbol, entry));
+	TRY(binary_symbol_at(binary, copy->subprogram_entry, &symbol));
+	return VEC_PUSH(addresses, first_instruction_of(&symbol, copy->subprogram_entry));
 }
 
 struct sonde_error *function_out_of_line_entries(struct binary *binary, uint32_t function,
@@ -73,7 +69,7 @@ struct sonde_error *function_out_of_line_entries(struct binary *binary, uint32_t
 	TRY(index_copies(binary, function, &copies));
 	VEC_FOR_EACH(copy, &copies)
 		if (copy->die == copy->subprogram)
-			TRY(subprogram_first_instruction(binary, copy->die, entries));
+			TRY(subprogram_first_instruction(binary, copy, entries));
 	return NULL;
 }
 

@@ -206,7 +206,7 @@ struct sonde_error *points_of_every_line(struct binary *binary, const struct cod
 	for (struct instance *part = instance; part <= instance->last; part++)
 		if (part == instance ||
 		    (part->caller == instance && instance_continues_a_call(body, part)))
-			TRY(VEC_PUSH(&copies, (struct indexed_copy){ part->ref, body->ref }));
+			TRY(VEC_PUSH(&copies, (struct indexed_copy){ .die = part->ref }));
 	AUTO(free_walk)
 	struct walk walk = { binary,
 			     instance->definition.file,

@@ -353,7 +353,10 @@ static size_t find_cover(struct binary *binary, uint64_t address)
 	if (!end)
 		return 0;
 	uint64_t start = stored_symbol(binary, end - 1)->address;
-	size_t first = start ? count_up_to(binary, start - 1) : 0;
+	size_t first = end - 1;
+	/* Most symbols have no alias. */
+	if (first && stored_symbol(binary, first - 1)->address == start)
+		first = start ? count_up_to(binary, start - 1) : 0;
 	for (size_t i = first; i < end; i++)
 		if (address - start < stored_symbol(binary, i)->size)
 			return i + 1;
@@ -373,8 +376,14 @@ static size_t find_cover(struct binary *binary, uint64_t address)
 struct sonde_error *binary_symbol_at(struct binary *binary, uint64_t address, struct symbol *symbol)
 {
 	TRY(load_symbols(binary));
-	size_t cover = find_cover(binary, address);
-	*symbol = cover ? binary_symbol(binary, cover - 1) : (struct symbol){ 0 };
+	if (!binary->latest.symbol.name || binary->latest.address != address) {
+		size_t cover = find_cover(binary, address);
+
+		binary->latest.address = address;
+		binary->latest.symbol =
+			cover ? binary_symbol(binary, cover - 1) : (struct symbol){ 0 };
+	}
+	*symbol = binary->latest.symbol;
 	return blob_check(&binary->symbols.blob);
 }
 

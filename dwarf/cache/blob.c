@@ -109,13 +109,11 @@ static void repair(struct blob *blob)
 	sonde_error_free(error);
 }
 
-const void *blob_read(struct blob *blob, size_t offset, size_t size)
+void blob_check_part(struct blob *blob, size_t offset, size_t size)
 {
-	if (blob->is_lost || offset > blob->size || size > blob->size - offset)
-		return NULL;
-	if (blob->bytes == blob->entry.payload && !cache_entry_check(&blob->entry, offset, size))
+	if (!blob->is_lost && blob->bytes == blob->entry.payload &&
+	    !cache_entry_check(&blob->entry, offset, size))
 		repair(blob);
-	return blob->is_lost ? NULL : blob->bytes + offset;
 }
 
 struct sonde_error *blob_check(const struct blob *blob)

@@ -27,7 +27,7 @@ struct blob {
 	size_t size;
 	struct cache_entry entry;
 	struct text built;
-	bool is_new; /* it was built, not found */
+	bool is_new; /* it was built, not found, and so needs no check */
 	/* A builder sets this if what it gives may be better next time. */
 	bool is_transient;
 	/* The entry is damaged, and building it again has failed. */
@@ -39,8 +39,18 @@ struct sonde_error *blob_load(struct blob *blob, const struct blob_recipe *recip
 /* Whether there is an entry for it, sound or not. */
 bool blob_is_stored(const struct blob_recipe *recipe);
 
+/* For blob_read(). Damage makes it build the blob again. */
+void blob_check_part(struct blob *blob, size_t offset, size_t size);
+
 /* NULL for what lies outside the blob, or is lost. */
-const void *blob_read(struct blob *blob, size_t offset, size_t size);
+static inline const void *blob_read(struct blob *blob, size_t offset, size_t size)
+{
+	if (offset > blob->size || size > blob->size - offset)
+		return NULL;
+	if (!blob->is_new && !cache_entry_was_checked(&blob->entry, offset, size))
+		blob_check_part(blob, offset, size);
+	return blob->is_lost ? NULL : blob->bytes + offset;
+}
 
 /* Fails if any read has met damage that could not be repaired. */
 struct sonde_error *blob_check(const struct blob *blob);

@@ -54,6 +54,16 @@ void cache_entry_close(struct cache_entry *entry);
 /* Whether these bytes of the payload, which must lie within it, are as they were written. */
 bool cache_entry_check(struct cache_entry *entry, size_t offset, size_t size);
 
+/* A quick test for bytes within one block, of which cache_entry_check() has already said so. */
+static inline bool cache_entry_was_checked(const struct cache_entry *entry, size_t offset,
+					   size_t size)
+{
+	size_t block = offset / CACHE_BLOCK_SIZE;
+
+	return size && offset % CACHE_BLOCK_SIZE + size <= CACHE_BLOCK_SIZE &&
+	       entry->checked_blocks[block / 64] >> (block % 64) & 1;
+}
+
 /* Stores payload, and makes room for it. */
 struct sonde_error *cache_store(int folder, const struct cache_key *key,
 				const struct payload *payload);

@@ -37,6 +37,9 @@ const char *tables_string(struct tables *tables, uint32_t offset)
 
 	if (!offset)
 		return NULL;
+	/* Each string of a new table has its end. */
+	if (tables->blob.is_new && start < end)
+		return (const char *)tables->blob.bytes + start;
 	/* Block by block, as its end is known only from bytes that have been checked. */
 	for (size_t next = start, size; next < end; next += size) {
 		size = MIN(end - next, CACHE_BLOCK_SIZE - next % CACHE_BLOCK_SIZE);

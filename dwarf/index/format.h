@@ -11,7 +11,7 @@ enum { INDEX_VERSION = 9 };
 enum index_table {
 	FUNCTION_TABLE = STRING_TABLE + 1, /* stored_function, by name */
 	COPY_TABLE,			   /* stored_copy, by function and then by DIE */
-	BODY_TABLE,			   /* the die_ref of each out-of-line copy */
+	BODY_TABLE,			   /* stored_body, of each out-of-line copy */
 	FUNCTION_NAME_TABLE,		   /* stored_name, with a function's number */
 	FUNCTION_MAP,
 	GLOBAL_TABLE, /* stored_name, with a die_ref */
@@ -35,6 +35,11 @@ struct stored_function {
 	uint32_t first_copy;
 	uint32_t out_of_line_count;
 	uint32_t inlined_count;
+};
+
+struct stored_body {
+	die_ref die;
+	uint64_t entry;
 };
 
 struct stored_copy {

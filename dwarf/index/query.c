@@ -156,9 +156,11 @@ struct sonde_error *index_copies(struct binary *binary, uint32_t function, struc
 	for (size_t i = 0; i < count; i++) {
 		const struct stored_copy *copy =
 			TABLE_ITEM(tables, COPY_TABLE, struct stored_copy, stored->first_copy + i);
-		die_ref body = *TABLE_ITEM(tables, BODY_TABLE, die_ref, copy->body);
+		const struct stored_body *body =
+			TABLE_ITEM(tables, BODY_TABLE, struct stored_body, copy->body);
 
-		TRY(VEC_PUSH(copies, (struct indexed_copy){ body + copy->distance, body }));
+		TRY(VEC_PUSH(copies, (struct indexed_copy){ body->die + copy->distance, body->die,
+							    body->entry }));
 	}
 	return blob_check(&tables->blob);
 }

@@ -69,6 +69,7 @@ static struct sonde_error *note_function(struct walk *walk, uint32_t *body)
 					      : die_address(reader, &walk->die, SLOT_LOW_PC);
 	if (!range_contains(scanner->code, found.address))
 		return NULL;
+	found.address = die_address(reader, &walk->die, SLOT_ENTRY_PC) ?: found.address;
 	TRY(VEC_PUSH(&scanner->bodies, found));
 	*body = (uint32_t)scanner->bodies.count;
 	return add_copy(walk, *body, found.die);

@@ -99,8 +99,8 @@ static int compare_namesakes(uint64_t a, uint64_t b, const void *context)
 
 	/* Thousands of methods may share a name. As they were found, so they lie in memory. */
 	if (!order && !has_scope)
-		order = compare_files(left->file, right->file, inventory) ?:
-			COMPARE(left->line, right->line);
+		order = compare_files(left->file, right->file, inventory)
+				?: COMPARE(left->line, right->line);
 	return order ?: COMPARE(left->first_copy, right->first_copy);
 }
 
@@ -169,8 +169,9 @@ static struct sonde_error *write_bodies(void *context)
 					&is_new));
 			body->is_repeat = !is_new;
 			body->place = number - 1;
+			struct stored_body stored = { body->die, body->address };
 			if (is_new)
-				TABLE_ADD(&writer->tables, BODY_TABLE, &body->die);
+				TABLE_ADD(&writer->tables, BODY_TABLE, &stored);
 		}
 	}
 	distribute_copies(writer, NULL);
@@ -299,7 +300,8 @@ static struct sonde_error *add_aliases(const struct index_writer *writer, struct
  * In the order of their names, each function and each name is somewhere else in memory.
  * gcc drops a call that only prefetches, unless it is inlined first.
  */
-static inline __attribute__((always_inline)) void prefetch_functions(const struct index_writer *writer, size_t place)
+static inline __attribute__((always_inline)) void
+prefetch_functions(const struct index_writer *writer, size_t place)
 {
 	enum { NEAR = 8, FAR = 16 };
 	const struct keyed *order = writer->function_order.items + place;

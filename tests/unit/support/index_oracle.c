@@ -14,6 +14,7 @@ enum { UNITS_CHECKED_IN_FULL = 50, SAMPLED_UNITS = 64 };
 struct known_copy {
 	die_ref die;
 	die_ref subprogram;
+	uint64_t entry;
 	uint32_t function;
 };
 
@@ -63,7 +64,8 @@ static struct sonde_error *list_copies(struct oracle *oracle)
 		VEC_FOR_EACH(copy, &copies) {
 			out_of_line += copy->die == copy->subprogram;
 			TRY(VEC_PUSH(&oracle->copies,
-				     (struct known_copy){ copy->die, copy->subprogram, i }));
+				     (struct known_copy){ copy->die, copy->subprogram,
+							  copy->subprogram_entry, i }));
 		}
 		if (strcmp(previous, function.name) > 0 ||
 		    out_of_line != function.out_of_line_count)
@@ -80,6 +82,15 @@ static const char *string_of(Dwarf_Die *die, unsigned int name)
 	Dwarf_Attribute attribute;
 
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static uint64_t entry_of(Dwarf_Die *die)
+{
+	Dwarf_Addr entry = 0, base, end;
+
+	if (dwarf_entrypc(die, &entry))
+		(void)dwarf_ranges(die, 0, &base, &entry, &end);
+	return entry;
 }
 
 static const char *linkage_name_of(Dwarf_Die *die)
@@ -154,6 +165,10 @@ static struct sonde_error *check_copy(struct oracle *oracle, Dwarf_Die *die, die
 	const struct known_copy *copy = place ? &oracle->copies.items[place - 1] : NULL;
 	if (!copy || copy->die != ref || copy->subprogram != subprogram)
 		return differs(oracle, die, "is not in the index");
+	/* The oracle's libdw has not relocated a module. */
+	if (ref == subprogram && binary_kind(oracle->binary) != BINARY_MODULE &&
+	    entry_of(die) != copy->entry)
+		return differs(oracle, die, "has another entry");
 	struct indexed_function function = index_function(oracle->binary, copy->function);
 	(void)dwarf_decl_line(die, &line);
 	if (strcmp(function.name, name) || !ends_with(function.qualified_name, name) ||
