@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 
-enum { DEEPEST_NESTING = 256 };
+enum { DEEPEST_NESTING = 256, MOST_CONTAINERS = 4 << 20, MOST_VALUES = 32 << 20 };
 
 struct json_out json_out_begin(bool *failed)
 {
@@ -84,12 +84,27 @@ struct sonde_error *json_to_text(struct json_object *json, bool indented, struct
 
 DEFINE_AUTO_POINTER(struct json_tokener, json_tokener_free)
 
+/* json-c takes some 800 bytes for the two of "{}". Counting inside strings too does no harm. */
+static struct sonde_error *check_size(const char *bytes, size_t length)
+{
+	size_t containers = 0, values = 0;
+
+	for (size_t i = 0; length > MOST_CONTAINERS && i < length; i++) {
+		containers += bytes[i] == '{' || bytes[i] == '[';
+		values += bytes[i] == ',';
+	}
+	if (length <= INT_MAX && containers <= MOST_CONTAINERS && values <= MOST_VALUES)
+		return NULL;
+	return sonde_error_new(SONDE_ERROR_LIMIT,
+			       "the JSON has more than 2 GB, %d objects and arrays, or %d values",
+			       MOST_CONTAINERS, MOST_VALUES);
+}
+
 struct sonde_error *json_from_text(const char *bytes, size_t length, struct json_object **json)
 {
 	size_t mark = byte_order_mark_length(bytes, length);
 
-	if (length > INT_MAX)
-		return sonde_error_new(SONDE_ERROR_LIMIT, "the JSON is larger than 2 GB");
+	TRY(check_size(bytes, length));
 	AUTO_POINTER(json_tokener_free)
 	struct json_tokener *tokener = json_tokener_new_ex(DEEPEST_NESTING);
 	TRY_ALLOC(tokener);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_LINE = 64 * 1024 };
+enum { LONGEST_LINE = 64 * 1024, LARGEST_FILE = 16 << 20 };
 
 static struct sonde_error *add_bytes(struct word_list *list, const char *word, size_t length)
 {
@@ -64,9 +64,12 @@ static struct sonde_error *add_line(struct word_list *list, const char *line, si
 static struct sonde_error *read_lines(struct word_list *list, FILE *file, const char *path)
 {
 	char line[LONGEST_LINE];
-	size_t length = 0;
+	size_t length = 0, total = 0;
 
 	for (int byte; (byte = getc(file)) != EOF;) {
+		if (++total > LARGEST_FILE)
+			return sonde_error_new(SONDE_ERROR_LIMIT, "%s is larger than %d MB", path,
+					       LARGEST_FILE >> 20);
 		if (byte == '\0')
 			return sonde_error_with_hint(
 				sonde_error_new(SONDE_ERROR_USAGE,
