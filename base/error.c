@@ -94,6 +94,12 @@ struct sonde_error *sonde_error_with_hint(struct sonde_error *error, const char 
 	return error;
 }
 
+struct sonde_error *error_add_hint(struct sonde_error *error, const char *line)
+{
+	return sonde_error_with_hint(error, "%s%s%s", error->hint ?: "", error->hint ? "\n" : "",
+				     line);
+}
+
 struct sonde_error *error_at(struct sonde_error *error, const char *text, struct span span)
 {
 	if (error && error != &no_memory && !error->text && text) {

@@ -28,6 +28,9 @@ struct sonde_error *error_at(struct sonde_error *error, const char *text, struct
 struct sonde_error *error_within(struct sonde_error *error, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
+/* Appends a line to the next step. Returns error. */
+struct sonde_error *error_add_hint(struct sonde_error *error, const char *line);
+
 bool error_is(const struct sonde_error *error, enum sonde_error_code code);
 
 /* For a step that may fail without harm: drops the error, unless memory ran out. */

@@ -42,8 +42,8 @@ static struct sonde_error *no_such_function(struct binary *binary, const struct 
 			SONDE_ERROR_NOT_FOUND, "%s has no function '%s'", target, point->name);
 
 		if (looks_like_a_file(point->name) && !is_glob(point->name))
-			error = sonde_error_with_hint(error, "a source file needs a line: %s:LINE",
-						      point->name);
+			return sonde_error_with_hint(error, "a source file needs a line: %s:LINE",
+						     point->name);
 		return functions_hint(binary, point->name, NULL, error);
 	}
 	if (looks_like_a_file(point->file))

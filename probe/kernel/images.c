@@ -219,9 +219,11 @@ static struct sonde_error *no_such_module(struct kernel_target *kernel, const ch
 	struct sonde_error *error = sonde_error_new(
 		SONDE_ERROR_NOT_FOUND, "module '%s' is not %sinstalled for Linux %s", name,
 		kernel->is_running ? "loaded, and not " : "", kernel->files.release);
-	return suggestions_hint(
-		&near, sonde_error_with_hint(error, "give its file with -m FILE.ko; if it is built "
-						    "into the kernel, leave its name out"));
+	error = sonde_error_with_hint(
+		error,
+		"give its file with -m FILE.ko; if it is built into the kernel, leave its name out");
+	return error_add_hint(suggestions_hint(&near, error),
+			      "a tracepoint, GROUP:NAME, goes after -e");
 }
 
 struct sonde_error *image_of_module(struct kernel_target *kernel, const char *name,

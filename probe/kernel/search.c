@@ -4,6 +4,8 @@
  * loaded modules that have a symbol for it. Only when all that fails is every module's debuginfo
  * opened.
  */
+#include <elf.h>
+
 #include "probe/kernel/kernel.h"
 #include "probe/resolve.h"
 
@@ -132,29 +134,47 @@ static struct sonde_error *find_named_image(struct kernel_target *kernel,
 			point->module_span);
 }
 
+/* *function is what runs for the system call "openat" or "sys_openat", or NULL if it is none. */
+static struct sonde_error *find_system_call(struct search *search, const char *name,
+					    const char **function)
+{
+	struct binary *core = search->kernel->core->binary;
+	const char *prefix = binary_arch(core)->machine == EM_X86_64 ? "__x64" : "__arm64";
+	struct symbol symbol;
+	size_t count;
+
+	TRY_ALLOC(*function = arena_printf(search->arena, "%s_sys_%s", prefix, name));
+	TRY(symbol_called(core, *function, &symbol, &count));
+	/* The wrapper has only the registers; what it inlines has the parameters. */
+	if (count && binary_has_debuginfo(core))
+		TRY_ALLOC(*function = arena_printf(search->arena, "__do_sys_%s", name));
+	if (!count)
+		*function = NULL;
+	return NULL;
+}
+
 /* Says where else a function that was not found may be. */
 static struct sonde_error *improve_hint(struct search *search)
 {
 	struct kernel_target *kernel = search->kernel;
-	const char *name = search->point->name, *module;
+	const char *name = search->point->name, *module, *function;
 
 	if (!name || !error_is(search->error, SONDE_ERROR_NOT_FOUND))
 		return NULL;
 	TRY(kernel_files_find_exporter(&kernel->files, name, &module));
-	if (module) {
+	const char *call = starts_with(name, "sys_") ? name + strlen("sys_") : name;
+	TRY(find_system_call(search, call, &function));
+	if (function) {
+		search->error = sonde_error_with_hint(search->error,
+						      "for the system call, probe %s", function);
+	} else if (module) {
 		search->error = sonde_error_with_hint(
 			search->error, "it is in module %s%s: probe %s:%s", module,
 			kernel->is_running ? ", which is not loaded" : "", module, name);
 	} else if (!binary_has_debuginfo(kernel->core->binary)) {
-		const char *near = sonde_error_hint(search->error);
-		const char *first =
-			arena_printf(search->arena, "%s%s", near ? near : "", near ? "\n" : "");
-
-		TRY_ALLOC(first);
-		search->error = sonde_error_with_hint(
+		search->error = error_add_hint(
 			search->error,
-			"%sif it is only inlined, it takes debuginfo: 'sonde doctor' names the package",
-			first);
+			"if it is only inlined, it takes debuginfo: 'sonde doctor' names the package");
 	}
 	return NULL;
 }

@@ -53,6 +53,12 @@ class RealKernels(Planning):
             self.assertEqual(result.stdout, f"r4096:probe/vfs_read__return _text+{offset}\n")
             self.assertIn("not checked: lockdown", result.stderr)
 
+    def test_what_is_no_function_leads_to_what_was_meant(self):
+        for spec, hint in (("sys_openat", "probe __do_sys_openat"), ("pipe2", "probe __do_sys_pipe2"),
+                           ("sched:sched_switch", "goes after -e"), ("kprobe:vfs_read", "bpftrace"),
+                           ("read_write.c", "needs a line")):
+            self.assertIn(hint, self.sonde("add", "-n", "-k", vmlinux("6.12"), spec, status=1).stderr)
+
     def test_a_part_that_another_function_shares_is_no_entry(self):
         # kprobes_open ends in an inlined part of this one.
         symbols = symbols_of(vmlinux("6.12"))
