@@ -148,6 +148,8 @@ static struct sonde_error *visit(struct catalog *catalog, struct sonde_function 
 static struct sonde_error *check_entries(struct catalog *catalog, const char **reason)
 {
 	*reason = NULL;
+	if (!catalog->query->check)
+		return NULL;
 	VEC_FOR_EACH(entry, &catalog->entries) {
 		const char *refusal = NULL;
 
@@ -291,7 +293,9 @@ struct sonde_error *catalog_describe(struct binary *binary, struct function_list
 			TRY(visit_indexed(&catalog, (struct item){ found->name, found->number }));
 			continue;
 		}
-		TRY(query->check(query->check_context, found->symbol.address, &function.reason));
+		catalog.entries.count = 0;
+		TRY(VEC_PUSH(&catalog.entries, found->symbol.address));
+		TRY(check_entries(&catalog, &function.reason));
 		TRY(visit(&catalog, &function, found->symbol.name));
 	}
 	return NULL;

@@ -7,7 +7,9 @@
 #include "dwarf/function.h"
 
 struct catalog_query {
-	/* *reason is why no probe can go at address, or NULL. It must last as long as the binary.
+	/*
+	 * *reason is why no probe can go at address, or NULL. It must last as long as the binary.
+	 * Without check, nothing is refused.
 	 */
 	struct sonde_error *(*check)(void *context, uint64_t address, const char **reason);
 	void *check_context;

@@ -109,7 +109,7 @@ struct sonde_error *catalog_walk_cached(struct binary *binary, const struct cata
 	AUTO(free_store) struct store store = { .binary = binary, .query = *query };
 	struct derivation derivation = { .kind = query->only_symbols ? "symbollist" : "functions",
 					 .version = CATALOG_VERSION,
-					 .inputs = SONDE_VERSION,
+					 .inputs = query->check ? NULL : "unchecked",
 					 .build = build,
 					 .context = &store };
 	const void *bytes = NULL;

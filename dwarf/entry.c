@@ -39,8 +39,11 @@ bool instance_continues_a_call(const struct body *body, struct instance *instanc
 	    is_deleting_destructor(linkage_name_of(&instance->die)))
 		return true;
 	if (!caller)
-		return body->symbol.name && (symbol_is_piece(body->symbol.name) ||
-					     is_deleting_destructor(body->symbol.name));
+		return body->symbol.name &&
+		       (symbol_is_piece(body->symbol.name) ||
+			/* libstdc++ has plain functions that are written with such names. */
+			(is_deleting_destructor(body->symbol.name) &&
+			 !string_equals(body->symbol.name, dwarf_diename(&instance->die))));
 	if (!same_position(instance->call, instance->definition))
 		return false;
 	/* Identical parts are folded, so one may serve another function. Or it is a lambda. */

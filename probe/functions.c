@@ -117,7 +117,7 @@ static bool has_lasting_verdicts(struct binary *binary)
 static struct sonde_error *list_functions(struct request *request)
 {
 	const char *name = request->point.name;
-	struct catalog_query query = { .check = check,
+	struct catalog_query query = { .check = request->options.unchecked ? NULL : check,
 				       .check_context = request,
 				       .visit = pass_on_if_wanted,
 				       .context = request,

@@ -207,6 +207,7 @@ struct sonde_error *perf_show_functions(struct perf_probe *probe)
 			   : probe->filter ? probe->filter
 					   : "!_*",
 		.only_symbols = true,
+		.unchecked = true,
 	};
 	__attribute__((cleanup(names_free))) struct names names = {
 		.keeps_mangled = probe->keeps_mangled,

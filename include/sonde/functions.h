@@ -30,6 +30,8 @@ struct sonde_function_options {
 	const char *pattern;
 	/* Lists each symbol of a function, clones and pieces too, and nothing that has none. */
 	bool only_symbols;
+	/* Leaves each reason NULL. With only_symbols, no debuginfo is then read. */
+	bool unchecked;
 };
 
 /* function is valid during the call. Returning an error ends the listing with it. */

@@ -1,6 +1,6 @@
 """Every question, on small and large files, cold and warm, through the program and the library.
 
-The peer is the quicker of perf and gdb, of those that can answer. Nothing may be slower than it.
+The peer is the quicker of perf and gdb, of those that give the same answer. Nothing may be slower.
 """
 
 import glob
@@ -9,9 +9,15 @@ from bench_explore import PROGRAMS, pick_functions
 from harness import BUILD, SONDE, fixture, kernel_root, vmlinux
 
 LIBRARY = BUILD / "bench/through_library"
-# sonde's command, perf probe's option, and gdb's command.
-QUESTIONS = [("add", "-D", "break {}"), ("vars", "-V", "info scope {}"),
-             ("lines", "-L", "list {}"), ("funcs", "-F", "info functions")]
+# sonde's words, through_library's, perf probe's option, and gdb's command. perf -F
+# lists bare symbols, with no files, lines or inlined functions.
+QUESTIONS = [
+    ("add -n", "add", "-D", "break {}"),
+    ("vars", "vars", "-V", "info scope {}"),
+    ("lines", "lines", "-L", "list {}"),
+    ("funcs", "funcs", None, "info functions"),
+    ("probe -F", None, "-F", None),
+]
 
 
 def targets():
@@ -22,16 +28,19 @@ def targets():
     yield "vmlinux", ["-k", vmlinux("6.12")]
 
 
-def quicker_peer(bench, target, option, gdb_command, names):
-    perf = [["perf", "probe", *target, option, *([] if option == "-F" else [name])]
-            for name in names]
-    gdb = ["gdb", "-batch", "-nx", "-iex", "set debuginfod enabled off", "-ex",
-           gdb_command.format(names[0]), target[1]]
+def quicker_peer(bench, target, option, gdb_command, points):
+    timings = []
+    # gdb takes seconds to open a kernel, and over a minute to list its functions.
+    if target[0] == "-k":
+        option, gdb_command = option or "-F", None
     # perf fails where it lacks a source file, but only once the work is done.
-    timings = [bench.time_each(perf, status=None)]
-    # A kernel takes gdb seconds.
-    if target[0] != "-k":
-        timings.append(bench.time(gdb, runs=1, status=None))
+    if option:
+        timings.append(bench.time_each([["perf", "probe", *target, option, *point]
+                                        for point in points], status=None))
+    if gdb_command:
+        timings.append(bench.time(["gdb", "-batch", "-nx", "-iex", "set debuginfod enabled off",
+                                   "-ex", gdb_command.format(*points[0]), target[1]],
+                                  runs=1, status=None))
     return min(timings, key=lambda timing: timing.wall)
 
 
@@ -40,16 +49,14 @@ def bench_questions(bench):
     for name, target in targets():
         bench.need(target[1])
         names = [function["name"] for function in pick_functions(bench, target, 5)]
-        for command, option, gdb_command in QUESTIONS:
-            peer = quicker_peer(bench, target, option, gdb_command, names)
-            points = [[] if command == "funcs" else [name] for name in names]
-            ways = {"program": [SONDE, command, *(["-n"] if command == "add" else [])],
-                    "library": [LIBRARY, command]}
-            if command == "funcs":
-                ways["symbols only, as perf"] = [SONDE, "probe", option]
+        for command, call, option, gdb_command in QUESTIONS:
+            points = [[name] if "{}" in (gdb_command or "") else [] for name in names]
+            peer = quicker_peer(bench, target, option, gdb_command, points)
+            ways = {command: [SONDE, *command.split()],
+                    **({f"{command} by the library": [LIBRARY, call]} if call else {})}
             for way, words in ways.items():
                 commands = [[*words, *target, *point] for point in points]
                 cold = bench.time_each(commands, before=bench.empty_cache)
                 bench.time_each(commands)
                 for state, timing in ("cold", cold), ("warm", bench.time_each(commands)):
-                    bench.speed(f"{name}, {command}, {way}, {state}", timing, peer, 1)
+                    bench.speed(f"{name}, {way}, {state}", timing, peer, 1)
