@@ -50,6 +50,12 @@ static void escape_byte(uint8_t byte, enum dialect dialect, struct run *run)
 		snprintf(run->escape, sizeof(run->escape), "\\x%02x", byte);
 }
 
+static inline bool is_plain(uint8_t byte, enum dialect dialect)
+{
+	return byte >= ' ' && byte < 0x7f &&
+	       (dialect == DIALECT_BARE || (byte != '"' && byte != '\\'));
+}
+
 static inline struct run next_run(const char *string, size_t length, enum dialect dialect)
 {
 	const uint8_t *bytes = (const uint8_t *)string;
@@ -58,8 +64,7 @@ static inline struct run next_run(const char *string, size_t length, enum dialec
 		uint8_t byte = bytes[i];
 		uint32_t code = 0;
 
-		if (byte >= ' ' && byte < 0x7f &&
-		    (dialect == DIALECT_BARE || (byte != '"' && byte != '\\'))) {
+		if (is_plain(byte, dialect)) {
 			i++;
 			continue;
 		}
@@ -78,7 +83,7 @@ static inline struct run next_run(const char *string, size_t length, enum dialec
 	return (struct run){ .clean = length, .length = length };
 }
 
-static void add_escaped(struct text *text, const char *bytes, size_t length, enum dialect dialect)
+static void add_runs(struct text *text, const char *bytes, size_t length, enum dialect dialect)
 {
 	for (struct run run; length; bytes += run.length, length -= run.length) {
 		run = next_run(bytes, length, dialect);
@@ -86,6 +91,22 @@ static void add_escaped(struct text *text, const char *bytes, size_t length, enu
 		if (run.escape[0])
 			text_add(text, run.escape);
 	}
+}
+
+/* Most text is a word or two with nothing to escape, and is copied as it is checked. */
+static inline void add_escaped(struct text *text, const char *bytes, size_t length,
+			       enum dialect dialect)
+{
+	char *end = text_reserve(text, length);
+	size_t plain = 0;
+
+	if (!end)
+		return;
+	for (; plain < length && is_plain((uint8_t)bytes[plain], dialect); plain++)
+		end[plain] = bytes[plain];
+	text->length += plain;
+	if (plain < length)
+		add_runs(text, bytes + plain, length - plain, dialect);
 }
 
 /* Eight bytes at a time: a byte from 0x20 to 0x7e sets no top bit in either sum. */
@@ -107,7 +128,7 @@ static bool is_plain_ascii(const char *bytes, size_t length)
 
 void text_add_printable(struct text *text, const char *bytes, size_t length)
 {
-	if (length >= sizeof(uint64_t) && is_plain_ascii(bytes, length))
+	if (length > 2 * sizeof(uint64_t) && is_plain_ascii(bytes, length))
 		text_add_bytes(text, bytes, length);
 	else
 		add_escaped(text, bytes, length, DIALECT_BARE);

@@ -31,7 +31,8 @@ static inline void text_add_label(struct text *text, struct label label)
 	if (!end)
 		return;
 	text->length += label.length;
-	for (size_t done = 0; done < label.length; done += LABEL_STRIDE)
+	memcpy(end, label.bytes, LABEL_STRIDE);
+	for (size_t done = LABEL_STRIDE; done < label.length; done += LABEL_STRIDE)
 		memcpy(end + done, label.bytes + done, LABEL_STRIDE);
 }
 

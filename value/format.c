@@ -119,7 +119,7 @@ static void add_parts(const struct sonde_value *value, struct text *text)
 	text_add_char(text, '}');
 }
 
-void value_format_text(const struct sonde_value *value, struct text *text)
+void value_format_unusual_text(const struct sonde_value *value, struct text *text)
 {
 	switch (value->kind) {
 	case SONDE_VALUE_UNAVAILABLE:
@@ -213,7 +213,7 @@ static void add_json(const struct sonde_value *value, struct text *text)
 	}
 }
 
-void value_format_json(const struct sonde_value *value, struct text *text)
+void value_format_unusual_json(const struct sonde_value *value, struct text *text)
 {
 	if (value->truncated)
 		text_add(text, "{\"truncated\":");

@@ -53,6 +53,14 @@ static inline uint64_t little_endian(const uint8_t *bytes, size_t size)
 	return word;
 }
 
+/*
+ * A shortcut for the usual hit: the bytes of a reading with a pointer, if each pointer on the way
+ * is a field, and each leads into one page that its first witness has read. Otherwise NULL,
+ * which means nothing.
+ */
+const uint8_t *witnessed_bytes(const struct value_recipe *recipe, const struct raw_record *record,
+			       const struct reading *reading);
+
 const char *evaluate_word(const struct evaluation *evaluation, const struct expr *expr,
 			  uint64_t *word);
 

@@ -31,6 +31,21 @@ static bool is_small_number(const struct shape *shape)
 		shape->kind == SHAPE_ENUM);
 }
 
+static const struct reading *whole_reading(const struct value_recipe *recipe)
+{
+	const struct chunk *chunk = recipe->chunks;
+	const struct shape *shape = recipe->shape;
+
+	if (recipe->chunk_count != 1 ||
+	    (!is_small_number(shape) && shape->kind != SHAPE_CHARACTERS) ||
+	    chunk->expr->kind != EXPR_FIELD || chunk->expr->value >= recipe->reading_count ||
+	    shape->bit_offset || chunk->bit_offset || chunk->bit_size < shape->bit_size)
+		return NULL;
+
+	const struct reading *reading = &recipe->readings[chunk->expr->value];
+	return reading->pointer && (uint64_t)reading->size * 8 >= shape->bit_size ? reading : NULL;
+}
+
 void recipe_prepare(struct value_recipe *recipe)
 {
 	const struct chunk *chunk = recipe->chunks;
@@ -40,6 +55,7 @@ void recipe_prepare(struct value_recipe *recipe)
 			   chunk->expr->kind == EXPR_FIELD && !chunk->expr->value &&
 			   !chunk->bit_offset && !recipe->readings->pointer &&
 			   recipe->readings->size <= 8;
+	recipe->whole = whole_reading(recipe);
 }
 
 bool recipe_plain_field(const struct value_recipe *recipe, struct plain_field *field)
@@ -311,18 +327,29 @@ static struct sonde_error *finish(const struct evaluation *evaluation, const str
 	}
 }
 
-struct sonde_error *recipe_evaluate(const struct value_recipe *recipe,
-				    const struct raw_record *record, struct arena *scratch,
-				    struct sonde_value *value)
+static void set_characters(const struct shape *shape, const char *bytes, struct sonde_value *value)
 {
-	if (recipe->is_plain) {
-		const struct reading *reading = recipe->readings;
-		const uint8_t *bytes = record_field(record, reading->field, reading->size);
+	size_t size = shape->bit_size / 8, length = strnlen(bytes, size);
 
-		if (bytes) {
-			set_number(recipe->shape, little_endian(bytes, reading->size), value);
-			return NULL;
-		}
+	*value = (struct sonde_value){ .name = value->name };
+	set_text(value,
+		 (struct captured_text){ bytes, length, shape->truncated && length == size });
+}
+
+/* Out of line, so that a plain number needs no frame. */
+static __attribute__((noinline)) struct sonde_error *
+evaluate_checked(const struct value_recipe *recipe, const struct raw_record *record,
+		 struct arena *scratch, struct sonde_value *value)
+{
+	const struct reading *whole = recipe->whole;
+	const uint8_t *bytes = whole ? witnessed_bytes(recipe, record, whole) : NULL;
+
+	if (bytes) {
+		if (recipe->shape->kind == SHAPE_CHARACTERS)
+			set_characters(recipe->shape, (const char *)bytes, value);
+		else
+			set_number(recipe->shape, little_endian(bytes, MIN(whole->size, 8)), value);
+		return NULL;
 	}
 	if (!recipe->cpu_count)
 		return finish(&(struct evaluation){ recipe, record, scratch }, recipe->shape, 0,
@@ -330,5 +357,19 @@ struct sonde_error *recipe_evaluate(const struct value_recipe *recipe,
 	if (record->cpu < recipe->cpu_count)
 		return recipe_evaluate(&recipe->per_cpu[record->cpu], record, scratch, value);
 	set_unavailable(value, "it is per CPU, and the hit's CPU is not one that was planned for");
+	return NULL;
+}
+
+struct sonde_error *recipe_evaluate(const struct value_recipe *recipe,
+				    const struct raw_record *record, struct arena *scratch,
+				    struct sonde_value *value)
+{
+	const struct reading *reading = recipe->readings;
+	const uint8_t *bytes =
+		recipe->is_plain ? record_field(record, reading->field, reading->size) : NULL;
+
+	if (!bytes)
+		return evaluate_checked(recipe, record, scratch, value);
+	set_number(recipe->shape, little_endian(bytes, reading->size), value);
 	return NULL;
 }

@@ -111,6 +111,8 @@ struct value_recipe {
 	/* Set by recipe_prepare(): a number that is the low bits of the first reading, unchecked.
 	 */
 	bool is_plain;
+	/* Also set there, or NULL: the reading through a pointer that starts with all of it. */
+	const struct reading *whole;
 	/* Instead of all the above: one recipe for each CPU. */
 	const struct value_recipe *per_cpu;
 	size_t cpu_count;

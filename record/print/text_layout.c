@@ -68,18 +68,27 @@ static struct sonde_error *fill_labels(struct sonde_printer *printer, const stru
 	return NULL;
 }
 
-static void print_argument(struct sonde_printer *printer, struct label name,
-			   const struct sonde_value *value)
+static void print_coloured_argument(struct sonde_printer *printer, struct label name,
+				    const struct sonde_value *value)
 {
 	bool is_missing = value->kind == SONDE_VALUE_UNAVAILABLE;
 
-	set_colour(printer, &printer->out, is_missing ? COLOUR_DIM : COLOUR_CYAN);
+	text_add(&printer->out, is_missing ? COLOUR_DIM : COLOUR_CYAN);
 	text_add_label(&printer->out, name);
-	if (!is_missing)
-		set_colour(printer, &printer->out, COLOUR_PLAIN);
+	text_add(&printer->out, is_missing ? "" : COLOUR_PLAIN);
 	value_format_text(value, &printer->out);
-	if (is_missing)
-		set_colour(printer, &printer->out, COLOUR_PLAIN);
+	text_add(&printer->out, is_missing ? COLOUR_PLAIN : "");
+}
+
+static inline void print_argument(struct sonde_printer *printer, struct label name,
+				  const struct sonde_value *value)
+{
+	if (printer->options.colour) {
+		print_coloured_argument(printer, name, value);
+		return;
+	}
+	text_add_label(&printer->out, name);
+	value_format_text(value, &printer->out);
 }
 
 /* The line of source, and the variables that have changed since the call's last line. */
