@@ -1,5 +1,6 @@
 /* Picks the command, and turns its outcome into a message and an exit status. */
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -91,6 +92,8 @@ int main(int argc, char **argv)
 	const struct sigaction ignore = { .sa_handler = ignore_signal, .sa_flags = SA_RESTART };
 	int status = EXIT_DONE;
 
+	/* Each small step by which a heap grows stops the other threads: a tenth of indexing. */
+	(void)mallopt(M_TOP_PAD, 4 << 20);
 	fill_closed_streams();
 	sigaction(SIGPIPE, &ignore, NULL);
 	sigaction(SIGXFSZ, &ignore, NULL);

@@ -131,18 +131,22 @@ def large_programs(bench):
 
 
 def bench_large_cpp(bench):
-    bench.need("perf", "g++", "ld.lld")
+    bench.need("perf", "gdb", "g++", "ld.lld")
     programs = large_programs(bench)
-    symbol = "_ZN3app7part_034C123IlE2f7El"
-    peer = bench.time(["perf", "probe", "--no-demangle", "-x", programs[1], "-D", f"e={symbol} a"],
-                      runs=PEER_RUNS, status=None)
-    for work, words in [("add -n", ["add", "-n", "app::part_03::C123::f7 a"]), ("funcs", ["funcs"])]:
+    name, symbol = "app::part_03::C123<long>::f7", "_ZN3app7part_034C123IlE2f7El"
+    # perf finds the method only by its symbol.
+    perf = bench.time(["perf", "probe", "--no-demangle", "-x", programs[1], "-D", f"e={symbol} a"],
+                      runs=PEER_RUNS)
+    gdb = bench.time(["gdb", "-batch", "-nx", "-ex", f"info scope {name}", programs[1]], runs=1)
+    for work, words, peer in [("add -n by name", ["add", "-n", f"{name} a"], gdb),
+                              ("add -n by symbol", ["add", "-n", f"{symbol} a"], perf),
+                              ("funcs", ["funcs"], None)]:
         for state, before in ("cold", bench.empty_cache), ("warm", None):
             small, large = (bench.time([SONDE, *words, "-x", program], before=before)
                             for program in programs)
-            name = f"100,000 C++ functions, {work}, {state}"
-            if work == "add -n":
-                bench.speed(name, large, peer, 1 if before else 5)
+            title = f"100,000 C++ functions, {work}, {state}"
+            if peer:
+                bench.speed(title, large, peer, 1 if before else 5)
             growth = max(large.cpu / small.cpu, large.peak / small.peak)
-            bench.row(f"{name}: time or memory over 10,000's", f"{growth:.1f}x",
+            bench.row(f"{title}: time or memory over 10,000's", f"{growth:.1f}x",
                       target="<= 12x", met=growth <= 12)
