@@ -88,6 +88,12 @@ struct sonde_error *index_types_named(struct binary *binary, const char *name,
 /* The unit whose code covers address, a split unit for its skeleton; 0 if none does. */
 struct sonde_error *index_unit_at(struct binary *binary, uint64_t address, die_ref *unit);
 
+/* Any function that is asked for may be a file, but a kernel's files all have suffixes. */
+static inline bool index_may_have_file(const struct binary *binary, const char *file_name)
+{
+	return binary_kind(binary) == BINARY_PROGRAM || strchr(file_name, '.');
+}
+
 /*
  * Appends the source files whose last component is file_name, or all if that is NULL. Each comes
  * once, with "." and ".." resolved, as in indexed_function.file.

@@ -141,9 +141,13 @@ static struct sonde_error *scan_symbols(struct search *search, name_test *matche
 static struct sonde_error *look_up_index(struct search *search)
 {
 	AUTO_VEC struct function_vec functions = { 0 };
+	size_t count;
 
 	if (!binary_has_debuginfo(search->binary))
 		return NULL;
+	/* Each unit that has a class mentions its methods, so an excerpt would be no shorter. */
+	if (*search->scope)
+		TRY(index_function_count(search->binary, &count));
 	TRY(index_functions_named(search->binary, search->base, &functions));
 	VEC_FOR_EACH(function, &functions)
 		if (is_called(search, function))

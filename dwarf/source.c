@@ -40,10 +40,7 @@ struct sonde_error *source_files_find(struct binary *binary, const char *pattern
 	const char *file_name = is_glob(pattern) ? NULL : path_basename(pattern);
 	AUTO_VEC struct string_vec files = { 0 };
 
-	/* Every function that is asked for may be a file, but a kernel's files all have suffixes.
-	 */
-	if (!binary_has_debuginfo(binary) ||
-	    (binary_kind(binary) != BINARY_PROGRAM && file_name && !strchr(file_name, '.')))
+	if (!binary_has_debuginfo(binary) || (file_name && !index_may_have_file(binary, file_name)))
 		return NULL;
 	TRY(index_files(binary, file_name, &files));
 	VEC_FOR_EACH(path, &files)

@@ -5,7 +5,7 @@
 #include "base/suggest.h"
 #include "dwarf/index/needles.h"
 
-enum { SMALLEST_INFO = 32 << 20, LARGEST_SHARE = 4 /* a quarter of the units' bytes */ };
+enum { SMALLEST_INFO = 4 << 20, LARGEST_SHARE = 4 /* a quarter of the units' bytes */ };
 
 /* Compilers put names up to this length in the DIE itself, where no near one would be found. */
 enum { LONGEST_INLINE_NAME = 3 };
@@ -20,15 +20,16 @@ struct selection {
 };
 
 /*
- * Only kernels: in C++, which of the units that repeat a function has its code depends on them all.
- * Strings that go by number, and DIEs in other files, are out of a search's sight.
+ * Strings that go by number, and DIEs in other files, are out of a search's sight. Inflating or
+ * relocating the sections takes longer than indexing them.
  */
 bool excerpt_suits(const struct binary *binary, const char *word)
 {
 	const struct elf_file *file = binary->debug.dwarf;
 	const struct elf_section *info = elf_section_named(file, ".debug_info");
 
-	return binary->kind == BINARY_KERNEL && info && info->header.sh_size >= SMALLEST_INFO &&
+	return binary->kind != BINARY_MODULE && info && info->header.sh_size >= SMALLEST_INFO &&
+	       (binary->kind == BINARY_KERNEL || !(info->header.sh_flags & SHF_COMPRESSED)) &&
 	       !binary->debug.alternate && !elf_section_named(file, ".debug_str_offsets") &&
 	       !elf_section_named(file, ".debug_addr") &&
 	       !elf_section_named(file, ".debug_types") && strlen(word) >= sizeof(uint32_t) &&
@@ -48,7 +49,16 @@ bool excerpt_has_function(const char *word, const char *name)
 
 bool excerpt_has_file(const char *word, const char *file_name)
 {
-	return strchr(file_name, '.') && string_equals(path_basename(word), file_name);
+	return string_equals(path_basename(word), file_name);
+}
+
+bool excerpt_is_sure_of(const struct binary *binary, const struct indexed_function *function)
+{
+	const char *word = binary->excerpt_word;
+
+	return binary->kind == BINARY_KERNEL ||
+	       (!function->inlined_count &&
+		(starts_with(function->name, word) || string_equals(function->linkage_name, word)));
 }
 
 /* Linkers let a string be the tail of another, so a name may start anywhere. */
@@ -106,7 +116,7 @@ static bool choose_needles(struct index_scan *scan, struct needles *needles)
 		return false;
 	add_places_of(needles, word, strings);
 	/* It is probably misspelt, and the names that are near it will be asked for. */
-	if (!needles->count && !strchr(word, '.') &&
+	if (!needles->count && scan->binary->kind == BINARY_KERNEL && !strchr(word, '.') &&
 	    strlen(word) > LONGEST_INLINE_NAME + FARTHEST_SUGGESTION)
 		scan->edits_covered = add_nearest_places(needles, word, strings) + 1;
 	memcpy(&start, word, sizeof(start));
@@ -124,7 +134,7 @@ static struct sonde_error *lists_file(struct scanner *scanner, const struct unit
 		return NULL;
 	TRY(read_line_header(scanner, &scanner->current));
 	VEC_FOR_EACH(file, &scanner->line_header.files)
-		*is_listed |= file->name && ends_with(file->name, file_name);
+		*is_listed |= file->name && string_equals(path_basename(file->name), file_name);
 	return NULL;
 }
 
@@ -150,20 +160,21 @@ static struct sonde_error *search_unit(void *context, size_t thread, size_t piec
 	struct index_scan *scan = selection->scan;
 	const struct unit *unit = &scan->units.items[scan->batch.items[piece]];
 	const char *file_name = path_basename(scan->word);
-	bool *mentions = &selection->mentions[piece];
+	bool *mentions = &selection->mentions[piece], is_listed = false;
 	size_t effort = 0;
 
 	if (selection->is_hopeless)
 		return NULL;
 	bool stands_alone = unit_stands_alone(unit, &effort);
-	*mentions = holds_a_needle(unit, &selection->needles);
-	if (excerpt_has_file(scan->word, file_name))
-		TRY(lists_file(&scan->scanners[thread], unit, file_name, mentions));
+	if (index_may_have_file(scan->binary, file_name))
+		TRY(lists_file(&scan->scanners[thread], unit, file_name, &is_listed));
+	*mentions = is_listed || holds_a_needle(unit, &selection->needles);
 	if (*mentions)
 		selection->bytes += cursor_left(&unit->bytes);
 	/* The effort counts, since any number of units can share one long table. */
 	if (!stands_alone || effort > cursor_left(&unit->bytes) + UINT16_MAX ||
-	    selection->bytes > selection->most_bytes)
+	    selection->bytes > selection->most_bytes ||
+	    (is_listed && scan->binary->kind != BINARY_KERNEL))
 		selection->is_hopeless = true;
 	return NULL;
 }

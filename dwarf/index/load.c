@@ -159,8 +159,7 @@ static struct sonde_error *load_for(struct binary *binary, const char *name,
 				    bool (*has)(const char *word, const char *name),
 				    struct tables **tables)
 {
-	if (has(name, name))
-		TRY(consider_excerpt(binary, name));
+	TRY(consider_excerpt(binary, name));
 	return binary->excerpt.blob.bytes && has(binary->excerpt_word, name)
 		       ? index_load_any(binary, tables)
 		       : index_load_whole(binary, tables);
@@ -175,5 +174,7 @@ struct sonde_error *index_load_for_function(struct binary *binary, const char *n
 struct sonde_error *index_load_for_file(struct binary *binary, const char *file_name,
 					struct tables **tables)
 {
-	return load_for(binary, file_name, excerpt_has_file, tables);
+	return index_may_have_file(binary, file_name)
+		       ? load_for(binary, file_name, excerpt_has_file, tables)
+		       : index_load_whole(binary, tables);
 }

@@ -1,6 +1,6 @@
 /*
- * Which tables answer a question. The first word that a new kernel is asked about gets an excerpt,
- * since many are asked nothing else. Any other question gets the whole index.
+ * Which tables answer a question. The first word that a large binary is asked about gets an
+ * excerpt, since many are asked nothing else. Any other question gets the whole index.
  */
 #ifndef DWARF_INDEX_LOAD_H
 #define DWARF_INDEX_LOAD_H

@@ -1,5 +1,6 @@
 /* The questions that the index answers. */
 #include "dwarf/fast_hash.h"
+#include "dwarf/index/excerpt.h"
 #include "dwarf/index/format.h"
 #include "dwarf/index/load.h"
 
@@ -131,19 +132,35 @@ static struct sonde_error *find_named(struct tables *tables, enum index_table ta
 	return blob_check(&tables->blob);
 }
 
-struct sonde_error *index_functions_named(struct binary *binary, const char *name,
-					  struct function_vec *functions)
+static struct sonde_error *find_functions(struct binary *binary, struct tables *tables,
+					  const char *name, struct function_vec *functions)
 {
 	AUTO_VEC struct die_vec places = { 0 };
-	struct tables *tables;
 
-	TRY(index_load_for_function(binary, name, &tables));
 	TRY(find_named(tables, FUNCTION_NAME_TABLE, name, &places));
 	VEC_SORT(&places, compare_addresses);
 	for (size_t i = 0; i < places.count; i++)
 		if (!i || places.items[i] != places.items[i - 1])
 			TRY(add_function(binary, tables, places.items[i], functions));
 	return blob_check(&tables->blob);
+}
+
+struct sonde_error *index_functions_named(struct binary *binary, const char *name,
+					  struct function_vec *functions)
+{
+	size_t first = functions->count;
+	struct tables *tables;
+
+	TRY(index_load_for_function(binary, name, &tables));
+	TRY(find_functions(binary, tables, name, functions));
+	for (size_t i = first; tables == &binary->excerpt && i < functions->count; i++) {
+		if (!excerpt_is_sure_of(binary, &functions->items[i])) {
+			functions->count = first;
+			TRY(index_load_whole(binary, &tables));
+			return find_functions(binary, tables, name, functions);
+		}
+	}
+	return NULL;
 }
 
 struct sonde_error *index_copies(struct binary *binary, uint32_t function, struct copy_vec *copies)
@@ -197,7 +214,8 @@ struct sonde_error *index_unit_at(struct binary *binary, uint64_t address, die_r
 	struct tables *tables;
 
 	TRY(index_load_any(binary, &tables));
-	if (tables == &binary->excerpt && !unit_at(tables, address))
+	if (tables == &binary->excerpt &&
+	    (binary->kind != BINARY_KERNEL || !unit_at(tables, address)))
 		TRY(index_load_whole(binary, &tables));
 	*unit = unit_at(tables, address);
 	return blob_check(&tables->blob);

@@ -1,17 +1,25 @@
-"""A kernel's first question is answered from an excerpt, just as the whole index answers it."""
+"""A binary's first question is answered from an excerpt, just as the whole index answers it."""
 
+import glob
 import random
 import shutil
 from pathlib import Path
 
 from harness import ALL_SERIES, TestCase, vmlinux
+from harness.case import parse_json_lines
 
 
 class Excerpts(TestCase):
     def ask(self, cache, series, command, *words):
-        result = self.sonde(*command.split(), "-k", vmlinux(series), *words, status=None,
+        """series is a kernel's, or the path of a program."""
+        target = ["-k", vmlinux(series)] if series in ALL_SERIES else ["-x", series]
+        result = self.sonde(*command.split(), *target, *words, status=None,
                             env={"SONDE_CACHE_DIR": self.dir / cache})
         return result.status, result.stdout, result.stderr
+
+    def pick(self, series, count):
+        listed = parse_json_lines(self.ask("whole", series, "funcs --json")[1])
+        return random.Random(1).sample([function for function in listed if function["file"]], count)
 
     def kinds(self):
         return sorted(path.name.split(".")[1] for path in (self.dir / "new").iterdir())
@@ -27,17 +35,25 @@ class Excerpts(TestCase):
     def test_random_functions_lines_and_slips(self):
         choose = random.Random(1)
         for series in ALL_SERIES:
-            functions = [function for function in self.sonde(
-                "funcs", "--json", "-k", vmlinux(series),
-                env={"SONDE_CACHE_DIR": self.dir / "whole"}).json if function["file"]]
             questions = []
-            for function in choose.sample(functions, 8):
+            for function in self.pick(series, 8):
                 name, cut = function["name"], choose.randrange(len(function["name"]))
                 questions += [("add -n", f"{name} $params"), ("lines", name),
                               ("vars", f"{Path(function['file']).name}:{function['line'] + 4}"),
                               ("vars", f"{name[:cut]}q{name[cut + 1:]}")]
             enough = sum(self.compare(series, *question) for question in questions)
             self.assertGreater(enough, 0.7 * len(questions))
+
+    def test_programs(self):
+        """libstdc++'s units repeat each other's functions, and inline them differently."""
+        for pattern in "/usr/bin/python3.11d", "/usr/lib/*-linux-gnu/debug/libstdc++.so.6":
+            for program in glob.glob(pattern) or self.skipTest(f"needs {pattern}"):
+                names = [function.get("linkage_name", function["name"])
+                         for function in self.pick(program, 20)]
+                enough = [self.compare(program, command, name)
+                          for name in names for command in ("vars", "lines")]
+                self.assertGreater(sum(enough), len(enough) / 2)
+        self.assertFalse(self.compare(program, "lines", "streambuf"))  # a file without a suffix
 
     def test_what_lies_in_other_units(self):
         self.ask("whole", "6.12", "cache warm")
