@@ -11,6 +11,7 @@
 struct match {
 	const struct listed_event *event; /* a probe's first */
 	struct stored_probe *stored;	  /* NULL for another tool's event */
+	struct sonde_installed_probe *entry;
 	UT_hash_handle hh;
 };
 
@@ -19,12 +20,13 @@ struct removal {
 	struct holders holders;
 	struct match *matches;
 	struct arena arena;
-	bool is_dry_run;
+	struct string_vec whole_groups; /* that a pattern GROUP:* names */
 };
 
 static void removal_free(struct removal *removal)
 {
 	HASH_CLEAR(hh, removal->matches);
+	vec_free(&removal->whole_groups);
 	arena_free(&removal->arena);
 	holders_free(&removal->holders);
 	registry_close(&removal->registry);
@@ -103,6 +105,9 @@ static struct sonde_error *find_matches(struct removal *removal, const char *tex
 			if (event_pattern_matches(pattern, event))
 				TRY(consider(removal, pattern, event, &matched));
 	}
+	if (matched && pattern.group && !pattern.filter && !is_glob(pattern.group) &&
+	    !strcmp(pattern.name, "*"))
+		TRY(VEC_PUSH(&removal->whole_groups, pattern.group));
 	return matched || if_exists ? NULL : no_match(listing, text, pattern);
 }
 
@@ -123,27 +128,42 @@ static struct sonde_error *delete_match(struct removal *removal, const struct ma
 	return error;
 }
 
-static struct sonde_error *remove_match(struct removal *removal, const struct match *match,
-					struct sonde_probe_list *list)
+static struct sonde_error *list_match(struct match *match, struct sonde_probe_list *list)
 {
-	AUTO_TEXT struct text reason = { 0 };
-	struct sonde_installed_probe *entry;
 	struct sonde_probe *view;
 
-	TRY(probe_list_append(list, &entry, &view));
-	view->event = arena_strdup(&list->arena, match->event->full_name);
-	TRY_ALLOC(view->event);
-	if (removal->is_dry_run)
-		return NULL;
+	TRY(probe_list_append(list, &match->entry, &view));
+	TRY_ALLOC(view->event = arena_strdup(&list->arena, match->event->full_name));
+	return NULL;
+}
+
+static struct sonde_error *remove_match(struct removal *removal, const struct match *match,
+					struct arena *arena)
+{
 	AUTO_POINTER(sonde_error_free) struct sonde_error *error = delete_match(removal, match);
-	if (!error)
+	AUTO_TEXT struct text reason = { 0 };
+
+	if (!error || error_is(error, SONDE_ERROR_NOT_FOUND))
 		return NULL;
 	if (error_is(error, SONDE_ERROR_BUSY))
 		TRY(holders_explain_busy(&removal->holders, match->event, &reason));
 	else
 		text_add(&reason, sonde_error_message(error));
-	entry->kept = text_keep(&reason, &list->arena);
-	TRY_ALLOC(entry->kept);
+	TRY_ALLOC(match->entry->kept = text_keep(&reason, arena));
+	return NULL;
+}
+
+/* The kernel seeks an event among the newest first, so those go first. */
+static struct sonde_error *remove_matches(struct removal *removal, struct arena *arena)
+{
+	const struct match *match = removal->matches;
+
+	VEC_FOR_EACH(group, &removal->whole_groups)
+		control_delete_group(removal->registry.tracefs, *group);
+	while (match && match->hh.next)
+		match = match->hh.next;
+	for (; match; match = match->hh.prev)
+		TRY(remove_match(removal, match, arena));
 	return NULL;
 }
 
@@ -157,13 +177,14 @@ struct sonde_error *sonde_probes_remove(const struct sonde_remove_options *given
 	TRY(OPTIONS_COPY(&options, given));
 	TRY(probe_list_new(&list));
 	TRY(registry_open(REGISTRY_FOR_LISTING, &options.observer, &removal.registry));
-	removal.is_dry_run = options.dry_run;
 	removal.holders.tracefs = removal.registry.tracefs;
 	store_prune(removal.registry.store, &removal.registry.listing);
 	for (const char *const *text = options.patterns; text && *text; text++)
 		TRY(find_matches(&removal, *text, options.if_exists));
-	for (const struct match *match = removal.matches; match; match = match->hh.next)
-		TRY(remove_match(&removal, match, list));
+	for (struct match *match = removal.matches; match; match = match->hh.next)
+		TRY(list_match(match, list));
+	if (!options.dry_run)
+		TRY(remove_matches(&removal, &list->arena));
 	*removed = TAKE(list);
 	return NULL;
 }

@@ -175,3 +175,18 @@ struct sonde_error *control_delete(int tracefs, enum probe_kind kind, const char
 		return sonde_error_new(SONDE_ERROR_BUSY, "%s:%s is in use", group, event);
 	return number ? sonde_error_from_errno(number, "cannot delete %s:%s", group, event) : NULL;
 }
+
+void control_delete_group(int tracefs, const char *group)
+{
+	char line[MAX_EVENT_NAME + sizeof("-:/")];
+	AUTO_POINTER(sonde_error_free)
+	struct sonde_error *error = definition_check(&(struct definition){ 0 }, group, "any");
+
+	snprintf(line, sizeof(line), "-:%s/", group);
+	for (enum probe_kind kind = PROBE_KERNEL; !error && kind <= PROBE_USER; kind++) {
+		AUTO_CLOSE int control = -1;
+
+		sonde_error_free(open_control(tracefs, kind, &control));
+		(void)write_line(control, line);
+	}
+}

@@ -76,7 +76,7 @@ struct sonde_error *proc_read_progress(pid_t tid, struct thread_progress *progre
 	TRY(unless_gone(file_read(AT_FDCWD, path, MAX_STATUS_SIZE, &line)));
 
 	const char *word = strrchr(text_string(&line), ')');
-	char state = word && word[1] ? word[2] : 'X';
+	int state = word && word[1] ? word[2] : 'X';
 	*progress = (struct thread_progress){ .is_at_rest = state != 'R' && state != 'D' };
 	for (int i = 0; i <= KERNEL_TICKS && word && (word = strchr(word + 1, ' ')); i++)
 		if (i >= USER_TICKS)

@@ -69,9 +69,7 @@ static struct sonde_error *start_folded(struct sonde_report *report)
 
 static struct sonde_error *count_stack(struct sonde_report *report, const struct sonde_hit *hit)
 {
-	struct tally_row *row;
-
-	return grouping_count(&report->totals.groupings[0], hit, &row);
+	return grouping_count(&report->totals.groupings[0], hit, NULL);
 }
 
 static void add_folded_name(struct text *text, const char *name)

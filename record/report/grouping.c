@@ -118,11 +118,13 @@ struct sonde_error *grouping_count(struct grouping *grouping, const struct sonde
 		add_value(key, value ? value : &absent);
 		has_any |= value != NULL;
 	}
-	*row = NULL;
+	if (row)
+		*row = NULL;
 	if (key->failed || !has_any)
 		return text_check(key);
 	grouping->hits++;
-	return tally_count(&grouping->tally, key->bytes, key->length, row);
+	return row ? tally_count(&grouping->tally, key, row)
+		   : tally_count_soon(&grouping->tally, key);
 }
 
 struct sonde_value grouping_next_value(struct cursor *key)

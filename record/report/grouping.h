@@ -25,7 +25,7 @@ struct grouping {
 /* The name must outlive the grouping. */
 struct sonde_error *grouping_add_field(struct grouping *grouping, const char *name);
 
-/* *row is NULL for a hit that has none of the fields. */
+/* *row is NULL for a hit that has none of the fields. Without row, see tally_count_soon(). */
 struct sonde_error *grouping_count(struct grouping *grouping, const struct sonde_hit *hit,
 				   struct tally_row **row);
 

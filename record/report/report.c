@@ -142,6 +142,8 @@ static struct sonde_error *take_end(void *context, const struct sonde_summary *s
 	struct sonde_report *report = context;
 
 	TRY(start(report));
+	for (size_t i = 0; i < report->totals.grouping_count; i++)
+		TRY(tally_settle(&report->totals.groupings[i].tally));
 	TRY(report->format->end(report, summary));
 	return flush(report);
 }

@@ -12,8 +12,10 @@ struct tally_slot {
 };
 
 /* A word at a time: base/hash.h's takes longer than all the rest of a hit. */
-static uint32_t hash_key(const uint8_t *key, size_t length)
+static uint32_t hash_key(const struct text *text)
 {
+	const uint8_t *key = (const uint8_t *)text->bytes;
+	size_t length = text->length;
 	const uint64_t multiplier = UINT64_C(0x9e3779b97f4a7c15);
 	uint64_t hash = length, word;
 
@@ -70,11 +72,9 @@ static struct sonde_error *add_row(struct tally *tally, const void *key, size_t 
 	return VEC_PUSH(&tally->rows, row);
 }
 
-struct sonde_error *tally_count(struct tally *tally, const void *key, size_t length,
-				struct tally_row **row)
+static struct sonde_error *count_hashed(struct tally *tally, const void *key, size_t length,
+					uint32_t hash, struct tally_row **row)
 {
-	uint32_t hash = hash_key(key, length);
-
 	if (4 * tally->rows.count >= 3 * tally->slot_count)
 		TRY(grow(tally));
 	for (size_t place = hash;; place++) {
@@ -92,6 +92,42 @@ struct sonde_error *tally_count(struct tally *tally, const void *key, size_t len
 			return NULL;
 		}
 	}
+}
+
+struct sonde_error *tally_count(struct tally *tally, const struct text *key, struct tally_row **row)
+{
+	return count_hashed(tally, key->bytes, key->length, hash_key(key), row);
+}
+
+static struct sonde_error *count_oldest_waiting(struct tally *tally)
+{
+	const struct waiting_key *oldest =
+		&tally->waiting[(tally->waiting_end - tally->waiting_count--) % WAITING_KEYS];
+	struct tally_row *row;
+
+	return count_hashed(tally, oldest->key.bytes, oldest->key.length, oldest->hash, &row);
+}
+
+struct sonde_error *tally_count_soon(struct tally *tally, struct text *key)
+{
+	if (tally->waiting_count == WAITING_KEYS)
+		TRY(count_oldest_waiting(tally));
+
+	struct waiting_key *newest = &tally->waiting[tally->waiting_end++ % WAITING_KEYS];
+	struct text spare = newest->key;
+	*newest = (struct waiting_key){ *key, hash_key(key) };
+	*key = spare;
+	tally->waiting_count++;
+	if (tally->slots)
+		__builtin_prefetch(&tally->slots[newest->hash & (tally->slot_count - 1)]);
+	return NULL;
+}
+
+struct sonde_error *tally_settle(struct tally *tally)
+{
+	while (tally->waiting_count)
+		TRY(count_oldest_waiting(tally));
+	return NULL;
 }
 
 struct sonde_error *tally_measure(struct tally *tally, struct tally_row *row, long double value)
@@ -142,6 +178,8 @@ void tally_free(struct tally *tally)
 	for (size_t i = 0; tally->has_histograms && i < tally->rows.count; i++)
 		if (tally->rows.items[i]->histogram)
 			histogram_free(tally->rows.items[i]->histogram);
+	for (size_t i = 0; i < WAITING_KEYS; i++)
+		text_free(&tally->waiting[i].key);
 	vec_free(&tally->rows);
 	free_slots(tally);
 	arena_free(&tally->arena);

@@ -167,10 +167,11 @@ struct sonde_error *totals_add(struct totals *totals, const struct sonde_hit *hi
 		if (measure(totals, i, hit, &number))
 			TRY(histogram_add(&probe->histograms[i], number));
 	for (size_t i = 0; i < totals->grouping_count; i++) {
-		struct tally_row *row;
+		struct tally_row *row = NULL;
 
-		TRY(grouping_count(&totals->groupings[i], hit, &row));
-		if (row && totals->measures_rows && measure(totals, 0, hit, &number))
+		TRY(grouping_count(&totals->groupings[i], hit,
+				   totals->measures_rows ? &row : NULL));
+		if (row && measure(totals, 0, hit, &number))
 			TRY(tally_measure(&totals->groupings[i].tally, row, number));
 	}
 	return NULL;

@@ -43,12 +43,27 @@ static void protect_brackets(const char *format, struct text *text)
 	}
 }
 
+/*
+ * The library uses some of its allocations untested, and leaks after others fail. So it is called
+ * only when much more than it needs has just been had.
+ */
+static bool has_room_to_parse(size_t length)
+{
+	enum { BYTES_PER_BYTE = 256 };
+	void *volatile room = malloc(BYTES_PER_BYTE * (length + BYTES_PER_BYTE));
+	bool has_room = room;
+
+	free(room);
+	return has_room;
+}
+
 struct sonde_error *library_parse(const char *format, struct parsed_format *parsed)
 {
 	AUTO_TEXT struct text text = { 0 };
 
 	protect_brackets(format, &text);
 	TRY(text_check(&text));
+	TRY_ALLOC(has_room_to_parse(text.length));
 	TRY_ALLOC(parsed->owner = tep_alloc());
 	errno = 0;
 	if (tep_parse_format(parsed->owner, &parsed->event, text_string(&text), text.length,

@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import time
 import unittest
+from pathlib import Path
 
 from benchmark import Timing, combine, format_seconds
 from harness import BUILD, ROOT, SONDE, TRACEFS, fixture
@@ -75,6 +76,36 @@ def bench_slowdown(bench):
         bench.share("  runs that lost nothing", complete[name], len(runs), target=1)
 
 
+def bench_least_slowdown(bench):
+    """What no reader of a perf ring can get below."""
+    with workload(bench) as (_, group):
+        program = shutil.copy(fixture("sample_cost.c", flags=["-O2"]), bench.dir)
+        bench.run([SONDE, "add", "-x", program, f"{group}:mine=hit n"])
+        event_id = (TRACEFS / "events" / group / "mine/id").read_text().strip()
+        (counted, _), *ways = (line.split(" ", 1)
+                               for line in bench.run([program, event_id]).stdout.splitlines())
+    for nanoseconds, way in ways:
+        bench.row(f"the kernel's cost of a hit with {way}", f"{nanoseconds} ns",
+                  f"{counted} ns (only counted)", f"{int(nanoseconds) / int(counted) - 1:+.1%}")
+
+
+def bench_many_threads(bench):
+    def attach(tool, threads):
+        with subprocess.Popen([program, "threads", str(threads), "1"], stdin=subprocess.PIPE,
+                              stdout=subprocess.PIPE, text=True) as target:
+            target.stdout.readline()
+            return bench.time([tool, "record", "-e", f"{group}:mine", "-p", target.pid, "--", "true"],
+                              runs=3)
+
+    with workload(bench) as (program, group):
+        bench.run([SONDE, "add", "-x", program, f"{group}:mine=hit n"])
+        few, many = attach(SONDE, 200), attach(SONDE, 2000)
+        bench.speed("attach to 2,000 threads and leave", many, attach("perf", 2000), target=2)
+    few.wall *= 10
+    few.tool = "ten times 200"
+    bench.speed("  beside a tenth of them", many, few, target=1)
+
+
 def bench_latency(bench):
     with workload(bench) as (program, _), subprocess.Popen(
             [SONDE, "trace", "-q", "--json", "-x", program, "hit", "--", program,
@@ -95,9 +126,44 @@ def bench_many_probes(bench):
         for count in (1000, 10000):
             (bench.dir / "specs").write_text("".join(f"{group}:p{number}=hit n\n"
                                                      for number in range(count)))
-            for words in (["add", "-x", program, "--specs", "specs"], ["list", f"{group}:*"],
-                          ["del", f"{group}:*"]):
-                bench.speed(f"{words[0]} {count} uprobes", bench.time([SONDE, *words], runs=1))
+            timings = [bench.time([SONDE, *words], runs=1) for words in (
+                ["add", "-x", program, "--specs", "specs"], ["list", f"{group}:*"],
+                ["del", f"{group}:*"])]
+            bench.run([SONDE, "add", "-x", program, "--specs", "specs"])
+            peers = [None, *(bench.time(["perf", "probe", flag, f"{group}:*"], runs=1)
+                             for flag in ("-l", "-d"))]
+            for command, ours, theirs in zip(("add", "list", "del"), timings, peers):
+                bench.speed(f"{command} {count} uprobes", ours, theirs, target=2)
+
+
+def in_guest(*commands, setup="true"):
+    """Times each shell command once, in one boot."""
+    script = [setup, *(f"{MEASURE} /dev/stdout sh -c {shlex.quote(f'exec >&2; {command}')} "
+                       "2>/tmp/log | cat" for command in commands)]
+    done = subprocess.run([ROOT / "tests/guest/boot", "; ".join(script)], cwd=ROOT, check=True,
+                          stdout=subprocess.PIPE, text=True)
+    reports = [line.split() for line in done.stdout.splitlines()]
+    if any(report[0] != "0" for report in reports):
+        raise RuntimeError(f"a command failed in the guest:\n{done.stdout}")
+    return [Timing(Path(command.split()[0]).name, float(wall), float(cpu), int(peak))
+            for command, (_, wall, cpu, peak) in zip(commands, reports)]
+
+
+def bench_beside_trace_cmd(bench):
+    """In the guest, since trace-cmd resets all of ftrace. Each prints its own recording."""
+    bench.need("trace-cmd")
+    works = {"a few hits": "true",
+             "200,000 hits": "dd if=/dev/zero of=/dev/null bs=1 count=50000"}
+    tools = {"record": (f"{SONDE} record -m 16M -e 'raw_syscalls:*' -o /tmp/ours --",
+                        "trace-cmd record -b 16384 -e raw_syscalls -o /tmp/theirs -F"),
+             "print": (f"{SONDE} script -i /tmp/ours >/dev/null #",
+                       "trace-cmd report -i /tmp/theirs >/dev/null #")}
+    timings = iter(in_guest(*(f"{tool} {work}" for work in works.values()
+                              for pair in tools.values() for tool in pair),
+                            setup=f"({SONDE} --version; trace-cmd list -t) >/dev/null"))
+    for work in works:
+        for job in tools:
+            bench.speed(f"{job} {work} of tracepoints (guest)", next(timings), next(timings), target=2)
 
 
 def bench_kernel_functions(bench):
@@ -107,17 +173,10 @@ def bench_kernel_functions(bench):
     ours = f"{SONDE} record -a --no-inlines -o /tmp/ours {glob} -- true"
     theirs = (f"perf probe -q --no-inlines --max-probes 1000 {glob} && "
               "perf record -q -a -o /tmp/theirs -e 'probe:*' true && perf probe -q -d '*'")
-    script = ["cat /usr/lib/debug/boot/vmlinux-* >/dev/null",
-              *(f"{MEASURE} /dev/stdout sh -c {shlex.quote(f'exec >&2; {command}')} 2>/tmp/log "
-                "| cat" for command in (ours, ours, theirs)),
-              f"{SONDE} add -n --no-inlines {glob} 2>/dev/null | wc -l"]
-    done = subprocess.run([ROOT / "tests/guest/boot", "; ".join(script)], cwd=ROOT, check=True,
-                          stdout=subprocess.PIPE, text=True)
-    *reports, count = [line.split() for line in done.stdout.splitlines()]
-    if any(report[0] != "0" for report in reports):
-        raise RuntimeError(f"a command failed in the guest:\n{done.stdout}")
-    cold, warm, peer = (Timing("perf", float(wall), float(cpu), int(peak))
-                        for _, wall, cpu, peak in reports)
+    counter = f"{SONDE} add -n --no-inlines {glob} | wc -l >{BUILD}/bench/functions"
+    cold, warm, peer, _ = in_guest(ours, ours, theirs, counter,
+                                   setup="cat /usr/lib/debug/boot/vmlinux-* >/dev/null")
+    count = int((BUILD / "bench/functions").read_text())
     for state, timing in (("cold", cold), ("warm", warm)):
-        bench.speed(f"{count[0]} kernel functions, spec to gone, {state} (guest)", timing, peer,
+        bench.speed(f"{count} kernel functions, spec to gone, {state} (guest)", timing, peer,
                     target=3)
