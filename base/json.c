@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <limits.h>
 
+#include "base/lexer.h"
+
 enum { DEEPEST_NESTING = 256, MOST_CONTAINERS = 4 << 20, MOST_VALUES = 32 << 20 };
 
 struct json_out json_out_begin(bool *failed)
@@ -100,26 +102,54 @@ static struct sonde_error *check_size(const char *bytes, size_t length)
 			       MOST_CONTAINERS, MOST_VALUES);
 }
 
+/* Up to the next colon, or what may be a number. */
+static size_t piece_length(const char *bytes, size_t length)
+{
+	for (size_t i = 1; i < length; i++) {
+		char before = bytes[i - 1];
+
+		if (bytes[i] == ':' || ((is_digit(bytes[i]) || bytes[i] == '-') &&
+					(before == ',' || before == '[' || is_blank(before))))
+			return i;
+	}
+	return length;
+}
+
+/*
+ * When memory runs out, json-c cuts a string short, drops a member, or goes on to crash on a key
+ * that it lacks. Only errno tells, and each number clears that: so it is fed a piece at a time.
+ */
+static struct sonde_error *parse_in_pieces(struct json_tokener *tokener, const char *bytes,
+					   size_t length, size_t *done, struct json_object **json)
+{
+	do {
+		errno = 0;
+		*json = json_tokener_parse_ex(tokener, bytes + *done,
+					      (int)piece_length(bytes + *done, length - *done));
+		TRY_ALLOC(errno != ENOMEM);
+		*done += json_tokener_get_parse_end(tokener);
+	} while (*done < length && json_tokener_get_error(tokener) == json_tokener_continue);
+	return NULL;
+}
+
 struct sonde_error *json_from_text(const char *bytes, size_t length, struct json_object **json)
 {
-	size_t mark = byte_order_mark_length(bytes, length);
+	size_t done = byte_order_mark_length(bytes, length);
+	AUTO_JSON struct json_object *parsed = NULL;
 
 	TRY(check_size(bytes, length));
 	AUTO_POINTER(json_tokener_free)
 	struct json_tokener *tokener = json_tokener_new_ex(DEEPEST_NESTING);
 	TRY_ALLOC(tokener);
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-	errno = 0;
-	*json = json_tokener_parse_ex(tokener, bytes + mark, (int)(length - mark));
-	if (errno == ENOMEM) {
-		json_object_put(TAKE(*json));
-		return sonde_error_no_memory();
-	}
-	if (*json)
+	TRY(parse_in_pieces(tokener, bytes, length, &done, &parsed));
+	if (parsed && (done == length || !bytes[done])) {
+		*json = TAKE(parsed);
 		return NULL;
-	enum json_tokener_error problem = json_tokener_get_error(tokener);
-	return sonde_error_new(SONDE_ERROR_CORRUPT, "not valid JSON at byte %zu: %s",
-			       mark + json_tokener_get_parse_end(tokener),
+	}
+	enum json_tokener_error problem =
+		parsed ? json_tokener_error_parse_unexpected : json_tokener_get_error(tokener);
+	return sonde_error_new(SONDE_ERROR_CORRUPT, "not valid JSON at byte %zu: %s", done,
 			       problem == json_tokener_continue ? "it ends too early"
 								: json_tokener_error_desc(problem));
 }

@@ -58,7 +58,7 @@ static void explain_bus_error(int number, siginfo_t *fault, void *context)
 	crash(number);
 }
 
-/* libdw, json-c and libtraceevent use some of their allocations without a test. */
+/* libdw and libtraceevent use some of their allocations without a test. */
 static void explain_crash(int number, siginfo_t *fault, void *context)
 {
 	(void)context;

@@ -24,14 +24,14 @@ static struct json_out begin_element(const struct pool *pool)
 static uint64_t pool_add(struct pool *pool, struct json_out element)
 {
 	AUTO_JSON struct json_object *node = element.node;
-	const char *text = *element.failed
-				   ? NULL
-				   : json_object_to_json_string_ext(node, JSON_C_TO_STRING_PLAIN);
+	AUTO_TEXT struct text spelling = { 0 };
+	AUTO_POINTER(sonde_error_free)
+	struct sonde_error *error = *element.failed ? NULL : json_to_text(node, false, &spelling);
 
-	if (!text) {
-		*element.failed = true;
+	*element.failed |= error != NULL;
+	if (*element.failed)
 		return 0;
-	}
+	const char *text = text_string(&spelling);
 	uint64_t number = json_object_get_uint64(json_object_object_get(pool->numbers, text));
 
 	if (!number) {

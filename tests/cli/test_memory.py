@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import signal
 
 from harness import BUILD, FIXTURES, TestCase, fixture, needs_uprobes
 from harness.live import LiveTestCase, definitions
@@ -15,8 +14,6 @@ COUNTS = re.compile(r"scarce memory: (\d+) sites, (-?\d+) blocks\n")
 OUT_OF_MEMORY = "out of memory|Cannot allocate memory|cannot start a thread"
 # After an allocation of their own has failed, these may leak a block, or end the process.
 FRAGILE_LIBRARIES = re.compile(r"/(libdw|libjson-c|libtraceevent)\.so")
-# json-c goes on without the key, and has cleared errno by the time that it crashes.
-JSON_KEY_COPY = re.compile(r"strdup.*\n.*json_tokener_parse_ex")
 
 
 def ended_abruptly(result):
@@ -25,10 +22,11 @@ def ended_abruptly(result):
 
 class MemoryCase(TestCase):
     KEEP_FAILING = 0
+    SITE_DEPTH = 3
 
     def run_starved(self, args, site):
         return self.command(STARVED, *args, status=None,
-                            env={"FAIL_SITE": site, "KEEP_FAILING": self.KEEP_FAILING,
+                            env={"FAIL_SITE": site, "KEEP_FAILING": self.KEEP_FAILING, "SITE_DEPTH": self.SITE_DEPTH,
                                  "SONDE_CACHE_DIR": self.dir / "cache"})
 
     def fail_each_site(self, *args, answer=lambda result: result.stdout, reset=lambda _: None):
@@ -48,7 +46,7 @@ class MemoryCase(TestCase):
                 is_fragile = FRAGILE_LIBRARIES.search(result.stderr)
                 if result.status == 0:
                     self.assertEqual(answer(result), answer(truth), result.stderr)
-                elif not (result.status == -signal.SIGSEGV and JSON_KEY_COPY.search(result.stderr)):
+                else:
                     self.assertEqual(result.status, 1, result.stderr)
                     self.assertRegex(result.stderr, OUT_OF_MEMORY)
                 if not (is_fragile and ended_abruptly(result)):
@@ -81,6 +79,15 @@ class Offline(MemoryCase):
 
     def test_report(self):
         self.fail_each_site("report", "-i", RECORDING)
+
+
+class Plans(MemoryCase):
+    # json-c allocates through helpers of its own, which would make all its sites look alike.
+    SITE_DEPTH = 5
+
+    def test_load_and_save(self):
+        self.sonde("add", "--save", "plan", "-x", PROGRAM, SPEC)
+        self.fail_each_site("add", "--save", "-", "--plan", "plan")
 
 
 @needs_uprobes
