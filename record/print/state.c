@@ -28,6 +28,12 @@ static void make_label_of(struct sonde_printer *printer, struct text *text)
 	text->length = 0;
 }
 
+static inline void print_label(struct sonde_printer *printer, const struct text *text)
+{
+	if (!text->failed)
+		text_add_label(&printer->out, (struct label){ text->bytes, text->length });
+}
+
 void print_task(struct sonde_printer *printer, const struct origin *origin, const char *comm,
 		uint64_t variant, task_formatter *format)
 {
@@ -44,7 +50,7 @@ void print_task(struct sonde_printer *printer, const struct origin *origin, cons
 		format(printer, task, &task->text);
 		make_label_of(printer, &task->text);
 	}
-	text_add_label(&printer->out, (struct label){ task->text.bytes, task->text.length });
+	print_label(printer, &task->text);
 }
 
 /* The symbolizer gives the same strings for the same code, so their addresses are enough. */
@@ -100,7 +106,7 @@ void print_time(struct sonde_printer *printer, uint64_t time_ns, size_t width)
 		text_add_padded(&printer->seconds, seconds, width, ' ');
 		make_label_of(printer, &printer->seconds);
 	}
-	text_add_label(out, (struct label){ printer->seconds.bytes, printer->seconds.length });
+	print_label(printer, &printer->seconds);
 
 	/* A leading 1 keeps the zeros, and then becomes the point. */
 	size_t point = out->length;
