@@ -55,7 +55,8 @@ static struct sonde_error *send_processes(int socket, const struct reader *reade
 {
 	const struct survey *survey = reader->survey;
 	AUTO(process_describer_free)
-	struct process_describer describer = { .tracker_id = survey->options->tracker_id };
+	struct process_describer describer = { .tracker_id = survey->options->tracker_id,
+					       .with_data = survey->options->with_data };
 	struct text *records = &describer.records;
 
 	for (size_t i = reader->next; i < survey->pids.count; i += survey->reader_count) {

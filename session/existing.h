@@ -8,6 +8,7 @@
 struct existing_options {
 	const struct live_scope *scope;
 	bool with_maps;
+	bool with_data;
 	uint64_t tracker_id;
 	const struct sonde_observer *observer;
 };

@@ -103,9 +103,13 @@ static struct sonde_error *choose_events(struct sonde_session *session)
 	TRY(sink_push_down_filter(&session->sink, &sources->events, &session->arena));
 	session->needs_maps = needs_maps(session);
 	session->attachment.tracks_kernel_code = needs_kernel_code(session);
-	const struct event_description tracker = {
+	struct event_description tracker = {
 		.name = "dummy:u", .attr = attr_of_tracker(session->needs_maps || options->output)
 	};
+	/* Stock perf finds a file's unwind tables only through the mapping that holds them. */
+	VEC_FOR_EACH(event, &sources->events)
+		if (options->output && event->description.attr.exclude_callchain_user)
+			tracker.attr.mmap_data = true;
 	return VEC_PUSH(&sources->events, (struct live_event){ .description = tracker });
 }
 
@@ -165,10 +169,12 @@ const struct sonde_probe *sonde_session_probes(const struct sonde_session *sessi
 
 static struct sonde_error *describe_start(struct sonde_session *session)
 {
+	const struct live_event *tracker = attachment_tracker(&session->attachment);
 	const struct existing_options options = {
 		.scope = &session->scope,
 		.with_maps = session->needs_maps,
-		.tracker_id = attachment_tracker(&session->attachment)->id,
+		.with_data = tracker->description.attr.mmap_data,
+		.tracker_id = tracker->id,
 		.observer = &session->options.observer,
 	};
 	AUTO_TEXT struct text records = { 0 };

@@ -148,14 +148,22 @@ struct perf_event_attr attr_of_tracepoint(uint64_t id, const struct sampling *sa
 bool attr_of_software_event(const char *name, const struct sampling *sampling,
 			    struct perf_event_attr *attr)
 {
+	const char *side = strchrnul(name, ':');
+	size_t length = (size_t)(side - name);
 	struct sampling chosen = *sampling;
 
+	if (*side && strcmp(side, ":u") && strcmp(side, ":k"))
+		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(software_events); i++) {
-		if (strcmp(name, software_events[i].name))
+		if (strncmp(name, software_events[i].name, length) ||
+		    software_events[i].name[length])
 			continue;
-		if (ends_with(name, "-clock") && !chosen.period && !chosen.frequency)
+		if (ends_with(software_events[i].name, "-clock") && !chosen.period &&
+		    !chosen.frequency)
 			chosen.frequency = DEFAULT_CLOCK_FREQUENCY;
 		*attr = common_attr(PERF_TYPE_SOFTWARE, software_events[i].config);
+		attr->exclude_kernel = !strcmp(side, ":u");
+		attr->exclude_user = !strcmp(side, ":k");
 		apply_sampling(attr, &chosen);
 		return true;
 	}

@@ -25,7 +25,7 @@ struct sonde_error *sampling_set_terms(struct sampling *sampling, char *terms);
 
 struct perf_event_attr attr_of_tracepoint(uint64_t id, const struct sampling *sampling);
 
-/* False unless name is perf's for a software event. */
+/* False unless name is perf's for a software event, perhaps with :u or :k. */
 bool attr_of_software_event(const char *name, const struct sampling *sampling,
 			    struct perf_event_attr *attr);
 

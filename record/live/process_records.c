@@ -97,17 +97,18 @@ static struct sonde_error *find_build_id(struct process_describer *describer,
 	return NULL;
 }
 
-/* Gives the path, or NULL if it is not code. */
-static const char *parse_map(char *line, struct mmap2_body *map)
+/* Gives the path, or NULL if it is not wanted. */
+static const char *parse_map(char *line, bool with_data, struct mmap2_body *map)
 {
 	struct file_mapping mapping;
 
-	if (!file_mapping_parse(line, &mapping) || !mapping.is_code ||
-	    strlen(mapping.name) >= PATH_MAX)
+	if (!file_mapping_parse(line, &mapping) ||
+	    !(mapping.is_code || (with_data && mapping.inode)) || strlen(mapping.name) >= PATH_MAX)
 		return NULL;
 	map->start = mapping.range.start;
 	map->length = mapping.range.end - mapping.range.start;
-	map->protection = PROT_EXEC | (mapping.is_readable ? PROT_READ : 0) |
+	map->protection = (mapping.is_code ? PROT_EXEC : 0) |
+			  (mapping.is_readable ? PROT_READ : 0) |
 			  (mapping.is_writable ? PROT_WRITE : 0);
 	map->flags = mapping.is_shared ? MAP_SHARED : MAP_PRIVATE;
 	map->offset = mapping.offset;
@@ -129,10 +130,12 @@ static struct sonde_error *describe_map(struct process_describer *describer, pid
 	struct perf_event_header header = { PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, 0 };
 	struct mmap2_body map = { .pid = pid, .tid = pid };
 	struct build_id build_id = { 0 };
-	const char *path = parse_map(line, &map);
+	const char *path = parse_map(line, describer->with_data, &map);
 
 	if (!path)
 		return NULL;
+	if (!(map.protection & PROT_EXEC))
+		header.misc |= PERF_RECORD_MISC_MMAP_DATA;
 	if (map.file.inode)
 		TRY(find_build_id(describer, &map, &build_id));
 	if (build_id.size) {

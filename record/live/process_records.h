@@ -6,9 +6,10 @@
 
 #include "base/text.h"
 
-/* Set tracker_id and leave the rest zero. */
+/* Set the first two and leave the rest zero. */
 struct process_describer {
 	uint64_t tracker_id;
+	bool with_data; /* the mappings of files that are not code too */
 	struct text records;
 	struct known_file *files;
 	struct arena arena;

@@ -31,6 +31,26 @@ static int compare_symbols(const void *left, const void *right)
 	return COMPARE(strlen(a->name), strlen(b->name));
 }
 
+/* The kernel's own come in order already, but for the names of one address. */
+static void sort_symbols(struct kernel_symbol *symbols, size_t count)
+{
+	size_t rising = 0;
+
+	while (rising + 1 < count && symbols[rising].address <= symbols[rising + 1].address)
+		rising++;
+	for (size_t i = rising; i < count; i++)
+		while (rising && symbols[rising - 1].address >= symbols[i].address)
+			rising--;
+	for (size_t first = 0, end; first < count; first = end) {
+		for (end = first + 1;
+		     end < count &&
+		     (first >= rising || symbols[end].address == symbols[first].address);)
+			end++;
+		if (end - first > 1)
+			qsort(symbols + first, end - first, sizeof(*symbols), compare_symbols);
+	}
+}
+
 static struct sonde_error *read_symbols(struct kernel_symbols *symbols)
 {
 	struct kallsyms *kallsyms = &symbols->kallsyms;
@@ -45,7 +65,7 @@ static struct sonde_error *read_symbols(struct kernel_symbols *symbols)
 	} else {
 		TRY(error_tolerate(kallsyms_read(kallsyms)));
 	}
-	VEC_SORT(&kallsyms->symbols, compare_symbols);
+	sort_symbols(kallsyms->symbols.items, kallsyms->symbols.count);
 	return NULL;
 }
 

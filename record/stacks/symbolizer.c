@@ -137,6 +137,9 @@ struct sonde_error *symbolizer_follow(struct symbolizer *symbolizer, struct task
 		return map_in_kernel(symbolizer, mmap);
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		return NULL;
+	/* A heap comes and goes all the time, and each change would cost the unwinder its rules. */
+	if (record->header.misc & PERF_RECORD_MISC_MMAP_DATA && starts_with(mmap->path, "//"))
+		return NULL;
 	TRY(images_get(&symbolizer->images,
 		       (struct image){ .kind = IMAGE_USER,
 				       .name = name_of_user_image(mmap),
@@ -145,6 +148,11 @@ struct sonde_error *symbolizer_follow(struct symbolizer *symbolizer, struct task
 				       .pid = mmap->pid },
 		       &image));
 	return tasks_map(tasks, mmap, image);
+}
+
+uint64_t symbolizer_kernel_version(const struct symbolizer *symbolizer)
+{
+	return symbolizer->kernel.sorted.count + (symbolizer->kernel.replacements << 32);
 }
 
 static uint64_t offset_in_image(const struct mapping *mapping, uint64_t address)

@@ -16,6 +16,9 @@ void symbolizer_close(struct symbolizer *symbolizer);
 struct sonde_error *symbolizer_follow(struct symbolizer *symbolizer, struct tasks *tasks,
 				      const struct side_record *record);
 
+/* Changes whenever what a kernel address stands for may have. */
+uint64_t symbolizer_kernel_version(const struct symbolizer *symbolizer);
+
 struct address_query {
 	const struct thread *thread; /* NULL for the kernel alone */
 	uint64_t address;

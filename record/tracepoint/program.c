@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "base/hash.h"
 #include "record/label.h"
 #include "record/stacks/symbolizer.h"
 #include "record/tracepoint/pointee.h"
@@ -19,6 +20,18 @@ struct measure {
 	bool is_given;
 	uint64_t value;
 	const struct print_expression *argument;
+};
+
+/* Flags, states and call sites take few values, and finding their names is most of a line's work.
+ */
+enum { REMEMBERED_VALUES = 64, REMEMBERED_LENGTH = 3 * LABEL_STRIDE, MAX_KEYED_STEPS = 8 };
+
+struct printed_value {
+	uint64_t key;
+	uint64_t kernel_version; /* that its symbols are of */
+	uint8_t length;
+	bool is_set;
+	char text[REMEMBERED_LENGTH];
 };
 
 /* Some text, and then a conversion. The last step has only the text. */
@@ -36,6 +49,9 @@ struct print_step {
 	struct measure width;
 	struct measure precision;
 	const struct print_expression *argument; /* or NULL */
+	/* For a step that looks up names: the one field that they depend on. Else NULL. */
+	const struct trace_field *key;
+	struct printed_value *printed; /* REMEMBERED_VALUES of them, or NULL */
 };
 
 /* The arguments that the conversions have not yet taken. */
@@ -121,6 +137,36 @@ static const char *read_conversion(const char *format, struct print_parser *pars
 	return format;
 }
 
+/* False if it depends on more than one field, or on one that is not a number. */
+static bool find_only_field(const struct print_expression *expression,
+			    const struct trace_field **field)
+{
+	if (expression->field) {
+		if (expression->operation != PRINT_FIELD || (*field && *field != expression->field))
+			return false;
+		*field = expression->field;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(expression->operands); i++)
+		if (expression->operands[i] && !find_only_field(expression->operands[i], field))
+			return false;
+	return true;
+}
+
+static bool is_symbol_letter(char letter)
+{
+	return letter && strchr("SsFfB", letter);
+}
+
+static void choose_key(struct print_step *step)
+{
+	const struct trace_field *field = NULL;
+
+	if ((step->conversion == 's' || is_symbol_letter(step->letters[0])) && step->argument &&
+	    !step->width.argument && !step->precision.argument &&
+	    find_only_field(step->argument, &field))
+		step->key = field;
+}
+
 struct sonde_error *print_program_compile(const struct tep_event *parsed,
 					  const struct trace_format *format, uint8_t long_bits,
 					  struct arena *arena, const struct print_step **program)
@@ -129,7 +175,7 @@ struct sonde_error *print_program_compile(const struct tep_event *parsed,
 				       parsed->print_fmt.args };
 	AUTO_VEC struct VEC_OF(struct print_step) steps = { 0 };
 	const char *next = parsed->print_fmt.format;
-	size_t known = 0;
+	size_t known = 0, keyed = 0;
 
 	*program = NULL;
 	for (bool is_last = false; next && !is_last;) {
@@ -141,6 +187,10 @@ struct sonde_error *print_program_compile(const struct tep_event *parsed,
 		if (!(is_last = !*next))
 			next = read_conversion(next + 1, &parser, &step);
 		TRY_ALLOC(!parser.compiler.ran_out_of_memory);
+		choose_key(&step);
+		if (step.key && keyed++ < MAX_KEYED_STEPS)
+			TRY_ALLOC(step.printed = ARENA_ARRAY(arena, struct printed_value,
+							     REMEMBERED_VALUES));
 		TRY(VEC_PUSH(&steps, step));
 		known += step.argument || is_last;
 	}
@@ -237,7 +287,7 @@ static struct sonde_error *add_pointer(const struct printing *printing, char let
 				       uint64_t address)
 {
 	struct address_query query = { .address = address, .in_kernel = true };
-	bool wants_symbol = letter && strchr("SsFfB", letter);
+	bool wants_symbol = is_symbol_letter(letter);
 	struct text *text = printing->text;
 	struct frame_span span = { 0 };
 
@@ -321,6 +371,30 @@ static struct sonde_error *convert_and_pad(const struct printing *printing,
 	return NULL;
 }
 
+static struct sonde_error *convert_or_recall(const struct printing *printing,
+					     const struct print_step *step)
+{
+	const struct sample *sample = printing->sample;
+	uint64_t key = trace_field_number(step->key, sample->raw);
+	uint64_t version =
+		step->conversion == 'p' ? symbolizer_kernel_version(sample->symbolizer) : 0;
+	struct printed_value *printed = &step->printed[hash_word(key) % REMEMBERED_VALUES];
+	struct text *text = printing->text;
+	size_t start = text->length;
+
+	if (printed->is_set && printed->key == key && printed->kernel_version == version) {
+		text_add_label(text, (struct label){ printed->text, printed->length });
+		return NULL;
+	}
+	TRY(convert_and_pad(printing, step));
+	if (text->failed || text->length - start > REMEMBERED_LENGTH)
+		return NULL;
+	*printed =
+		(struct printed_value){ key, version, (uint8_t)(text->length - start), true, "" };
+	memcpy(printed->text, text->bytes + start, printed->length);
+	return NULL;
+}
+
 struct sonde_error *print_program_run(const struct print_step *step, const struct sample *sample,
 				      const struct constant_strings *strings, struct arena *scratch,
 				      struct text *text)
@@ -330,6 +404,8 @@ struct sonde_error *print_program_run(const struct print_step *step, const struc
 	for (; text_add_label(text, step->text), step->conversion; step++) {
 		if (step->is_plain)
 			add_plain_number(text, step, sample);
+		else if (step->printed)
+			TRY(convert_or_recall(&printing, step));
 		else
 			TRY(convert_and_pad(&printing, step));
 	}

@@ -234,6 +234,11 @@ class Events(WorkloadCase):
                           if hit["event"] == "sched:sched_process_exec"], [self.program] * 2)
         self.assertIn("page-faults", {hit["event"] for hit in result.hits})
 
+    def test_software_event_in_one_mode(self):
+        hits = self.trace("-g", "-e", "page-faults:u,page-faults:k", "--", self.program).hits
+        self.assertEqual({(hit["event"], hit["stack"][0]["kernel"]) for hit in hits},
+                         {("page-faults:u", False), ("page-faults:k", True)})
+
     def test_every_nth_hit(self):
         cpu = min(os.sched_getaffinity(0))
         result = self.trace("-c", 10, "-x", self.program, "hit n", "--", "taskset", "-c", cpu,

@@ -1,8 +1,10 @@
 """Stacks: their frames and lines, and the files that they are taken from."""
 
+import os
 import shutil
 
-from harness import TestCase, fixture, line_of, needs_tool, needs_uprobes
+from harness import SONDE, fixture, line_of, needs_tool, needs_uprobes
+from harness.live import LiveTestCase
 
 FRAMES = ["-O1", "-fno-omit-frame-pointer"]
 WITH_FRAMES = fixture("call_chain.c", flags=FRAMES)
@@ -15,7 +17,9 @@ def names(hit):
 
 
 @needs_uprobes
-class Stacks(TestCase):
+class Stacks(LiveTestCase):
+    WORKLOAD = fixture("workload.c", flags=("-O2", "-pthread"))
+
     def hits(self, *options):
         return self.sonde("script", "--json", *options).json[:-1]
 
@@ -60,6 +64,21 @@ class Stacks(TestCase):
                      f"{self.group}:inner", "-o", "perf.data", WITHOUT_FRAMES)
         self.assert_known_chain(self.hits()[0])
 
+    @needs_tool("perf")
+    def test_perf_unwinds_what_sonde_recorded(self):
+        def assert_perf_unwinds():
+            self.assertRegex(self.command("perf", "script", "-i", "perf.data").stdout,
+                             r"(?s) hit\+.* main\+.* _start\+")
+
+        record = ["record", "--call-graph", "dwarf", "-x", self.program, "hit"]
+        self.sonde(*record, "--", self.program, "loop", 1)
+        assert_perf_unwinds()
+        target = self.start_waiting(self.program, "wait", "loop", 1)
+        recorder = self.start_sonde(*record, "-p", target.pid)
+        self.finish(target)
+        self.finish(recorder)
+        assert_perf_unwinds()
+
     def test_vdso_has_symbols_and_callers_on_its_own_kernel_only(self):
         def vdso_stack():
             return next(names(hit) for hit in self.hits()
@@ -88,3 +107,11 @@ class Stacks(TestCase):
         self.assertEqual({frame["function"] for frame in result.json[0]["stack"]
                           if frame["binary"] == str(program)}, {None})
         self.assertIn("build ID", result.stderr)
+
+    def test_recording_that_is_truncated_while_it_is_read(self):
+        self.sonde("record", "--call-graph", "dwarf", "-x", WITHOUT_FRAMES, "inner", "--",
+                   WITHOUT_FRAMES, 4000)
+        script = self.start(SONDE, "script", "-i", "perf.data")
+        script.stdout.readline()
+        os.truncate(self.dir / "perf.data", 0)
+        self.assertIn("was truncated", self.finish(script, status=1)[1])
