@@ -30,7 +30,7 @@ static void make_label_of(struct sonde_printer *printer, struct text *text)
 
 static inline void print_label(struct sonde_printer *printer, const struct text *text)
 {
-	if (!text->failed)
+	if (text->bytes && !text->failed)
 		text_add_label(&printer->out, (struct label){ text->bytes, text->length });
 }
 
