@@ -31,7 +31,8 @@ struct instance {
 	bool is_closure;
 	struct source_position definition;
 	struct source_position call;
-	const char *name; /* see instance_name() */
+	const char *name;	  /* see instance_name() */
+	struct mark_graph *marks; /* see succession.h */
 };
 
 /* What the rows that are flagged as statements mean. */
@@ -123,6 +124,15 @@ static inline bool same_line(struct source_position a, struct source_position b)
 static inline bool same_position(struct source_position a, struct source_position b)
 {
 	return a.column == b.column && same_line(a, b);
+}
+
+/* Two calls of one function, from different places, are no copies of each other. */
+static inline bool have_one_source(const struct instance *a, const struct instance *b)
+{
+	for (; a != b; a = a->caller, b = b->caller)
+		if (!a || !b || !same_position(a->call, b->call))
+			return false;
+	return true;
 }
 
 /* C++'s operator(), Rust's {closure#0} and Go's main.work.func1. */

@@ -76,12 +76,14 @@ static void paint_rows(struct body *body)
 }
 
 /* A mark is followed by the row of the instruction at its address, which is no statement. */
-static bool has_marks(const struct body *body)
+static bool has_marks(const struct row_vec *rows, struct address_range range)
 {
-	for (size_t i = 1; i < body->row_count; i++) {
-		const struct body_row *row = &body->rows[i];
+	for (size_t i = rows_before(rows, range.start) + 1;
+	     i < rows->count && rows->items[i].address < range.end; i++) {
+		const struct line_row *row = &rows->items[i];
 
-		if (row[-1].is_statement && row[-1].address == row->address && !row->is_statement)
+		if (row[-1].is_statement && row[-1].address == row->address && !row->is_statement &&
+		    !row[-1].ends_sequence && !row->ends_sequence)
 			return true;
 	}
 	return false;
@@ -128,15 +130,21 @@ static enum row_style style_of(const struct body *body, bool from_gcc)
 {
 	Dwarf_Die *die = &body->instances->die;
 
-	if (from_gcc && has_marks(body))
-		return ROWS_MARK_STATEMENTS;
+	for (size_t i = 0; from_gcc && i < body->instances->range_count; i++)
+		if (has_marks(&body->unit->rows, body->instances->ranges[i]))
+			return ROWS_MARK_STATEMENTS;
 	if (body->is_go)
 		return ROWS_IN_ORDER;
 	/* clang describes calls only in optimized code. */
 	if (!from_gcc && (dwarf_hasattr(die, DW_AT_call_all_calls) ||
 			  dwarf_hasattr(die, DW_AT_GNU_all_call_sites)))
 		return ROWS_SHUFFLED;
-	return stack_slot_surplus(die, 0) >= 0 ? ROWS_IN_ORDER : ROWS_SHUFFLED;
+	if (stack_slot_surplus(die, 0) >= 0)
+		return ROWS_IN_ORDER;
+	/* In a small function each instruction may be at the position of its mark. */
+	return from_gcc && has_marks(&body->unit->rows, (struct address_range){ 0, UINT64_MAX })
+		       ? ROWS_MARK_STATEMENTS
+		       : ROWS_SHUFFLED;
 }
 
 static int compare_lines(struct source_position a, struct source_position b)

@@ -5,6 +5,7 @@
 #include "dwarf/demangle.h"
 #include "dwarf/folding.h"
 #include "dwarf/starts.h"
+#include "dwarf/succession.h"
 
 static const char is_a_part[] = "this is a part of the function, which not every call reaches";
 static const char is_folded[] =
@@ -135,7 +136,9 @@ struct sonde_error *instance_entries(struct body *body, struct instance *instanc
 			     : add_own_entry(body, points));
 	for (size_t i = first; i < points->count; i++)
 		points->items[i].is_entry = true;
-	return NULL;
+	if (!instance->caller)
+		return NULL;
+	return succession_add_caveats(body, instance, instance->definition.line, points, first);
 }
 
 struct sonde_error *instance_opens_at(struct body *body, const struct instance *instance,

@@ -65,6 +65,7 @@ static struct sonde_error *add_range(struct binary *binary, struct address_range
 						  instruction.is_indirect ? 0 : instruction.target,
 					  .length = instruction.length,
 					  .kind = kind_of(&instruction),
+					  .is_trap = instruction.kind == INSTRUCTION_TRAP,
 					  .writes_memory = instruction.writes_memory,
 					  .stores = stores(binary_arch(binary), &instruction) };
 
@@ -187,5 +188,31 @@ bool flow_search_back(struct flow *flow, uint64_t address, enum flow_ways ways, 
 	while (search.pending_count && !search.found)
 		visit_sources(&search, &flow->steps[flow->pending[--search.pending_count]],
 			      BY_ANY_WAY);
+	return search.found;
+}
+
+static void visit_successors(struct search *search, const struct flow_step *step)
+{
+	const struct flow *flow = search->flow;
+	const struct flow_step *target = step->kind == STEP_BRANCH || step->kind == STEP_JUMP
+						 ? flow_step_at(flow, step->target)
+						 : NULL;
+
+	if (target)
+		visit(search, (size_t)(target - flow->steps));
+	if (step + 1 < flow->steps + flow->count && flow_falls_into(flow, step + 1))
+		visit(search, (size_t)(step - flow->steps) + 1);
+}
+
+bool flow_search_on(struct flow *flow, uint64_t address, flow_judge *judge, const void *context)
+{
+	const struct flow_step *start = flow_step_at(flow, address);
+	struct search search = { .flow = flow, .judge = judge, .context = context };
+
+	flow->visit++;
+	if (start)
+		visit_successors(&search, start);
+	while (search.pending_count && !search.found)
+		visit_successors(&search, &flow->steps[flow->pending[--search.pending_count]]);
 	return search.found;
 }

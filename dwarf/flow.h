@@ -20,10 +20,21 @@ struct flow_step {
 	uint32_t visit; /* the last search that came by */
 	uint8_t length;
 	enum step_kind kind : 8;
+	bool is_trap; /* its kind is STEP_NOP */
 	bool writes_memory;
 	bool stores;	/* to memory other than the stack, where it may only spill a register */
 	bool is_target; /* of a direct jump in this function */
 };
+
+static inline bool step_is_call(const struct flow_step *step)
+{
+	return step->kind == STEP_CALL || step->kind == STEP_TAIL_CALL;
+}
+
+static inline bool step_has_effect(const struct flow_step *step)
+{
+	return step_is_call(step) || step->kind == STEP_BRANCH || step->stores;
+}
 
 struct flow_edge {
 	uint64_t target; /* 0 if the jump is indirect */
@@ -61,9 +72,13 @@ typedef enum flow_verdict flow_judge(const void *context, const struct flow_step
 
 /*
  * Follows backwards each path that comes to address in one of these ways, until judge blocks it.
- * True if one leads to what judge seeks.
+ * True if one leads to what judge seeks. judge must not start another search.
  */
 bool flow_search_back(struct flow *flow, uint64_t address, enum flow_ways ways, flow_judge *judge,
 		      const void *context);
+
+/* The same forwards, from the instruction at address, which is not judged. Indirect jumps end it.
+ */
+bool flow_search_on(struct flow *flow, uint64_t address, flow_judge *judge, const void *context);
 
 #endif

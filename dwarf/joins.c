@@ -130,14 +130,14 @@ static bool has_label_on(Dwarf_Die *scope, uint32_t first, uint32_t last, unsign
 	return false;
 }
 
-static bool follows_a_label(const struct join *join)
+bool has_label_between(struct instance *instance, uint32_t first, uint32_t last)
 {
-	Dwarf_Die *function = &body_row_owner(join->body, join->mark)->die, origin;
+	Dwarf_Die *function = &instance->die, origin;
 	Dwarf_Attribute attribute;
 
 	if (dwarf_formref_die(dwarf_attr(function, DW_AT_abstract_origin, &attribute), &origin))
 		function = &origin;
-	return has_label_on(function, join->previous_line + 1, join->mark->position.line, 0);
+	return has_label_on(function, first, last, 0);
 }
 
 /* A case has no DIE, but a switch shows as branches to several places from one position. */
@@ -176,7 +176,8 @@ static enum mark_reach judge_by_blocks(struct join join)
 		return MARK_ON_EVERY_PATH;
 	join.previous_line = previous_statement_line(join.body, join.mark);
 	if (!join.previous_line || !comes_from(join, BY_JUMPING, skips_previous_statement) ||
-	    follows_a_label(&join))
+	    has_label_between(body_row_owner(join.body, join.mark), join.previous_line + 1,
+			      join.mark->position.line))
 		return MARK_ON_EVERY_PATH;
 	/* If the statement before it has its mark here too, the label is before both or after both.
 	 */
@@ -228,15 +229,6 @@ static bool repeats_to_the_end(const struct body_row *mark, const struct body_ro
 	return true;
 }
 
-/* Two calls of one function, from different places, are no copies of each other. */
-static bool have_one_source(const struct instance *a, const struct instance *b)
-{
-	for (; a != b; a = a->caller, b = b->caller)
-		if (!a || !b || !same_position(a->call, b->call))
-			return false;
-	return true;
-}
-
 struct body_row *surviving_mark(const struct body *body, struct body_row *mark)
 {
 	const struct flow_step *step = flow_step_at(body->flow, mark->address);
@@ -248,4 +240,45 @@ struct body_row *surviving_mark(const struct body *body, struct body_row *mark)
 		    have_one_source(body_row_owner(body, mark), body_row_owner(body, later)))
 			return later;
 	return mark;
+}
+
+/* The nearest mark at the address, in that direction, of another line of the same copy. */
+static struct body_row *neighbour_of(const struct body *body, struct body_row *mark, int direction)
+{
+	for (struct body_row *row = mark; row >= body->rows && row < body->rows + body->row_count &&
+					  row->address == mark->address;
+	     row += direction)
+		if (row->is_statement && row->position.line != mark->position.line &&
+		    body_row_owner(body, row) == body_row_owner(body, mark))
+			return row;
+	return NULL;
+}
+
+static bool is_from_previous_line_on(const struct join *join, struct body_row *passed)
+{
+	struct source_position position;
+
+	return position_in_owner(join, passed, &position) && position.line >= join->previous_line;
+}
+
+/* The loop's test follows it, control comes to it from outside the loop, and it is not first. */
+bool is_stray_copy(const struct body *body, struct body_row *mark)
+{
+	struct body_row *before = neighbour_of(body, mark, -1), *test = neighbour_of(body, mark, 1);
+
+	if (!test || test->position.line > mark->position.line)
+		return false;
+	struct join join = { .body = body, .mark = mark, .previous_line = test->position.line };
+
+	if (before ? before->position.line > test->position.line ||
+			     (before->position.line == test->position.line &&
+			      before->position.column >= test->position.column)
+		   : comes_from(join, BY_ANY_WAY, is_from_previous_line_on))
+		return false;
+	for (struct body_row *row = body->rows; row < body->rows + body->row_count; row++)
+		if (row->is_statement && row->position.line > test->position.line &&
+		    row->position.line < mark->position.line &&
+		    body_row_owner(body, row) == body_row_owner(body, mark))
+			return true;
+	return false;
 }

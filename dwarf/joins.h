@@ -11,11 +11,17 @@ enum mark_reach {
 	MARK_MAYBE_BEFORE_JOIN,
 };
 
-/* Both are for a body with gcc's marks, and with its flow. */
+/* Whether the function has a label on one of these lines. */
+bool has_label_between(struct instance *instance, uint32_t first, uint32_t last);
+
+/* The rest are for a body with gcc's marks, and with its flow. */
 
 /* Where gcc merged two copies of a statement but kept both marks: the later one. Else mark. */
 struct body_row *surviving_mark(const struct body *body, struct body_row *mark);
 
 enum mark_reach reach_of_mark(const struct body *body, struct body_row *mark);
+
+/* Whether gcc copied the mark, from the end of a loop's body, along with the loop's first test. */
+bool is_stray_copy(const struct body *body, struct body_row *mark);
 
 #endif

@@ -160,6 +160,13 @@ struct sonde_error *point_function_ranges(struct binary *binary, const struct co
 	return add_cold_ranges(binary, &symbol, ranges);
 }
 
+void points_add_caveat(struct point_vec *points, size_t first, const char *caveat)
+{
+	for (size_t i = first; i < points->count; i++)
+		if (!points->items[i].caveat)
+			points->items[i].caveat = caveat;
+}
+
 static bool is_call_entry(const struct code_point *point)
 {
 	return point->is_entry && !point->is_inlined;

@@ -61,6 +61,9 @@ struct sonde_error *places_at(struct binary *binary, uint64_t address, struct pl
 struct sonde_error *points_of_every_line(struct binary *binary, const struct code_point *point,
 					 struct point_vec *points);
 
+/* Gives it to the points from first on that have none. It may be NULL. */
+void points_add_caveat(struct point_vec *points, size_t first, const char *caveat);
+
 /* Sorts the points from first on by address and view, and drops those that repeat another. */
 void points_sort_unique(struct point_vec *points, size_t first);
 

@@ -8,62 +8,15 @@
  *   if control can come to it from another statement.
  * - Code that is in order has no copies, though a call that spans lines comes back to its first.
  *   A row begins the line if control can come to it from the entry without passing the line.
- * - LLVM moves the pieces of a statement anywhere. But a call, store or branch happens once in each
- *   run, so each repetition of the line's first such effect is a copy. Only calls and a lone store
- *   prove it: branches are merged and reordered, and plain arithmetic is hoisted.
+ * - LLVM moves the pieces of a statement anywhere, so its effects are counted: see effects.c.
  */
 #include "dwarf/starts.h"
 
 #include "dwarf/joins.h"
-
-static const char uncertain_copies[] =
-	"the compiler may have moved or copied this code without a record, so the count may be off";
+#include "dwarf/subject.h"
 
 static const char maybe_shared[] =
 	"the statement has no code of its own, and other paths may pass its address";
-
-enum extent { EXTENT_STATEMENT, EXTENT_LINE, EXTENT_INSTANCE };
-
-struct subject {
-	struct body *body;
-	struct instance *instance;
-	struct source_position position;
-	enum extent extent;
-	enum row_style style;
-	struct point_vec *points;
-};
-
-struct row_list VEC_OF(struct body_row *);
-
-/* Code that was inlined at the position counts too. */
-static bool is_part(const struct subject *subject, struct body_row *row)
-{
-	struct source_position position;
-
-	if (!row->position.line ||
-	    !body_row_position_in(subject->body, row, subject->instance, &position))
-		return false;
-	if (subject->extent == EXTENT_INSTANCE)
-		return true;
-	/* A call among the arguments of a macro has a column of its own. */
-	return subject->extent == EXTENT_LINE ||
-			       body_row_owner(subject->body, row) != subject->instance
-		       ? same_line(position, subject->position)
-		       : same_position(position, subject->position);
-}
-
-static struct sonde_error *add_start(const struct subject *subject, const struct body_row *row,
-				     const char *caveat)
-{
-	const struct body *body = subject->body;
-	struct code_point point;
-
-	TRY(instance_point(body, subject->instance, row->address, subject->position, &point));
-	point.view = subject->style == ROWS_MARK_STATEMENTS ? row->view : LAST_VIEW;
-	point.caveat = caveat;
-	point.statement_end = body_statement_end(body, row);
-	return VEC_PUSH(subject->points, point);
-}
 
 /* Only gcc's marks and Go's flags say where statements are. Elsewhere a flag means a new line. */
 static bool counts(const struct subject *subject, const struct body_row *row)
@@ -78,6 +31,7 @@ enum origin { FROM_OUTSIDE = 1, FROM_WITHIN = 2 };
 struct origin_search {
 	const struct subject *subject;
 	enum origin sought;
+	bool skips_switches;
 };
 
 /* A path that has met nothing by the function's entry comes from outside. 0 if it goes on. */
@@ -90,7 +44,7 @@ static enum origin origin_at(const struct subject *subject, const struct body_ro
 	     i && body->rows[i - 1].address == address; i--) {
 		struct body_row *row = &body->rows[i - 1];
 
-		if (counts(subject, row) && is_part(subject, row))
+		if (counts(subject, row) && subject_has_row(subject, row))
 			return FROM_WITHIN;
 		if (row->is_statement && subject->style == ROWS_MARK_STATEMENTS)
 			return FROM_OUTSIDE;
@@ -104,13 +58,17 @@ static enum flow_verdict judge_origin(const void *context, const struct flow_ste
 	const struct body_row *row = body_row_at(search->subject->body, step->address);
 	enum origin origin = origin_at(search->subject, row ? row + 1 : NULL, step->address);
 
+	if (!origin && search->skips_switches && step->kind == STEP_LEAVE)
+		return FLOW_BLOCKED;
 	return !origin ? FLOW_GO_ON : origin == search->sought ? FLOW_FOUND : FLOW_BLOCKED;
 }
 
 static bool is_reached(const struct subject *subject, const struct body_row *row,
 		       enum origin sought)
 {
-	struct origin_search search = { subject, sought };
+	/* Any switch may seem to lead into the cases of one that lies within the statement. */
+	struct origin_search search = { subject, sought,
+					subject->first_row && row != subject->first_row };
 	enum origin origin = origin_at(subject, row, row->address);
 
 	return origin ? origin == sought
@@ -118,24 +76,53 @@ static bool is_reached(const struct subject *subject, const struct body_row *row
 					 judge_origin, &search);
 }
 
+/* To the instruction before it, which the paths that jump to its address do not pass. */
+static void move_last_start_back(const struct subject *subject)
+{
+	struct code_point *point = &subject->points->items[subject->points->count - 1];
+
+	point->early_for = point->statement_end = point->address;
+	point->address = flow_step_at(subject->body->flow, point->address)[-1].address;
+}
+
+static enum flow_verdict judge_stranger(const void *context, const struct flow_step *step)
+{
+	const struct subject *subject = context;
+	struct body_row *row = body_row_at(subject->body, step->address);
+
+	return row && subject_has_row(subject, row) ? FLOW_BLOCKED : FLOW_FOUND;
+}
+
+/* Whether control falls into the row from outside, and jumps to it only from within. */
+static bool heads_own_loop(const struct subject *subject, const struct body_row *row)
+{
+	struct flow *flow = subject->body->flow;
+	const struct flow_step *step = flow_step_at(flow, row->address);
+
+	return step && step->is_target && flow_falls_into(flow, step) &&
+	       step[-1].kind <= STEP_NOP &&
+	       !flow_search_back(flow, row->address, BY_JUMPING, judge_stranger, subject);
+}
+
 static struct sonde_error *add_run_start(const struct subject *subject, struct body_row *row,
 					 const char *caveat)
 {
-	if (subject->style != ROWS_MARK_STATEMENTS)
-		return add_start(subject, row, caveat);
+	if (subject->style != ROWS_MARK_STATEMENTS) {
+		TRY(subject_add_start(subject, row, caveat));
+		if (subject->begins_with_loop && heads_own_loop(subject, row))
+			move_last_start_back(subject);
+		return NULL;
+	}
 
 	/* Merged copies come out as equal points, of which one is kept. */
 	struct subject survivor = *subject;
 	row = surviving_mark(subject->body, row);
 	survivor.instance = body_row_owner(subject->body, row);
 	enum mark_reach reach = reach_of_mark(subject->body, row);
-	TRY(add_start(&survivor, row, reach == MARK_MAYBE_BEFORE_JOIN ? maybe_shared : caveat));
-	if (reach == MARK_BEFORE_JOIN) {
-		struct code_point *point = &subject->points->items[subject->points->count - 1];
-
-		point->early_for = point->statement_end = row->address;
-		point->address = flow_step_at(subject->body->flow, row->address)[-1].address;
-	}
+	TRY(subject_add_start(&survivor, row,
+			      reach == MARK_MAYBE_BEFORE_JOIN ? maybe_shared : caveat));
+	if (reach == MARK_BEFORE_JOIN)
+		move_last_start_back(subject);
 	return NULL;
 }
 
@@ -160,7 +147,6 @@ static struct sonde_error *add_run_starts(const struct subject *subject,
 
 	if (!rows->count)
 		return NULL;
-	TRY(body_need_flow(subject->body));
 	if (rows->count == 1)
 		return add_run_start(subject, rows->items[0], caveat);
 	bool in_macro = subject->style == ROWS_MARK_STATEMENTS && is_macro(subject, rows);
@@ -181,9 +167,10 @@ static struct sonde_error *add_marked_starts(struct subject *subject)
 	const struct body *body = subject->body;
 	AUTO_VEC struct row_list marks = { 0 };
 
+	TRY(body_need_flow(subject->body));
 	for (struct body_row *row = body->rows; row < body->rows + body->row_count; row++) {
 		if (!row->is_statement || !same_line(row->position, subject->position) ||
-		    body_row_owner(body, row) != subject->instance)
+		    body_row_owner(body, row) != subject->instance || is_stray_copy(body, row))
 			continue;
 		if (subject->extent == EXTENT_LINE &&
 		    (!marks.count || row->position.column < subject->position.column)) {
@@ -197,124 +184,6 @@ static struct sonde_error *add_marked_starts(struct subject *subject)
 	return add_run_starts(subject, &marks, NULL);
 }
 
-struct effect {
-	const struct flow_step *step;
-	struct body_row *row;
-};
-struct effect_vec VEC_OF(struct effect);
-
-static bool is_call(const struct flow_step *step)
-{
-	return step->kind == STEP_CALL || step->kind == STEP_TAIL_CALL;
-}
-
-static bool has_effect(const struct flow_step *step)
-{
-	return is_call(step) || step->kind == STEP_BRANCH || step->stores;
-}
-
-static bool same_effect(struct effect a, struct effect b)
-{
-	return same_position(a.row->position, b.row->position) &&
-	       (is_call(a.step) ? is_call(b.step) && a.step->target == b.step->target
-				: a.step->kind == b.step->kind);
-}
-
-static enum flow_verdict judge_effect(const void *context, const struct flow_step *step)
-{
-	const struct subject *subject = context;
-	struct body_row *row = has_effect(step) ? body_row_at(subject->body, step->address) : NULL;
-
-	if (row && is_part(subject, row))
-		return FLOW_BLOCKED;
-	return step->address == subject->body->flow->entry ? FLOW_FOUND : FLOW_GO_ON;
-}
-
-static struct sonde_error *find_effects(const struct subject *subject, const struct row_list *rows,
-					struct effect_vec *effects)
-{
-	const struct flow *flow = subject->body->flow;
-
-	VEC_FOR_EACH(row, rows) {
-		for (const struct flow_step *step = flow_step_at(flow, (*row)->address);
-		     step && step < flow->steps + flow->count && step->address < (*row)->end;
-		     step++)
-			if (has_effect(step))
-				TRY(VEC_PUSH(effects, (struct effect){ step, *row }));
-	}
-	return NULL;
-}
-
-static struct effect first_effect(const struct subject *subject, const struct effect_vec *effects)
-{
-	VEC_FOR_EACH(effect, effects)
-		if (effect->step->address == subject->body->flow->entry ||
-		    flow_search_back(subject->body->flow, effect->step->address, BY_ANY_WAY,
-				     judge_effect, subject))
-			return *effect;
-	return effects->items[0];
-}
-
-/*
- * The earliest row of the subject in the straight code before effect, and after any earlier effect.
- * What directly follows the subject's own earlier effect is the tail of that copy.
- */
-static struct body_row *row_leading_to(const struct subject *subject, struct effect effect)
-{
-	const struct flow *flow = subject->body->flow;
-	struct body_row *earliest = effect.row, *after_others = NULL;
-
-	for (const struct flow_step *step = effect.step; flow_only_falls_into(flow, step);) {
-		struct body_row *row = body_row_at(subject->body, (--step)->address);
-		bool is_own = row && is_part(subject, row);
-
-		if (has_effect(step) && is_own)
-			return after_others ?: effect.row;
-		if (has_effect(step))
-			break;
-		if (is_own && row->address == step->address)
-			earliest = row;
-		else if (!is_own)
-			after_others = earliest;
-	}
-	return earliest;
-}
-
-/* Stores with nothing else between them are one assignment, of a struct for example. */
-static bool continues(const struct subject *subject, struct effect earlier, struct effect later)
-{
-	if (is_call(later.step))
-		return false;
-	for (struct body_row *row = earlier.row; row < later.row; row++)
-		if (row->position.line && !is_part(subject, row))
-			return false;
-	return true;
-}
-
-static struct sonde_error *add_effect_starts(const struct subject *subject,
-					     struct effect_vec *effects)
-{
-	struct effect first = first_effect(subject, effects);
-	size_t count = 0;
-
-	VEC_FOR_EACH(effect, effects)
-		if (same_effect(*effect, first))
-			effects->items[count++] = *effect;
-	bool is_sure = is_call(first.step) || (count == 1 && first.step->stores);
-	for (size_t i = 0; i < count; i++) {
-		struct effect effect = effects->items[i];
-
-		if (i && continues(subject, effects->items[i - 1], effect))
-			continue;
-		struct body_row start = *row_leading_to(subject, effect);
-		/* Calls that follow each other may share a row. */
-		if (i && start.address <= effects->items[i - 1].step->address)
-			start.address = effects->items[i - 1].step[1].address;
-		TRY(add_start(subject, &start, is_sure ? NULL : uncertain_copies));
-	}
-	return NULL;
-}
-
 static void keep_counted(const struct subject *subject, struct row_list *rows)
 {
 	size_t count = 0;
@@ -326,22 +195,65 @@ static void keep_counted(const struct subject *subject, struct row_list *rows)
 		rows->count = count;
 }
 
-static struct sonde_error *add_unmarked_starts(const struct subject *subject)
+static enum step_kind kind_at(const struct body *body, uint64_t address)
+{
+	const struct flow_step *step = flow_step_at(body->flow, address);
+
+	return step ? step->kind : STEP_PLAIN;
+}
+
+/*
+ * clang gives a line the branch that ends the line before, and the jump that leaves its loop. gcc
+ * gives a `break` a jump for the path that falls to it, and a no-op at its target for all paths.
+ */
+static bool is_borrowed_jump(const struct subject *subject, const struct body_row *row,
+			     const struct body_row *first)
+{
+	const struct body *body = subject->body;
+	const struct flow_step *step = flow_step_at(body->flow, row->address);
+
+	if (!step || step->kind != STEP_JUMP)
+		return step && step->kind == STEP_BRANCH;
+	struct body_row *target = body_row_at(body, step->target);
+
+	return (first && kind_at(body, first->address) != STEP_JUMP) ||
+	       (target && kind_at(body, step->target) == STEP_NOP &&
+		subject_has_row(subject, target));
+}
+
+static void drop_borrowed_jumps(const struct subject *subject, struct row_list *rows)
+{
+	size_t count = 0;
+
+	VEC_FOR_EACH(row, rows)
+		if (!is_borrowed_jump(subject, *row, count ? rows->items[0] : NULL))
+			rows->items[count++] = *row;
+	if (count)
+		rows->count = count;
+}
+
+static struct sonde_error *add_unmarked_starts(struct subject *subject)
 {
 	struct body *body = subject->body;
-	AUTO_VEC struct effect_vec effects = { 0 };
 	AUTO_VEC struct row_list rows = { 0 };
 	const char *caveat = NULL;
 
 	for (struct body_row *row = body->rows; row < body->rows + body->row_count; row++)
-		if (is_part(subject, row))
+		if (subject_has_row(subject, row))
 			TRY(VEC_PUSH(&rows, row));
-	if (rows.count && subject->style == ROWS_SHUFFLED) {
-		TRY(body_need_flow(body));
-		TRY(find_effects(subject, &rows, &effects));
-		if (effects.count)
-			return add_effect_starts(subject, &effects);
-		caveat = uncertain_copies;
+	if (!rows.count)
+		return NULL;
+	TRY(body_need_flow(body));
+	if (subject->style == ROWS_IN_ORDER && !body->is_go) {
+		drop_borrowed_jumps(subject, &rows);
+		subject->first_row = rows.items[0];
+	} else if (subject->style == ROWS_SHUFFLED) {
+		size_t before = subject->points->count;
+
+		TRY(subject_add_effect_starts(subject, &rows));
+		if (subject->points->count > before)
+			return NULL;
+		caveat = CAVEAT_UNCERTAIN_COPIES;
 	}
 	keep_counted(subject, &rows);
 	return add_run_starts(subject, &rows, caveat);
@@ -402,7 +314,7 @@ static struct sonde_error *add_recorded_entry(const struct subject *subject)
 	struct body_row row = *covering;
 	row.address = instance->entry_address;
 	row.view = instance->entry_view;
-	return add_start(subject, &row, NULL);
+	return subject_add_start(subject, &row, NULL);
 }
 
 /* gcc marks each copy of the entry with the position of the definition; the DIE has only one. */

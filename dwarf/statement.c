@@ -1,7 +1,9 @@
 #include "dwarf/statement.h"
 
+#include "dwarf/census.h"
 #include "dwarf/entry.h"
 #include "dwarf/starts.h"
+#include "dwarf/succession.h"
 
 struct walk {
 	struct binary *binary;
@@ -9,6 +11,7 @@ struct walk {
 	struct line_selection selection;
 	struct point_vec *points;
 	struct address_vec done; /* with one_each: the lines that have their point, in order */
+	struct census census;
 };
 
 /* A line of one copy of a function. */
@@ -21,6 +24,7 @@ struct instance_line_vec VEC_OF(struct instance_line);
 static void free_walk(struct walk *walk)
 {
 	vec_free(&walk->done);
+	census_free(&walk->census);
 }
 
 static bool wants_line(const struct walk *walk, uint32_t line)
@@ -62,6 +66,11 @@ static struct sonde_error *add_line(struct walk *walk, struct body *body, struct
 		TRY(instance_entries(body, instance, walk->points));
 	for (size_t i = first; i < walk->points->count; i++)
 		walk->points->items[i].place.line = line;
+	if (!opens && !walk->selection.one_each) {
+		TRY(succession_add_caveats(body, instance, line, walk->points, first));
+		TRY(census_add_line(&walk->census, body, instance, position,
+				    walk->points->count > first));
+	}
 	return walk->points->count > first ? mark_done(walk, line) : NULL;
 }
 
@@ -103,7 +112,8 @@ static bool is_among(const struct instance *instance, const struct copy_vec *cop
 {
 	struct indexed_copy key = { .die = instance->ref };
 
-	return bsearch(&key, copies->items, copies->count, sizeof(key), compare_copies);
+	return copies->count &&
+	       bsearch(&key, copies->items, copies->count, sizeof(key), compare_copies);
 }
 
 /* only is NULL, or the copies whose own lines are meant, in order. */
@@ -114,8 +124,12 @@ static struct sonde_error *walk_body(struct walk *walk, die_ref subprogram,
 	struct body *body = NULL;
 
 	TRY(body_open(walk->binary, subprogram, &body));
-	if (body)
-		TRY(find_lines(walk, body, &lines));
+	if (!body)
+		return NULL;
+	TRY(find_lines(walk, body, &lines));
+	for (struct instance *copy = body->instances; copy <= body->instances->last; copy++)
+		if (only ? is_among(copy, only) : same_file(copy->definition.file, walk->file))
+			TRY(census_add_copy(&walk->census, body, copy));
 	VEC_FOR_EACH(line, &lines) {
 		bool repeats = line > lines.items && !compare_instance_lines(line - 1, line);
 
@@ -129,10 +143,13 @@ static struct sonde_error *walk_body(struct walk *walk, die_ref subprogram,
 static struct sonde_error *walk_bodies(struct walk *walk, struct die_vec *subprograms,
 				       const struct copy_vec *only)
 {
+	size_t first = walk->points->count;
+
 	VEC_SORT(subprograms, compare_addresses);
 	VEC_FOR_EACH(subprogram, subprograms)
 		if (subprogram == subprograms->items || subprogram[-1] != *subprogram)
 			TRY(walk_body(walk, *subprogram, only));
+	census_add_caveats(&walk->census, walk->points, first);
 	return NULL;
 }
 
@@ -176,7 +193,10 @@ static struct sonde_error *add_subprograms(const struct copy_vec *copies,
 struct sonde_error *function_line_points(struct binary *binary, const struct function *function,
 					 struct line_selection selection, struct point_vec *points)
 {
-	AUTO(free_walk) struct walk walk = { binary, function->file, selection, points, { 0 } };
+	AUTO(free_walk)
+	struct walk walk = {
+		.binary = binary, .file = function->file, .selection = selection, .points = points
+	};
 	AUTO_VEC struct die_vec subprograms = { 0 };
 	AUTO_VEC struct copy_vec copies = { 0 };
 	size_t first = points->count;
@@ -208,11 +228,10 @@ struct sonde_error *points_of_every_line(struct binary *binary, const struct cod
 		    (part->caller == instance && instance_continues_a_call(body, part)))
 			TRY(VEC_PUSH(&copies, (struct indexed_copy){ .die = part->ref }));
 	AUTO(free_walk)
-	struct walk walk = { binary,
-			     instance->definition.file,
-			     { instance->definition.line, UINT32_MAX, false },
-			     points,
-			     { 0 } };
+	struct walk walk = { .binary = binary,
+			     .file = instance->definition.file,
+			     .selection = { instance->definition.line, UINT32_MAX, false },
+			     .points = points };
 	TRY(walk_body(&walk, point->subprogram, &copies));
 	points_sort_unique(points, first);
 	return NULL;
@@ -271,7 +290,10 @@ static struct sonde_error *find_bodies_with_rows(const struct walk *walk, die_re
 struct sonde_error *file_line_points(struct binary *binary, const char *path,
 				     struct line_selection selection, struct point_vec *points)
 {
-	AUTO(free_walk) struct walk walk = { binary, path, selection, points, { 0 } };
+	AUTO(free_walk)
+	struct walk walk = {
+		.binary = binary, .file = path, .selection = selection, .points = points
+	};
 	AUTO_VEC struct die_vec subprograms = { 0 };
 	AUTO_VEC struct address_vec loose = { 0 };
 	AUTO_VEC struct die_vec units = { 0 };

@@ -94,6 +94,24 @@ class Statements(SiteCase):
         self.assertIn("count may be off", self.sonde("add", "-n", "-x", program, "many_rows:6").stderr)
         self.assertEqual(self.sonde("add", "-n", "-x", program, "many_rows:7").stderr, "")
 
+    def test_reshaped_code_is_counted_or_announced(self):
+        source = (FIXTURES / "sites/reshaped.c").read_text().splitlines()
+        for cc, level in (("gcc", "-O0"), ("clang", "-O0"), ("gcc", "-O2")):
+            program = fixture("sites/reshaped.c", cc=cc, flags=[level])
+            lines = {f"reshaped.c:{number}": runs for number, line in enumerate(source, 1)
+                     if (runs := re.search(r"/\* runs (\d+)(?: (\S+))? \*/", line))
+                     and runs[2] in (None, "unless", level)}
+            hits = self.values(program, list(lines))
+            plan = self.sonde("add", "-n", "-f", "--json", "-x", program, *lines).json
+            for probe, (spec, runs) in zip(plan, lines.items()):
+                with self.subTest(spec, cc=cc, level=level):
+                    is_beyond_counting = level == "-O2" and runs[2] == "unless"
+                    self.assertEqual(len(hits[spec]) != int(runs[1]), is_beyond_counting, hits[spec])
+                    self.assertEqual(any("caveat" in site for site in probe["sites"]), is_beyond_counting)
+
+    def test_an_inlined_loop_is_entered_once(self):
+        self.assert_values(fixture("sites/reshaped.c", cc="clang"), {"clear": [None]})
+
     def test_relative_lines_and_patterns(self):
         for build in (GCC_O2, {"cc": "clang", "flags": ["-O0"]}):
             self.assert_values(fixture("sites/statements.c", **build), {
