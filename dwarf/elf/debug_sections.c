@@ -11,9 +11,6 @@
 
 #define MAX_PREPARED_SIZE (UINT64_C(32) << 30)
 
-/* zlib cannot pass 1032 to 1; zstd can, but not on DWARF. */
-enum { MAX_COMPRESSION_RATIO = 4096 };
-
 enum { PREPARED_VERSION = 1 };
 #define PREPARED_ALIGNMENT UINT64_C(16)
 

@@ -18,23 +18,24 @@ struct buffers {
 	size_t produced;
 };
 
+/* lzma_stream_buffer_decode() asks for more room also when it is the input that has ended. */
 static enum outcome decode_xz(struct buffers *buffers)
 {
-	uint64_t memory = XZ_MEMORY_LIMIT;
-	size_t consumed = 0;
+	AUTO(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret result = lzma_stream_decoder(&stream, XZ_MEMORY_LIMIT, 0);
 
-	switch (lzma_stream_buffer_decode(&memory, 0, NULL, buffers->input, &consumed,
-					  buffers->input_size, buffers->output, &buffers->produced,
-					  buffers->room)) {
-	case LZMA_OK:
+	stream.next_in = buffers->input;
+	stream.avail_in = buffers->input_size;
+	stream.next_out = buffers->output;
+	stream.avail_out = buffers->room;
+	if (result == LZMA_OK)
+		result = lzma_code(&stream, LZMA_FINISH);
+	buffers->produced = stream.total_out;
+	if (result == LZMA_STREAM_END)
 		return DECODED;
-	case LZMA_BUF_ERROR:
-		return NEEDS_MORE_ROOM;
-	case LZMA_MEM_ERROR:
+	if (result == LZMA_MEM_ERROR)
 		return OUT_OF_MEMORY;
-	default:
-		return DAMAGED;
-	}
+	return result == LZMA_OK && !stream.avail_out ? NEEDS_MORE_ROOM : DAMAGED;
 }
 
 static enum outcome decode_zstd(struct buffers *buffers)
@@ -108,13 +109,16 @@ struct sonde_error *unpack_file(const void *bytes, size_t size, const char *what
 	const struct packing *packing = packing_of(bytes, size);
 	struct buffers buffers = { .input = bytes, .input_size = size, .room = size };
 	enum outcome outcome = packing ? NEEDS_MORE_ROOM : DAMAGED;
+	size_t most = MIN(size * MAX_COMPRESSION_RATIO, MAX_UNPACKED_FILE_SIZE);
 
 	/* Room that is not written costs nothing, so the first guess is nearly always enough. */
 	while (outcome == NEEDS_MORE_ROOM) {
-		if (buffers.room >= MAX_UNPACKED_FILE_SIZE)
-			return sonde_error_new(SONDE_ERROR_LIMIT,
-					       "%s unpacks to more than the limit of 2 GiB", what);
-		buffers.room = MIN(buffers.room * 16, MAX_UNPACKED_FILE_SIZE);
+		if (buffers.room >= most)
+			return sonde_error_new(
+				SONDE_ERROR_LIMIT,
+				"%s unpacks to more than the limit of 2 GiB, or of %d times its size",
+				what, MAX_COMPRESSION_RATIO);
+		buffers.room = MIN(buffers.room * 16, most);
 		buffers.output = text_reserve(unpacked, buffers.room);
 		buffers.produced = 0;
 		outcome = buffers.output ? packing->decode(&buffers) : OUT_OF_MEMORY;

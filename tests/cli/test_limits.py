@@ -27,3 +27,10 @@ class Limits(TestCase):
         self.assertIn("larger than the limit", self.refusal("add", "-n", "--plan", "/dev/zero"))
         for text, reason in (("[" * 100_000, "too deep"), ("[" + "{}," * 5_000_000 + "0]", "objects and arrays")):
             self.assertIn(reason, self.refusal("add", "-n", "--plan", "-", stdin=text))
+
+    def test_packed_modules(self):
+        for packer in ("zstd", "xz -0"):
+            self.command("sh", "-c", f"head -c 100M /dev/zero | {packer} >bomb.ko")
+            self.assertIn("4096 times its size", self.refusal("funcs", "-m", "./bomb.ko"))
+        self.command("sh", "-c", 'xz <"$0" | head -c 1000 >cut.ko', SHOP)
+        self.assertIn("damaged", self.refusal("funcs", "-m", "./cut.ko"))
