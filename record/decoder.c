@@ -8,30 +8,28 @@
 /* The arguments of a site, or of an event without a recipe. Each hit overwrites those it needs. */
 struct arguments {
 	struct sonde_value *values;
-	bool *needed;
+	size_t *needed; /* their indexes */
+	size_t needed_count;
 };
 
 struct decoder {
 	/* With a recipe: where its fields are. */
 	const struct field_layout *layouts;
 	struct arguments *of_site;
-	size_t needed_fields; /* without a recipe: none after so many is needed */
 };
 
 static struct sonde_error *make_room(struct arena *arena, size_t count, struct arguments *arguments)
 {
 	TRY_ALLOC(arguments->values = ARENA_ARRAY(arena, struct sonde_value, count));
-	TRY_ALLOC(arguments->needed = ARENA_ARRAY(arena, bool, count));
+	TRY_ALLOC(arguments->needed = ARENA_ARRAY(arena, size_t, count));
 	return NULL;
 }
 
 static struct sonde_error *declare(struct stage *stage, const char *name,
-				   const struct value_recipe *recipe, struct arguments *arguments,
-				   size_t index)
+				   const struct value_recipe *recipe, struct sonde_value *value)
 {
-	arguments->needed[index] = stage_needs_argument(stage, name);
-	arguments->values[index].name = name;
-	set_unavailable(&arguments->values[index], "not asked for");
+	value->name = name;
+	set_unavailable(value, "not asked for");
 	return stage_declare_argument(stage, name, recipe);
 }
 
@@ -61,12 +59,17 @@ static struct sonde_error *prepare_recipe(const struct event_recipe *recipe, str
 	TRY_ALLOC(decoder->of_site = ARENA_ARRAY(arena, struct arguments, recipe->site_count));
 	for (size_t i = 0; i < recipe->site_count; i++) {
 		const struct site_recipe *site = &recipe->sites[i];
+		struct arguments *arguments = &decoder->of_site[i];
 
 		TRY(stage_declare_site(stage, site));
-		TRY(make_room(arena, site->argument_count, &decoder->of_site[i]));
-		for (size_t j = 0; j < site->argument_count; j++)
-			TRY(declare(stage, site->arguments[j].name, site->arguments[j].value,
-				    &decoder->of_site[i], j));
+		TRY(make_room(arena, site->argument_count, arguments));
+		for (size_t j = 0; j < site->argument_count; j++) {
+			const struct argument_recipe *argument = &site->arguments[j];
+
+			if (stage_needs_argument(stage, argument->name) && argument->value)
+				arguments->needed[arguments->needed_count++] = j;
+			TRY(declare(stage, argument->name, argument->value, &arguments->values[j]));
+		}
 	}
 	return NULL;
 }
@@ -74,16 +77,18 @@ static struct sonde_error *prepare_recipe(const struct event_recipe *recipe, str
 static struct sonde_error *prepare_fields(const struct trace_format *format, struct stage *stage,
 					  struct arena *arena, struct decoder *decoder)
 {
-	TRY_ALLOC(decoder->of_site = ARENA_NEW(arena, struct arguments));
-	TRY(make_room(arena, format->argument_count, decoder->of_site));
+	struct arguments *arguments = ARENA_NEW(arena, struct arguments);
+	bool is_ignored =
+		!format->probe_address && stage_consumer(stage)->ignores_tracepoint_fields;
+
+	TRY_ALLOC(decoder->of_site = arguments);
+	TRY(make_room(arena, format->argument_count, arguments));
 	for (size_t i = 0; i < format->argument_count; i++) {
 		const char *name = format->arguments[i].name;
 
-		TRY(declare(stage, name, NULL, decoder->of_site, i));
-		if (!format->probe_address && stage_consumer(stage)->ignores_tracepoint_fields)
-			decoder->of_site->needed[i] = stage_filters_by(stage, name);
-		if (decoder->of_site->needed[i])
-			decoder->needed_fields = i + 1;
+		if (is_ignored ? stage_filters_by(stage, name) : stage_needs_argument(stage, name))
+			arguments->needed[arguments->needed_count++] = i;
+		TRY(declare(stage, name, NULL, &arguments->values[i]));
 	}
 	return NULL;
 }
@@ -143,15 +148,13 @@ static struct sonde_error *decode_fields(const struct sample *sample, struct are
 	hit->public.args = arguments.values;
 	hit->public.arg_count = format->argument_count;
 	hit->public.kind = format->return_address ? SONDE_HIT_RETURN : SONDE_HIT_POINT;
-	for (size_t i = 0; i < sample->event->decoder->needed_fields; i++) {
-		const struct trace_field *field = &format->arguments[i];
+	for (size_t i = 0; i < arguments.needed_count; i++) {
+		const struct trace_field *field = &format->arguments[arguments.needed[i]];
+		struct sonde_value *value = &arguments.values[arguments.needed[i]];
 
-		if (!arguments.needed[i])
-			continue;
-		TRY(trace_field_value(field, sample->raw, sample->raw_size, scratch,
-				      &arguments.values[i]));
+		TRY(trace_field_value(field, sample->raw, sample->raw_size, scratch, value));
 		if (field->display == SONDE_DISPLAY_SYMBOL)
-			TRY(name_symbols(sample, scratch, &arguments.values[i]));
+			TRY(name_symbols(sample, scratch, value));
 	}
 	return NULL;
 }
@@ -198,21 +201,21 @@ static struct sonde_error *decode_with_recipe(const struct sample *sample, struc
 
 	struct arguments arguments =
 		event->decoder->of_site[site - event->description.recipe->sites];
-	struct sonde_value *values = arguments.values;
 
-	hit->public.args = values;
+	hit->public.args = arguments.values;
 	hit->public.arg_count = site->argument_count;
 	hit->public.kind = site->role == ROLE_RETURN ? SONDE_HIT_RETURN : SONDE_HIT_POINT;
 	hit->public.event = site->event;
 	hit->public.site = &site->place;
 	hit->site = site;
-	for (size_t i = 0; i < site->argument_count; i++) {
-		if (!site->arguments[i].value || !arguments.needed[i])
-			continue;
-		TRY(recipe_evaluate(site->arguments[i].value, &record, scratch, &values[i]));
-		values[i].name = site->arguments[i].name;
-		if (may_hold_symbols(&values[i]))
-			TRY(name_symbols(sample, scratch, &values[i]));
+	for (size_t i = 0; i < arguments.needed_count; i++) {
+		const struct argument_recipe *argument = &site->arguments[arguments.needed[i]];
+		struct sonde_value *value = &arguments.values[arguments.needed[i]];
+
+		TRY(recipe_evaluate(argument->value, &record, scratch, value));
+		value->name = argument->name;
+		if (may_hold_symbols(value))
+			TRY(name_symbols(sample, scratch, value));
 	}
 	return site->frame ? decode_frame(&record, scratch, hit) : NULL;
 }
