@@ -27,7 +27,7 @@ struct listing {
 /* The end of a linked list. */
 typedef const struct sonde_variable **list_end;
 
-static bool may_be_unavailable(const struct expr *expr)
+static bool may_be_optimized_out(const struct expr *expr)
 {
 	return expr && expr_contains(expr, EXPR_UNAVAILABLE);
 }
@@ -50,7 +50,7 @@ static struct sonde_error *append(struct listing *listing, const struct variable
 	TRY(argument_check(listing->target, listing->site, listing->scope, variable, listing->arena,
 			   &entry->reason));
 	for (size_t i = 0; !entry->reason && i < variable->location.count; i++)
-		entry->depends_on_caller |= may_be_unavailable(variable->location.pieces[i].expr);
+		entry->depends_on_caller |= may_be_optimized_out(variable->location.pieces[i].expr);
 	**end = entry;
 	*end = &entry->next;
 	return NULL;

@@ -72,7 +72,7 @@ struct sonde_error *code_open_body(struct binary *binary, die_ref subprogram, st
 	return *body ? body_need_rows(*body) : NULL;
 }
 
-static struct sonde_error *open_body(const struct frame *frame, struct body **body)
+struct sonde_error *code_open_frame_body(const struct frame *frame, struct body **body)
 {
 	struct binary *binary = frame->memo->binary;
 	Dwarf_Die subprogram = frame->subprogram;
@@ -85,7 +85,7 @@ struct sonde_error *code_count_views(const struct frame *frame, uint64_t address
 {
 	struct body *body;
 
-	TRY(open_body(frame, &body));
+	TRY(code_open_frame_body(frame, &body));
 	*count = body ? COUNT_UP_TO(body->rows, body->row_count, address, address) -
 				 COUNT_UP_TO(body->rows, body->row_count, address, address - 1)
 		      : SIZE_MAX;
@@ -116,7 +116,7 @@ struct sonde_error *code_loops_back(const struct frame *frame, bool *loops)
 	struct binary *binary = frame->memo->binary;
 	struct body *body;
 
-	TRY(open_body(frame, &body));
+	TRY(code_open_frame_body(frame, &body));
 	if ((*loops = !body))
 		return NULL;
 	TRY(body_need_flow(body));

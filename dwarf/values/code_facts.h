@@ -8,6 +8,7 @@ struct body;
 
 /* With its rows. *body is NULL if subprogram is 0 or has no code. */
 struct sonde_error *code_open_body(struct binary *binary, die_ref subprogram, struct body **body);
+struct sonde_error *code_open_frame_body(const struct frame *frame, struct body **body);
 
 /* The target of the direct call that ends at return_address; 0 if there is none. */
 uint64_t call_target_before(struct binary *binary, uint64_t return_address);

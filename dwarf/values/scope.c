@@ -6,6 +6,7 @@
 #include "dwarf/values/kernel_names.h"
 #include "dwarf/values/outline.h"
 #include "dwarf/values/site_scope.h"
+#include "dwarf/values/suspects.h"
 #include "dwarf/values/types.h"
 #include "value/abi.h"
 
@@ -48,46 +49,6 @@ static bool is_below_kernel_stack(const struct frame *frame, struct location loc
 	return false;
 }
 
-static bool computes_with(const struct expr *expr, const struct expr *leaf)
-{
-	if (!expr || expr->kind == EXPR_LOAD)
-		return false;
-	return expr_equals(expr, leaf) || computes_with(expr->operands[0], leaf) ||
-	       computes_with(expr->operands[1], leaf);
-}
-
-static bool mistakes_slot_for_value(struct piece piece, const struct type *type,
-				    const struct expr *base)
-{
-	if (piece.kind != PIECE_VALUE || !computes_with(piece.expr, base))
-		return false;
-	/* A struct may hold a pointer to the stack, as a slice of a local array does. */
-	return !type_is_aggregate(type) || piece.bit_size < 64 || piece.expr->weight > 3;
-}
-
-/* When LLVM spills an input of a computed value, it may write the slot's address for its contents.
- */
-static struct sonde_error *drop_mistaken_pieces(struct site_scope *scope, const struct type *type,
-						struct location *location)
-{
-	enum type_kind kind = type_underlying(type)->kind;
-	AUTO_VEC struct piece_vec pieces = { 0 };
-	const struct expr *base;
-
-	if (kind == TYPE_POINTER || kind == TYPE_REFERENCE)
-		return NULL;
-	TRY_ALLOC(base = frame_base(&scope->frame));
-	for (size_t i = 0; i < location->count; i++) {
-		struct piece piece = location->pieces[i];
-
-		if (mistakes_slot_for_value(piece, type, base))
-			piece = (struct piece){ PIECE_UNAVAILABLE, piece.bit_size,
-						.reason = REASON_BAD_LOCATION };
-		TRY(VEC_PUSH(&pieces, piece));
-	}
-	return location_of_pieces(scope->scope.arena, &pieces, location);
-}
-
 static struct sonde_error *locate_local(struct site_scope *scope, const struct local *local,
 					const struct type *type, struct location *location)
 {
@@ -103,7 +64,12 @@ static struct sonde_error *locate_local(struct site_scope *scope, const struct l
 	if (scope->viewpoint.language == LANGUAGE_GO)
 		TRY(abi_mend_go_pieces(type, frame.arena, location));
 	else if (is_made_by(&scope->viewpoint.unit, "clang"))
-		TRY(drop_mistaken_pieces(scope, type, location));
+		TRY(drop_mistaken_slots(&frame, type, location));
+	else if (local->is_parameter && type_is_aggregate(type))
+		TRY(drop_overwritten_members(&frame, &die, type, location));
+	else if (local_has_list(local))
+		TRY(drop_first_turn_value(&frame, &die, type, location));
+	TRY(guard_narrow_arithmetic(frame.arena, type, location));
 	if (local->is_parameter && !local->is_result)
 		TRY(parameter_settle(scope, local, type, location));
 	else if (has_returned && (depends_on_frame(*location) || local_has_list(local)))

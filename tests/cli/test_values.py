@@ -140,6 +140,20 @@ class Values(TestCase):
             "n": 50, "twice": 100, "next": 51, "local": 5, "*pointer": 5,
             "pointer": unavailable("the pointer is optimized out, but not what it points to")}])
 
+    def test_false_locations_are_not_believed(self):
+        program = fixture("values/misleading.c")
+        line = {marker: f"misleading.c:{line_of(program, marker)}"
+                for marker in ("narrow", "turns", "after the reuse")}
+        found = self.args(program, f"narrow={line['narrow']} part", f"turns={line['turns']} $vars",
+                          f"reused={line['after the reuse']} w")
+        self.assertEqual(found["narrow"], [{"part": 2}, {"part": unavailable(
+            "its location does not say whether it is computed in 32 or 64 bits")}])
+        self.assertEqual(found["turns"], [
+            {"state": unavailable("its location holds only until a loop has set it"), "i": i, "j": j}
+            for i in range(2) for j in range(2)])
+        self.assertEqual(found["reused"],
+                         [{"w": {"low": 3, "high": unavailable("its register may have been reused")}}])
+
     def test_a_call_takes_each_value_at_its_own_end(self):
         program = fixture("values/optimized.c", flags=["-O0"])
         self.assertEqual(self.args(program, "divide%call n *rest exit(*rest) $retval")["divide"],
