@@ -10,7 +10,7 @@
 
 struct match {
 	const struct listed_event *event; /* a probe's first */
-	struct stored_probe *stored;	  /* NULL for another tool's event */
+	struct stored_probe *stored;	  /* may be NULL for a lone event */
 	struct sonde_installed_probe *entry;
 	UT_hash_handle hh;
 };
@@ -41,14 +41,15 @@ static bool is_default_group(const char *group)
 static struct sonde_error *consider(struct removal *removal, struct event_pattern pattern,
 				    const struct listed_event *event, bool *matched)
 {
-	struct stored_probe *stored;
+	struct stored_probe *stored = NULL;
 	struct match *match;
 	pid_t owner;
 
 	if (group_is_temporary(event->group, &owner) &&
 	    !(pattern.group && starts_with(pattern.group, TEMPORARY_GROUP_PREFIX)))
 		return NULL;
-	TRY(registry_find(&removal->registry, event, &removal->arena, &stored));
+	if (!pattern.group || store_may_have_partner(&removal->registry.listing, event))
+		TRY(registry_find(&removal->registry, event, &removal->arena, &stored));
 	if (!pattern.group && !stored && !is_default_group(event->group))
 		return NULL;
 	*matched = true;
@@ -115,14 +116,15 @@ static struct sonde_error *delete_match(struct removal *removal, const struct ma
 {
 	const struct registry *registry = &removal->registry;
 	const struct listed_event *event = match->event;
+	struct installation *installation = match->stored ? &match->stored->installation : NULL;
+	struct sonde_error *error =
+		installation
+			? installation_delete(registry->tracefs, installation)
+			: control_delete(registry->tracefs, event->kind, event->group, event->name);
 
-	if (!match->stored)
-		return control_delete(registry->tracefs, event->kind, event->group, event->name);
-	struct installation *installation = &match->stored->installation;
-	struct sonde_error *error = installation_delete(registry->tracefs, installation);
-	if (!error)
-		store_forget(registry->store, installation->events[0].name);
-	else if (!installation->events[0].exists)
+	if (!error || error_is(error, SONDE_ERROR_NOT_FOUND))
+		store_forget(registry->store, (struct event_name){ event->group, event->name });
+	else if (installation && !installation->events[0].exists)
 		sonde_error_free(restore_probe(registry->store, registry->tracefs, match->stored,
 					       &removal->arena));
 	return error;

@@ -205,6 +205,16 @@ struct sonde_error *store_find(int store, int tracefs, const struct listing *lis
 	return NULL;
 }
 
+bool store_may_have_partner(const struct listing *listing, const struct listed_event *event)
+{
+	char partner[MAX_EVENT_NAME + sizeof(RETURN_SUFFIX)];
+
+	/* The partner of a long name is shortened. */
+	snprintf(partner, sizeof(partner), "%s" RETURN_SUFFIX, event->name);
+	return strlen(partner) > MAX_EVENT_NAME || ends_with(event->name, RETURN_SUFFIX) ||
+	       listing_find(listing, event->group, partner);
+}
+
 void store_forget(int store, struct event_name name)
 {
 	if (store >= 0)

@@ -34,6 +34,9 @@ struct sonde_error *store_find(int store, int tracefs, const struct listing *lis
 			       const struct listed_event *event, struct arena *arena,
 			       struct stored_probe **stored);
 
+/* False if the event cannot be one of the two of a %call. It reads nothing. */
+bool store_may_have_partner(const struct listing *listing, const struct listed_event *event);
+
 /* name is that of a probe's first event. */
 void store_forget(int store, struct event_name name);
 
