@@ -29,7 +29,10 @@ typedef const struct sonde_variable **list_end;
 
 static bool may_be_optimized_out(const struct expr *expr)
 {
-	return expr && expr_contains(expr, EXPR_UNAVAILABLE);
+	if (!expr || expr->kind == EXPR_UNAVAILABLE)
+		return expr && string_equals(expr->text, REASON_OPTIMIZED_OUT);
+	return may_be_optimized_out(expr->operands[0]) || may_be_optimized_out(expr->operands[1]) ||
+	       may_be_optimized_out(expr->operands[2]);
 }
 
 static struct sonde_error *append(struct listing *listing, const struct variable *variable,

@@ -26,6 +26,7 @@ void filter_declare(struct filter *filter, const char *argument, const struct va
 		if (!hit_field_claim(&next->field, argument))
 			continue;
 		next->may_be_text |= !recipe || recipe_may_give_text(recipe);
+		next->may_be_number |= !recipe || !recipe_gives_only_text(recipe);
 		if (operand->text && recipe && recipe_enumerator(recipe, operand->text, &value)) {
 			operand->is_number = true;
 			operand->is_errno = false;
@@ -58,6 +59,16 @@ static bool operand_is_field(const struct comparison *comparison)
 				       (field->name[0] == '$' || !holds_text(comparison))));
 }
 
+static bool ranks_text_as_number(const struct comparison *comparison)
+{
+	enum filter_operator relation = comparison->relation;
+
+	return comparison->field.is_argument && !comparison->may_be_number &&
+	       comparison->operand.is_number && !comparison->operand.is_quoted &&
+	       ((relation >= OPERATOR_AT_MOST && relation <= OPERATOR_GREATER) ||
+		relation == OPERATOR_HAS_BITS);
+}
+
 struct sonde_error *filter_check(const struct filter *filter, const char *arguments)
 {
 	for (const struct comparison *next = filter->comparisons; next; next = next->next) {
@@ -66,6 +77,14 @@ struct sonde_error *filter_check(const struct filter *filter, const char *argume
 		if (!hit_field_is_known(&next->field))
 			return error_at(hit_field_unknown(&next->field, arguments), filter->text,
 					next->field_span);
+		if (ranks_text_as_number(next))
+			return error_at(
+				sonde_error_with_hint(
+					sonde_error_new(SONDE_ERROR_TYPE,
+							"%s is text, and not a number",
+							next->field.name),
+					"quote the number to compare texts, or probe the pointer: NAME=EXPRESSION:x"),
+				filter->text, operand->span);
 		if (next->relation == OPERATOR_IS_SET || operand->is_number || holds_text(next) ||
 		    operand_is_field(next) || is_glob_match(next) ||
 		    (operand->is_quoted && strlen(operand->text) == 1))

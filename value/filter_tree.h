@@ -39,6 +39,7 @@ struct comparison {
 	struct operand operand;
 	/* Some event's field holds text, which a bare word may then be. */
 	bool may_be_text;
+	bool may_be_number;
 	struct comparison *next; /* in the whole filter */
 };
 

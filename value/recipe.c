@@ -105,6 +105,11 @@ bool recipe_may_give_text(const struct value_recipe *recipe)
 	return may_give_text(shape_of(recipe));
 }
 
+bool recipe_gives_only_text(const struct value_recipe *recipe)
+{
+	return shape_of(recipe)->kind == SHAPE_STRING || shape_of(recipe)->kind == SHAPE_CHARACTERS;
+}
+
 static void name_enum(const struct shape *shape, struct sonde_value *value)
 {
 	value->kind = SONDE_VALUE_ENUM;

@@ -115,8 +115,9 @@ struct plain_field {
 /* Whether one integer field always holds exactly this value, so the kernel may filter on it. */
 bool recipe_plain_field(const struct value_recipe *recipe, struct plain_field *field);
 
-/* For a filter's words. Both look at the value's members and elements too. */
+/* For a filter's words. The first two look at the value's members and elements too. */
 bool recipe_enumerator(const struct value_recipe *recipe, const char *name, int64_t *value);
 bool recipe_may_give_text(const struct value_recipe *recipe);
+bool recipe_gives_only_text(const struct value_recipe *recipe);
 
 #endif

@@ -80,6 +80,7 @@ class Filters(TestCase):
     def test_a_slip_is_refused_before_the_command_runs(self):
         for text, status, message in [("cuont > 1", 1, "name, count, speed, comm"),
                                       ("speed == EXPRES", 1, "not a value that speed can have"),
+                                      ("name > 58", 1, "name is text, and not a number"),
                                       ("count >", 2, "expected a number")]:
             result = self.sonde("trace", "-x", SHOP, self.SPEC, "--filter", text, "--",
                                 "touch", "ran", status=status)

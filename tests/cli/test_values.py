@@ -151,6 +151,7 @@ class Values(TestCase):
         self.assertEqual(found["turns"], [
             {"state": unavailable("its location holds only until a loop has set it"), "i": i, "j": j}
             for i in range(2) for j in range(2)])
+        self.assertNotIn("caller", self.sonde("vars", "-x", program, line["narrow"]).stdout)
         self.assertEqual(found["reused"],
                          [{"w": {"low": 3, "high": unavailable("its register may have been reused")}}])
 
