@@ -143,13 +143,10 @@ static struct sonde_error *walk_body(struct walk *walk, die_ref subprogram,
 static struct sonde_error *walk_bodies(struct walk *walk, struct die_vec *subprograms,
 				       const struct copy_vec *only)
 {
-	size_t first = walk->points->count;
-
 	VEC_SORT(subprograms, compare_addresses);
 	VEC_FOR_EACH(subprogram, subprograms)
 		if (subprogram == subprograms->items || subprogram[-1] != *subprogram)
 			TRY(walk_body(walk, *subprogram, only));
-	census_add_caveats(&walk->census, walk->points, first);
 	return NULL;
 }
 
@@ -208,6 +205,7 @@ struct sonde_error *function_line_points(struct binary *binary, const struct fun
 	VEC_SORT(&copies, compare_copies);
 	TRY(add_subprograms(&copies, &subprograms));
 	TRY(walk_bodies(&walk, &subprograms, &copies));
+	census_add_caveats(&walk.census, points, first);
 	return widen_opening_brace(&walk, first);
 }
 
@@ -287,6 +285,29 @@ static struct sonde_error *find_bodies_with_rows(const struct walk *walk, die_re
 	return NULL;
 }
 
+/* A unit's bodies are walked while its rows are at hand: the cache cannot keep a header's units. */
+static struct sonde_error *walk_file(struct walk *walk, const struct die_vec *units,
+				     struct address_vec *loose)
+{
+	AUTO_VEC struct address_vec walked = { 0 };
+	AUTO_VEC struct die_vec found = { 0 };
+	size_t count = 0;
+
+	VEC_FOR_EACH(unit, units) {
+		TRY(find_bodies_with_rows(walk, *unit, &found, loose));
+		TRY(walk_bodies(walk, &found, NULL));
+		while (found.count)
+			TRY(VEC_PUSH(&walked, found.items[--found.count]));
+	}
+	VEC_SORT(&walked, compare_addresses);
+	TRY(find_defining_bodies(walk, &found));
+	VEC_FOR_EACH(subprogram, &found)
+		if (!addresses_contain(&walked, *subprogram))
+			found.items[count++] = *subprogram;
+	found.count = count;
+	return walk_bodies(walk, &found, NULL);
+}
+
 struct sonde_error *file_line_points(struct binary *binary, const char *path,
 				     struct line_selection selection, struct point_vec *points)
 {
@@ -294,16 +315,13 @@ struct sonde_error *file_line_points(struct binary *binary, const char *path,
 	struct walk walk = {
 		.binary = binary, .file = path, .selection = selection, .points = points
 	};
-	AUTO_VEC struct die_vec subprograms = { 0 };
 	AUTO_VEC struct address_vec loose = { 0 };
 	AUTO_VEC struct die_vec units = { 0 };
 	size_t first = points->count;
 
 	TRY(index_file_units(binary, path, &units));
-	VEC_FOR_EACH(unit, &units)
-		TRY(find_bodies_with_rows(&walk, *unit, &subprograms, &loose));
-	TRY(find_defining_bodies(&walk, &subprograms));
-	TRY(walk_bodies(&walk, &subprograms, NULL));
+	TRY(walk_file(&walk, &units, &loose));
+	census_add_caveats(&walk.census, points, first);
 	VEC_FOR_EACH(address, &loose) {
 		struct code_point point;
 
