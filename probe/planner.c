@@ -240,6 +240,14 @@ static struct sonde_error *add_event(struct planning *planning, const struct mem
 	return arguments_lay_out(planning->arguments, indexes, count, arena, definitions, recipe);
 }
 
+/* Symbols and modules may have any names, and a dry run's lines may be piped into tracefs. */
+static struct sonde_error *check_definitions(const struct planned_event *event)
+{
+	for (size_t i = 0; i < event->recipe->site_count; i++)
+		TRY(definition_check(&event->definitions[i], event->group, event->name));
+	return NULL;
+}
+
 static struct sonde_error *add_probe(struct planning *planning, const struct member *members,
 				     size_t count, const char *spec_text)
 {
@@ -253,6 +261,8 @@ static struct sonde_error *add_probe(struct planning *planning, const struct mem
 	TRY(add_event(planning, members, count, true, &probe));
 	TRY(planned_probe_rename(&probe, &planning->plan->arena, members->name.group,
 				 members->name.name));
+	for (size_t i = 0; i < probe.event_count; i++)
+		TRY(check_definitions(&probe.events[i]));
 	return VEC_PUSH(&planning->plan->probes, probe);
 }
 
