@@ -6,6 +6,7 @@
 
 #include "dwarf/demangle.h"
 #include "dwarf/index/format.h"
+#include "dwarf/values/attribute.h"
 
 enum { LONGEST_PADDING = 16 };
 
@@ -21,31 +22,6 @@ struct reader {
 	struct VEC_OF(struct draft) drafts;
 	struct range_vec ranges;
 };
-
-static uint32_t number_of(Dwarf_Die *die, unsigned int name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word value;
-
-	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value)
-		       ? 0
-		       : (uint32_t)value;
-}
-
-/* A file number belongs to the unit that holds the attribute: another one under LTO and dwz. */
-static struct sonde_error *file_of(struct code_unit *unit, Dwarf_Die *die, unsigned int name,
-				   const char **path)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word number;
-	Dwarf_Die owner;
-
-	if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number))
-		return NULL;
-	if (!dwarf_cu_die(attribute.cu, &owner, NULL, NULL, NULL, NULL, NULL, NULL))
-		return NULL;
-	return debuginfo_file_path(unit->binary, &owner, number, path);
-}
 
 bool names_a_closure(const char *name)
 {
@@ -79,7 +55,7 @@ static void read_entry(struct instance *instance)
 	if (dwarf_formaddr(&attribute, &instance->entry_address) &&
 	    !dwarf_formudata(&attribute, &offset))
 		instance->entry_address += offset;
-	instance->entry_view = number_of(&instance->die, DW_AT_GNU_entry_view);
+	instance->entry_view = (uint32_t)die_number(&instance->die, DW_AT_GNU_entry_view);
 }
 
 static struct sonde_error *read_ranges(struct reader *reader, struct instance *instance)
@@ -102,12 +78,12 @@ static struct sonde_error *read_positions(struct code_unit *unit, struct instanc
 	Dwarf_Die *die = &instance->die;
 
 	instance->is_closure = names_a_closure(dwarf_diename(die));
-	instance->definition.line = number_of(die, DW_AT_decl_line);
-	instance->definition.column = number_of(die, DW_AT_decl_column);
-	instance->call.line = number_of(die, DW_AT_call_line);
-	instance->call.column = number_of(die, DW_AT_call_column);
-	TRY(file_of(unit, die, DW_AT_decl_file, &instance->definition.file));
-	return file_of(unit, die, DW_AT_call_file, &instance->call.file);
+	instance->definition.line = (uint32_t)die_number(die, DW_AT_decl_line);
+	instance->definition.column = (uint32_t)die_number(die, DW_AT_decl_column);
+	instance->call.line = (uint32_t)die_number(die, DW_AT_call_line);
+	instance->call.column = (uint32_t)die_number(die, DW_AT_call_column);
+	TRY(die_file(unit->binary, die, DW_AT_decl_file, &instance->definition.file));
+	return die_file(unit->binary, die, DW_AT_call_file, &instance->call.file);
 }
 
 static struct sonde_error *read_instance(struct reader *reader, Dwarf_Die *die, size_t caller,
@@ -286,19 +262,10 @@ struct instance *body_innermost_at(const struct body *body, uint64_t address)
 	return innermost;
 }
 
-const char *linkage_name_of(Dwarf_Die *die)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(
-		dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute)
-			?: dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
-}
-
 struct sonde_error *instance_function(const struct body *body, struct instance *instance,
 				      struct indexed_function *found)
 {
-	const char *name = linkage_name_of(&instance->die) ?: dwarf_diename(&instance->die);
+	const char *name = die_linkage_name(&instance->die) ?: dwarf_diename(&instance->die);
 	AUTO_VEC struct function_vec functions = { 0 };
 	AUTO_VEC struct copy_vec copies = { 0 };
 
@@ -331,7 +298,7 @@ struct sonde_error *instance_function(const struct body *body, struct instance *
 /* gcc gives a static C++ function no linkage name, so only the index knows its namespaces. */
 static struct sonde_error *find_name(const struct body *body, struct instance *instance)
 {
-	const char *linkage_name = linkage_name_of(&instance->die);
+	const char *linkage_name = die_linkage_name(&instance->die);
 	struct indexed_function function = { 0 };
 
 	if (linkage_name && is_mangled(linkage_name))

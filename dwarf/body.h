@@ -138,9 +138,6 @@ static inline bool have_one_source(const struct instance *a, const struct instan
 /* C++'s operator(), Rust's {closure#0} and Go's main.work.func1. */
 bool names_a_closure(const char *name);
 
-/* Or NULL. */
-const char *linkage_name_of(Dwarf_Die *die);
-
 /* What the programmer calls the function. It lives as long as the binary. */
 struct sonde_error *instance_name(const struct body *body, struct instance *instance,
 				  const char **name);

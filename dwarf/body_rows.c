@@ -10,6 +10,7 @@
 
 #include "dwarf/body.h"
 #include "dwarf/index/format.h"
+#include "dwarf/values/attribute.h"
 
 struct body_row_vec VEC_OF(struct body_row);
 
@@ -117,15 +118,6 @@ static long stack_slot_surplus(Dwarf_Die *scope, unsigned int depth)
 	return surplus;
 }
 
-static bool is_from_gcc(struct code_unit *unit)
-{
-	Dwarf_Attribute attribute;
-	const char *producer =
-		dwarf_formstring(dwarf_attr_integrate(&unit->die, DW_AT_producer, &attribute));
-
-	return producer && starts_with(producer, "GNU ");
-}
-
 static enum row_style style_of(const struct body *body, bool from_gcc)
 {
 	Dwarf_Die *die = &body->instances->die;
@@ -182,7 +174,7 @@ struct sonde_error *body_need_rows(struct body *body)
 	if (body->rows)
 		return NULL;
 	TRY(code_unit_need_rows(body->unit));
-	bool from_gcc = is_from_gcc(body->unit);
+	bool from_gcc = is_made_by(&body->unit->die, "GNU ");
 	for (size_t i = 0; i < own->range_count; i++)
 		TRY(VEC_PUSH(&ranges, own->ranges[i]));
 	VEC_SORT(&ranges, compare_addresses);

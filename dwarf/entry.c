@@ -6,6 +6,7 @@
 #include "dwarf/folding.h"
 #include "dwarf/starts.h"
 #include "dwarf/succession.h"
+#include "dwarf/values/attribute.h"
 
 static const char is_a_part[] = "this is a part of the function, which not every call reaches";
 static const char is_folded[] =
@@ -37,7 +38,7 @@ bool instance_continues_a_call(const struct body *body, struct instance *instanc
 	const struct instance *caller = instance->caller;
 
 	if (dwarf_hasattr(&instance->die, DW_AT_trampoline) ||
-	    is_deleting_destructor(linkage_name_of(&instance->die)))
+	    is_deleting_destructor(die_linkage_name(&instance->die)))
 		return true;
 	if (!caller)
 		return body->symbol.name &&
@@ -52,7 +53,7 @@ bool instance_continues_a_call(const struct body *body, struct instance *instanc
 		return code_unit_is_c(body->unit);
 	return string_equals(dwarf_diename(&instance->die),
 			     dwarf_diename(&instance->caller->die)) &&
-	       !is_deleting_destructor(linkage_name_of(&instance->caller->die));
+	       !is_deleting_destructor(die_linkage_name(&instance->caller->die));
 }
 
 struct sonde_error *subprogram_first_instruction(struct binary *binary,

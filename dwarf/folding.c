@@ -5,6 +5,7 @@
 #include "dwarf/demangle.h"
 #include "dwarf/entry.h"
 #include "dwarf/instruction.h"
+#include "dwarf/values/attribute.h"
 
 /* Whether the unit defines a function of this name that has no code of its own. */
 static struct sonde_error *defines_without_code(struct code_unit *unit, const char *name,
@@ -31,11 +32,11 @@ static struct sonde_error *is_other_function(struct body *body, const char *symb
 	TRY(instance_name(body, body->instances, &own_name));
 	TRY(binary_demangle(body->binary, symbol, &name));
 	if (is_mangled(symbol)) {
-		*is_other = linkage_name_of(&body->instances->die) && strcmp(name, own_name) != 0;
+		*is_other = die_linkage_name(&body->instances->die) && strcmp(name, own_name) != 0;
 		return NULL;
 	}
 	if (string_equals(stem, own_name) ||
-	    string_equals(stem, linkage_name_of(&body->instances->die)))
+	    string_equals(stem, die_linkage_name(&body->instances->die)))
 		return NULL;
 	TRY(index_functions_named(body->binary, stem, &functions));
 	VEC_FOR_EACH(function, &functions) {
@@ -77,7 +78,7 @@ static struct sonde_error *find_thunk_targets(struct code_unit *unit)
 		Dwarf_Die die;
 
 		TRY(debuginfo_die(unit->binary, *ref, &die));
-		const char *name = linkage_name_of(&die) ?: dwarf_diename(&die);
+		const char *name = die_linkage_name(&die) ?: dwarf_diename(&die);
 		if (name && !dwarf_hasattr(&die, DW_AT_inline))
 			TRY(binary_symbols_named(unit->binary, name, &symbols));
 	}

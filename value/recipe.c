@@ -112,9 +112,12 @@ bool recipe_gives_only_text(const struct value_recipe *recipe)
 
 static void name_enum(const struct shape *shape, struct sonde_value *value)
 {
-	value->kind = SONDE_VALUE_ENUM;
+	/* An enum's number is signed, which would misstate a flag in the top bit. */
+	if (shape->is_signed || value->as.integer >= 0)
+		value->kind = SONDE_VALUE_ENUM;
 	for (size_t i = 0; i < shape->enumerator_count; i++) {
 		if (shape->enumerators[i].value == value->as.integer) {
+			value->kind = SONDE_VALUE_ENUM;
 			value->text = shape->enumerators[i].name;
 			value->length = strlen(value->text);
 			return;

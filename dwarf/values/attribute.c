@@ -67,6 +67,21 @@ const char *die_linkage_name(Dwarf_Die *die)
 			?: dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
 }
 
+/* A file number belongs to the unit that holds the attribute: another one under LTO and dwz. */
+struct sonde_error *die_file(struct binary *binary, Dwarf_Die *die, unsigned int name,
+			     const char **path)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+	Dwarf_Die unit;
+
+	*path = NULL;
+	if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+		return NULL;
+	return debuginfo_file_path(binary, &unit, number, path);
+}
+
 static Dwarf_Die follow_chain(Dwarf_Die die, unsigned int name)
 {
 	Dwarf_Attribute attribute;

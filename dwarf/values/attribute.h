@@ -5,6 +5,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "dwarf/debuginfo.h"
 #include "value/type.h"
 
 #define FOR_EACH_CHILD(child, parent) \
@@ -21,6 +22,10 @@ uint64_t die_number(Dwarf_Die *die, unsigned int name);
 bool die_flag(Dwarf_Die *die, unsigned int name);
 bool die_follow(Dwarf_Die *die, unsigned int name, Dwarf_Die *target);
 const char *die_linkage_name(Dwarf_Die *die);
+
+/* The path of DW_AT_decl_file or DW_AT_call_file, or NULL. */
+struct sonde_error *die_file(struct binary *binary, Dwarf_Die *die, unsigned int name,
+			     const char **path);
 
 /* The end of the chain of abstract origins; die itself if it has none. */
 Dwarf_Die die_abstract(Dwarf_Die *die);

@@ -213,20 +213,6 @@ static struct sonde_error *is_start_of_line(const struct collector *collector, b
 	return NULL;
 }
 
-static struct sonde_error *declaration_file(struct binary *binary, Dwarf_Die *die,
-					    const char **path)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word number;
-	Dwarf_Die unit;
-
-	*path = NULL;
-	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &number) ||
-	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
-		return NULL;
-	return debuginfo_file_path(binary, &unit, number, path);
-}
-
 static struct sonde_error *judge_declaration(const struct collector *collector, struct local *local)
 {
 	const struct sonde_source_place *place = &collector->point->place;
@@ -235,7 +221,7 @@ static struct sonde_error *judge_declaration(const struct collector *collector, 
 
 	if (local->is_parameter || !place->line || line < place->line)
 		return NULL;
-	TRY(declaration_file(collector->memo->binary, &local->die, &file));
+	TRY(die_file(collector->memo->binary, &local->die, DW_AT_decl_file, &file));
 	if (file && !same_file(file, place->file))
 		return NULL;
 	local->is_pending = true;

@@ -16,7 +16,8 @@ TYPES = {
         "a": 2**8 - 1, "b": 2**16 - 1, "c": 2**32 - 1, "d": 2**64 - 1,
         "s=c:s": -1, "narrow=d:u8": 255, "$arg4": 2**64 - 1,
     },
-    "small_things": {"named": "LOW", "unnamed": 3, "flag": True, "letter": 65, "n=named:s": -1},
+    "small_things": {"named": "LOW", "unnamed": 3, "flag": True, "letter": 65, "n=named:s": -1,
+                     "both": 2**63 + 1},
     "bitfields": {
         "p->a": 5, "p->negative": -3, "p->wide": 0x123456789a, "p->on": True, "p->level": "LOW",
         "*p": {"a": 5, "negative": -3, "wide": 0x123456789a, "on": True, "level": "LOW"},
