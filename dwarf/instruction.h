@@ -64,7 +64,8 @@ struct instruction {
 	bool reads_memory;
 	bool writes_memory;
 	bool is_system_call;
-	bool is_untracked; /* x86's NOTRACK, which compilers put on the jumps of switches */
+	bool is_register_push; /* in the short form, which uprobes emulate */
+	bool is_untracked;     /* x86's NOTRACK, which compilers put on the jumps of switches */
 };
 struct instruction_vec VEC_OF(struct instruction);
 

@@ -246,6 +246,9 @@ bool decode_x86_64(const uint8_t *bytes, size_t size, struct instruction *instru
 	if (instruction->kind != INSTRUCTION_NOP)
 		take_operands(&decoded, instruction);
 	instruction->is_addition = decoded.in.mnemonic == ZYDIS_MNEMONIC_ADD;
+	instruction->is_register_push = decoded.in.mnemonic == ZYDIS_MNEMONIC_PUSH &&
+					(decoded.in.opcode & ~7) == 0x50 &&
+					decoded.in.operand_width == 64;
 	if (decoded.in.mnemonic == ZYDIS_MNEMONIC_MOV)
 		take_move(&decoded, instruction);
 	if (instruction->kind == INSTRUCTION_CALL || instruction_is_jump(instruction))

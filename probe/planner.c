@@ -118,6 +118,7 @@ static struct sonde_error *find_sites(struct planning *planning)
 	AUTO_VEC struct site_vec found = { 0 };
 
 	point->drops_inlines = planning->plan->options.no_inlines;
+	point->is_temporary = planning->plan->options.temporary;
 	TRY(error_at(target->ops->find_sites(target, point, &planning->scratch, &found),
 		     point->text, point->span));
 	TRY(sites_outcome(&found, sort_out_sites(planning, &found)));

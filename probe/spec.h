@@ -30,6 +30,8 @@ struct spec_point {
 	uint32_t line;
 	/* Inlined copies will be left out, so they need not be found. Some may be all the same. */
 	bool drops_inlines;
+	/* Nobody else sees the definitions, so a site may go where a hit costs less. */
+	bool is_temporary;
 	struct span span, module_span, name_span, file_span;
 	struct span detail_span; /* the offset, line or pattern */
 	struct span timing_span;

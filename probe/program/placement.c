@@ -12,7 +12,7 @@
 
 #include "base/text.h"
 
-enum { MAX_MOVE = 8, NEIGHBOURS_SHOWN = 4, COST_OF_MEMORY = 64 };
+enum { MAX_MOVE = 8, NEIGHBOURS_SHOWN = 4, COST_OF_MEMORY = 64, ENDBR_LENGTH = 4 };
 
 static bool can_be_passed(const struct instruction *at)
 {
@@ -107,6 +107,16 @@ struct sonde_error *placement_find(struct function_code *code, struct binary *bi
 	else if (at && placement->refusal && code->is_understood)
 		move_to_neighbour(code, at, point->statement_end, placement);
 	return NULL;
+}
+
+void placement_pass_landing_pad(struct binary *binary, struct placement *placement)
+{
+	struct instruction pad, next;
+
+	if (instruction_at(binary, placement->address, &pad) && pad.kind == INSTRUCTION_NOP &&
+	    pad.length == ENDBR_LENGTH && instruction_at(binary, instruction_end(&pad), &next) &&
+	    next.is_register_push && !next.no_uprobe)
+		placement->address = next.address;
 }
 
 static bool is_sure_start(const struct function_code *code, const struct instruction *at)

@@ -17,6 +17,12 @@ struct sonde_error *placement_find(struct function_code *code, struct binary *bi
 				   const struct code_point *point, struct placement *placement);
 
 /*
+ * For a placement at a function's first instruction. The kernel single-steps ENDBR64 but emulates
+ * the PUSH after it, at a fraction of the cost. No value differs there, and no loop starts there.
+ */
+void placement_pass_landing_pad(struct binary *binary, struct placement *placement);
+
+/*
  * Refuses an address that the user chose unless an instruction is known to start there. The error
  * names the nearest that do, as origin_name+N from origin, or as plain numbers without a name.
  */

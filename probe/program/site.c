@@ -57,6 +57,10 @@ struct sonde_error *site_add(struct site_search *search, struct site site)
 	/* These two look at the very instruction. */
 	if (placement.address != site.point.address && (site.condition || site.place.is_return))
 		site.skipped = "uprobes cannot go on the instruction there";
+	if (search->spec->is_temporary && search->spec->kind == POINT_ENTRY &&
+	    !site.place.is_return && placement.address == site.point.entry_address &&
+	    !site.point.is_inlined)
+		placement_pass_landing_pad(site.binary, &placement);
 	site.stale_registers |= placement.stale_registers;
 	site.has_stale_memory = placement.has_stale_memory;
 	site_mind_early_probe(&site);

@@ -32,7 +32,8 @@ class Stacks(LiveTestCase):
         self.assertTrue(hit["stack"][0]["file"].endswith("call_chain.c"))
 
     def test_entry_probe_has_its_caller(self):
-        for build in ({"flags": FRAMES}, {"flags": FRAMES, "cc": "clang"}, {"flags": ["-O0"]}):
+        for build in ({"flags": FRAMES}, {"flags": FRAMES, "cc": "clang"}, {"flags": ["-O0"]},
+                      {"flags": [*FRAMES, "-fcf-protection"]}):
             with self.subTest(**build):
                 program = fixture("call_chain.c", **build)
                 self.assert_known_chain(self.trace("-g", "-x", program, "inner", "--", program).hits[0])
@@ -41,6 +42,16 @@ class Stacks(LiveTestCase):
         hits = self.trace("-g", "-x", WITH_FRAMES, "descend", "--", WITH_FRAMES, 0, "descend").hits
         self.assertEqual([names(hit)[:names(hit).index("main")] for hit in hits],
                          [["descend"] * depth for depth in (1, 2, 3)])
+
+    def test_a_session_probes_the_push_after_endbr(self):
+        """The kernel emulates that. A lasting probe stays where perf puts it."""
+        program = fixture("call_chain.c", flags=[*FRAMES, "-fcf-protection", "-fno-shrink-wrap"])
+        self.sonde("add", "-x", program, f"{self.group}:lasting=descend")
+        for words, offset in (["-x", program, "descend"], 4), (["-e", f"{self.group}:lasting"], 0):
+            self.sonde("record", "-g", *words, "--", program, 0, "descend")
+            self.assertEqual([names(hit)[:names(hit).index("main")] for hit in self.hits()],
+                             [["descend"] * depth for depth in (1, 2, 3)])
+            self.assertIn(f"descend+{offset:#x}", self.sonde("script", "-F", "ip,sym,symoff").stdout)
 
     def test_dwarf_unwinds_without_frame_pointers(self):
         self.sonde("record", "--call-graph", "dwarf", "-x", WITHOUT_FRAMES, "inner", "--",
