@@ -10,6 +10,7 @@ import subprocess
 import time
 import unittest
 from pathlib import Path
+from pathlib import Path
 
 from benchmark import Timing, combine, format_seconds
 from harness import BUILD, ROOT, SONDE, TRACEFS, fixture
@@ -74,6 +75,25 @@ def bench_slowdown(bench):
         bench.row(f"a tight loop under {name}", format_seconds(statistics.median(runs)),
                   f"{format_seconds(counted)} (perf stat)", f"{extra:+.1%}", "< +5%", extra < 0.05)
         bench.share("  runs that lost nothing", complete[name], len(runs), target=1)
+
+
+def bench_entry_with_endbr(bench):
+    """A function that starts with endbr64 and a push, where each tool chooses the instruction."""
+    def loop_time(tool):
+        def once():
+            bench.run([*tool, "--", MEASURE, "inner", program, LOOP_HITS])
+            _, wall, cpu, peak = (bench.dir / "inner").read_text().split()
+            return Timing(Path(tool[0]).name, float(wall), float(cpu), int(peak))
+
+        return combine([once() for _ in range(3)])
+
+    with workload(bench) as (_, group):
+        program = shutil.copy(fixture("call_chain.c", flags=["-O1", "-fno-omit-frame-pointer",
+                                                             "-fcf-protection"]), bench.dir)
+        bench.run(["perf", "probe", "-x", program, f"{group}:mine=outer"])
+        bench.speed("a loop under record, beside only counting perf's probe",
+                    loop_time([SONDE, "record", "-x", program, "outer"]),
+                    loop_time(["perf", "stat", "-e", f"{group}:mine"]), target=1)
 
 
 def bench_least_slowdown(bench):
