@@ -1,6 +1,6 @@
 /*
  * LLVM moves the pieces of a statement anywhere. But a call, store or branch happens once in each
- * run, so each repetition of the line's first such effect is a copy. Only calls and a lone store
+ * run, so each repetition of the line's first such effect is a copy. Only calls and some stores
  * prove it: branches are merged and reordered, and plain arithmetic is hoisted.
  */
 #include "dwarf/subject.h"
@@ -107,14 +107,39 @@ static enum flow_verdict judge_loop(const void *context, const struct flow_step 
 										   : FLOW_GO_ON;
 }
 
+static bool is_in_callee(const struct subject *subject, struct effect effect)
+{
+	return subject->extent == EXTENT_INSTANCE || effect.row->innermost != subject->instance;
+}
+
+static bool has_loop(const struct flow *flow)
+{
+	for (size_t i = 0; i < flow->edge_count; i++) {
+		const struct flow_step *jump = &flow->steps[flow->edges[i].from];
+
+		if (jump->kind == STEP_BRANCH && jump->target <= jump->address)
+			return true;
+	}
+	return false;
+}
+
 /* An effect in a loop of an inlined function happens many times in each call. */
 static bool repeats_within(const struct subject *subject, struct effect effect)
 {
 	const struct loop_search search = { subject, effect.step };
 
-	return (subject->extent == EXTENT_INSTANCE || effect.row->innermost != subject->instance) &&
+	return is_in_callee(subject, effect) &&
 	       flow_search_back(subject->body->flow, effect.step->address, BY_ANY_WAY, judge_loop,
 				&search);
+}
+
+/* A callee's own loop may have been unrolled, and a loop's stores are widened or moved out of it.
+ */
+static bool proves_count(const struct subject *subject, struct effect effect, size_t repetitions)
+{
+	if (step_is_call(effect.step))
+		return repetitions == 1 || !is_in_callee(subject, effect);
+	return repetitions == 1 && effect.step->stores && !has_loop(subject->body->flow);
 }
 
 static struct sonde_error *add_repetitions(const struct subject *subject, struct effect first,
@@ -125,7 +150,7 @@ static struct sonde_error *add_repetitions(const struct subject *subject, struct
 	VEC_FOR_EACH(effect, effects)
 		if (same_effect(*effect, first))
 			effects->items[count++] = *effect;
-	bool is_sure = step_is_call(first.step) || (count == 1 && first.step->stores);
+	bool is_sure = proves_count(subject, first, count);
 	for (size_t i = 0; i < count; i++) {
 		struct effect effect = effects->items[i];
 

@@ -123,8 +123,9 @@ static void judge_move_on(const struct survey *survey, struct move move)
 	    has_other_way_in(survey, move, leap.first) || may_be_switch(survey, move.from))
 		return;
 	if (leap.skips_action || leap.depth > 1) {
-		if (!enters_midway(move) && move.to->gate == move.to->head &&
-		    lacks_its_block(move.from))
+		if (!enters_midway(move) &&
+		    (move.to->gate == move.to->head ? lacks_its_block(move.from)
+						    : move.from == move.to->head))
 			move.to->caveat = is_shared;
 		return;
 	}

@@ -65,7 +65,8 @@ static struct sonde_error *locate_local(struct site_scope *scope, const struct l
 		TRY(abi_mend_go_pieces(type, frame.arena, location));
 	else if (is_made_by(&scope->viewpoint.unit, "clang"))
 		TRY(drop_mistaken_slots(&frame, type, location));
-	else if (local->is_parameter && type_is_aggregate(type))
+	else if (local->is_parameter && type_is_aggregate(type) &&
+		 (local_has_list(local) || !scope->point.is_inlined))
 		TRY(drop_overwritten_members(&frame, &die, type, location));
 	else if (local_has_list(local))
 		TRY(drop_first_turn_value(&frame, &die, type, location));

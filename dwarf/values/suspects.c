@@ -148,13 +148,15 @@ static uint64_t registers_in(const struct expr *expr)
 	return mask;
 }
 
+/* What a computed value loads is mostly the return address and what callers have saved. */
 static bool stays_the_same(struct binary *binary, const struct expr *value,
 			   struct address_range loop)
 {
-	uint64_t inputs = registers_in(value);
+	uint64_t inputs =
+		registers_in(value) & ~(UINT64_C(1) << binary_arch(binary)->stack_pointer);
 	struct instruction next;
 
-	if (expr_contains(value, EXPR_LOAD) || loop.end - loop.start > LONGEST_LOOP)
+	if (loop.end - loop.start > LONGEST_LOOP)
 		return false;
 	for (uint64_t at = loop.start; inputs && at < loop.end; at = instruction_end(&next))
 		if (!instruction_at(binary, at, &next) || next.writes & inputs)
@@ -162,15 +164,11 @@ static bool stays_the_same(struct binary *binary, const struct expr *value,
 	return true;
 }
 
-/* The value, if the location is one that is computed. */
-static const struct expr *computed_value(struct location location)
+/* NULL unless the location is one register or computation. */
+static const struct expr *sole_value(struct location location)
 {
-	const struct piece *piece = location.pieces;
-
-	return location.count == 1 && piece->kind == PIECE_VALUE &&
-			       piece->expr->kind != EXPR_REGISTER
-		       ? piece->expr
-		       : NULL;
+	return location.count == 1 && location.pieces->kind == PIECE_VALUE ? location.pieces->expr
+									   : NULL;
 }
 
 static struct sonde_error *location_at(struct frame frame, uint64_t address, uint32_t view,
@@ -190,19 +188,19 @@ static struct sonde_error *value_at(struct frame frame, uint64_t address, uint32
 	struct location location;
 
 	TRY(location_at(frame, address, view, die, type, &location));
-	*value = computed_value(location);
+	*value = sole_value(location);
 	return NULL;
 }
 
 /*
- * A loop around the frame's address jumps back with the variable at one constant. Yet from before
- * its head on the variable is said to have another value, which no turn changes.
+ * A loop around the frame's address jumps back with the variable at one constant. Yet at its
+ * head the variable is said to have another value, which no turn changes.
  */
 static struct sonde_error *is_contradicted(const struct frame *frame, Dwarf_Die *die,
 					   const struct type *type, const struct expr *value,
 					   struct address_range loop, bool *is)
 {
-	const struct expr *last, *first = NULL, *before = NULL;
+	const struct expr *last, *first = NULL;
 	unsigned int bits = (unsigned int)MIN(type->size * 8, 64);
 
 	TRY(value_at(*frame, loop.end, LAST_VIEW, die, type, &last));
@@ -210,9 +208,7 @@ static struct sonde_error *is_contradicted(const struct frame *frame, Dwarf_Die 
 	    (value->kind == EXPR_CONSTANT && !low_bits(value->value ^ last->value, bits)))
 		return NULL;
 	TRY(value_at(*frame, loop.start, 0, die, type, &first));
-	TRY(value_at(*frame, loop.start - 1, LAST_VIEW, die, type, &before));
-	*is = expr_equals(first, value) && expr_equals(before, value) &&
-	      stays_the_same(frame->memo->binary, value, loop);
+	*is = expr_equals(first, value) && stays_the_same(frame->memo->binary, value, loop);
 	return NULL;
 }
 
@@ -233,7 +229,7 @@ static struct sonde_error *flow_past_entry(const struct frame *frame, const stru
 struct sonde_error *drop_first_turn_value(const struct frame *frame, Dwarf_Die *die,
 					  const struct type *type, struct location *location)
 {
-	const struct expr *value = computed_value(*location);
+	const struct expr *value = sole_value(*location);
 	const struct flow *flow = NULL;
 	bool is_false = false;
 
