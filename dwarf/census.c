@@ -67,9 +67,11 @@ static bool may_run_unseen(const struct census *census, const struct code_point 
 {
 	uint32_t line = point->place.line;
 
+	/* A head and its part share out the lines, and may have code of each other's. */
+	if (addresses_contain(&census->parts, point->function_line))
+		return false;
 	return addresses_contain(&census->unplaced, line) ||
 	       (addresses_contain(&census->codeless, line) &&
-		!addresses_contain(&census->parts, point->function_line) &&
 		occurrences(&census->placed, line) <
 			occurrences(&census->copies, point->function_line));
 }

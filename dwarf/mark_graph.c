@@ -243,6 +243,7 @@ static void note_move(struct move move)
 
 	from->exits += from->last_exit != to;
 	from->last_exit = to;
+	to->is_looped_to |= from > to;
 	from->enters_block |= to == from + 1 && to->is_under_head && to->head == from;
 	from->leaves_block |= to <= from->head || (to > from && !is_in_block_of(to, from));
 	offer_gate(move);

@@ -22,9 +22,12 @@ struct marked_line {
 	bool is_under_head; /* by one step */
 	/* It may be an `else if`, which not every path to the next statement passes. */
 	bool is_head_only;
-	bool enters_block;  /* control can go from it to the first line under it */
-	bool leaves_block;  /* and to outside the block that it is in */
-	const char *caveat; /* for the graph's user to set */
+	bool is_looped_to;
+	bool enters_block; /* control can go from it to the first line under it */
+	bool leaves_block; /* and to outside the block that it is in */
+	/* For the graph's user. */
+	const struct marked_line *reached_from;
+	const char *caveat;
 };
 
 struct mark_graph {
@@ -40,7 +43,7 @@ struct move {
 };
 struct move_vec VEC_OF(struct move);
 
-/* The lines live as long as the body. */
+/* The lines live as long as the body. The moves are in the order of their ends. */
 struct sonde_error *mark_graph_build(struct body *body, struct instance *instance,
 				     struct mark_graph *graph, struct move_vec *moves);
 

@@ -21,6 +21,7 @@ struct survey {
 	struct body *body;
 	struct instance *instance;
 	struct mark_graph graph;
+	const struct move_vec *moves;
 };
 
 /*
@@ -98,13 +99,22 @@ static bool enters_midway(struct move move)
 	return move.mark->position.column != move.to->column;
 }
 
-/* A loop goes back to its head, or to a statement of a block that it has not left. */
+/* Whether the move closes a loop: control can go on from its end to its start, line by line. */
+static bool closes_loop(const struct survey *survey, struct move back)
+{
+	back.to->reached_from = back.to;
+	VEC_FOR_EACH(move, survey->moves)
+		if (move->from < move->to && move->from->reached_from == back.to)
+			move->to->reached_from = back.to;
+	return back.from->reached_from == back.to;
+}
+
 static void judge_move_back(const struct survey *survey, struct move move)
 {
 	if (move.to->gate && !move.to->is_head_only && !enters_midway(move) &&
-	    !is_in_block_of(move.from, move.to) && !has_other_way_in(survey, move, move.to->gate)) {
+	    !is_in_block_of(move.from, move.to) && !closes_loop(survey, move) &&
+	    !has_other_way_in(survey, move, move.to->gate))
 		move.to->caveat = is_shared;
-	}
 }
 
 /* A test with nothing under it: its block may live on as another that is like it. */
@@ -185,7 +195,9 @@ static void find_early_exits(const struct survey *survey)
 	}
 }
 
-/* A call that was inlined left of a line's first mark belongs to a statement that has lost its own.
+/*
+ * A call that was inlined left of a line's first mark belongs to a statement that has lost its own.
+ * But the mark of a loop's test is at its operator.
  */
 static void find_lost_beginnings(const struct survey *survey)
 {
@@ -195,7 +207,8 @@ static void find_lost_beginnings(const struct survey *survey)
 	     call = call->last + 1) {
 		struct marked_line *line = mark_graph_line(&survey->graph, call->call.line);
 
-		if (line && line->mark && call->call.column && call->call.column < line->column)
+		if (line && line->mark && !line->is_looped_to && call->call.column &&
+		    call->call.column < line->column)
 			line->caveat = is_bypassed;
 	}
 }
@@ -214,8 +227,8 @@ static void spread_sharing(const struct mark_graph *graph)
 
 static struct sonde_error *survey_instance(struct body *body, struct instance *instance)
 {
-	struct survey survey = { .body = body, .instance = instance };
 	AUTO_VEC struct move_vec moves = { 0 };
+	struct survey survey = { .body = body, .instance = instance, .moves = &moves };
 
 	TRY(mark_graph_build(body, instance, &survey.graph, &moves));
 	find_early_exits(&survey);
@@ -270,7 +283,8 @@ struct sonde_error *succession_add_caveats(struct body *body, struct instance *i
 		TRY(find_line(body, instance, number, &line));
 	const char *caveat = line ? line->caveat : NULL;
 
-	if (!surely_acts(body, instance, is_entry ? 0 : number, points->items[first].address))
+	if (!surely_acts(body, instance, 0, instance->entry_address) &&
+	    !surely_acts(body, instance, is_entry ? 0 : number, points->items[first].address))
 		TRY(find_callers_caveat(body, instance, &caveat));
 	points_add_caveat(points, first, caveat);
 	return NULL;

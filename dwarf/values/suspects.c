@@ -4,6 +4,7 @@
 #include "dwarf/instruction.h"
 #include "dwarf/values/code_facts.h"
 #include "dwarf/values/evaluate.h"
+#include "dwarf/values/operations.h"
 
 #define REASON_UNKNOWN_WIDTH "its location does not say whether it is computed in 32 or 64 bits"
 #define REASON_OVERWRITTEN "its register may have been reused"
@@ -226,6 +227,27 @@ static struct sonde_error *flow_past_entry(const struct frame *frame, const stru
 	return NULL;
 }
 
+/* Whether a later entry within a loop's reach begins with a constant. Most lists have none. */
+static bool becomes_constant(const struct frame *frame, Dwarf_Die *die)
+{
+	struct location_entry entry;
+	struct location_list list;
+	Dwarf_Attribute attribute;
+
+	if (!dwarf_attr(die, DW_AT_location, &attribute) ||
+	    !location_list_open(frame->memo->binary, die, &attribute, &list))
+		return false;
+	while (location_list_next(&list, &entry)) {
+		uint8_t atom = cursor_u8(&entry.expression);
+
+		if (entry.range.start - frame->address < LONGEST_LOOP &&
+		    ((atom >= DW_OP_lit0 && atom <= DW_OP_lit31) ||
+		     (atom >= DW_OP_const1u && atom <= DW_OP_consts)))
+			return true;
+	}
+	return false;
+}
+
 struct sonde_error *drop_first_turn_value(const struct frame *frame, Dwarf_Die *die,
 					  const struct type *type, struct location *location)
 {
@@ -233,7 +255,7 @@ struct sonde_error *drop_first_turn_value(const struct frame *frame, Dwarf_Die *
 	const struct flow *flow = NULL;
 	bool is_false = false;
 
-	if (value)
+	if (value && becomes_constant(frame, die))
 		TRY(flow_past_entry(frame, &flow));
 	if (!flow)
 		return NULL;
