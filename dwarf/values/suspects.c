@@ -10,7 +10,7 @@
 #define REASON_OVERWRITTEN "its register may have been reused"
 #define REASON_FIRST_TURN "its location holds only until a loop has set it"
 
-enum { NARROW_BITS = 32, LONGEST_LOOP = 4096, MAX_LOOK_BACK = 128 };
+enum { NARROW_BITS = 32, LONGEST_LOOP = 4096, MAX_LOOK_BACK = 128, MAX_PADDING = 64 };
 
 static bool computes_with(const struct expr *expr, const struct expr *leaf)
 {
@@ -150,11 +150,15 @@ static uint64_t registers_in(const struct expr *expr)
 }
 
 /* What a computed value loads is mostly the return address and what callers have saved. */
+static uint64_t inputs_of(struct binary *binary, const struct expr *value)
+{
+	return registers_in(value) & ~(UINT64_C(1) << binary_arch(binary)->stack_pointer);
+}
+
 static bool stays_the_same(struct binary *binary, const struct expr *value,
 			   struct address_range loop)
 {
-	uint64_t inputs =
-		registers_in(value) & ~(UINT64_C(1) << binary_arch(binary)->stack_pointer);
+	uint64_t inputs = inputs_of(binary, value);
 	struct instruction next;
 
 	if (loop.end - loop.start > LONGEST_LOOP)
@@ -194,22 +198,22 @@ static struct sonde_error *value_at(struct frame frame, uint64_t address, uint32
 }
 
 /*
- * A loop around the frame's address jumps back with the variable at one constant. Yet at its
- * head the variable is said to have another value, which no turn changes.
+ * At the head of a loop around the frame's address, the variable is said to have a value that no
+ * turn changes. *last is what it has at the jump back, if no turn changes that either.
  */
-static struct sonde_error *is_contradicted(const struct frame *frame, Dwarf_Die *die,
-					   const struct type *type, const struct expr *value,
-					   struct address_range loop, bool *is)
+static struct sonde_error *find_rival(const struct frame *frame, Dwarf_Die *die,
+				      const struct type *type, const struct expr *value,
+				      struct address_range loop, const struct expr **last)
 {
-	const struct expr *last, *first = NULL;
-	unsigned int bits = (unsigned int)MIN(type->size * 8, 64);
+	struct binary *binary = frame->memo->binary;
+	const struct expr *first = NULL;
 
-	TRY(value_at(*frame, loop.end, LAST_VIEW, die, type, &last));
-	if (!last || last->kind != EXPR_CONSTANT ||
-	    (value->kind == EXPR_CONSTANT && !low_bits(value->value ^ last->value, bits)))
-		return NULL;
-	TRY(value_at(*frame, loop.start, 0, die, type, &first));
-	*is = expr_equals(first, value) && stays_the_same(frame->memo->binary, value, loop);
+	TRY(value_at(*frame, loop.end, LAST_VIEW, die, type, last));
+	if (*last && !expr_equals(*last, value))
+		TRY(value_at(*frame, loop.start, 0, die, type, &first));
+	if (!first || !expr_equals(first, value) || !stays_the_same(binary, value, loop) ||
+	    !stays_the_same(binary, *last, loop))
+		*last = NULL;
 	return NULL;
 }
 
@@ -227,9 +231,13 @@ static struct sonde_error *flow_past_entry(const struct frame *frame, const stru
 	return NULL;
 }
 
-/* Whether a later entry within a loop's reach begins with a constant. Most lists have none. */
-static bool becomes_constant(const struct frame *frame, Dwarf_Die *die)
+/*
+ * Whether an entry begins within a loop's reach, or in the padding before its head. To look at the
+ * loops for every such list is slow, so the value must be in no register or the entry a constant.
+ */
+static bool may_have_rival(const struct frame *frame, Dwarf_Die *die, const struct expr *value)
 {
+	bool is_fixed = !inputs_of(frame->memo->binary, value);
 	struct location_entry entry;
 	struct location_list list;
 	Dwarf_Attribute attribute;
@@ -240,8 +248,8 @@ static bool becomes_constant(const struct frame *frame, Dwarf_Die *die)
 	while (location_list_next(&list, &entry)) {
 		uint8_t atom = cursor_u8(&entry.expression);
 
-		if (entry.range.start - frame->address < LONGEST_LOOP &&
-		    ((atom >= DW_OP_lit0 && atom <= DW_OP_lit31) ||
+		if (entry.range.start + MAX_PADDING - frame->address < LONGEST_LOOP &&
+		    (is_fixed || (atom >= DW_OP_lit0 && atom <= DW_OP_lit31) ||
 		     (atom >= DW_OP_const1u && atom <= DW_OP_consts)))
 			return true;
 	}
@@ -251,23 +259,34 @@ static bool becomes_constant(const struct frame *frame, Dwarf_Die *die)
 struct sonde_error *drop_first_turn_value(const struct frame *frame, Dwarf_Die *die,
 					  const struct type *type, struct location *location)
 {
-	const struct expr *value = sole_value(*location);
+	const struct expr *value = sole_value(*location), *rival = NULL;
+	struct arena *arena = frame->arena;
 	const struct flow *flow = NULL;
-	bool is_false = false;
 
-	if (value && becomes_constant(frame, die))
+	if (value && may_have_rival(frame, die, value))
 		TRY(flow_past_entry(frame, &flow));
 	if (!flow)
 		return NULL;
 	for (size_t i = COUNT_UP_TO(flow->edges, flow->edge_count, target, frame->address);
-	     i-- && !is_false && frame->address - flow->edges[i].target < LONGEST_LOOP;) {
+	     i-- && !rival && frame->address - flow->edges[i].target < LONGEST_LOOP;) {
 		struct address_range loop = { flow->edges[i].target,
 					      flow->steps[flow->edges[i].from].address };
 
 		if (range_contains(loop, frame->address))
-			TRY(is_contradicted(frame, die, type, value, loop, &is_false));
+			TRY(find_rival(frame, die, type, value, loop, &rival));
 	}
-	return is_false ? location_unavailable(frame->arena, REASON_FIRST_TURN, location) : NULL;
+	if (!rival)
+		return NULL;
+
+	/* Where the two agree, the turn does not matter. */
+	struct piece piece = *location->pieces;
+
+	TRY_ALLOC(piece.expr = expr_select(
+			  arena,
+			  expr_zero_extend(arena, expr_binary(arena, EXPR_XOR, value, rival),
+					   MIN(type->size * 8, 64)),
+			  expr_unavailable(arena, REASON_FIRST_TURN), value));
+	return location_of_pieces(arena, &(struct piece_vec){ &piece, 1, 1 }, location);
 }
 
 /* The nearest instruction that leads to the frame's and puts something new in the register, or 0.

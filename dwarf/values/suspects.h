@@ -15,7 +15,7 @@ struct sonde_error *drop_mistaken_slots(const struct frame *frame, const struct 
 struct sonde_error *guard_narrow_arithmetic(struct arena *arena, const struct type *type,
 					    struct location *location);
 
-/* gcc may forget at the head of a loop that its body sets the variable to a constant. */
+/* gcc may forget at the head of a loop that its body sets the variable. */
 struct sonde_error *drop_first_turn_value(const struct frame *frame, Dwarf_Die *die,
 					  const struct type *type, struct location *location);
 

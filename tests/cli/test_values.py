@@ -144,15 +144,17 @@ class Values(TestCase):
     def test_false_locations_are_not_believed(self):
         program = fixture("values/misleading.c")
         line = {marker: f"misleading.c:{line_of(program, marker)}"
-                for marker in ("narrow", "turns", "as passed", "after the reuse")}
+                for marker in ("narrow", "turns", "as passed", "computed", "after the reuse")}
         found = self.args(program, f"narrow={line['narrow']} part", f"turns={line['turns']} $vars",
-                          f"passed={line['as passed']} $params", f"reused={line['after the reuse']} w")
+                          f"passed={line['as passed']} $params", f"computed={line['computed']} given",
+                          f"reused={line['after the reuse']} w")
         self.assertEqual(found["narrow"], [{"part": 2}, {"part": unavailable(
             "its location does not say whether it is computed in 32 or 64 bits")}])
         first_turn = unavailable("its location holds only until a loop has set it")
         self.assertEqual(found["turns"],
                          [{"state": first_turn, "i": i, "j": j} for i in range(2) for j in range(2)])
         self.assertEqual(found["passed"], [{"given": first_turn}] * 2)
+        self.assertEqual(found["computed"], [{"given": first_turn}] * 2 + [{"given": 8}] * 2)
         self.assertNotIn("caller", self.sonde("vars", "-x", program, line["narrow"]).stdout)
         self.assertEqual(found["reused"],
                          [{"w": {"low": 3, "high": unavailable("its register may have been reused")}}])
