@@ -29,7 +29,7 @@ $(BUILD)/fuzz/bin/%: | $(BUILD)/fuzz/fuzzer
 
 # Seeds that are built, not stored. The programs never run, so they are as small as can be.
 SEEDS := $(BUILD)/seeds
-SEED_FLAGS := -g -O2 -shared -fPIC -nostdlib -fno-semantic-interposition \
+SEED_FLAGS := -g -ffile-prefix-map=$(CURDIR)=. -O2 -shared -fPIC -nostdlib -fno-semantic-interposition \
 	-Wl,-z,notext,-z,noseparate-code,-z,norelro,-z,max-page-size=16
 # $(call elf_seed,NAME,FIXTURE,COMPILER)
 define elf_seed

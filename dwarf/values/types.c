@@ -55,8 +55,9 @@ static struct sonde_error *define(const struct type *type, const struct type **d
 {
 	struct dwarf_type *self = CONTAINER_OF(type, struct dwarf_type, type);
 
+	/* Only what has a name can be defined elsewhere. Spelling the others needs their bodies. */
 	if (dwarf_hasattr(&self->die, DW_AT_declaration) &&
-	    !(type->kind == TYPE_ENUM && type->size))
+	    (type_is_aggregate(type) || (type->kind == TYPE_ENUM && !type->size)))
 		return type_find_definition(self, definition);
 	*definition = type;
 	if (!self->has_body)
