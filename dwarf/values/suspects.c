@@ -198,22 +198,26 @@ static struct sonde_error *value_at(struct frame frame, uint64_t address, uint32
 }
 
 /*
- * At the head of a loop around the frame's address, the variable is said to have a value that no
- * turn changes. *last is what it has at the jump back, if no turn changes that either.
+ * The variable is said to have a value that no turn changes, also at the head of a loop around the
+ * frame's address, but to have lost it by the jump back. *rival is then what it has from the second
+ * turn on, which is known only if no turn changes that either.
  */
 static struct sonde_error *find_rival(const struct frame *frame, Dwarf_Die *die,
 				      const struct type *type, const struct expr *value,
-				      struct address_range loop, const struct expr **last)
+				      struct address_range loop, const struct expr **rival)
 {
 	struct binary *binary = frame->memo->binary;
-	const struct expr *first = NULL;
+	const struct expr *first = NULL, *last = NULL;
 
-	TRY(value_at(*frame, loop.end, LAST_VIEW, die, type, last));
-	if (*last && !expr_equals(*last, value))
+	TRY(value_at(*frame, loop.end, LAST_VIEW, die, type, &last));
+	if (!last || !expr_equals(last, value))
 		TRY(value_at(*frame, loop.start, 0, die, type, &first));
-	if (!first || !expr_equals(first, value) || !stays_the_same(binary, value, loop) ||
-	    !stays_the_same(binary, *last, loop))
-		*last = NULL;
+	if (!first || !expr_equals(first, value) || !stays_the_same(binary, value, loop))
+		return NULL;
+	*rival = last && stays_the_same(binary, last, loop)
+			 ? last
+			 : expr_unavailable(frame->arena, REASON_FIRST_TURN);
+	TRY_ALLOC(*rival);
 	return NULL;
 }
 
@@ -231,13 +235,9 @@ static struct sonde_error *flow_past_entry(const struct frame *frame, const stru
 	return NULL;
 }
 
-/*
- * Whether an entry begins within a loop's reach, or in the padding before its head. To look at the
- * loops for every such list is slow, so the value must be in no register or the entry a constant.
- */
-static bool may_have_rival(const struct frame *frame, Dwarf_Die *die, const struct expr *value)
+/* Whether an entry begins within a loop's reach, or in the padding before its head. */
+static bool may_have_rival(const struct frame *frame, Dwarf_Die *die)
 {
-	bool is_fixed = !inputs_of(frame->memo->binary, value);
 	struct location_entry entry;
 	struct location_list list;
 	Dwarf_Attribute attribute;
@@ -245,14 +245,9 @@ static bool may_have_rival(const struct frame *frame, Dwarf_Die *die, const stru
 	if (!dwarf_attr(die, DW_AT_location, &attribute) ||
 	    !location_list_open(frame->memo->binary, die, &attribute, &list))
 		return false;
-	while (location_list_next(&list, &entry)) {
-		uint8_t atom = cursor_u8(&entry.expression);
-
-		if (entry.range.start + MAX_PADDING - frame->address < LONGEST_LOOP &&
-		    (is_fixed || (atom >= DW_OP_lit0 && atom <= DW_OP_lit31) ||
-		     (atom >= DW_OP_const1u && atom <= DW_OP_consts)))
+	while (location_list_next(&list, &entry))
+		if (entry.range.start + MAX_PADDING - frame->address < LONGEST_LOOP)
 			return true;
-	}
 	return false;
 }
 
@@ -263,7 +258,7 @@ struct sonde_error *drop_first_turn_value(const struct frame *frame, Dwarf_Die *
 	struct arena *arena = frame->arena;
 	const struct flow *flow = NULL;
 
-	if (value && may_have_rival(frame, die, value))
+	if (value && may_have_rival(frame, die))
 		TRY(flow_past_entry(frame, &flow));
 	if (!flow)
 		return NULL;

@@ -163,7 +163,8 @@ def compare_program(tally, seed, compiler, flags, folder):
     source.write_text(plain)
     truths = truth_of(printing, folder)
     run(compiler, "-g", "-w", "-fwrapv", *flags, "-o", program, source)
-    hits = record(program, ["fn*:*"], [program], folder)
+    # As under gdb, so that a location that holds part of an address gives both the same.
+    hits = record(program, ["fn*:*"], ["setarch", "-R", program], folder)
     seen, gdb_counts = watch_with_gdb(program, ["fn*:*"], folder)
     plan = map(json.loads, run(SONDE, "add", "-n", "--json", "-x", program, "fn*:*").splitlines())
     warned = {site["line"] for probe in plan for site in probe["sites"] if site.get("caveat")}
