@@ -169,12 +169,13 @@ static bool stays_the_same(struct binary *binary, const struct expr *value,
 	return true;
 }
 
-/* NULL unless the location is one register or computation. */
-static const struct expr *sole_value(struct location location)
-{
-	return location.count == 1 && location.pieces->kind == PIECE_VALUE ? location.pieces->expr
-									   : NULL;
-}
+/* A variable, or one of its pieces. */
+struct part {
+	Dwarf_Die *die;
+	const struct type *type;
+	uint64_t offset;
+	uint64_t bits;
+};
 
 static struct sonde_error *location_at(struct frame frame, uint64_t address, uint32_t view,
 				       Dwarf_Die *die, const struct type *type,
@@ -186,32 +187,35 @@ static struct sonde_error *location_at(struct frame frame, uint64_t address, uin
 	return evaluate_variable(&frame, die, type, location);
 }
 
+/* *value is NULL unless the part is one register or computation. */
 static struct sonde_error *value_at(struct frame frame, uint64_t address, uint32_t view,
-				    Dwarf_Die *die, const struct type *type,
-				    const struct expr **value)
+				    const struct part *part, const struct expr **value)
 {
 	struct location location;
 
-	TRY(location_at(frame, address, view, die, type, &location));
-	*value = sole_value(location);
+	TRY(location_at(frame, address, view, part->die, part->type, &location));
+	if (location.count > 1)
+		TRY(location_slice(frame.arena, location, part->offset, part->bits, &location));
+	*value = location.count == 1 && location.pieces->kind == PIECE_VALUE ? location.pieces->expr
+									     : NULL;
 	return NULL;
 }
 
 /*
- * The variable is said to have a value that no turn changes, also at the head of a loop around the
+ * The part is said to have a value that no turn changes, also at the head of a loop around the
  * frame's address, but to have lost it by the jump back. *rival is then what it has from the second
  * turn on, which is known only if no turn changes that either.
  */
-static struct sonde_error *find_rival(const struct frame *frame, Dwarf_Die *die,
-				      const struct type *type, const struct expr *value,
-				      struct address_range loop, const struct expr **rival)
+static struct sonde_error *find_rival(const struct frame *frame, const struct part *part,
+				      const struct expr *value, struct address_range loop,
+				      const struct expr **rival)
 {
 	struct binary *binary = frame->memo->binary;
 	const struct expr *first = NULL, *last = NULL;
 
-	TRY(value_at(*frame, loop.end, LAST_VIEW, die, type, &last));
+	TRY(value_at(*frame, loop.end, LAST_VIEW, part, &last));
 	if (!last || !expr_equals(last, value))
-		TRY(value_at(*frame, loop.start, 0, die, type, &first));
+		TRY(value_at(*frame, loop.start, 0, part, &first));
 	if (!first || !expr_equals(first, value) || !stays_the_same(binary, value, loop))
 		return NULL;
 	*rival = last && stays_the_same(binary, last, loop)
@@ -251,37 +255,51 @@ static bool may_have_rival(const struct frame *frame, Dwarf_Die *die)
 	return false;
 }
 
-struct sonde_error *drop_first_turn_value(const struct frame *frame, Dwarf_Die *die,
-					  const struct type *type, struct location *location)
+/* *value becomes unavailable where it disagrees with the later turns. */
+static struct sonde_error *guard_first_turn(const struct frame *frame, const struct flow *flow,
+					    const struct part *part, const struct expr **value)
 {
-	const struct expr *value = sole_value(*location), *rival = NULL;
 	struct arena *arena = frame->arena;
-	const struct flow *flow = NULL;
+	const struct expr *rival = NULL;
 
-	if (value && may_have_rival(frame, die))
-		TRY(flow_past_entry(frame, &flow));
-	if (!flow)
-		return NULL;
 	for (size_t i = COUNT_UP_TO(flow->edges, flow->edge_count, target, frame->address);
 	     i-- && !rival && frame->address - flow->edges[i].target < LONGEST_LOOP;) {
 		struct address_range loop = { flow->edges[i].target,
 					      flow->steps[flow->edges[i].from].address };
 
 		if (range_contains(loop, frame->address))
-			TRY(find_rival(frame, die, type, value, loop, &rival));
+			TRY(find_rival(frame, part, *value, loop, &rival));
 	}
-	if (!rival)
+	if (rival)
+		TRY_ALLOC(*value = expr_select(
+				  arena,
+				  expr_zero_extend(arena,
+						   expr_binary(arena, EXPR_XOR, *value, rival),
+						   MIN(part->bits, 64)),
+				  expr_unavailable(arena, REASON_FIRST_TURN), *value));
+	return NULL;
+}
+
+struct sonde_error *drop_first_turn_value(const struct frame *frame, Dwarf_Die *die,
+					  const struct type *type, struct location *location)
+{
+	AUTO_VEC struct piece_vec pieces = { 0 };
+	struct part part = { .die = die, .type = type };
+	const struct flow *flow = NULL;
+
+	if (may_have_rival(frame, die))
+		TRY(flow_past_entry(frame, &flow));
+	if (!flow)
 		return NULL;
+	for (size_t i = 0; i < location->count; i++, part.offset += part.bits) {
+		struct piece piece = location->pieces[i];
 
-	/* Where the two agree, the turn does not matter. */
-	struct piece piece = *location->pieces;
-
-	TRY_ALLOC(piece.expr = expr_select(
-			  arena,
-			  expr_zero_extend(arena, expr_binary(arena, EXPR_XOR, value, rival),
-					   MIN(type->size * 8, 64)),
-			  expr_unavailable(arena, REASON_FIRST_TURN), value));
-	return location_of_pieces(arena, &(struct piece_vec){ &piece, 1, 1 }, location);
+		part.bits = MIN(piece.bit_size, type->size * 8);
+		if (piece.kind == PIECE_VALUE)
+			TRY(guard_first_turn(frame, flow, &part, &piece.expr));
+		TRY(VEC_PUSH(&pieces, piece));
+	}
+	return pieces.count ? location_of_pieces(frame->arena, &pieces, location) : NULL;
 }
 
 /* The nearest instruction that leads to the frame's and puts something new in the register, or 0.

@@ -26,3 +26,11 @@ class Differential(TestCase):
     def test_optimized_code_is_as_right_as_its_debuginfo(self):
         tally = self.compare(("gcc", "-O2"), ("gcc", "-O2", "-gdwarf-4"), ("clang", "-O2"))
         self.assertLess(len(tally.misled + tally.unconfirmed), tally.compared * 0.02)
+
+    def test_values_of_a_loops_first_turn_are_not_shown_for_the_others(self):
+        """Later turns have the value in a register, in one that they change, and in a member."""
+        tally = Tally()
+        for seed, flags in (41010, ["-O2", "-gdwarf-4"]), (23004, ["-O3"]), (57010, ["-O2", "-gdwarf-4"]):
+            compare_program(tally, seed, "gcc", flags, self.dir)
+        self.assertEqual(tally.wrong_values, [])
+        self.assertGreater(tally.missed["its location holds only until a loop has set it"], 0)
