@@ -63,5 +63,6 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most, unsigne
 /* libtraceevent loses a token at many a syntax error. */
 const char *__lsan_default_suppressions(void)
 {
-	return "leak:tep_parse_format\n";
+	/* The stacks that are kept here are too short to reach tep_parse_format(). */
+	return "leak:libtraceevent.so\n";
 }
