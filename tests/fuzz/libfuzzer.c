@@ -1,7 +1,8 @@
 /* libFuzzer's way in. The name of the program, a link that mk/fuzz.mk makes, picks the target. */
 #include <signal.h>
 #include <stdio.h>
-#include <time.h>
+#include <sys/times.h>
+#include <unistd.h>
 
 #include "tests/fuzz/fuzz.h"
 
@@ -31,7 +32,12 @@ static void stop_after_cpu_seconds(void)
 	static unsigned long runs;
 	static bool is_stopping;
 	const char *limit = getenv("FUZZ_CPU_SECONDS");
-	long used = clock() / CLOCKS_PER_SEC;
+	struct tms cpu;
+
+	/* Formats are tried in a child first. */
+	times(&cpu);
+	long used = (cpu.tms_utime + cpu.tms_stime + cpu.tms_cutime + cpu.tms_cstime) /
+		    sysconf(_SC_CLK_TCK);
 
 	runs++;
 	if (is_stopping || !limit || used < strtol(limit, NULL, 10))
