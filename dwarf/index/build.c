@@ -41,8 +41,7 @@ static struct sonde_error *add_units_to_batch(struct index_scan *scan,
 	return NULL;
 }
 
-/* Keeps only a window of a large section in memory: far enough back for the slowest thread. */
-static void release_pages_behind(const struct unit *unit)
+void release_pages_behind(const struct unit *unit)
 {
 	enum { STRETCH = 4 << 20, LAG = 2 * STRETCH };
 	uint64_t offset = low_bits(unit->start, DIE_OFFSET_BITS);

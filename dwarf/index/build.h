@@ -31,6 +31,9 @@ void index_scan_free(struct index_scan *scan);
 /* Completes a job that has a piece for each unit of the batch, and readies the scanners for it. */
 struct sonde_error *index_scan_prepare_job(struct index_scan *scan, struct parallel_job *job);
 
+/* Keeps only a window of a large section in memory: far enough back for the slowest thread. */
+void release_pages_behind(const struct unit *unit);
+
 /* Makes the first scanner's inventory that of all. */
 struct sonde_error *index_scan_merge(struct index_scan *scan);
 

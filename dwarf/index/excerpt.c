@@ -129,6 +129,7 @@ static struct sonde_error *lists_file(struct scanner *scanner, const struct unit
 {
 	struct raw_die root;
 
+	release_pages_behind(unit);
 	TRY(open_unit_begin(scanner, &scanner->current, unit, &root));
 	if (!scanner->current.reader.facts.has_lines)
 		return NULL;
