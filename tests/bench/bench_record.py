@@ -10,7 +10,6 @@ import subprocess
 import time
 import unittest
 from pathlib import Path
-from pathlib import Path
 
 from benchmark import Timing, combine, format_seconds
 from harness import BUILD, ROOT, SONDE, TRACEFS, fixture
