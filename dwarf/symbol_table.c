@@ -390,18 +390,9 @@ struct sonde_error *binary_symbol_at(struct binary *binary, uint64_t address, st
 struct sonde_error *binary_symbols_at(struct binary *binary, uint64_t address,
 				      struct symbol_vec *symbols)
 {
-	size_t low = 0, count;
-
-	TRY(binary_symbol_count(binary, &count));
-	for (size_t high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (binary_symbol(binary, middle).address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < count && binary_symbol(binary, low).address == address; low++)
-		TRY(VEC_PUSH(symbols, binary_symbol(binary, low)));
+	TRY(load_symbols(binary));
+	size_t end = count_up_to(binary, address);
+	for (size_t i = address ? count_up_to(binary, address - 1) : 0; i < end; i++)
+		TRY(VEC_PUSH(symbols, binary_symbol(binary, i)));
 	return blob_check(&binary->symbols.blob);
 }

@@ -106,28 +106,18 @@ static struct sonde_error *describe(struct viewpoint *viewpoint, Dwarf_Die die, 
 static struct sonde_error *search_aliases(struct search *search)
 {
 	struct binary *binary = search->viewpoint->memo->binary;
-	size_t low = 0, high, count;
+	AUTO_VEC struct symbol_vec others = { 0 };
 	struct symbol alias;
 
 	TRY(global_symbol(binary, search->name, &alias));
 	if (!alias.name || alias.kind != SYMBOL_OBJECT)
 		return NULL;
-	TRY(binary_symbol_count(binary, &count));
-	for (high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (binary_symbol(binary, middle).address < alias.address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < count && !search->best_nearness; low++) {
-		struct symbol other = binary_symbol(binary, low);
-
-		if (other.address != alias.address)
+	TRY(binary_symbols_at(binary, alias.address, &others));
+	VEC_FOR_EACH(other, &others) {
+		if (search->best_nearness)
 			break;
-		search->name = other.name;
-		if (other.is_global && (other.size == alias.size || !alias.size))
+		search->name = other->name;
+		if (other->is_global && (other->size == alias.size || !alias.size))
 			TRY(search_index(search));
 	}
 	return NULL;
