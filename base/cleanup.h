@@ -22,10 +22,11 @@ static inline void free_pointee(void *pointer)
 	free(*(void **)pointer);
 }
 
-static inline void close_if_open(const int *fd)
+static inline void close_if_open(int *fd)
 {
 	if (*fd >= 0)
 		close(*fd);
+	*fd = -1;
 }
 
 #define AUTO_FREE AUTO(free_pointee)

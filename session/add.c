@@ -152,7 +152,7 @@ static void take_back(struct add *add, struct child *cleaner)
 	if (!error)
 		return;
 	sonde_error_free(error);
-	close(take_fd(&add->registry.lock));
+	close_if_open(&add->registry.lock);
 	cleaner_take_over(cleaner);
 }
 

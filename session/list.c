@@ -171,7 +171,7 @@ struct sonde_error *sonde_probes_list(const struct sonde_list_options *options,
 	TRY(registry_open(REGISTRY_FOR_LISTING, &lister.options.observer, registry));
 	TRY(listing_read_counts(registry->tracefs, &registry->listing));
 	/* Finding debuginfo can take long, and others need not wait for that. */
-	close(take_fd(&registry->lock));
+	close_if_open(&registry->lock);
 	lister.holders.tracefs = registry->tracefs;
 	LISTING_FOR_EACH(event, &registry->listing)
 		if (is_wanted(&lister, event))

@@ -296,8 +296,7 @@ static struct sonde_error *set_filters(struct descriptor *descriptor, const char
 		event->excludes_self = *self_filter;
 		return NULL;
 	}
-	if (descriptor->counter >= 0)
-		close(take_fd(&descriptor->counter));
+	close_if_open(&descriptor->counter);
 	event->excludes_self = set_filter(descriptor->fd, self_filter);
 	return NULL;
 }

@@ -52,16 +52,41 @@ bool proc_read_comm(pid_t pid, pid_t tid, char comm[COMM_SIZE])
 	return length > 0;
 }
 
-struct sonde_error *proc_process_of(pid_t tid, pid_t *pid)
+static struct sonde_error *read_status(pid_t tid, struct text *status)
 {
-	static const char key[] = "\nTgid:";
-	AUTO_TEXT struct text status = { 0 };
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/status", tid);
-	TRY(file_read(AT_FDCWD, path, MAX_STATUS_SIZE, &status));
-	const char *line = strstr(text_string(&status), key);
-	*pid = line ? (pid_t)strtol(line + strlen(key), NULL, 10) : tid;
+	return file_read(AT_FDCWD, path, MAX_STATUS_SIZE, status);
+}
+
+/* What follows the key, or an empty string. */
+static const char *status_value(struct text *status, const char *key)
+{
+	const char *line = strstr(text_string(status), key);
+
+	return line ? line + strlen(key) : "";
+}
+
+struct sonde_error *proc_process_of(pid_t tid, pid_t *pid)
+{
+	AUTO_TEXT struct text status = { 0 };
+
+	TRY(read_status(tid, &status));
+
+	const char *process = status_value(&status, "\nTgid:");
+	*pid = *process ? (pid_t)strtol(process, NULL, 10) : tid;
+	return NULL;
+}
+
+struct sonde_error *proc_read_nap(pid_t tid, uint64_t *nap)
+{
+	AUTO_TEXT struct text status = { 0 };
+
+	TRY(unless_gone(read_status(tid, &status)));
+	*nap = *status_value(&status, "\nState:\t") == 'S'
+		       ? strtoull(status_value(&status, "\nvoluntary_ctxt_switches:"), NULL, 10)
+		       : 0;
 	return NULL;
 }
 

@@ -27,6 +27,9 @@ struct thread_progress {
 
 struct sonde_error *proc_read_progress(pid_t tid, struct thread_progress *progress);
 
+/* *nap stays the same for as long as a thread sleeps on. It is 0 for one that is awake or gone. */
+struct sonde_error *proc_read_nap(pid_t tid, uint64_t *nap);
+
 int compare_pids(const void *a, const void *b);
 
 #endif

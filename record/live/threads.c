@@ -4,11 +4,14 @@
  * its lost hits would count twice, since the kernel counts them by descriptor and not by thread.
  *
  * A thread on which the events were opened is a root. If no thread starts while the roots are
- * made, that is all. Otherwise they are made again, each between two markers: inherited events that
+ * made, that is all. Otherwise further roots are made between two markers: inherited events that
  * report whoever runs with them. A thread that reports a root's closing marker has all its events,
  * and one that reports only the opening marker may have some. A root is dropped if it is the newer
  * of two that one thread reports, or if a thread has only some of it. This goes on until listings
  * show only threads with one whole root, as all that they start will have too.
+ *
+ * Markers cost descriptors, so roots that sleep go without: they have started nobody. When a thread
+ * of unknown descent turns up, every such root that has woken is dropped.
  *
  * Silence means something only from a thread that has run, and a listing is complete only once the
  * roots have finished any clone() that they were in. So each pass waits for its new roots to move.
@@ -38,12 +41,16 @@ enum {
 	/* Two ticks of CPU time are at least one whole tick, which is longer than any clone(). */
 	TICKS_OF_PROGRESS = 2,
 	MARKER_RING_SIZE = 1 << 20,
+	/* A root counts as a sleeper if it sleeps on while this many more are made. */
+	ROOTS_ON_WATCH = 128,
 };
 
 struct root {
 	pid_t tid;
 	uint64_t ticks; /* when its events had been opened */
+	uint64_t nap;	/* before they were */
 	size_t first_marker;
+	bool is_marked;
 	bool has_moved;
 	bool is_dropped;
 };
@@ -90,6 +97,16 @@ static void census_free(struct census *census)
 	arena_free(&census->arena);
 }
 
+static void close_markers(struct census *census, size_t index)
+{
+	struct root *root = &census->roots.items[index];
+
+	root->is_marked = false;
+	for (size_t i = root->first_marker;
+	     i < census->markers.count && census->markers.items[i].root == index; i++)
+		close_if_open(&census->markers.items[i].fd);
+}
+
 static void drop_root(struct census *census, size_t index)
 {
 	struct root *root = &census->roots.items[index];
@@ -98,9 +115,7 @@ static void drop_root(struct census *census, size_t index)
 		return;
 	root->is_dropped = true;
 	census->events->close(census->events->context, root->tid);
-	for (size_t i = root->first_marker;
-	     i < census->markers.count && census->markers.items[i].root == index; i++)
-		close(take_fd(&census->markers.items[i].fd));
+	close_markers(census, index);
 }
 
 static void drop_all_roots(struct census *census)
@@ -109,12 +124,55 @@ static void drop_all_roots(struct census *census)
 		drop_root(census, i);
 }
 
-/* NULL for a thread that is not known to have a root. */
-static struct known_thread *rooted_thread(const struct census *census, pid_t tid)
+static struct sonde_error *has_slept_on(const struct root *root, bool *has_slept)
+{
+	uint64_t nap = 0;
+
+	if (root->nap)
+		TRY(proc_read_nap(root->tid, &nap));
+	*has_slept = nap && nap == root->nap;
+	return NULL;
+}
+
+static struct sonde_error *unmark_if_sleeper(struct census *census, size_t index)
+{
+	bool is_sleeper = false;
+
+	if (census->roots.items[index].is_marked)
+		TRY(has_slept_on(&census->roots.items[index], &is_sleeper));
+	if (is_sleeper)
+		close_markers(census, index);
+	return NULL;
+}
+
+static struct sonde_error *drop_woken_sleepers(struct census *census)
+{
+	for (size_t i = census->roots.count; i--;) {
+		const struct root *root = &census->roots.items[i];
+		bool has_slept;
+
+		if (root->is_marked || root->is_dropped)
+			continue;
+		TRY(has_slept_on(root, &has_slept));
+		if (!has_slept)
+			drop_root(census, i);
+	}
+	return NULL;
+}
+
+static struct known_thread *find_thread(const struct census *census, pid_t tid)
 {
 	struct known_thread *thread;
 
 	HASH_FIND_INT(census->threads, &tid, thread);
+	return thread;
+}
+
+/* NULL for a thread that is not known to have a root. */
+static struct known_thread *rooted_thread(const struct census *census, pid_t tid)
+{
+	struct known_thread *thread = find_thread(census, tid);
+
 	return thread && !census->roots.items[thread->root].is_dropped ? thread : NULL;
 }
 
@@ -127,7 +185,7 @@ static struct sonde_error *note_root_of(struct census *census, pid_t tid, size_t
 		drop_root(census, MAX(thread->root, root));
 	if (census->roots.items[root].is_dropped)
 		return NULL;
-	HASH_FIND_INT(census->threads, &tid, thread);
+	thread = find_thread(census, tid);
 	if (!thread) {
 		TRY_ALLOC(thread = ARENA_NEW(&census->arena, struct known_thread));
 		thread->tid = tid;
@@ -199,9 +257,15 @@ static struct sonde_error *open_markers(struct census *census, pid_t tid, bool i
 static struct sonde_error *add_root(struct census *census, pid_t tid)
 {
 	struct thread_progress progress;
+	uint64_t nap;
 
-	TRY(VEC_PUSH(&census->roots,
-		     (struct root){ .tid = tid, .first_marker = census->markers.count }));
+	if (census->roots.count >= ROOTS_ON_WATCH)
+		TRY(unmark_if_sleeper(census, census->roots.count - ROOTS_ON_WATCH));
+	TRY(proc_read_nap(tid, &nap));
+	TRY(VEC_PUSH(&census->roots, (struct root){ .tid = tid,
+						    .nap = nap,
+						    .first_marker = census->markers.count,
+						    .is_marked = census->rings.count }));
 	TRY(open_markers(census, tid, false));
 	TRY(census->events->open(census->events->context, tid));
 	TRY(open_markers(census, tid, true));
@@ -257,10 +321,10 @@ static struct sonde_error *add_missing_roots(struct census *census, const struct
 	return read_reports(census);
 }
 
-static bool has_new_thread(const struct census *census, const struct pid_vec *tids)
+static bool has_stranger(const struct census *census, const struct pid_vec *tids)
 {
 	VEC_FOR_EACH(tid, tids)
-		if (!rooted_thread(census, *tid))
+		if (!find_thread(census, *tid))
 			return true;
 	return false;
 }
@@ -272,13 +336,16 @@ static struct sonde_error *make_pass(struct census *census, bool *is_clean)
 	size_t old_roots = census->roots.count;
 
 	TRY(live_scope_list_threads(census->scope, &tids));
-	if (old_roots && !census->rings.count && has_new_thread(census, &tids)) {
-		drop_all_roots(census);
+	TRY(read_reports(census));
+
+	bool may_have_inherited = old_roots && has_stranger(census, &tids);
+	if (may_have_inherited && !census->rings.count) {
 		TRY(rings_open(&census->scope->cpus, MARKER_RING_SIZE, &census->rings));
 		TRY(rings_open(&census->scope->other_cpus, MARKER_RING_SIZE, &census->rings));
 	}
-	TRY(read_reports(census));
 	TRY(add_missing_roots(census, &tids));
+	if (may_have_inherited)
+		TRY(drop_woken_sleepers(census));
 	*is_clean = true;
 	VEC_FOR_EACH(tid, &tids) {
 		const struct known_thread *thread = rooted_thread(census, *tid);

@@ -81,6 +81,18 @@ class Scopes(WorkloadCase):
         self.assertGreater(summary["lost"], 0)
         self.assert_counts(summary, len(hits), filtered=calls // 3, lost=calls // 3 * 2 - len(hits))
 
+    def test_sleeping_threads_take_no_more_descriptors_while_others_start(self):
+        target = self.start_waiting(self.program, "churn", 2, 1)
+        tasks = f"/proc/{target.pid}/task"
+        self.wait_until(lambda: len(os.listdir(tasks)) >= 2000, "2,000 threads")
+        # The probe and the tracker on each CPU, and a quarter to spare.
+        limit = 2000 * 2 * os.cpu_count() * 5 // 4
+        trace = self.start("prlimit", f"--nofile={limit}", SONDE, "trace", "--json", "-x",
+                           self.program, "hit", "-p", target.pid)
+        self.expect(trace, trace.stderr, "Ctrl-C")
+        calls = self.calls_of(target)
+        self.assert_counts(self.hits_of(trace)[1], calls)
+
     def test_children_of_a_process(self):
         target = self.start_waiting(self.program, "wait", "forks", 4, 10)
         trace = self.attach("-p", target.pid)
