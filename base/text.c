@@ -1,10 +1,11 @@
 #include "base/text.h"
 
-#include <endian.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { FIRST_CAPACITY = 128, LONGEST_NUMBER = 20, WORD = sizeof(uint64_t) };
+#include "base/digits.h"
+
+enum { FIRST_CAPACITY = 128, LONGEST_NUMBER = 20 };
 
 bool text_grow(struct text *text, size_t extra)
 {
@@ -49,70 +50,12 @@ void text_printf(struct text *text, const char *format, ...)
 	}
 }
 
-/*
- * Numbers are most of what a hit prints. Eight digits at a time are worked out side by side in the
- * bytes of one word, the first in the lowest, and stored at once: there is no loop to mispredict.
- */
-#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
-
-/* value is below 10^8. The multiplications divide each lane by 100 and by 10. */
-static inline uint64_t decimal_digits(uint64_t value)
-{
-	uint64_t lanes = value / 10000 | value % 10000 << 32;
-	uint64_t high = (lanes * 10486 >> 20) & UINT64_C(0x0000007f0000007f);
-
-	lanes = high | (lanes - 100 * high) << 16;
-	high = (lanes * 103 >> 10) & UINT64_C(0x000f000f000f000f);
-	return high | (lanes - 10 * high) << 8;
-}
-
-static inline uint64_t hex_characters(uint32_t value)
-{
-	uint64_t lanes = value >> 16 | (uint64_t)(value & 0xffff) << 32;
-
-	lanes = (lanes >> 8 | lanes << 16) & UINT64_C(0x00ff00ff00ff00ff);
-	lanes = (lanes >> 4 | lanes << 8) & EACH_BYTE(0x0f);
-	return lanes + EACH_BYTE('0') +
-	       ((lanes + EACH_BYTE(6)) >> 4 & EACH_BYTE(1)) * ('a' - '0' - 10);
-}
-
-/* Stores a whole word at next, and returns the end of its last count characters. */
-static inline char *put_last(char *next, uint64_t characters, size_t count)
-{
-	characters = htole64(characters >> 8 * (WORD - count));
-	memcpy(next, &characters, WORD);
-	return next + count;
-}
-
-static inline char *put_decimal(char *next, uint64_t value)
-{
-	uint64_t digits = decimal_digits(value);
-	size_t zeros = (size_t)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
-
-	return put_last(next, digits + EACH_BYTE('0'), WORD - zeros);
-}
-
 void text_add_unsigned(struct text *text, uint64_t value)
 {
-	const uint64_t eight_digits = 100000000, sixteen_digits = eight_digits * eight_digits;
-	char *next = text_reserve(text, 3 * WORD);
+	char *next = text_reserve(text, DIGITS_ROOM);
 
-	if (!next)
-		return;
-	if (value < 10) {
-		*next = (char)('0' + value);
-		text->length++;
-		return;
-	}
-	if (value >= sixteen_digits)
-		next = put_last(
-			put_decimal(next, value / sixteen_digits),
-			decimal_digits(value / eight_digits % eight_digits) + EACH_BYTE('0'), WORD);
-	else
-		next = put_decimal(next, value < eight_digits ? value : value / eight_digits);
-	if (value >= eight_digits)
-		next = put_last(next, decimal_digits(value % eight_digits) + EACH_BYTE('0'), WORD);
-	text->length = (size_t)(next - text->bytes);
+	if (next)
+		text_end_at(text, put_decimal(next, value));
 }
 
 void text_add_padded(struct text *text, uint64_t value, size_t width, char padding)
@@ -135,15 +78,10 @@ void text_add_signed(struct text *text, int64_t value)
 
 void text_add_hex(struct text *text, uint64_t value)
 {
-	size_t digits = (size_t)(67 - __builtin_clzll(value | 1)) / 4;
-	char *next = text_reserve(text, 2 * WORD);
+	char *next = text_reserve(text, DIGITS_ROOM);
 
-	if (!next)
-		return;
-	text->length += digits;
-	if (digits > WORD)
-		next = put_last(next, hex_characters((uint32_t)(value >> 32)), digits - WORD);
-	put_last(next, hex_characters((uint32_t)value), MIN(digits, WORD));
+	if (next)
+		text_end_at(text, put_hex(next, value));
 }
 
 void text_add_duration(struct text *text, uint64_t ns)

@@ -26,6 +26,12 @@ static inline char *text_reserve(struct text *text, size_t extra)
 	return text->bytes + text->length;
 }
 
+/* Takes in what was written into reserved room. */
+static inline void text_end_at(struct text *text, const char *end)
+{
+	text->length = (size_t)(end - text->bytes);
+}
+
 static inline void text_add_bytes(struct text *text, const void *bytes, size_t length)
 {
 	char *end = text_reserve(text, length);

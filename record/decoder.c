@@ -4,12 +4,14 @@
 
 #include "record/stacks/symbolizer.h"
 #include "record/trace_format.h"
+#include "value/shortcut.h"
 
 /* The arguments of a site, or of an event without a recipe. Each hit overwrites those it needs. */
 struct arguments {
 	struct sonde_value *values;
 	size_t *needed; /* their indexes */
 	size_t needed_count;
+	struct shortcut *shortcuts; /* with a recipe, one for each that is needed */
 };
 
 struct decoder {
@@ -63,11 +65,16 @@ static struct sonde_error *prepare_recipe(const struct event_recipe *recipe, str
 
 		TRY(stage_declare_site(stage, site));
 		TRY(make_room(arena, site->argument_count, arguments));
+		TRY_ALLOC(arguments->shortcuts =
+				  ARENA_ARRAY(arena, struct shortcut, site->argument_count));
 		for (size_t j = 0; j < site->argument_count; j++) {
 			const struct argument_recipe *argument = &site->arguments[j];
 
-			if (stage_needs_argument(stage, argument->name) && argument->value)
+			if (stage_needs_argument(stage, argument->name) && argument->value) {
+				shortcut_prepare(argument, decoder->layouts,
+						 &arguments->shortcuts[arguments->needed_count]);
 				arguments->needed[arguments->needed_count++] = j;
+			}
 			TRY(declare(stage, argument->name, argument->value, &arguments->values[j]));
 		}
 	}
@@ -181,6 +188,16 @@ static struct sonde_error *check_condition(const struct site_recipe *site,
 	return NULL;
 }
 
+/* Out of line, to keep the loop over shortcuts tight. */
+static __attribute__((noinline)) struct sonde_error *
+decode_argument(const struct argument_recipe *argument, const struct sample *sample,
+		const struct raw_record *record, struct arena *scratch, struct sonde_value *value)
+{
+	TRY(recipe_evaluate(argument->value, record, scratch, value));
+	value->name = argument->name;
+	return may_hold_symbols(value) ? name_symbols(sample, scratch, value) : NULL;
+}
+
 static struct sonde_error *decode_with_recipe(const struct sample *sample, struct arena *scratch,
 					      struct hit *hit, bool *is_hit)
 {
@@ -209,13 +226,11 @@ static struct sonde_error *decode_with_recipe(const struct sample *sample, struc
 	hit->public.site = &site->place;
 	hit->site = site;
 	for (size_t i = 0; i < arguments.needed_count; i++) {
-		const struct argument_recipe *argument = &site->arguments[arguments.needed[i]];
-		struct sonde_value *value = &arguments.values[arguments.needed[i]];
+		size_t index = arguments.needed[i];
 
-		TRY(recipe_evaluate(argument->value, &record, scratch, value));
-		value->name = argument->name;
-		if (may_hold_symbols(value))
-			TRY(name_symbols(sample, scratch, value));
+		if (!shortcut_take(&arguments.shortcuts[i], &record, &arguments.values[index]))
+			TRY(decode_argument(&site->arguments[index], sample, &record, scratch,
+					    &arguments.values[index]));
 	}
 	return site->frame ? decode_frame(&record, scratch, hit) : NULL;
 }

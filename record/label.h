@@ -23,17 +23,21 @@ static inline struct sonde_error *label_keep(struct text *text, struct arena *ar
 	return NULL;
 }
 
-/* Most labels are short, and a copy of a fixed size needs no call. */
+/* Most labels are short, and a copy of a fixed size needs no call. It spills by LABEL_STRIDE. */
+static inline char *put_label(char *next, struct label label)
+{
+	memcpy(next, label.bytes, LABEL_STRIDE);
+	for (size_t done = LABEL_STRIDE; done < label.length; done += LABEL_STRIDE)
+		memcpy(next + done, label.bytes + done, LABEL_STRIDE);
+	return next + label.length;
+}
+
 static inline void text_add_label(struct text *text, struct label label)
 {
-	char *end = text_reserve(text, label.length + LABEL_STRIDE);
+	char *next = text_reserve(text, label.length + LABEL_STRIDE);
 
-	if (!end)
-		return;
-	text->length += label.length;
-	memcpy(end, label.bytes, LABEL_STRIDE);
-	for (size_t done = LABEL_STRIDE; done < label.length; done += LABEL_STRIDE)
-		memcpy(end + done, label.bytes + done, LABEL_STRIDE);
+	if (next)
+		text_end_at(text, put_label(next, label));
 }
 
 #endif

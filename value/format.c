@@ -119,7 +119,7 @@ static void add_parts(const struct sonde_value *value, struct text *text)
 	text_add_char(text, '}');
 }
 
-void value_format_unusual_text(const struct sonde_value *value, struct text *text)
+static void add_text(const struct sonde_value *value, struct text *text)
 {
 	switch (value->kind) {
 	case SONDE_VALUE_UNAVAILABLE:
@@ -213,13 +213,39 @@ static void add_json(const struct sonde_value *value, struct text *text)
 	}
 }
 
-void value_format_unusual_json(const struct sonde_value *value, struct text *text)
+void value_format_unusual(const struct sonde_value *value, enum sonde_value_notation notation,
+			  struct text *text)
 {
-	if (value->truncated)
+	if (notation != SONDE_NOTATION_JSON) {
+		add_text(value, text);
+	} else if (value->truncated) {
 		text_add(text, "{\"truncated\":");
-	add_json(value, text);
-	if (value->truncated)
+		add_json(value, text);
 		text_add_char(text, '}');
+	} else {
+		add_json(value, text);
+	}
+}
+
+static inline void format(const struct sonde_value *value, enum sonde_value_notation notation,
+			  struct text *text)
+{
+	char *next = text_reserve(text, USUAL_VALUE_ROOM);
+
+	if (next && (next = put_usual_value(next, value, notation)))
+		text_end_at(text, next);
+	else
+		value_format_unusual(value, notation, text);
+}
+
+void value_format_text(const struct sonde_value *value, struct text *text)
+{
+	format(value, SONDE_NOTATION_TEXT, text);
+}
+
+void value_format_json(const struct sonde_value *value, struct text *text)
+{
+	format(value, SONDE_NOTATION_JSON, text);
 }
 
 struct sonde_error *sonde_value_write(const struct sonde_value *value,
@@ -228,10 +254,7 @@ struct sonde_error *sonde_value_write(const struct sonde_value *value,
 {
 	AUTO_TEXT struct text text = { 0 };
 
-	if (notation == SONDE_NOTATION_JSON)
-		value_format_json(value, &text);
-	else
-		value_format_text(value, &text);
+	format(value, notation, &text);
 	return text_flush(&text, writer);
 }
 

@@ -19,28 +19,20 @@ struct landing {
 	uint64_t pointer;
 };
 
-struct locator {
-	uint32_t offset;
-	uint32_t length;
-};
-
 static inline struct locator locator_in(const struct raw_record *record, uint32_t field)
 {
 	const uint8_t *bytes = record_field(record, field, sizeof(uint32_t));
-	uint32_t word = bytes ? (uint32_t)little_endian(bytes, sizeof(uint32_t)) : 0;
 
-	return (struct locator){ word & 0xffff, word >> 16 };
+	return bytes ? locator_at(bytes) : (struct locator){ 0 };
 }
 
-/* With its terminator; 0 if the kernel could not read it. */
 static inline struct locator stored_string(const struct raw_record *record,
 					   struct string_field string)
 {
-	uint32_t start = locator_in(record, string.field).offset;
-	uint32_t end = locator_in(record, string.next).offset;
+	struct locator own = locator_in(record, string.field);
 
-	return (struct locator){ start,
-				 start && end > start && end <= record->size ? end - start : 0 };
+	own.length = stored_length(record, own, locator_in(record, string.next));
+	return own;
 }
 
 /* Whether the record had no room for anything from this string on. */
@@ -156,37 +148,6 @@ static const struct reading *reading_numbered(const struct evaluation *evaluatio
 {
 	return number < evaluation->recipe->reading_count ? &evaluation->recipe->readings[number]
 							  : NULL;
-}
-
-static inline bool is_witnessed(const struct raw_record *record, const struct reading *reading,
-				uint64_t pointer)
-{
-	const struct witness *witness = reading->witnesses;
-	uint64_t first = pointer + (uint64_t)reading->offset;
-	uint64_t last = first + reading->size + reading->unit - 2;
-
-	return witness->size &&
-	       ((first ^ last) | (first ^ (pointer + (uint64_t)witness->offset))) < SMALLEST_PAGE &&
-	       stored_string(record, witness->string).length;
-}
-
-const uint8_t *witnessed_bytes(const struct value_recipe *recipe, const struct raw_record *record,
-			       const struct reading *reading)
-{
-	const struct expr *source = reading->pointer;
-
-	if (source->kind != EXPR_FIELD || source->value >= recipe->reading_count)
-		return NULL;
-
-	const struct reading *earlier = &recipe->readings[source->value];
-	const uint8_t *bytes = earlier->pointer
-				       ? witnessed_bytes(recipe, record, earlier)
-				       : record_field(record, earlier->field, earlier->size);
-	uint64_t pointer = bytes ? little_endian(bytes, MIN(earlier->size, 8)) : 0;
-
-	if (!pointer || !is_witnessed(record, reading, pointer))
-		return NULL;
-	return record_field(record, reading->field, reading->size);
 }
 
 static const char *reading_bits(const struct evaluation *evaluation, const struct reading *reading,

@@ -53,13 +53,26 @@ static inline uint64_t little_endian(const uint8_t *bytes, size_t size)
 	return word;
 }
 
-/*
- * A shortcut for the usual hit: the bytes of a reading with a pointer, if each pointer on the way
- * is a field, and each leads into one page that its first witness has read. Otherwise NULL,
- * which means nothing.
- */
-const uint8_t *witnessed_bytes(const struct value_recipe *recipe, const struct raw_record *record,
-			       const struct reading *reading);
+struct locator {
+	uint32_t offset;
+	uint32_t length;
+};
+
+static inline struct locator locator_at(const uint8_t *bytes)
+{
+	uint32_t word = (uint32_t)little_endian(bytes, sizeof(word));
+
+	return (struct locator){ word & 0xffff, word >> 16 };
+}
+
+/* Of a string with its terminator; 0 if the kernel could not read it. */
+static inline uint32_t stored_length(const struct raw_record *record, struct locator own,
+				     struct locator next)
+{
+	return own.offset && next.offset > own.offset && next.offset <= record->size
+		       ? next.offset - own.offset
+		       : 0;
+}
 
 const char *evaluate_word(const struct evaluation *evaluation, const struct expr *expr,
 			  uint64_t *word);

@@ -23,29 +23,6 @@ const struct site_recipe *recipe_site(const struct event_recipe *recipe,
 	return index < recipe->site_count ? &recipe->sites[index] : NULL;
 }
 
-static bool is_small_number(const struct shape *shape)
-{
-	return shape->bit_size <= 64 &&
-	       (shape->kind == SHAPE_INTEGER || shape->kind == SHAPE_BIG_ENDIAN ||
-		shape->kind == SHAPE_BOOL || shape->kind == SHAPE_POINTER ||
-		shape->kind == SHAPE_ENUM);
-}
-
-static const struct reading *whole_reading(const struct value_recipe *recipe)
-{
-	const struct chunk *chunk = recipe->chunks;
-	const struct shape *shape = recipe->shape;
-
-	if (recipe->chunk_count != 1 ||
-	    (!is_small_number(shape) && shape->kind != SHAPE_CHARACTERS) ||
-	    chunk->expr->kind != EXPR_FIELD || chunk->expr->value >= recipe->reading_count ||
-	    shape->bit_offset || chunk->bit_offset || chunk->bit_size < shape->bit_size)
-		return NULL;
-
-	const struct reading *reading = &recipe->readings[chunk->expr->value];
-	return reading->pointer && (uint64_t)reading->size * 8 >= shape->bit_size ? reading : NULL;
-}
-
 void recipe_prepare(struct value_recipe *recipe)
 {
 	const struct chunk *chunk = recipe->chunks;
@@ -55,7 +32,6 @@ void recipe_prepare(struct value_recipe *recipe)
 			   chunk->expr->kind == EXPR_FIELD && !chunk->expr->value &&
 			   !chunk->bit_offset && !recipe->readings->pointer &&
 			   recipe->readings->size <= 8;
-	recipe->whole = whole_reading(recipe);
 }
 
 bool recipe_plain_field(const struct value_recipe *recipe, struct plain_field *field)
@@ -125,7 +101,7 @@ static void name_enum(const struct shape *shape, struct sonde_value *value)
 	}
 }
 
-static inline void set_number(const struct shape *shape, uint64_t bits, struct sonde_value *value)
+void shape_set_number(const struct shape *shape, uint64_t bits, struct sonde_value *value)
 {
 	*value = (struct sonde_value){
 		.name = value->name,
@@ -182,7 +158,7 @@ static struct sonde_error *finish_scalar(const struct evaluation *evaluation,
 	if (reason)
 		set_unavailable(value, reason);
 	else if (is_small_number(shape))
-		set_number(shape, bits.low, value);
+		shape_set_number(shape, bits.low, value);
 	else if (shape->kind == SHAPE_FLOAT)
 		return value_from_float(bits, shape->bit_size, evaluation->scratch, value);
 	else if (shape->kind == SHAPE_IP_ADDRESS)
@@ -243,7 +219,7 @@ static void explain_missing_string(const struct evaluation *evaluation, const st
 	if (has_pointer && !pointer)
 		set_text(value, (struct captured_text){ 0 });
 	else if (has_pointer && evaluation->recipe->in_kernel && is_error_pointer(pointer))
-		set_number(&error_pointer, pointer, value);
+		shape_set_number(&error_pointer, pointer, value);
 	else
 		set_unavailable(value, reason);
 }
@@ -335,7 +311,7 @@ static struct sonde_error *finish(const struct evaluation *evaluation, const str
 	}
 }
 
-static void set_characters(const struct shape *shape, const char *bytes, struct sonde_value *value)
+void shape_set_characters(const struct shape *shape, const char *bytes, struct sonde_value *value)
 {
 	size_t size = shape->bit_size / 8, length = strnlen(bytes, size);
 
@@ -349,16 +325,6 @@ static __attribute__((noinline)) struct sonde_error *
 evaluate_checked(const struct value_recipe *recipe, const struct raw_record *record,
 		 struct arena *scratch, struct sonde_value *value)
 {
-	const struct reading *whole = recipe->whole;
-	const uint8_t *bytes = whole ? witnessed_bytes(recipe, record, whole) : NULL;
-
-	if (bytes) {
-		if (recipe->shape->kind == SHAPE_CHARACTERS)
-			set_characters(recipe->shape, (const char *)bytes, value);
-		else
-			set_number(recipe->shape, little_endian(bytes, MIN(whole->size, 8)), value);
-		return NULL;
-	}
 	if (!recipe->cpu_count)
 		return finish(&(struct evaluation){ recipe, record, scratch }, recipe->shape, 0,
 			      value);
@@ -378,6 +344,6 @@ struct sonde_error *recipe_evaluate(const struct value_recipe *recipe,
 
 	if (!bytes)
 		return evaluate_checked(recipe, record, scratch, value);
-	set_number(recipe->shape, little_endian(bytes, reading->size), value);
+	shape_set_number(recipe->shape, little_endian(bytes, reading->size), value);
 	return NULL;
 }

@@ -111,8 +111,6 @@ struct value_recipe {
 	/* Set by recipe_prepare(): a number that is the low bits of the first reading, unchecked.
 	 */
 	bool is_plain;
-	/* Also set there, or NULL: the reading through a pointer that starts with all of it. */
-	const struct reading *whole;
 	/* Instead of all the above: one recipe for each CPU. */
 	const struct value_recipe *per_cpu;
 	size_t cpu_count;
@@ -125,6 +123,18 @@ static inline uint64_t shape_cost(const struct shape *shape, uint64_t members)
 		return 1 + shape->bit_size / 64;
 	return 1 + members * (shape->kind == SHAPE_ARRAY ? shape->length : 1);
 }
+
+static inline bool is_small_number(const struct shape *shape)
+{
+	return shape->bit_size <= 64 &&
+	       (shape->kind == SHAPE_INTEGER || shape->kind == SHAPE_BIG_ENDIAN ||
+		shape->kind == SHAPE_BOOL || shape->kind == SHAPE_POINTER ||
+		shape->kind == SHAPE_ENUM);
+}
+
+/* These set all of value but its name. The first is for a small number. */
+void shape_set_number(const struct shape *shape, uint64_t bits, struct sonde_value *value);
+void shape_set_characters(const struct shape *shape, const char *bytes, struct sonde_value *value);
 
 /* Call it when a recipe is complete. */
 void recipe_prepare(struct value_recipe *recipe);

@@ -48,7 +48,7 @@ static struct sonde_error *fill_labels(struct sonde_printer *printer, const stru
 		text_add(text, i ? "," : "");
 		json_add_string(text, hit->args[i].name);
 		text_add_char(text, ':');
-		TRY(keep_label(printer, &labels->arguments[i]));
+		TRY(keep_argument_label(printer, labels, i));
 	}
 	labels->is_filled = true;
 	return NULL;
@@ -95,10 +95,7 @@ struct sonde_error *print_json_hit(struct sonde_printer *printer, const struct s
 	text_add_label(out, labels->event);
 	print_task(printer, &origin, hit->comm, 0, format_task);
 	text_add_label(out, labels->site);
-	for (size_t i = 0; i < hit->arg_count; i++) {
-		text_add_label(out, labels->arguments[i]);
-		value_format_json(&hit->args[i], out);
-	}
+	print_arguments(out, hit, labels, SONDE_NOTATION_JSON);
 	text_add_char(out, '}');
 	if (hit->kind == SONDE_HIT_CALL) {
 		text_add(out, ",\"duration_ns\":");

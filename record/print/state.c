@@ -7,6 +7,13 @@ struct sonde_error *keep_label(struct sonde_printer *printer, struct label *labe
 	return label_keep(&printer->scratch, &printer->arena, label);
 }
 
+struct sonde_error *keep_argument_label(struct sonde_printer *printer, struct site_labels *labels,
+					size_t index)
+{
+	labels->arguments_room += printer->scratch.length + LABEL_STRIDE + USUAL_VALUE_ROOM;
+	return keep_label(printer, &labels->arguments[index]);
+}
+
 struct sonde_error *label_arguments(struct sonde_printer *printer, const struct sonde_hit *hit,
 				    struct site_labels *labels)
 {
@@ -14,7 +21,7 @@ struct sonde_error *label_arguments(struct sonde_printer *printer, const struct 
 		text_add_char(&printer->scratch, ' ');
 		text_add_name(&printer->scratch, hit->args[i].name);
 		text_add_char(&printer->scratch, '=');
-		TRY(keep_label(printer, &labels->arguments[i]));
+		TRY(keep_argument_label(printer, labels, i));
 	}
 	return NULL;
 }

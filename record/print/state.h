@@ -9,6 +9,7 @@
 #include "record/label.h"
 #include "record/print/perf_fields.h"
 #include "record/tasks.h"
+#include "value/format.h"
 
 /* For the hits of one site, or of one event that has none. The layout that prints them fills it. */
 struct site_labels {
@@ -21,6 +22,7 @@ struct site_labels {
 	struct label event;
 	struct label site;
 	struct label *arguments;
+	size_t arguments_room; /* for them all, each with a usual value */
 	/* For perf's layout: its columns, and the field of each argument's name or NULL. */
 	uint32_t perf_fields;
 	const struct trace_field **fields;
@@ -73,9 +75,35 @@ struct sonde_printer {
 /* Makes a label of printer->scratch, and empties that. */
 struct sonde_error *keep_label(struct sonde_printer *printer, struct label *label);
 
+/* The same for the label of an argument. */
+struct sonde_error *keep_argument_label(struct sonde_printer *printer, struct site_labels *labels,
+					size_t index);
+
 /* Makes " NAME=" the label of each argument. */
 struct sonde_error *label_arguments(struct sonde_printer *printer, const struct sonde_hit *hit,
 				    struct site_labels *labels);
+
+/* Appends each argument after its label. The end stays in a register while the values are usual. */
+static inline __attribute__((always_inline)) void
+print_arguments(struct text *out, const struct sonde_hit *hit, const struct site_labels *labels,
+		enum sonde_value_notation notation)
+{
+	const struct sonde_value *value = hit->args, *end = value + hit->arg_count;
+	const struct label *label = labels->arguments;
+	size_t room = labels->arguments_room;
+
+	for (char *next; value != end && (next = text_reserve(out, room));) {
+		char *start;
+
+		do {
+			start = put_label(next, *label++);
+			next = put_usual_value(start, value++, notation);
+		} while (next && value != end);
+		text_end_at(out, next ? next : start);
+		if (!next)
+			value_format_unusual(value - 1, notation, out);
+	}
+}
 
 typedef void task_formatter(struct sonde_printer *printer, const struct task_label *task,
 			    struct text *text);

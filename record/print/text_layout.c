@@ -175,8 +175,11 @@ struct sonde_error *print_text_hit(struct sonde_printer *printer, const struct h
 	} else {
 		if (padding && (public->arg_count || is_call))
 			text_add_repeated(&printer->out, ' ', padding);
-		for (size_t i = 0; i < public->arg_count; i++)
-			print_argument(printer, labels->arguments[i], &public->args[i]);
+		if (printer->options.colour)
+			for (size_t i = 0; i < public->arg_count; i++)
+				print_argument(printer, labels->arguments[i], &public->args[i]);
+		else
+			print_arguments(&printer->out, public, labels, SONDE_NOTATION_TEXT);
 	}
 	if (is_call)
 		print_outcome(printer, public);

@@ -4,8 +4,23 @@
 #include "probe/plan.h"
 #include "tests/fuzz/fuzz.h"
 #include "value/format.h"
+#include "value/shortcut.h"
 
 enum { RECORD_SIZE = 512, RECORDS_A_SITE = 3, MOST_SITES = 4 };
+
+static void check_shortcut(const struct value_recipe *recipe, const struct raw_record *record,
+			   struct text *expected)
+{
+	AUTO_TEXT struct text text = { 0 };
+	struct shortcut shortcut;
+	struct sonde_value value;
+
+	shortcut_prepare(&(struct argument_recipe){ .value = recipe }, record->fields, &shortcut);
+	if (!shortcut_take(&shortcut, record, &value))
+		return;
+	value_format_text(&value, &text);
+	REQUIRE(string_equals(text_string(&text), text_string(expected)));
+}
 
 static void check_value(const struct value_recipe *recipe, const struct raw_record *record)
 {
@@ -22,6 +37,7 @@ static void check_value(const struct value_recipe *recipe, const struct raw_reco
 	recipe_may_give_text(recipe);
 	value_format_text(&value, &text);
 	require_printable(&text);
+	check_shortcut(recipe, record, &text);
 	value_format_json(&value, &json);
 	require_json(json.bytes, json.length);
 }

@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "tests/unit/support/unit.h"
 #include "value/format.h"
-#include "value/recipe.h"
+#include "value/shortcut.h"
 
 #define AUTO_ARENA AUTO(arena_free)
 
@@ -102,6 +102,44 @@ static void a_short_record_is_not_read_past_its_end(void **state)
 
 		memcpy(bytes, &sound, size);
 		assert_int_equal(show(recipe, bytes, size, &arena)[0], '<');
+	}
+}
+
+static void a_shortcut_is_taken_only_where_the_read_is_sure(void **state)
+{
+	const struct {
+		uint64_t pointer;
+		uint16_t end;
+		size_t size;
+		bool is_taken;
+	} cases[] = {
+		{ sound.p, 31, sizeof(sound), true },
+		{ 0, 31, sizeof(sound), false },
+		{ sound.p, 27, sizeof(sound), false },	   /* the witness got nothing */
+		{ sound.p - 2, 31, sizeof(sound), false }, /* across two pages */
+		{ sound.p, 31, offsetof(struct record, end), false },
+	};
+	AUTO_ARENA struct arena arena = { 0 };
+	struct event_recipe *recipe;
+	struct shortcut shortcut;
+
+	(void)state;
+	assert_success(
+		load("]}],'values':[{'shape':1,'last_string':4,'chunks':[{'of':['add','field',1,1]",
+		     "]},{'kind':'integer','bits':12,'signed':true}],"
+		     "'values':[{'shape':2,'last_string':4,'chunks':[{'of':['field',1]",
+		     &arena, &recipe));
+	shortcut_prepare(recipe->sites->arguments, fields, &shortcut);
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct record bytes = sound;
+		const struct raw_record record = { (void *)&bytes, cases[i].size, fields, 0 };
+		struct sonde_value value = { 0 };
+
+		bytes.p = cases[i].pointer;
+		bytes.id = 0x1234ffb;
+		bytes.end[0] = cases[i].end;
+		assert_int_equal(shortcut_take(&shortcut, &record, &value), cases[i].is_taken);
+		assert_int_equal(value.as.integer, cases[i].is_taken ? -5 : 0);
 	}
 }
 
@@ -209,6 +247,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_what_the_kernel_read_is_shown),
 		cmocka_unit_test(a_short_record_is_not_read_past_its_end),
+		cmocka_unit_test(a_shortcut_is_taken_only_where_the_read_is_sure),
 		cmocka_unit_test(the_stored_form_keeps_everything_and_repeats_nothing),
 		cmocka_unit_test(a_damaged_recipe_is_refused),
 		cmocka_unit_test(values_as_text_and_json),
