@@ -66,6 +66,7 @@ struct known_thread {
 	pid_t tid;
 	size_t root;
 	bool is_whole;
+	bool is_restless; /* it was dropped for waking, and keeps its markers from then on */
 	UT_hash_handle hh;
 };
 
@@ -145,6 +146,14 @@ static struct sonde_error *unmark_if_sleeper(struct census *census, size_t index
 	return NULL;
 }
 
+static struct known_thread *find_thread(const struct census *census, pid_t tid)
+{
+	struct known_thread *thread;
+
+	HASH_FIND_INT(census->threads, &tid, thread);
+	return thread;
+}
+
 static struct sonde_error *drop_woken_sleepers(struct census *census)
 {
 	for (size_t i = census->roots.count; i--;) {
@@ -154,18 +163,12 @@ static struct sonde_error *drop_woken_sleepers(struct census *census)
 		if (root->is_marked || root->is_dropped)
 			continue;
 		TRY(has_slept_on(root, &has_slept));
-		if (!has_slept)
-			drop_root(census, i);
+		if (has_slept)
+			continue;
+		find_thread(census, root->tid)->is_restless = true;
+		drop_root(census, i);
 	}
 	return NULL;
-}
-
-static struct known_thread *find_thread(const struct census *census, pid_t tid)
-{
-	struct known_thread *thread;
-
-	HASH_FIND_INT(census->threads, &tid, thread);
-	return thread;
 }
 
 /* NULL for a thread that is not known to have a root. */
@@ -257,11 +260,13 @@ static struct sonde_error *open_markers(struct census *census, pid_t tid, bool i
 static struct sonde_error *add_root(struct census *census, pid_t tid)
 {
 	struct thread_progress progress;
-	uint64_t nap;
+	const struct known_thread *thread = find_thread(census, tid);
+	uint64_t nap = 0;
 
 	if (census->roots.count >= ROOTS_ON_WATCH)
 		TRY(unmark_if_sleeper(census, census->roots.count - ROOTS_ON_WATCH));
-	TRY(proc_read_nap(tid, &nap));
+	if (!thread || !thread->is_restless)
+		TRY(proc_read_nap(tid, &nap));
 	TRY(VEC_PUSH(&census->roots, (struct root){ .tid = tid,
 						    .nap = nap,
 						    .first_marker = census->markers.count,
