@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
@@ -301,13 +302,37 @@ static struct sonde_error *set_filters(struct descriptor *descriptor, const char
 	return NULL;
 }
 
+/*
+ * A hit reaches an event and its twin one after the other, and a switch between the two would make
+ * their counts differ. No hit is under way on a CPU while this thread runs there. It keeps off the
+ * CPUs that it was denied, where a real-time task might never let it go. Returns an errno.
+ */
+static int switch_event(const struct descriptor *descriptor, unsigned long request)
+{
+	cpu_set_t allowed, own = { 0 };
+
+	CPU_SET((size_t)descriptor->cpu, &own);
+	bool has_moved = descriptor->twin >= 0 &&
+			 !sched_getaffinity(0, sizeof(allowed), &allowed) &&
+			 CPU_ISSET((size_t)descriptor->cpu, &allowed) &&
+			 !sched_setaffinity(0, sizeof(own), &own);
+	int failure = ioctl(descriptor->fd, request, 0) ? errno : 0;
+
+	if (has_moved)
+		(void)sched_setaffinity(0, sizeof(allowed), &allowed);
+	return failure;
+}
+
 static struct sonde_error *enable_from(const struct attachment *attachment, size_t first)
 {
 	const struct descriptor *descriptors = attachment->descriptors.items;
 
-	for (size_t i = first; i < attachment->descriptors.count; i++)
-		if (ioctl(descriptors[i].fd, PERF_EVENT_IOC_ENABLE, 0))
-			return perf_open_error(errno, descriptors[i].event->description.name);
+	for (size_t i = first; i < attachment->descriptors.count; i++) {
+		int failure = switch_event(&descriptors[i], PERF_EVENT_IOC_ENABLE);
+
+		if (failure)
+			return perf_open_error(failure, descriptors[i].event->description.name);
+	}
 	return NULL;
 }
 
@@ -365,7 +390,7 @@ bool attachment_is_deserted(struct attachment *attachment)
 void attachment_stop(const struct attachment *attachment)
 {
 	VEC_FOR_EACH(descriptor, &attachment->descriptors)
-		ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
+		(void)switch_event(descriptor, PERF_EVENT_IOC_DISABLE);
 }
 
 struct reading {

@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 from pathlib import Path
 
 from harness import SERIES, TestCase, fixture
@@ -102,6 +103,18 @@ class LongRecords(TestCase):
             write_tracefs("kprobe_events", f"p:{self.group}/futex do_futex val=$arg3:u32 "
                                            f"a=+0($arg{first}):string b=+0($arg{second}):string")
         self.assertEqual(self.calls("-e", f"{self.group}:futex"), ([1, 1, 3, 3], 0, 2))
+
+    def test_a_hit_under_way_at_the_start_or_the_end_is_not_lost(self):
+        write_tracefs("kprobe_events", f"p:{self.group}/write vfs_write count=$arg3:u32 "
+                                       "a=+0($arg1):string b=+0($arg4):string")
+        with subprocess.Popen(["dd", "if=/dev/zero", "of=/dev/null", "bs=1"]) as flood:
+            try:
+                summaries = [self.trace("-a", "-e", f"{self.group}:write", "--filter", "count == 4321",
+                                        "--", "true").summary for _ in range(2)]
+            finally:
+                flood.kill()
+        self.assertEqual([(summary["filtered"] > 0, summary["lost"]) for summary in summaries],
+                         [(True, 0)] * 2)
 
 
 class CutText:
