@@ -56,3 +56,20 @@ size_t count_keys_up_to(const void *items, size_t count, size_t item_size, size_
 	}
 	return low;
 }
+
+size_t sort_unique(void *items, size_t count, size_t item_size,
+		   int (*compare)(const void *a, const void *b))
+{
+	char *last = items;
+
+	if (count < 2)
+		return count;
+	qsort(items, count, item_size, compare);
+	for (size_t i = 1; i < count; i++) {
+		const char *item = (const char *)items + i * item_size;
+
+		if (compare(last, item))
+			memmove(last += item_size, item, item_size);
+	}
+	return (size_t)(last - (char *)items) / item_size + 1;
+}

@@ -56,6 +56,13 @@ void vec_free(void *vec);
 		 ? qsort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare) \
 		 : (void)0)
 
+/* Sorts, and keeps one of those that compare as equal. Returns how many are left. */
+size_t sort_unique(void *items, size_t count, size_t item_size,
+		   int (*compare)(const void *a, const void *b));
+#define VEC_SORT_UNIQUE(vec, compare) \
+	((vec)->count = sort_unique((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), \
+				    compare))
+
 /* A copy of the items that lives in an arena, or NULL. */
 #define VEC_COPY_TO(arena, vec) \
 	arena_copy(arena, (vec)->items, (vec)->count * sizeof(__typeof__(*(vec)->items)))

@@ -69,15 +69,29 @@ struct sonde_error *index_offer_functions(struct binary *binary, struct suggesti
 /* Appends those whose name (less any template arguments) or linkage name is name. */
 struct sonde_error *index_functions_named(struct binary *binary, const char *name,
 					  struct function_vec *functions);
+/*
+ * Appends those whose code these symbols are, in a kernel, where name has matched their names. The
+ * copies in units that have none of the symbols may be missing.
+ */
+struct sonde_error *index_functions_of_symbols(struct binary *binary, const char *name,
+					       const struct symbol_vec *symbols,
+					       struct function_vec *functions);
 
 /* A DW_TAG_subprogram with code, or a DW_TAG_inlined_subroutine. */
 struct indexed_copy {
 	die_ref die;
 	die_ref subprogram; /* the out-of-line function that holds it; die itself if not inlined */
 	uint64_t subprogram_entry;
+	uint32_t subprogram_number;
 };
 struct copy_vec VEC_OF(struct indexed_copy);
 struct sonde_error *index_copies(struct binary *binary, uint32_t function, struct copy_vec *copies);
+/* One of those, by its place among them. */
+struct indexed_copy index_copy(const struct binary *binary, uint32_t function, uint32_t place);
+
+/* The whole index numbers its subprograms unit by unit, and so mostly in the order of addresses. */
+size_t index_subprogram_count(const struct binary *binary);
+uint64_t index_subprogram_entry(const struct binary *binary, size_t number);
 
 /* Definitions outside functions, by DW_AT_name. A type that many units repeat may come once. */
 struct sonde_error *index_globals_named(struct binary *binary, const char *name,

@@ -14,6 +14,7 @@ struct search {
 	const char *name;
 	const char *base;  /* the last part of name, by which the index goes */
 	const char *scope; /* the part before that, or "" */
+	enum wanted_copies copies;
 	struct function_list found;
 	struct address_vec covered; /* the entries of the functions that were found through DWARF */
 	struct symbol_vec symbols;
@@ -200,6 +201,44 @@ static struct sonde_error *find_candidates(struct search *search)
 	return text_check(&search->scratch);
 }
 
+static bool stem_matches_glob(struct search *search, const char *symbol)
+{
+	size_t length = symbol_stem_length(symbol);
+
+	if (glob_matches_function(search->name, symbol))
+		return true;
+	search->scratch.length = 0;
+	text_add_bytes(&search->scratch, symbol, symbol[length] ? length : 0);
+	return symbol[length] && glob_matches_function(search->name, text_string(&search->scratch));
+}
+
+/* Finds nothing where only a search of all units can tell. */
+static struct sonde_error *find_by_symbols(struct search *search)
+{
+	AUTO_VEC struct function_vec functions = { 0 };
+	const struct symbol_vec *symbols = &search->symbols;
+	bool wants_inlined = search->copies == COPIES_OF_RETURNING;
+
+	if (!is_glob(search->name))
+		TRY(look_up_symbols(search));
+	else if (!wants_inlined)
+		TRY(scan_symbols(search, stem_matches_glob));
+	bool has_global = false;
+	VEC_FOR_EACH(symbol, symbols)
+		has_global |= symbol->is_global;
+	if (wants_inlined ? has_global : symbols->count)
+		TRY(index_functions_of_symbols(search->binary, search->name, symbols, &functions));
+	/* Only its own unit can inline a global function, unless assembly stands in for a header's.
+	 */
+	if (wants_inlined && (functions.count != 1 || !functions.items[0].file))
+		functions.count = 0;
+	VEC_FOR_EACH(function, &functions)
+		TRY(add_indexed(search, function));
+	if (!functions.count)
+		search->symbols.count = 0;
+	return text_check(&search->scratch);
+}
+
 static struct sonde_error *function_of_symbol(struct binary *binary, const struct symbol *symbol,
 					      struct function *function)
 {
@@ -254,7 +293,11 @@ static struct sonde_error *run_search(struct search *search)
 	search->base = text_string(&search->base_text);
 	search->scope = text_string(&search->scope_text);
 	TRY(text_check(&search->base_text) ?: text_check(&search->scope_text));
-	TRY(find_candidates(search));
+	if (search->copies != ALL_COPIES && binary_kind(search->binary) == BINARY_KERNEL &&
+	    binary_has_debuginfo(search->binary) && !*search->scope)
+		TRY(find_by_symbols(search));
+	if (!search->found.count)
+		TRY(find_candidates(search));
 	return add_uncovered_symbols(search);
 }
 
@@ -285,9 +328,12 @@ static struct sonde_error *add_qualified(const struct search *search, const char
 }
 
 struct sonde_error *functions_find(struct binary *binary, const char *name, const char *qualifier,
-				   struct function_list *functions)
+				   enum wanted_copies copies, struct function_list *functions)
 {
-	AUTO(free_search) struct search search = { .binary = binary, .name = name };
+	AUTO(free_search)
+	struct search search = { .binary = binary,
+				 .name = name,
+				 .copies = qualifier ? ALL_COPIES : copies };
 
 	TRY(run_search(&search));
 	if (search.found.count || binary_kind(binary) == BINARY_PROGRAM || is_glob(name))

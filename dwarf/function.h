@@ -17,12 +17,21 @@ struct function {
 };
 struct function_list VEC_OF(struct function);
 
+/* The less that is wanted, the less of a kernel's debuginfo is read. */
+enum wanted_copies {
+	ALL_COPIES,
+	/* Of a global function. Its namesakes that are only inlined have no return, and are left
+	   out. */
+	COPIES_OF_RETURNING,
+	OUT_OF_LINE_COPIES,
+};
+
 /*
  * Appends the functions that name stands for: as the source or a symbol spells it, or a glob.
  * qualifier is NULL, or a source file or symbol version that narrows them.
  */
 struct sonde_error *functions_find(struct binary *binary, const char *name, const char *qualifier,
-				   struct function_list *functions);
+				   enum wanted_copies copies, struct function_list *functions);
 
 /* Gives error a hint: the near names, or the files or signatures that name does come with. */
 struct sonde_error *functions_hint(struct binary *binary, const char *name, const char *qualifier,

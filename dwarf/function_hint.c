@@ -47,7 +47,7 @@ static struct sonde_error *add_qualifiers(struct binary *binary, const char *nam
 	VEC_FOR_EACH(symbol, &symbols)
 		if (symbol->version && symbol_begins_calls(symbol))
 			TRY(add_choice(choices, symbol->name, symbol->version));
-	TRY(functions_find(binary, name, NULL, &functions));
+	TRY(functions_find(binary, name, NULL, ALL_COPIES, &functions));
 	VEC_FOR_EACH(function, &functions)
 		if (function->file)
 			TRY(add_choice(choices, function->name, function->file));
@@ -59,7 +59,7 @@ static struct sonde_error *add_full_names(struct binary *binary, const char *bas
 {
 	AUTO_VEC struct function_list functions = { 0 };
 
-	TRY(functions_find(binary, base, NULL, &functions));
+	TRY(functions_find(binary, base, NULL, ALL_COPIES, &functions));
 	VEC_FOR_EACH(function, &functions) {
 		const char *symbol =
 			function->symbol.name

@@ -132,7 +132,7 @@ static struct sonde_error *list_functions(struct request *request)
 	if (request->listed > before || query.only_symbols)
 		return NULL;
 	query.visit = pass_on;
-	TRY(functions_find(request->binary, name, request->point.file, &functions));
+	TRY(functions_find(request->binary, name, request->point.file, ALL_COPIES, &functions));
 	return catalog_describe(request->binary, &functions, &query);
 }
 

@@ -59,6 +59,16 @@ struct sonde_error *resolve_no_function(struct binary *binary, const struct spec
 	return error_at(no_such_function(binary, point), point->text, point->name_span);
 }
 
+static enum wanted_copies copies_wanted_by(const struct spec_point *point)
+{
+	if (point->kind != POINT_ENTRY)
+		return ALL_COPIES;
+	if (point->drops_inlines)
+		return OUT_OF_LINE_COPIES;
+	return point->timing == TIMING_RETURN || point->timing == TIMING_CALL ? COPIES_OF_RETURNING
+									      : ALL_COPIES;
+}
+
 static struct sonde_error *find_subjects(struct binary *binary, const struct spec_point *point,
 					 bool may_be_a_file, struct subjects *subjects)
 {
@@ -67,7 +77,8 @@ static struct sonde_error *find_subjects(struct binary *binary, const struct spe
 		return subjects->files.count ? NULL : no_such_file(binary, point->file);
 	}
 	may_be_a_file &= !point->file;
-	TRY(functions_find(binary, point->name, point->file, &subjects->functions));
+	TRY(functions_find(binary, point->name, point->file, copies_wanted_by(point),
+			   &subjects->functions));
 	if (may_be_a_file && !(is_glob(point->name) && subjects->functions.count))
 		TRY(source_files_find(binary, point->name, &subjects->files));
 	if (subjects->functions.count && subjects->files.count)

@@ -7,7 +7,7 @@
 
 #define KALLSYMS_PATH "/proc/kallsyms"
 
-enum { MAX_KALLSYMS_SIZE = 256 << 20 };
+enum { MAX_KALLSYMS_SIZE = 256 << 20, LONGEST_LINE = 1024 };
 
 /* "ADDRESS TYPE NAME", and for a module's symbol "\t[MODULE]". */
 static bool parse_line(char *line, struct kernel_symbol *symbol)
@@ -54,14 +54,35 @@ void kallsyms_free(struct kallsyms *kallsyms)
 	text_free(&kallsyms->text);
 }
 
+DEFINE_AUTO_POINTER(FILE, fclose)
+
+static struct sonde_error *open_kallsyms(FILE **file)
+{
+	*file = fopen(KALLSYMS_PATH, "re");
+	return *file ? NULL : sonde_error_from_errno(errno, "cannot open " KALLSYMS_PATH);
+}
+
+struct sonde_error *kallsyms_read_modules(struct kallsyms *kallsyms)
+{
+	AUTO_POINTER(fclose) FILE *file = NULL;
+	char line[LONGEST_LINE];
+
+	TRY(open_kallsyms(&file));
+	while (fgets_unlocked(line, sizeof(line), file))
+		if (strchr(line, '\t'))
+			text_add(&kallsyms->text, line);
+	if (ferror(file))
+		return sonde_error_from_errno(errno, "cannot read " KALLSYMS_PATH);
+	return kallsyms_parse(kallsyms);
+}
+
 struct sonde_error *kallsyms_address_of(const char *name, uint64_t *address)
 {
-	FILE *file = fopen(KALLSYMS_PATH, "re");
-	char line[1024];
+	AUTO_POINTER(fclose) FILE *file = NULL;
+	char line[LONGEST_LINE];
 	struct kernel_symbol symbol;
 
-	if (!file)
-		return sonde_error_from_errno(errno, "cannot open " KALLSYMS_PATH);
+	TRY(open_kallsyms(&file));
 	*address = 0;
 	while (fgets(line, sizeof(line), file)) {
 		if (parse_line(line, &symbol) && string_equals(symbol.name, name)) {
@@ -69,6 +90,5 @@ struct sonde_error *kallsyms_address_of(const char *name, uint64_t *address)
 			break;
 		}
 	}
-	fclose(file);
 	return NULL;
 }

@@ -1,5 +1,4 @@
-/* The running kernel's symbols. Reading them all takes tens of milliseconds: do it only on demand.
- */
+/* The running kernel's symbols. Reading them takes tens of milliseconds: do it only on demand. */
 #ifndef TRACEFS_KALLSYMS_H
 #define TRACEFS_KALLSYMS_H
 
@@ -21,8 +20,10 @@ struct kallsyms {
 	struct text text; /* holds the names */
 };
 
-/* Both fill a zeroed kallsyms, which is to be freed whatever the outcome. */
+/* These fill a zeroed kallsyms, which is to be freed whatever the outcome. */
 struct sonde_error *kallsyms_read(struct kallsyms *kallsyms);
+/* Only the symbols that have a module, which are a small part. */
+struct sonde_error *kallsyms_read_modules(struct kallsyms *kallsyms);
 /* Cuts up kallsyms->text, leaving out any line that is not a symbol. */
 struct sonde_error *kallsyms_parse(struct kallsyms *kallsyms);
 void kallsyms_free(struct kallsyms *kallsyms);

@@ -22,7 +22,17 @@ static struct address_range span_of_code(const struct elf_file *file)
 static struct sonde_error *add_units(struct index_scan *scan, const struct dwarf_file *file,
 				     Elf *elf, const char *section, uint64_t source)
 {
-	TRY(units_in(file, elf_debug_bytes(elf, section), source, &scan->units));
+	struct cursor bytes = elf_debug_bytes(elf, section);
+
+	if (scan->only_units && source == SOURCE_INFO) {
+		VEC_FOR_EACH(offset, scan->only_units) {
+			cursor_seek(&bytes, *offset);
+			TRY(next_unit(file, &bytes, source, &scan->units));
+		}
+	} else {
+		while (cursor_left(&bytes))
+			TRY(next_unit(file, &bytes, source, &scan->units));
+	}
 	while (scan->findings.count < scan->units.count)
 		TRY(VEC_PUSH(&scan->findings, (struct unit_findings){ 0 }));
 	return NULL;

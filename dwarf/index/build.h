@@ -10,6 +10,8 @@ struct index_scan {
 	/* For an excerpt; else NULL. It has the functions fewer than edits_covered from it too. */
 	const char *word;
 	uint32_t edits_covered;
+	/* For an excerpt by address: the offsets of its units, in order. Else NULL. */
+	const struct address_vec *only_units;
 	struct dwarf_file main_file;
 	struct dwarf_file alternate_file;
 	struct unit_vec units;			      /* by their die_refs */
@@ -23,7 +25,7 @@ struct index_scan {
 	struct arena arena;
 };
 
-/* scan is zeroed but for its binary and its word. This puts its file's units in the batch. */
+/* Puts the units of scan's binary in the batch. scan is zeroed from main_file on. */
 struct sonde_error *index_scan_begin(struct index_scan *scan);
 struct sonde_error *index_scan_run(struct index_scan *scan);
 void index_scan_free(struct index_scan *scan);

@@ -23,7 +23,7 @@ struct selection {
  * Strings that go by number, and DIEs in other files, are out of a search's sight. Inflating or
  * relocating the sections takes longer than indexing them.
  */
-bool excerpt_suits(const struct binary *binary, const char *word)
+bool excerpt_suits(const struct binary *binary)
 {
 	const struct elf_file *file = binary->debug.dwarf;
 	const struct elf_section *info = elf_section_named(file, ".debug_info");
@@ -31,9 +31,12 @@ bool excerpt_suits(const struct binary *binary, const char *word)
 	return binary->kind != BINARY_MODULE && info && info->header.sh_size >= SMALLEST_INFO &&
 	       (binary->kind == BINARY_KERNEL || !(info->header.sh_flags & SHF_COMPRESSED)) &&
 	       !binary->debug.alternate && !elf_section_named(file, ".debug_str_offsets") &&
-	       !elf_section_named(file, ".debug_addr") &&
-	       !elf_section_named(file, ".debug_types") && strlen(word) >= sizeof(uint32_t) &&
-	       !is_glob(word);
+	       !elf_section_named(file, ".debug_addr") && !elf_section_named(file, ".debug_types");
+}
+
+bool excerpt_can_seek(const char *word)
+{
+	return strlen(word) >= sizeof(uint32_t) && !is_glob(word);
 }
 
 /* A name that is not found is next sought with that suffix. */

@@ -9,6 +9,9 @@
  * That is all there is to a kernel. But the units of a program may repeat a function, each with
  * other callees inlined, and the first of all units has the code. So there an excerpt is sure only
  * of functions that are nowhere inlined, and of there being no such file.
+ *
+ * An excerpt by address has no word. It is the index of the units that have the code of some of a
+ * kernel's symbols, which takes no search at all, and is too quickly made to be stored.
  */
 #ifndef DWARF_INDEX_EXCERPT_H
 #define DWARF_INDEX_EXCERPT_H
@@ -16,7 +19,8 @@
 #include "dwarf/index/build.h"
 
 /* Whether the binary is of a kind and a size for one. Its debug files have been found. */
-bool excerpt_suits(const struct binary *binary, const char *word);
+bool excerpt_suits(const struct binary *binary);
+bool excerpt_can_seek(const char *word);
 
 bool excerpt_has_function(const char *word, const char *name);
 bool excerpt_has_file(const char *word, const char *file_name);

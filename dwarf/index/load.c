@@ -1,8 +1,12 @@
 #include "dwarf/index/load.h"
 
 #include "dwarf/fast_hash.h"
+#include "dwarf/index/aranges.h"
 #include "dwarf/index/excerpt.h"
 #include "dwarf/index/format.h"
+
+/* With more, the whole index soon pays. */
+enum { MOST_UNITS_BY_ADDRESS = 128 };
 
 /* If it fails, it does so again for whoever needs them. */
 static struct sonde_error *load_symbols(void *context)
@@ -45,6 +49,12 @@ static struct sonde_error *scan_units(struct index_scan *scan)
 	return NULL;
 }
 
+static struct sonde_error *write_scanned(void *scan, struct payload *payload)
+{
+	TRY(index_scan_merge(scan));
+	return index_write(scan, payload);
+}
+
 /* A damaged entry is built again from a scan of its own. */
 static struct sonde_error *build_tables(struct binary *binary, const char *word,
 					struct payload *payload)
@@ -54,8 +64,7 @@ static struct sonde_error *build_tables(struct binary *binary, const char *word,
 
 	if (scan == &own)
 		TRY(scan_units(scan));
-	TRY(index_scan_merge(scan));
-	TRY(index_write(scan, payload));
+	TRY(write_scanned(scan, payload));
 	/* Now, while another CPU has work to do, and before the cache's file needs pages. */
 	index_scan_free(scan);
 	return NULL;
@@ -149,7 +158,7 @@ static struct sonde_error *consider_excerpt(struct binary *binary, const char *w
 	if (binary->index.blob.bytes || binary->excerpt.blob.bytes)
 		return NULL;
 	TRY(binary_need_debuginfo(binary));
-	if (!excerpt_suits(binary, word) || is_stored(binary, NULL) ||
+	if (!excerpt_suits(binary) || !excerpt_can_seek(word) || is_stored(binary, NULL) ||
 	    (binary_was_seen_before(binary) && !is_stored(binary, word)))
 		return NULL;
 	return load(binary, word);
@@ -160,7 +169,7 @@ static struct sonde_error *load_for(struct binary *binary, const char *name,
 				    struct tables **tables)
 {
 	TRY(consider_excerpt(binary, name));
-	return binary->excerpt.blob.bytes && has(binary->excerpt_word, name)
+	return binary->excerpt.blob.bytes && binary->excerpt_word && has(binary->excerpt_word, name)
 		       ? index_load_any(binary, tables)
 		       : index_load_whole(binary, tables);
 }
@@ -177,4 +186,40 @@ struct sonde_error *index_load_for_file(struct binary *binary, const char *file_
 	return index_may_have_file(binary, file_name)
 		       ? load_for(binary, file_name, excerpt_has_file, tables)
 		       : index_load_whole(binary, tables);
+}
+
+static struct sonde_error *load_by_address(struct binary *binary,
+					   const struct address_vec *addresses)
+{
+	AUTO_VEC struct address_vec units = { 0 };
+	AUTO(index_scan_free) struct index_scan scan = { .binary = binary, .only_units = &units };
+	struct blob_recipe recipe = { .search = binary->search,
+				      .build_parts = write_scanned,
+				      .context = &scan };
+
+	TRY(debuginfo_prepare(binary));
+	TRY(aranges_find_units(elf_debug_bytes(binary->debug.dwarf->elf, ".debug_aranges"),
+			       addresses, &units));
+	if (!units.count || units.count > MOST_UNITS_BY_ADDRESS)
+		return NULL;
+	TRY(scan_units(&scan));
+	for (size_t i = 0; i < MAX_THREADS; i++)
+		if (scan.scanners[i].has_cross_references)
+			return NULL;
+	return tables_load(&binary->excerpt, &recipe);
+}
+
+struct sonde_error *index_load_for_code(struct binary *binary, const char *name,
+					const struct address_vec *addresses, struct tables **tables)
+{
+	TRY(binary_need_debuginfo(binary));
+	if (binary->kind == BINARY_KERNEL && !binary->index.blob.bytes &&
+	    !binary->excerpt.blob.bytes && excerpt_suits(binary) && !is_stored(binary, NULL)) {
+		/* A unit that refers to another seems damaged here. */
+		TRY(error_tolerate(load_by_address(binary, addresses)));
+		*tables = &binary->excerpt;
+		if (binary->excerpt.blob.bytes)
+			return NULL;
+	}
+	return index_load_for_function(binary, name, tables);
 }

@@ -15,6 +15,12 @@ struct sonde_error *index_load_for_function(struct binary *binary, const char *n
 struct sonde_error *index_load_for_file(struct binary *binary, const char *file_name,
 					struct tables **tables);
 
+/* Tables that have the units with code at addresses, which are in order and go by name, or a glob.
+ */
+struct sonde_error *index_load_for_code(struct binary *binary, const char *name,
+					const struct address_vec *addresses,
+					struct tables **tables);
+
 /* The excerpt, if there is one and no whole index yet. */
 struct sonde_error *index_load_any(struct binary *binary, struct tables **tables);
 

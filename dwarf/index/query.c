@@ -138,10 +138,9 @@ static struct sonde_error *find_functions(struct binary *binary, struct tables *
 	AUTO_VEC struct die_vec places = { 0 };
 
 	TRY(find_named(tables, FUNCTION_NAME_TABLE, name, &places));
-	VEC_SORT(&places, compare_addresses);
-	for (size_t i = 0; i < places.count; i++)
-		if (!i || places.items[i] != places.items[i - 1])
-			TRY(add_function(binary, tables, places.items[i], functions));
+	VEC_SORT_UNIQUE(&places, compare_addresses);
+	VEC_FOR_EACH(place, &places)
+		TRY(add_function(binary, tables, *place, functions));
 	return blob_check(&tables->blob);
 }
 
@@ -163,6 +162,68 @@ struct sonde_error *index_functions_named(struct binary *binary, const char *nam
 	return NULL;
 }
 
+static struct sonde_error *has_body_in(struct binary *binary, uint32_t function,
+				       const struct symbol *symbol, bool *has_body)
+{
+	AUTO_VEC struct copy_vec copies = { 0 };
+
+	*has_body = false;
+	TRY(index_copies(binary, function, &copies));
+	VEC_FOR_EACH(copy, &copies)
+		*has_body |= copy->die == copy->subprogram &&
+			     copy->subprogram_entry - symbol->address < MAX(symbol->size, 1);
+	return NULL;
+}
+
+static struct sonde_error *add_function_of_symbol(struct binary *binary, struct tables *tables,
+						  const struct symbol *symbol,
+						  struct address_vec *numbers)
+{
+	AUTO_FREE char *stem = strndup(symbol->name, strcspn(symbol->name, "."));
+	AUTO_VEC struct function_vec namesakes = { 0 };
+
+	TRY_ALLOC(stem);
+	TRY(find_functions(binary, tables, stem, &namesakes));
+	VEC_FOR_EACH(function, &namesakes) {
+		bool has_body;
+
+		TRY(has_body_in(binary, function->number, symbol, &has_body));
+		if (has_body)
+			TRY(VEC_PUSH(numbers, function->number));
+	}
+	return NULL;
+}
+
+struct sonde_error *index_functions_of_symbols(struct binary *binary, const char *name,
+					       const struct symbol_vec *symbols,
+					       struct function_vec *functions)
+{
+	AUTO_VEC struct address_vec addresses = { 0 };
+	AUTO_VEC struct address_vec numbers = { 0 };
+	struct tables *tables;
+
+	VEC_FOR_EACH(symbol, symbols)
+		TRY(VEC_PUSH(&addresses, symbol->address));
+	VEC_SORT(&addresses, compare_addresses);
+	TRY(index_load_for_code(binary, name, &addresses, &tables));
+	VEC_FOR_EACH(symbol, symbols)
+		TRY(add_function_of_symbol(binary, tables, symbol, &numbers));
+	VEC_SORT_UNIQUE(&numbers, compare_addresses);
+	VEC_FOR_EACH(number, &numbers)
+		TRY(VEC_PUSH(functions, index_function(binary, *number)));
+	return NULL;
+}
+
+static struct indexed_copy copy_at(struct tables *tables, size_t place)
+{
+	const struct stored_copy *copy = TABLE_ITEM(tables, COPY_TABLE, struct stored_copy, place);
+	const struct stored_body *body =
+		TABLE_ITEM(tables, BODY_TABLE, struct stored_body, copy->body);
+
+	return (struct indexed_copy){ body->die + copy->distance, body->die, body->entry,
+				      copy->body };
+}
+
 struct sonde_error *index_copies(struct binary *binary, uint32_t function, struct copy_vec *copies)
 {
 	struct tables *tables = tables_of_function(binary, function);
@@ -170,16 +231,27 @@ struct sonde_error *index_copies(struct binary *binary, uint32_t function, struc
 	size_t count = CLAMP(tables, COPY_TABLE, struct stored_copy,
 			     (size_t)stored->out_of_line_count + stored->inlined_count);
 
-	for (size_t i = 0; i < count; i++) {
-		const struct stored_copy *copy =
-			TABLE_ITEM(tables, COPY_TABLE, struct stored_copy, stored->first_copy + i);
-		const struct stored_body *body =
-			TABLE_ITEM(tables, BODY_TABLE, struct stored_body, copy->body);
-
-		TRY(VEC_PUSH(copies, (struct indexed_copy){ body->die + copy->distance, body->die,
-							    body->entry }));
-	}
+	for (uint32_t i = 0; i < count; i++)
+		TRY(VEC_PUSH(copies, copy_at(tables, (size_t)stored->first_copy + i)));
 	return blob_check(&tables->blob);
+}
+
+struct indexed_copy index_copy(const struct binary *binary, uint32_t function, uint32_t place)
+{
+	struct tables *tables = tables_of_function(binary, function);
+
+	return copy_at(tables, (size_t)stored_function(tables, function)->first_copy + place);
+}
+
+size_t index_subprogram_count(const struct binary *binary)
+{
+	return TABLE_COUNT(&binary->index, BODY_TABLE, struct stored_body);
+}
+
+uint64_t index_subprogram_entry(const struct binary *binary, size_t number)
+{
+	return TABLE_ITEM(tables_of_function(binary, 0), BODY_TABLE, struct stored_body, number)
+		->entry;
 }
 
 struct sonde_error *index_globals_named(struct binary *binary, const char *name,

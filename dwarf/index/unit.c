@@ -61,30 +61,25 @@ static struct sonde_error *read_header(struct unit *unit, struct cursor *cursor)
 	return NULL;
 }
 
-struct sonde_error *units_in(const struct dwarf_file *file, struct cursor section, uint64_t source,
-			     struct unit_vec *units)
+struct sonde_error *next_unit(const struct dwarf_file *file, struct cursor *section,
+			      uint64_t source, struct unit_vec *units)
 {
-	while (cursor_left(&section)) {
-		struct unit unit = { .start = die_ref_of(source, cursor_offset(&section)),
-				     .file = file };
-		uint8_t copy[LARGEST_HEADER];
-		struct cursor header = cursor_over(copy, MIN(sizeof(copy), cursor_left(&section)));
+	struct unit unit = { .start = die_ref_of(source, cursor_offset(section)), .file = file };
+	uint8_t copy[LARGEST_HEADER];
+	struct cursor header = cursor_over(copy, MIN(sizeof(copy), cursor_left(section)));
 
-		elf_file_peek(file->origin, section.next, copy, cursor_left(&header));
-		uint64_t length = read_initial_length(&header, &unit.sizes.offset);
-		if (length > UINT32_MAX - LARGEST_HEADER)
-			return unit_damaged(&unit, "claims more than the limit of 4 GiB");
-		unit.bytes = cursor_slice(&section, cursor_offset(&header) + length);
-		if (header.overrun || section.overrun)
-			return unit_damaged(&unit, "is cut off");
-		/* Linkers may pad between units. */
-		if (!length)
-			continue;
-		TRY(read_header(&unit, &header));
-		if (cursor_left(&unit.bytes))
-			TRY(VEC_PUSH(units, unit));
-	}
-	return NULL;
+	elf_file_peek(file->origin, section->next, copy, cursor_left(&header));
+	uint64_t length = read_initial_length(&header, &unit.sizes.offset);
+	if (length > UINT32_MAX - LARGEST_HEADER)
+		return unit_damaged(&unit, "claims more than the limit of 4 GiB");
+	unit.bytes = cursor_slice(section, cursor_offset(&header) + length);
+	if (header.overrun || section->overrun)
+		return unit_damaged(&unit, "is cut off");
+	/* Linkers may pad between units. */
+	if (!length)
+		return NULL;
+	TRY(read_header(&unit, &header));
+	return cursor_left(&unit.bytes) ? VEC_PUSH(units, unit) : NULL;
 }
 
 struct sonde_error *read_die(const struct unit_reader *reader, struct cursor *cursor,

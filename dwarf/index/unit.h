@@ -54,9 +54,9 @@ struct unit {
 };
 struct unit_vec VEC_OF(struct unit);
 
-/* Appends the units of a section. */
-struct sonde_error *units_in(const struct dwarf_file *file, struct cursor section, uint64_t source,
-			     struct unit_vec *units);
+/* Steps over the unit at the cursor, and appends it unless it is empty. */
+struct sonde_error *next_unit(const struct dwarf_file *file, struct cursor *section,
+			      uint64_t source, struct unit_vec *units);
 
 /* What a tag means to the index. */
 enum role {

@@ -157,13 +157,16 @@ static struct sonde_error *write_module_symbols(void *context, struct text *byte
 {
 	struct kernel_target *kernel = context;
 	const struct string_vec *loaded = &kernel->loaded_modules;
+	AUTO(kallsyms_free) struct kallsyms own = { 0 };
+	const struct kallsyms *kallsyms = kernel->kallsyms_read ? &kernel->kallsyms : &own;
 	const char *last = NULL;
 	size_t modules = 0;
 	bool is_loaded = false;
 
-	TRY(need_kallsyms(kernel));
+	if (!kernel->kallsyms_read)
+		TRY(kallsyms_read_modules(&own));
 	/* A module's symbols are listed together. Generated code is listed as if in a module. */
-	VEC_FOR_EACH(symbol, &kernel->kallsyms.symbols) {
+	VEC_FOR_EACH(symbol, &kallsyms->symbols) {
 		if (symbol->module && !string_equals(symbol->module, last)) {
 			last = symbol->module;
 			is_loaded = bsearch(&last, loaded->items, loaded->count, sizeof(last),

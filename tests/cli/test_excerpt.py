@@ -73,6 +73,24 @@ class Excerpts(TestCase):
         ]:
             self.assertEqual(self.compare("6.12", *question), is_enough, question)
 
+    def test_out_of_line_copies_are_found_through_their_symbols(self):
+        self.ask("whole", "6.12", "cache warm")
+        for question, kinds in [
+            (["vfs_read%call count $retval"], []),
+            (["vfs_getattr%return"], []),  # the inlined copies in its own file are listed
+            (["msg_init%return"], []),  # a namesake is only inlined
+            (["--no-inlines", "tcp_[a-r]*"], []),
+            (["--no-inlines", "*_rcv_established"], []),
+            (["--no-inlines", "c_start"], []),
+            (["c_start%return"], ["excerpt"]),  # static
+            (["native_save_fl%return"], ["index"]),  # assembly, and inlined from a header
+            (["--no-inlines", "*_init"], ["index"]),  # in too many units
+            (["vfs_read%return", "vfs_read"], ["index"]),
+        ]:
+            self.compare("6.12", "add -n --json", *question)
+            self.assertEqual(self.kinds(), [*kinds, "symbols"], question)
+        self.assertIn("inlined copy", self.ask("whole", "6.12", "add -n", "vfs_getattr%return")[2])
+
     def test_the_second_question_builds_the_index(self):
         first = self.ask("new", "6.12", "vars", "vfs_read")
         self.ask("new", "6.12", "lines", "vfs_read")
