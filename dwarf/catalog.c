@@ -13,17 +13,23 @@ struct item {
 };
 struct item_vec VEC_OF(struct item);
 
+/* Of a subprogram. */
+struct verdict {
+	const char *reason; /* why it cannot be probed, or NULL */
+	bool is_clone;
+};
+
 struct catalog {
 	struct binary *binary;
 	const struct catalog_query *query;
 	struct item_vec functions;
 	struct item_vec loose_symbols;
 	struct address_vec described; /* the entries of functions, in order */
+	struct VEC_OF(struct verdict)
+		verdicts; /* by the subprograms' numbers; empty for a few functions */
 	struct arena names;
 	/* Room that each function uses in turn. */
-	struct symbol_vec symbols;
 	struct function_vec namesakes;
-	struct copy_vec copies;
 	struct address_vec entries;
 	struct arena scratch;
 };
@@ -33,9 +39,8 @@ static void free_catalog(struct catalog *catalog)
 	vec_free(&catalog->functions);
 	vec_free(&catalog->loose_symbols);
 	vec_free(&catalog->described);
-	vec_free(&catalog->symbols);
+	vec_free(&catalog->verdicts);
 	vec_free(&catalog->namesakes);
-	vec_free(&catalog->copies);
 	vec_free(&catalog->entries);
 	arena_free(&catalog->names);
 	arena_free(&catalog->scratch);
@@ -134,8 +139,9 @@ static struct sonde_error *collect_symbols(struct catalog *catalog)
 static struct sonde_error *visit(struct catalog *catalog, struct sonde_function *function,
 				 const char *symbol)
 {
-	if (symbol && is_mangled(symbol)) {
+	if (symbol && is_mangled(symbol))
 		function->linkage_name = symbol;
+	if (function->linkage_name && !catalog->query->only_symbols) {
 		function->signature = demangle(&catalog->scratch, symbol, DEMANGLE_SIGNATURE);
 		TRY_ALLOC(function->signature);
 		if (string_equals(function->signature, function->name))
@@ -161,38 +167,65 @@ static struct sonde_error *check_entries(struct catalog *catalog, const char **r
 	return NULL;
 }
 
-/* An inlined copy fares as the function that holds it. */
-static struct sonde_error *check_copies(struct catalog *catalog, uint32_t function,
-					const char **reason)
+static bool is_clone(const struct symbol *symbol)
 {
-	catalog->copies.count = 0;
-	TRY(index_copies(catalog->binary, function, &catalog->copies));
-	VEC_FOR_EACH(copy, &catalog->copies) {
-		const char *refusal = NULL;
+	const char *suffixes = symbol->name && strchr(symbol->name, '.')
+				       ? symbol->name + symbol_stem_length(symbol->name)
+				       : "";
 
-		catalog->entries.count = 0;
-		TRY(subprogram_first_instruction(catalog->binary, copy, &catalog->entries));
-		TRY(check_entries(catalog, &refusal));
-		*reason = refusal ? *reason ?: refusal : NULL;
-		if (!refusal)
-			break;
-	}
+	return *suffixes && !strstr(suffixes, ".cold") && !strstr(suffixes, ".localalias");
+}
+
+static struct sonde_error *judge(struct catalog *catalog, uint64_t entry, struct verdict *verdict)
+{
+	const struct catalog_query *query = catalog->query;
+	struct symbol symbol;
+
+	TRY(binary_symbol_at(catalog->binary, entry, &symbol));
+	*verdict = (struct verdict){ .is_clone = is_clone(&symbol) };
+	return query->check ? query->check(query->check_context,
+					   first_instruction_of(&symbol, entry), &verdict->reason)
+			    : NULL;
+}
+
+/* In the order of the functions' names, each lookup of an address would miss the processor's cache.
+ */
+static struct sonde_error *judge_all(struct catalog *catalog)
+{
+	size_t count = catalog->functions.count ? index_subprogram_count(catalog->binary) : 0;
+
+	TRY(VEC_RESERVE(&catalog->verdicts, count));
+	for (size_t i = 0; i < count; i++)
+		TRY(judge(catalog, index_subprogram_entry(catalog->binary, i),
+			  &catalog->verdicts.items[catalog->verdicts.count++]));
 	return NULL;
 }
 
-static struct sonde_error *count_clones(struct catalog *catalog, const char *name,
+/* An inlined copy fares as the function that holds it. The reason is the first, if all are refused.
+ */
+static struct sonde_error *judge_copies(struct catalog *catalog, uint32_t number,
 					struct sonde_function *function)
 {
-	size_t length = strlen(name);
+	uint32_t count = function->copies + function->inlined, copies_left = function->copies;
+	bool has_passed = false;
 
-	catalog->symbols.count = 0;
-	TRY(binary_symbols_named(catalog->binary, name, &catalog->symbols));
-	VEC_FOR_EACH(symbol, &catalog->symbols)
-		function->clones += symbol->kind == SYMBOL_FUNCTION && symbol->name[length] &&
-				    symbol_stem_length(symbol->name) == length &&
-				    !strstr(symbol->name, ".cold") &&
-				    !strstr(symbol->name, ".localalias");
-	function->clones = MIN(function->clones, function->copies);
+	for (uint32_t i = 0; i < count && (copies_left || !has_passed); i++) {
+		struct indexed_copy copy = index_copy(catalog->binary, number, i);
+		struct verdict verdict;
+
+		if (!copy.die)
+			break;
+		if (copy.subprogram_number < catalog->verdicts.count)
+			verdict = catalog->verdicts.items[copy.subprogram_number];
+		else
+			TRY(judge(catalog, copy.subprogram_entry, &verdict));
+		if (copy.die == copy.subprogram) {
+			function->clones += verdict.is_clone;
+			copies_left--;
+		}
+		has_passed |= !verdict.reason;
+		function->reason = has_passed ? NULL : function->reason ?: verdict.reason;
+	}
 	return NULL;
 }
 
@@ -206,9 +239,7 @@ static struct sonde_error *visit_indexed(struct catalog *catalog, struct item it
 					   .inlined = indexed.inlined_count };
 
 	arena_reset(&catalog->scratch);
-	if (function.copies)
-		TRY(count_clones(catalog, indexed.linkage_name ?: indexed.name, &function));
-	TRY(check_copies(catalog, indexed.number, &function.reason));
+	TRY(judge_copies(catalog, indexed.number, &function));
 	return visit(catalog, &function, indexed.linkage_name);
 }
 
@@ -259,6 +290,7 @@ struct sonde_error *catalog_walk(struct binary *binary, const struct catalog_que
 
 	TRY(collect_functions(&catalog));
 	TRY(collect_symbols(&catalog));
+	TRY(judge_all(&catalog));
 	VEC_FOR_EACH(item, &catalog.functions) {
 		while (next < symbols->count && strcmp(symbols->items[next].name, item->name) < 0)
 			TRY(visit_loose(&catalog, &next));

@@ -5,7 +5,7 @@
 #include "base/hash.h"
 
 /* Raise it when the entries change, or the rules for what can be probed. */
-enum { CATALOG_VERSION = 2 };
+enum { CATALOG_VERSION = 3 };
 
 /* Strings go by their offsets; 0 is none. */
 struct stored_entry {
@@ -14,6 +14,7 @@ struct stored_entry {
 };
 
 struct shared_string {
+	const char *string;
 	uint32_t offset;
 	UT_hash_handle hh;
 };
@@ -45,18 +46,20 @@ static uint32_t add_string(struct store *store, const char *string)
 	return offset;
 }
 
-/* string outlives the store. */
+/* string outlives the store, and is known again by its address. */
 static struct sonde_error *share_string(struct store *store, const char *string, uint32_t *offset)
 {
 	struct shared_string *shared = NULL;
 
 	if (!string)
 		return NULL;
-	HASH_FIND_STR(store->shared, string, shared);
+	unsigned int hash = hash_word((uintptr_t)string);
+	HASH_FIND_BYHASHVALUE(hh, store->shared, &string, sizeof(string), hash, shared);
 	if (!shared) {
 		TRY_ALLOC(shared = ARENA_NEW(&store->arena, struct shared_string));
 		shared->offset = add_string(store, string);
-		HASH_ADD_KEYPTR(hh, store->shared, string, (unsigned int)strlen(string), shared);
+		shared->string = string;
+		HASH_ADD_BYHASHVALUE(hh, store->shared, string, sizeof(string), hash, shared);
 		TRY_ALLOC(HASH_WAS_ADDED(shared));
 	}
 	*offset = shared->offset;

@@ -30,12 +30,17 @@ static void add_part(const char *bytes, size_t length, void *context)
 	text_add_bytes(out->text, bytes, length);
 }
 
+/* Rust's older scheme is valid C++ too, but ends with a hash: 17h, sixteen digits and E. */
+static bool may_be_rust(const char *stem)
+{
+	return stem[1] == 'R' || (stem[2] == 'N' && strstr(stem, "17h"));
+}
+
 static bool run_demanglers(struct demangled *out, const char *stem, int options)
 {
 	if (setjmp(out->too_long))
 		return false;
-	/* Rust's older scheme is valid C++ too, so it goes first. */
-	if (rust_demangle_callback(stem, options, add_part, out))
+	if (may_be_rust(stem) && rust_demangle_callback(stem, options, add_part, out))
 		return true;
 	out->text->length = out->start;
 	return cplus_demangle_v3_callback(stem, options, add_part, out);

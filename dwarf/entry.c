@@ -56,25 +56,20 @@ bool instance_continues_a_call(const struct body *body, struct instance *instanc
 	       !is_deleting_destructor(die_linkage_name(&instance->caller->die));
 }
 
-struct sonde_error *subprogram_first_instruction(struct binary *binary,
-						 const struct indexed_copy *copy,
-						 struct address_vec *addresses)
-{
-	struct symbol symbol;
-
-	TRY(binary_symbol_at(binary, copy->subprogram_entry, &symbol));
-	return VEC_PUSH(addresses, first_instruction_of(&symbol, copy->subprogram_entry));
-}
-
 struct sonde_error *function_out_of_line_entries(struct binary *binary, uint32_t function,
 						 struct address_vec *entries)
 {
 	AUTO_VEC struct copy_vec copies = { 0 };
 
 	TRY(index_copies(binary, function, &copies));
-	VEC_FOR_EACH(copy, &copies)
-		if (copy->die == copy->subprogram)
-			TRY(subprogram_first_instruction(binary, copy, entries));
+	VEC_FOR_EACH(copy, &copies) {
+		struct symbol symbol;
+
+		if (copy->die != copy->subprogram)
+			continue;
+		TRY(binary_symbol_at(binary, copy->subprogram_entry, &symbol));
+		TRY(VEC_PUSH(entries, first_instruction_of(&symbol, copy->subprogram_entry)));
+	}
 	return NULL;
 }
 

@@ -15,10 +15,7 @@ struct sonde_error *instance_entries(struct body *body, struct instance *instanc
 struct sonde_error *instance_opens_at(struct body *body, const struct instance *instance,
 				      struct source_position line, bool *opens);
 
-/* Both append where callers come into out-of-line functions, without reading their bodies. */
-struct sonde_error *subprogram_first_instruction(struct binary *binary,
-						 const struct indexed_copy *copy,
-						 struct address_vec *addresses);
+/* Appends where callers come into its out-of-line copies, without reading their bodies. */
 struct sonde_error *function_out_of_line_entries(struct binary *binary, uint32_t function,
 						 struct address_vec *entries);
 

@@ -28,7 +28,8 @@ struct sonde_function_options {
 	 * joined by !, &, | and parentheses. One that starts with % picks markers. NULL picks all.
 	 */
 	const char *pattern;
-	/* Lists each symbol of a function, clones and pieces too, and nothing that has none. */
+	/* Lists each symbol of a function, clones and pieces too, and nothing else: no signatures.
+	 */
 	bool only_symbols;
 	/* Leaves each reason NULL. With only_symbols, no debuginfo is then read. */
 	bool unchecked;
