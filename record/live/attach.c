@@ -19,6 +19,7 @@ enum {
 	STACK_DUMP_RING_SIZE = 32 << 20,
 	ALL_DEFAULT_RINGS_SIZE = 256 << 20,
 	SMALLEST_DEFAULT_RING_SIZE = 512 << 10,
+	TRIES_AT_A_GROUP = 100,
 };
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
@@ -71,34 +72,34 @@ static void descriptor_close(struct descriptor *descriptor)
 	close_if_open(&descriptor->fd);
 }
 
-/* Takes over fd, which is -1 with errno if it could not be opened. */
-static struct sonde_error *add_descriptor(struct attachment *attachment, struct live_event *event,
-					  int fd, struct perf_place place, const struct ring *ring)
+static struct descriptor descriptor_of(struct live_event *event, int fd, struct perf_place place)
 {
-	struct descriptor descriptor = { .fd = fd,
-					 .counter = -1,
-					 .twin = -1,
-					 .tid = place.tid,
-					 .cpu = ring->cpu,
-					 .event = event };
-	uint64_t tracepoint = event->description.attr.config;
+	return (struct descriptor){ .fd = fd,
+				    .counter = -1,
+				    .twin = -1,
+				    .tid = place.tid,
+				    .cpu = place.cpu,
+				    .event = event };
+}
+
+/* Takes over the descriptor, whose fd is -1 with errno if it could not be opened. */
+static struct sonde_error *add_descriptor(struct attachment *attachment,
+					  struct descriptor descriptor, const struct ring *ring)
+{
 	struct sonde_error *error;
 
-	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.kernel_id) ||
-	    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ||
-	    (event->filter &&
-	     (descriptor.counter = open_counter(&descriptor, tracepoint, place)) < 0) ||
-	    (event->twin_id &&
-	     (descriptor.twin = open_counter(&descriptor, event->twin_id, place)) < 0))
-		error = perf_open_error_unless_gone(errno, event->description.name);
+	if (descriptor.fd < 0 || ioctl(descriptor.fd, PERF_EVENT_IOC_ID, &descriptor.kernel_id) ||
+	    ioctl(descriptor.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
+		error = perf_open_error_unless_gone(errno, descriptor.event->description.name);
 	else if (!(error = VEC_PUSH(&attachment->descriptors, descriptor)))
 		return NULL;
 	descriptor_close(&descriptor);
 	return error;
 }
 
-static struct sonde_error *open_event(struct attachment *attachment, struct live_event *event,
-				      struct perf_place place, const struct ring *ring)
+/* -1 with errno if it fails. */
+static int open_sampler(const struct attachment *attachment, struct live_event *event,
+			struct perf_place place)
 {
 	struct perf_event_attr *attr = &event->description.attr;
 	uint64_t sample_type = attr->sample_type;
@@ -108,13 +109,50 @@ static struct sonde_error *open_event(struct attachment *attachment, struct live
 		attr_forbid_swaps(attr);
 	int fd = perf_open(attr, place, -1, !event->is_open);
 	attr->sample_type = sample_type;
-	if (fd < 0 && errno == ENOENT && place.in_cgroup)
-		return sonde_error_with_hint(
-			sonde_error_new(SONDE_ERROR_UNSUPPORTED,
-					"that cgroup has no perf_event controller"),
-			"it comes with any other: echo +pids >/sys/fs/cgroup/cgroup.subtree_control");
 	event->is_open |= fd >= 0;
-	return add_descriptor(attachment, event, fd, place, ring);
+	return fd;
+}
+
+/* Returns 0 or an errno. */
+static int open_counters(struct descriptor *descriptor, struct perf_place place)
+{
+	const struct live_event *event = descriptor->event;
+	uint64_t tracepoint = event->description.attr.config;
+
+	if (event->filter &&
+	    (descriptor->counter = open_counter(descriptor, tracepoint, place)) < 0)
+		return errno;
+	if (event->twin_id &&
+	    (descriptor->twin = open_counter(descriptor, event->twin_id, place)) < 0)
+		return errno;
+	return 0;
+}
+
+/*
+ * A task that starts another may swap events with it (see breakpoints.h) before the counters have
+ * joined the sampler. They are then refused as if the task were another or gone, so all start anew.
+ */
+static struct sonde_error *open_event(struct attachment *attachment, struct live_event *event,
+				      struct perf_place place, const struct ring *ring)
+{
+	for (unsigned int tries = 1;; tries++) {
+		struct descriptor descriptor =
+			descriptor_of(event, open_sampler(attachment, event, place), place);
+
+		if (descriptor.fd < 0 && errno == ENOENT && place.in_cgroup)
+			return sonde_error_with_hint(
+				sonde_error_new(SONDE_ERROR_UNSUPPORTED,
+						"that cgroup has no perf_event controller"),
+				"it comes with any other: echo +pids >/sys/fs/cgroup/cgroup.subtree_control");
+
+		int number = descriptor.fd < 0 ? 0 : open_counters(&descriptor, place);
+		if (!number)
+			return add_descriptor(attachment, descriptor, ring);
+		descriptor_close(&descriptor);
+		if ((number != EINVAL && number != ENODEV && number != ESRCH) ||
+		    tries == TRIES_AT_A_GROUP)
+			return perf_open_error(number, event->description.name);
+	}
 }
 
 /* A task gets its name and maps on any CPU, and perhaps before it joins the cgroup. */
@@ -145,7 +183,8 @@ static struct sonde_error *track_kernel_code(struct attachment *attachment, cons
 	int fd = perf_open(&attr, place, -1, true);
 	if (fd < 0 && errno == EACCES)
 		return NULL;
-	return add_descriptor(attachment, attachment_tracker(attachment), fd, place, ring);
+	return add_descriptor(attachment, descriptor_of(attachment_tracker(attachment), fd, place),
+			      ring);
 }
 
 static struct sonde_error *open_on_all_cpus(void *context, pid_t tid)

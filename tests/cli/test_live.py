@@ -81,6 +81,16 @@ class Scopes(WorkloadCase):
         self.assertGreater(summary["lost"], 0)
         self.assert_counts(summary, len(hits), filtered=calls // 3, lost=calls // 3 * 2 - len(hits))
 
+    def test_threads_that_start_between_an_event_and_its_counter(self):
+        """On one CPU the kernel swaps a thread's events with those of the one that it starts."""
+        for delay in (300, 600, 2000, 3000):
+            target = self.start_waiting("taskset", "-c", 0, self.program, "brood", 1, 3)
+            trace = self.start(SONDE, "trace", "--json", "-x", self.program, "hit n", "-p", target.pid,
+                               "--filter", "n > 0", env={"LD_PRELOAD": FAULTY, "DAWDLE": str(delay)})
+            self.expect(trace, trace.stderr, "Ctrl-C")
+            self.assertEqual(self.calls_of(target), 3)
+            self.assert_counts(self.hits_of(trace)[1], 2, filtered=1)
+
     def test_sleeping_threads_take_no_more_descriptors_while_others_start(self):
         target = self.start_waiting(self.program, "churn", 2, 1)
         tasks = f"/proc/{target.pid}/task"
