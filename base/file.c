@@ -50,23 +50,67 @@ struct sonde_error *file_replace(int dir, const char *path, const void *bytes, s
 	return file_replace_with_parts(dir, path, &(struct iovec){ (void *)bytes, size }, 1, mode);
 }
 
+struct new_file {
+	int dir;
+	const char *path;
+	const struct iovec *parts;
+	size_t part_count;
+	mode_t mode;
+};
+
+static struct sonde_error *write_parts(int fd, const struct new_file *file)
+{
+	for (size_t i = 0; i < file->part_count; i++)
+		TRY(file_write_all(fd, file->parts[i].iov_base, file->parts[i].iov_len,
+				   file->path));
+	return NULL;
+}
+
+/* A kill leaves nothing of a file without a name. *fd stays -1 where there are none, as on NFS. */
+static struct sonde_error *write_unnamed(const struct new_file *file, int *fd)
+{
+	char folder[PATH_MAX];
+
+	snprintf(folder, sizeof(folder), "%.*s.", (int)(path_basename(file->path) - file->path),
+		 file->path);
+	*fd = openat(file->dir, folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, file->mode);
+	return *fd < 0 ? NULL : write_parts(*fd, file);
+}
+
+static bool give_name(int fd, int dir, const char *path)
+{
+	char link[sizeof("/proc/self/fd/-2147483648")];
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	return fd >= 0 && linkat(AT_FDCWD, link, dir, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static struct sonde_error *write_named(const struct new_file *file, const char *name)
+{
+	AUTO_CLOSE int fd =
+		openat(file->dir, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->mode);
+
+	return fd < 0 ? sonde_error_from_errno(errno, "cannot create %s", file->path)
+		      : write_parts(fd, file);
+}
+
 struct sonde_error *file_replace_with_parts(int dir, const char *path, const struct iovec *parts,
 					    size_t count, mode_t mode)
 {
-	char temporary[PATH_MAX];
+	const struct new_file file = { dir, path, parts, count, mode };
 	unsigned int unique = (unsigned int)gettid();
+	AUTO_CLOSE int unnamed = -1;
+	char temporary[PATH_MAX];
 
-	/* Thread IDs alone repeat across PID namespaces. */
+	TRY(write_unnamed(&file, &unnamed));
+	if (give_name(unnamed, dir, path))
+		return NULL;
+	/* Only a rename replaces a file. Thread IDs alone repeat across PID namespaces. */
 	(void)!getrandom(&unique, sizeof(unique), GRND_NONBLOCK);
-
 	if (snprintf(temporary, sizeof(temporary), "%s.%08x.tmp", path, unique) >= PATH_MAX)
 		return sonde_error_from_errno(ENAMETOOLONG, "cannot create %s", path);
-	AUTO_CLOSE int fd = openat(dir, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-	if (fd < 0)
-		return sonde_error_from_errno(errno, "cannot create %s", path);
-	struct sonde_error *error = NULL;
-	for (size_t i = 0; i < count && !error; i++)
-		error = file_write_all(fd, parts[i].iov_base, parts[i].iov_len, path);
+	struct sonde_error *error =
+		give_name(unnamed, dir, temporary) ? NULL : write_named(&file, temporary);
 	if (!error && renameat(dir, temporary, dir, path))
 		error = sonde_error_from_errno(errno, "cannot replace %s", path);
 	if (error)

@@ -176,7 +176,8 @@ const struct command cache_command = {
 		    "# Keep only the 200 MiB that were used last\n"
 		    "sonde cache prune --max-size 200M\n",
 	.description =
-		"sonde indexes a binary the first time that it is asked about it, and keeps the index "
+		"sonde indexes a small binary at the first question about it, and a large one once a "
+		"question needs more than a few of its units. It keeps the index "
 		"in $SONDE_CACHE_DIR, else $XDG_CACHE_HOME/sonde, else ~/.cache/sonde. The cache "
 		"needs no care: what is stale or damaged is built again, and what was used least "
 		"recently goes when the cache passes $SONDE_CACHE_SIZE, by default 2G.\n\n"

@@ -11,7 +11,8 @@ import subprocess
 from pathlib import Path
 
 from harness import SONDE, fixture, needs_uprobes
-from harness.live import LiveTestCase, definitions, write_tracefs
+from harness.live import LiveTestCase
+from harness.tracefs import definitions, write_tracefs
 
 FAULTY = fixture("faulty_system.c", flags=("-O2", "-shared", "-fPIC"))
 FLOOD_HITS = int(os.environ.get("SONDE_FLOOD_HITS", 100_000))
@@ -40,11 +41,12 @@ class FaultsCase(LiveTestCase):
 
 @needs_uprobes
 class Killed(FaultsCase):
-    def kill_at_each_step(self, *args):
+    def kill_at_each_step(self, *args, **env):
         """Runs sonde again and again, killed one step later each time, until it gets through."""
         for step in itertools.count(1):
             # This returns only when nothing holds sonde's output: so no command is left waiting.
-            result = self.sonde(*args, env={"LD_PRELOAD": FAULTY, "KILL_AT": step}, status=None)
+            result = self.sonde(*args, env={"LD_PRELOAD": FAULTY, "KILL_AT": step, **env},
+                                status=None)
             if result.status == 0:
                 self.assertGreater(step, 8)
                 return
@@ -82,6 +84,12 @@ class Killed(FaultsCase):
         for _ in self.kill_at_each_step("add", "--replace", "-x", self.program, *new):
             self.assertIn(sorted(self.specs().values(), key=str), (old, new))
             self.sonde("add", "--replace", "-x", self.program, *old)
+
+    def test_no_part_of_a_cache_entry_is_left(self):
+        cache = self.dir / "cache"
+        for _ in self.kill_at_each_step("cache", "warm", "-x", SONDE, SONDE_CACHE_DIR=cache):
+            self.assertEqual([path for path in cache.iterdir() if path.suffix != ".sonde"], [])
+            shutil.rmtree(cache)
 
     def test_whole_process_group(self):
         os.killpg(self.start_trace().pid, signal.SIGKILL)
