@@ -72,7 +72,7 @@ static struct sonde_error *make_survey(struct holders *holders)
 	if (holders->is_made)
 		return NULL;
 	holders->is_made = true;
-	TRY(instances_list(holders->tracefs, &holders->arena, &holders->instances));
+	TRY(instances_in_use(holders->tracefs, &holders->arena, &holders->instances));
 	TRY(error_tolerate(proc_list_numbers("/proc", &pids)));
 	VEC_FOR_EACH(pid, &pids)
 		TRY(error_tolerate(add_process(holders, *pid)));

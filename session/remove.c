@@ -12,6 +12,7 @@ struct match {
 	const struct listed_event *event; /* a probe's first */
 	struct stored_probe *stored;	  /* may be NULL for a lone event */
 	struct sonde_installed_probe *entry;
+	bool is_gone; /* with its whole group */
 	UT_hash_handle hh;
 };
 
@@ -117,11 +118,12 @@ static struct sonde_error *delete_match(struct removal *removal, const struct ma
 	const struct registry *registry = &removal->registry;
 	const struct listed_event *event = match->event;
 	struct installation *installation = match->stored ? &match->stored->installation : NULL;
-	struct sonde_error *error =
-		installation
-			? installation_delete(registry->tracefs, installation)
-			: control_delete(registry->tracefs, event->kind, event->group, event->name);
+	struct sonde_error *error = NULL;
 
+	if (!match->is_gone)
+		error = installation ? installation_delete(registry->tracefs, installation)
+				     : control_delete(registry->tracefs, event->kind, event->group,
+						      event->name);
 	if (!error || error_is(error, SONDE_ERROR_NOT_FOUND))
 		store_forget(registry->store, (struct event_name){ event->group, event->name });
 	else if (installation && !installation->events[0].exists)
@@ -155,13 +157,22 @@ static struct sonde_error *remove_match(struct removal *removal, const struct ma
 	return NULL;
 }
 
+static void delete_group(struct removal *removal, enum probe_kind kind, const char *group)
+{
+	if (!control_delete_group(removal->registry.tracefs, kind, group))
+		return;
+	for (struct match *match = removal->matches; match; match = match->hh.next)
+		match->is_gone |= match->event->kind == kind && !strcmp(match->event->group, group);
+}
+
 /* The kernel seeks an event among the newest first, so those go first. */
 static struct sonde_error *remove_matches(struct removal *removal, struct arena *arena)
 {
 	const struct match *match = removal->matches;
 
 	VEC_FOR_EACH(group, &removal->whole_groups)
-		control_delete_group(removal->registry.tracefs, *group);
+		for (enum probe_kind kind = PROBE_KERNEL; kind <= PROBE_USER; kind++)
+			delete_group(removal, kind, *group);
 	while (match && match->hh.next)
 		match = match->hh.next;
 	for (; match; match = match->hh.prev)

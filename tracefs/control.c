@@ -176,17 +176,14 @@ struct sonde_error *control_delete(int tracefs, enum probe_kind kind, const char
 	return number ? sonde_error_from_errno(number, "cannot delete %s:%s", group, event) : NULL;
 }
 
-void control_delete_group(int tracefs, const char *group)
+bool control_delete_group(int tracefs, enum probe_kind kind, const char *group)
 {
 	char line[MAX_EVENT_NAME + sizeof("-:/")];
+	AUTO_CLOSE int control = -1;
 	AUTO_POINTER(sonde_error_free)
-	struct sonde_error *error = definition_check(&(struct definition){ 0 }, group, "any");
+	struct sonde_error *error = definition_check(&(struct definition){ 0 }, group, "any")
+					    ?: open_control(tracefs, kind, &control);
 
 	snprintf(line, sizeof(line), "-:%s/", group);
-	for (enum probe_kind kind = PROBE_KERNEL; !error && kind <= PROBE_USER; kind++) {
-		AUTO_CLOSE int control = -1;
-
-		sonde_error_free(open_control(tracefs, kind, &control));
-		(void)write_line(control, line);
-	}
+	return !error && !write_line(control, line);
 }

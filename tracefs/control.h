@@ -21,8 +21,9 @@ struct sonde_error *control_delete(int tracefs, enum probe_kind kind, const char
 /*
  * Deletes a group's events in one walk of the kernel's list, where each single deletion takes one.
  * It stops at an event that is in use, and does nothing on a kernel that lacks this form.
+ * Returns whether there were some, and all are gone.
  */
-void control_delete_group(int tracefs, const char *group);
+bool control_delete_group(int tracefs, enum probe_kind kind, const char *group);
 
 /* The text of the entry for line that is in the log after and was not before; else nothing. */
 void error_log_reason(const char *before, const char *after, const char *line, struct text *reason);

@@ -94,13 +94,8 @@ struct sonde_error *events_matching(int tracefs, struct event_name pattern, stru
 	return NULL;
 }
 
-struct sonde_error *instances_list(int tracefs, struct arena *arena, struct string_vec *folders)
-{
-	TRY(VEC_PUSH(folders, "."));
-	return list_folders(tracefs, "instances", "*", "instances/", arena, folders);
-}
-
-/* An enable file reads "0" or "1", with a star if a trigger holds the event. */
+/* An enable file reads "0", "1" or, for a mixture, "X"; with a star if a trigger holds the event.
+ */
 static bool is_enabled(int tracefs, const char *path)
 {
 	AUTO_CLOSE int fd = openat(tracefs, path, O_RDONLY | O_CLOEXEC);
@@ -108,6 +103,19 @@ static bool is_enabled(int tracefs, const char *path)
 
 	return fd >= 0 && read(fd, state, sizeof(state)) == sizeof(state) &&
 	       (state[0] != '0' || state[1] == '*');
+}
+
+struct sonde_error *instances_in_use(int tracefs, struct arena *arena, struct string_vec *folders)
+{
+	AUTO_VEC struct string_vec all = { 0 };
+
+	TRY(VEC_PUSH(&all, "."));
+	TRY(list_folders(tracefs, "instances", "*", "instances/", arena, &all));
+	VEC_FOR_EACH(folder, &all)
+		if (is_enabled(tracefs,
+			       path_of(*folder, (struct event_name){ ".", "." }, "enable").text))
+			TRY(VEC_PUSH(folders, *folder));
+	return NULL;
 }
 
 bool instance_uses(int tracefs, const char *folder, struct event_name event)

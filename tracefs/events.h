@@ -19,8 +19,8 @@ struct sonde_error *event_read_format(int tracefs, struct event_name event, stru
 struct sonde_error *events_matching(int tracefs, struct event_name pattern, struct arena *arena,
 				    struct event_name_vec *events);
 
-/* Appends the folders of the ftrace instances, relative to tracefs; the top one is ".". */
-struct sonde_error *instances_list(int tracefs, struct arena *arena, struct string_vec *folders);
+/* Appends the folders of the ftrace instances that use any event; the top one is ".". */
+struct sonde_error *instances_in_use(int tracefs, struct arena *arena, struct string_vec *folders);
 
 /* Whether an instance records the event, or keeps it enabled for a trigger. */
 bool instance_uses(int tracefs, const char *folder, struct event_name event);

@@ -43,12 +43,15 @@ def bench_latency_in_guest(bench):
     # Each runs twice: the first run also reads its files from the host, and fills sonde's cache.
     script = "".join(f"{BUILD}/bench/measure /tmp/took {command} >/tmp/{tool} 2>/dev/null; "
                      "cat /tmp/took; " for tool, command in commands.items() for _ in range(2))
+    script += f"{BUILD}/bench/measure /tmp/took cat /proc/kallsyms >/dev/null; "
     lines = bench.run(["env", "-C", ROOT, "tests/guest/boot",
-                       f"{script} tail -1 /tmp/sonde; grep -c '^\\[' /tmp/bpftrace"]).stdout.splitlines()
+                       f"{script} tail -1 /tmp/sonde; grep -c '^\\[' /tmp/bpftrace; cat /tmp/took"]
+                      ).stdout.splitlines()
     runs = [line.split() for line in lines[:4]]
     if any(run[0] != "0" for run in runs) or json.loads(lines[4])["hits"] < 2000 or lines[5] == "0":
         raise RuntimeError(f"a tool made no histogram: {lines}")
     timings = [Timing(tool, float(run[1]), float(run[2]), int(run[3]))
                for tool, run in zip(("sonde", "sonde", "bpftrace", "bpftrace"), runs)]
     bench.speed("latency histogram of vfs_read in the guest, first run", timings[0], timings[2], 2)
+    bench.floor("kallsyms alone, for modules' namesakes", float(lines[6].split()[1]), timings[0])
     bench.speed("the same, second run", timings[1], timings[3], 2)

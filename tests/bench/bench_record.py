@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmark import Timing, combine, format_seconds
 from harness import BUILD, ROOT, SONDE, TRACEFS, fixture
-from harness.tracefs import has_uprobes, remove_group
+from harness.tracefs import has_uprobes, remove_group, write_tracefs
 
 MEASURE = BUILD / "bench/measure"
 LOOP_HITS = 100_000
@@ -140,6 +140,23 @@ def bench_latency(bench):
               met=max(delays) < 0.1)
 
 
+def kernel_floors(definitions, group):
+    """The seconds that tracefs alone takes to add, list and delete these."""
+    def seconds(action):
+        start = time.monotonic()
+        action()
+        return time.monotonic() - start
+
+    def add():
+        for start in range(0, len(definitions), 25):
+            write_tracefs("uprobe_events", "".join(definitions[start:start + 25]))
+
+    return [seconds(add),
+            seconds(lambda: [(TRACEFS / f"uprobe_{name}").read_bytes()
+                             for name in ("events", "profile")]),
+            seconds(lambda: write_tracefs("uprobe_events", f"-:{group}/"))]
+
+
 def bench_many_probes(bench):
     with workload(bench) as (program, group):
         for count in (1000, 10000):
@@ -151,8 +168,11 @@ def bench_many_probes(bench):
             bench.run([SONDE, "add", "-x", program, "--specs", "specs"])
             peers = [None, *(bench.time(["perf", "probe", flag, f"{group}:*"], runs=1)
                              for flag in ("-l", "-d"))]
-            for command, ours, theirs in zip(("add", "list", "del"), timings, peers):
+            lines = bench.run([SONDE, "add", "-n", "-x", program, "--specs", "specs"]).stdout
+            floors = kernel_floors(lines.splitlines(keepends=True), group)
+            for command, ours, theirs, floor in zip(("add", "list", "del"), timings, peers, floors):
                 bench.speed(f"{command} {count} uprobes", ours, theirs, target=2)
+                bench.floor("tracefs alone", floor, ours)
 
 
 def in_guest(*commands, setup="true"):

@@ -143,6 +143,10 @@ class Bench:
                         f"{ratio:.1f}x", f"{target:g}x" if target else "",
                         ratio >= target if target else None)
 
+    def floor(self, work, seconds, ours):
+        """The part of the time above that is the kernel's, and that no tool can save."""
+        self.row(f"  {work}", format_seconds(seconds), ratio=f"{seconds / ours.wall:.0%} of it")
+
     def memory(self, work, ours, theirs=None, limit=None):
         """sonde's peak must be under limit, or without one, no more than the peer's."""
         self.row(f"{work}: memory", format_bytes(ours.peak),

@@ -11,7 +11,8 @@ import unittest
 from pathlib import Path
 
 from harness import SONDE, fixture, needs_tool, needs_uprobes
-from harness.live import LiveTestCase, definitions
+from harness.live import LiveTestCase
+from harness.tracefs import definitions
 
 FAULTY = fixture("faulty_system.c", flags=("-O2", "-shared", "-fPIC"))
 OLD_KERNEL = {"LD_PRELOAD": FAULTY, "OLD_KERNEL": "1"}

@@ -4,7 +4,8 @@ import re
 import shutil
 
 from harness import BUILD, FIXTURES, TestCase, fixture, needs_uprobes
-from harness.live import LiveTestCase, definitions
+from harness.live import LiveTestCase
+from harness.tracefs import definitions
 
 STARVED = BUILD / "tools/starved_sonde"
 PROGRAM = fixture("recorded.c")

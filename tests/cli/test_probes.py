@@ -5,7 +5,8 @@ import shutil
 import subprocess
 
 from harness import SONDE, TRACEFS, fixture, needs_tool, needs_uprobes
-from harness.live import LiveTestCase, definitions, write_tracefs
+from harness.live import LiveTestCase
+from harness.tracefs import definitions, write_tracefs
 
 FAULTY = fixture("faulty_system.c", flags=("-O2", "-shared", "-fPIC"))
 # make bench has 10,000.

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from harness import SERIES, TestCase, fixture
-from harness.live import write_tracefs
+from harness.tracefs import write_tracefs
 from harness.paths import TRACEFS
 from harness.values import check_faults, rows, unavailable
 

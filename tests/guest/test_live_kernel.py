@@ -7,7 +7,8 @@ import signal
 from pathlib import Path
 
 from harness import SONDE, fixture
-from harness.live import LiveTestCase, definitions, write_tracefs
+from harness.live import LiveTestCase
+from harness.tracefs import definitions, write_tracefs
 
 SLEEPERS = fixture("sleepers.c")
 

@@ -9,25 +9,8 @@ import subprocess
 import time
 
 from .case import DEFAULT_TIMEOUT, TestCase, parse_json_lines
-from .paths import SONDE, TRACEFS
-
-
-def write_tracefs(name, text):
-    # Never O_TRUNC, which would remove everybody's probes.
-    descriptor = os.open(TRACEFS / name, os.O_WRONLY | os.O_APPEND)
-    try:
-        os.write(descriptor, text.encode())
-    finally:
-        os.close(descriptor)
-
-
-def definitions(containing):
-    """The lines of tracefs that hold this text."""
-    # A listing of several pages can skip a line while somebody else deletes a probe.
-    before, now = None, (TRACEFS / "dynamic_events").read_text()
-    while now != before:
-        before, now = now, (TRACEFS / "dynamic_events").read_text()
-    return [line for line in now.splitlines() if str(containing) in line]
+from .paths import SONDE
+from .tracefs import definitions, write_tracefs
 
 
 class LiveTestCase(TestCase):
