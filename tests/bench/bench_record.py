@@ -7,6 +7,7 @@ import shlex
 import shutil
 import statistics
 import subprocess
+import tempfile
 import time
 import unittest
 from pathlib import Path
@@ -140,21 +141,31 @@ def bench_latency(bench):
               met=max(delays) < 0.1)
 
 
+def seconds_for(action):
+    start = time.monotonic()
+    action()
+    return time.monotonic() - start
+
+
+def unlink_floor(count):
+    """sonde keeps a file for each probe in /run, which is slow where that is not a tmpfs."""
+    with tempfile.TemporaryDirectory(dir="/run") as folder:
+        paths = [Path(folder, str(number)) for number in range(count)]
+        for path in paths:
+            path.write_bytes(bytes(700))
+        return seconds_for(lambda: [path.unlink() for path in paths])
+
+
 def kernel_floors(definitions, group):
     """The seconds that tracefs alone takes to add, list and delete these."""
-    def seconds(action):
-        start = time.monotonic()
-        action()
-        return time.monotonic() - start
-
     def add():
         for start in range(0, len(definitions), 25):
             write_tracefs("uprobe_events", "".join(definitions[start:start + 25]))
 
-    return [seconds(add),
-            seconds(lambda: [(TRACEFS / f"uprobe_{name}").read_bytes()
-                             for name in ("events", "profile")]),
-            seconds(lambda: write_tracefs("uprobe_events", f"-:{group}/"))]
+    return [seconds_for(add),
+            seconds_for(lambda: [(TRACEFS / f"uprobe_{name}").read_bytes()
+                                 for name in ("events", "profile")]),
+            seconds_for(lambda: write_tracefs("uprobe_events", f"-:{group}/"))]
 
 
 def bench_many_probes(bench):
@@ -173,6 +184,7 @@ def bench_many_probes(bench):
             for command, ours, theirs, floor in zip(("add", "list", "del"), timings, peers, floors):
                 bench.speed(f"{command} {count} uprobes", ours, theirs, target=2)
                 bench.floor("tracefs alone", floor, ours)
+            bench.floor("unlinking as many files in /run", unlink_floor(count), timings[-1])
 
 
 def in_guest(*commands, setup="true"):
