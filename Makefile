@@ -7,7 +7,8 @@
 # make format       reformat the C and C++ code, or FILES
 # make clean        remove build/, where all output goes
 #
-# CC, CFLAGS, CPPFLAGS and LDFLAGS are honoured. WERROR=1 makes warnings errors; V=1 shows commands.
+# CC is GCC 16 or clang 22, or later. CFLAGS, CPPFLAGS and LDFLAGS are honoured.
+# WERROR=1 makes warnings errors; V=1 shows commands.
 
 VERSION := 0.1.0
 BUILD := build
@@ -33,7 +34,7 @@ PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 LIBS := -Wl,--as-needed $(PACKAGE_LIBS) -lZydis -liberty -pthread -lm
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
-BASE_CFLAGS := -std=gnu17 -D_GNU_SOURCE -DSONDE_VERSION='"$(VERSION)"' -pthread -fPIC \
+BASE_CFLAGS := -std=gnu23 -D_GNU_SOURCE -DSONDE_VERSION='"$(VERSION)"' -pthread -fPIC \
 	-fvisibility=hidden $(WARNINGS) $(if $(filter 1,$(WERROR)),-Werror) $(PACKAGE_CFLAGS)
 
 # The program sees the public headers and its own, and none of the library's.
@@ -47,8 +48,8 @@ step = @printf '  %-7s %s\n' $1 $(or $2,$@); mkdir -p $(@D)
 # $(call remember,NAME,TEXT) is a file that changes only when TEXT does, to depend on.
 remember = $(shell mkdir -p $(BUILD); echo '$(subst ',,$2)' | cmp -s - $(BUILD)/$1 || \
 	echo '$(subst ',,$2)' >$(BUILD)/$1)$(BUILD)/$1
-FLAGS_STAMP := $(call remember,flags,$(CC) $(filter-out -Werror,$(BASE_CFLAGS)) $(CPPFLAGS) \
-	$(CFLAGS) $(LDFLAGS))
+FLAGS_STAMP := $(call remember,flags,$(shell $(CC) --version 2>&1 | head -1) $(CC) \
+	$(filter-out -Werror,$(BASE_CFLAGS)) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS))
 SOURCES_STAMP := $(call remember,sources,$(LIB_SOURCES) $(CLI_SOURCES))
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -56,12 +57,15 @@ ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
 MAKEFLAGS += -j$(shell nproc)
 endif
 .DELETE_ON_ERROR:
-.PHONY: all shared clean
+.PHONY: all shared clean check-compiler
 
 all: $(BUILD)/sonde
 shared: $(BUILD)/libsonde.so.0
 
-$(BUILD)/obj/%.o: %.c $(FLAGS_STAMP)
+check-compiler:
+	@scripts/check-compiler $(CC)
+
+$(BUILD)/obj/%.o: %.c $(FLAGS_STAMP) | check-compiler
 	$(call step,CC,$<)
 	$(Q)$(COMPILE) -c -o $@ $<
 

@@ -58,7 +58,7 @@ const struct arch *arch_of_machine(uint16_t machine)
 	for (size_t i = 0; i < ARRAY_SIZE(architectures); i++)
 		if (architectures[i].machine == machine)
 			return &architectures[i];
-	return NULL;
+	return nullptr;
 }
 
 const struct arch *arch_named(const char *name)
@@ -66,19 +66,19 @@ const struct arch *arch_named(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(architectures); i++)
 		if (string_equals(architectures[i].name, name))
 			return &architectures[i];
-	return NULL;
+	return nullptr;
 }
 
 const struct arch *arch_of_host(void)
 {
 	struct utsname host;
 
-	return uname(&host) ? NULL : arch_named(host.machine);
+	return uname(&host) ? nullptr : arch_named(host.machine);
 }
 
 const char *arch_register_name(const struct arch *arch, uint64_t number)
 {
 	if (number == FLAGS_REGISTER)
 		return arch->flags_name;
-	return number < arch->register_count ? arch->register_names[number] : NULL;
+	return number < arch->register_count ? arch->register_names[number] : nullptr;
 }

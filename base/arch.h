@@ -2,7 +2,6 @@
 #ifndef BASE_ARCH_H
 #define BASE_ARCH_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -1,6 +1,5 @@
 #include "base/arena.h"
 
-#include <stdalign.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,12 +37,12 @@ static bool add_block(struct arena *arena, size_t needed)
 static void *reserve(struct arena *arena, size_t size)
 {
 	if (size > SIZE_MAX / 4)
-		return NULL;
+		return nullptr;
 	if (ARENA_IS_EXACT)
-		return add_block(arena, size) ? arena->newest->bytes : NULL;
+		return add_block(arena, size) ? arena->newest->bytes : nullptr;
 	size = roundup(size, alignof(max_align_t));
 	if ((!arena->newest || arena->newest->size - arena->used < size) && !add_block(arena, size))
-		return NULL;
+		return nullptr;
 	arena->used += size;
 	return arena->newest->bytes + arena->used - size;
 }
@@ -52,10 +51,10 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
 	size_t total;
 
-	if (__builtin_mul_overflow(count, size, &total))
-		return NULL;
+	if (ckd_mul(&total, count, size))
+		return nullptr;
 	void *memory = reserve(arena, total);
-	return memory ? memset(memory, 0, total) : NULL;
+	return memory ? memset(memory, 0, total) : nullptr;
 }
 
 void *arena_copy(struct arena *arena, const void *bytes, size_t size)
@@ -74,7 +73,7 @@ char *arena_strndup(struct arena *arena, const char *text, size_t length)
 {
 	length = strnlen(text, length);
 	char *copy = arena_alloc(arena, length + 1, 1);
-	return copy ? memcpy(copy, text, length) : NULL;
+	return copy ? memcpy(copy, text, length) : nullptr;
 }
 
 char *arena_printf(struct arena *arena, const char *format, ...)
@@ -82,11 +81,11 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 	va_list list;
 
 	va_start(list, format);
-	int length = vsnprintf(NULL, 0, format, list);
+	int length = vsnprintf(nullptr, 0, format, list);
 	va_end(list);
-	char *text = length < 0 ? NULL : reserve(arena, (size_t)length + 1);
+	char *text = length < 0 ? nullptr : reserve(arena, (size_t)length + 1);
 	if (!text)
-		return NULL;
+		return nullptr;
 	va_start(list, format);
 	(void)vsnprintf(text, (size_t)length + 1, format, list);
 	va_end(list);
@@ -99,7 +98,7 @@ struct sonde_error *arena_keep(struct arena *arena, const char **string)
 		*string = arena_strdup(arena, *string);
 		TRY_ALLOC(*string);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void free_blocks(struct arena_block *block)
@@ -116,7 +115,7 @@ void arena_reset(struct arena *arena)
 {
 	if (arena->newest) {
 		free_blocks(arena->newest->older);
-		arena->newest->older = NULL;
+		arena->newest->older = nullptr;
 	}
 	arena->used = 0;
 }
@@ -124,5 +123,5 @@ void arena_reset(struct arena *arena)
 void arena_free(struct arena *arena)
 {
 	free_blocks(arena->newest);
-	*arena = (struct arena){ 0 };
+	*arena = (struct arena){};
 }

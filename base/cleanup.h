@@ -11,7 +11,7 @@
 /* For a pointer: DEFINE_AUTO_POINTER(DIR, closedir) allows AUTO_POINTER(closedir) DIR *dir. */
 #define AUTO_POINTER(release) AUTO(release##_if_set)
 #define DEFINE_AUTO_POINTER(type, release) \
-	static inline void release##_if_set(__typeof__(type) **pointer) \
+	static inline void release##_if_set(typeof(type) **pointer) \
 	{ \
 		if (*pointer) \
 			(void)release(*pointer); \
@@ -35,8 +35,8 @@ static inline void close_if_open(int *fd)
 /* Hands ownership out of an AUTO variable. */
 #define TAKE(pointer) \
 	({ \
-		__typeof__(pointer) taken = (pointer); \
-		(pointer) = NULL; \
+		typeof(pointer) taken = (pointer); \
+		(pointer) = nullptr; \
 		taken; \
 	})
 

@@ -39,7 +39,7 @@ static inline const void *cursor_bytes(struct cursor *cursor, uint64_t size)
 	if (__builtin_expect(size > cursor_left(cursor), 0)) {
 		cursor->next = cursor->end;
 		cursor->overrun = true;
-		return NULL;
+		return nullptr;
 	}
 	cursor->next += size;
 	return cursor->next - size;
@@ -49,8 +49,7 @@ static inline const void *cursor_array(struct cursor *cursor, uint64_t count, ui
 {
 	uint64_t size;
 
-	return cursor_bytes(cursor,
-			    __builtin_mul_overflow(count, item_size, &size) ? UINT64_MAX : size);
+	return cursor_bytes(cursor, ckd_mul(&size, count, item_size) ? UINT64_MAX : size);
 }
 
 static inline void cursor_seek(struct cursor *cursor, uint64_t offset)
@@ -147,7 +146,7 @@ static inline const char *cursor_string(struct cursor *cursor)
 static inline struct sonde_error *cursor_check(const struct cursor *cursor, const char *what)
 {
 	if (!cursor->overrun)
-		return NULL;
+		return nullptr;
 	return sonde_error_new(SONDE_ERROR_CORRUPT, "%s ends too early, after %zu bytes", what,
 			       cursor_offset(cursor));
 }

@@ -25,7 +25,7 @@ __attribute__((format(printf, 1, 0))) static char *format_list(const char *forma
 {
 	char *text;
 
-	return vasprintf(&text, format, list) < 0 ? NULL : text;
+	return vasprintf(&text, format, list) < 0 ? nullptr : text;
 }
 
 #define FORMAT_ARGUMENTS(text, format) \
@@ -43,7 +43,7 @@ struct sonde_error *sonde_error_no_memory(void)
 
 struct sonde_error *sonde_error_new(enum sonde_error_code code, const char *format, ...)
 {
-	AUTO_FREE char *message = NULL;
+	AUTO_FREE char *message = nullptr;
 
 	FORMAT_ARGUMENTS(message, format);
 	TRY_ALLOC(message);
@@ -70,7 +70,7 @@ static enum sonde_error_code code_of_errno(int number)
 
 struct sonde_error *sonde_error_from_errno(int number, const char *format, ...)
 {
-	AUTO_FREE char *context = NULL;
+	AUTO_FREE char *context = nullptr;
 	char reason[128];
 
 	FORMAT_ARGUMENTS(context, format);
@@ -111,7 +111,7 @@ struct sonde_error *error_at(struct sonde_error *error, const char *text, struct
 
 struct sonde_error *error_within(struct sonde_error *error, const char *format, ...)
 {
-	AUTO_FREE char *context = NULL;
+	AUTO_FREE char *context = nullptr;
 	char *message;
 
 	if (!error || error == &no_memory)
@@ -134,12 +134,12 @@ struct sonde_error *error_tolerate(struct sonde_error *error)
 	if (error_is(error, SONDE_ERROR_NO_MEMORY))
 		return error;
 	sonde_error_free(error);
-	return NULL;
+	return nullptr;
 }
 
 void observer_warn(const struct sonde_observer *observer, const char *format, ...)
 {
-	AUTO_FREE char *message = NULL;
+	AUTO_FREE char *message = nullptr;
 
 	if (!observer || !observer->warn)
 		return;

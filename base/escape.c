@@ -159,7 +159,7 @@ static struct sonde_error *write_escaped(const struct sonde_writer *writer, cons
 		if (run.escape[0])
 			TRY(writer->write(writer->context, run.escape, strlen(run.escape)));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sonde_write_printable(const struct sonde_writer *writer, const char *text)

@@ -25,7 +25,7 @@ struct sonde_error *file_read(int dir, const char *path, size_t limit, struct te
 		text->length += (size_t)count;
 		text->bytes[text->length] = '\0';
 		if (count == 0)
-			return NULL;
+			return nullptr;
 	}
 	return sonde_error_new(SONDE_ERROR_LIMIT, "%s is larger than the limit of %zu bytes", path,
 			       limit);
@@ -41,7 +41,7 @@ struct sonde_error *file_write_all(int fd, const void *bytes, size_t size, const
 			return sonde_error_from_errno(errno, "cannot write %s", what);
 		done += (size_t)count;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *file_replace(int dir, const char *path, const void *bytes, size_t size,
@@ -63,7 +63,7 @@ static struct sonde_error *write_parts(int fd, const struct new_file *file)
 	for (size_t i = 0; i < file->part_count; i++)
 		TRY(file_write_all(fd, file->parts[i].iov_base, file->parts[i].iov_len,
 				   file->path));
-	return NULL;
+	return nullptr;
 }
 
 /* A kill leaves nothing of a file without a name. *fd stays -1 where there are none, as on NFS. */
@@ -74,7 +74,7 @@ static struct sonde_error *write_unnamed(const struct new_file *file, int *fd)
 	snprintf(folder, sizeof(folder), "%.*s.", (int)(path_basename(file->path) - file->path),
 		 file->path);
 	*fd = openat(file->dir, folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, file->mode);
-	return *fd < 0 ? NULL : write_parts(*fd, file);
+	return *fd < 0 ? nullptr : write_parts(*fd, file);
 }
 
 static bool give_name(int fd, int dir, const char *path)
@@ -104,13 +104,13 @@ struct sonde_error *file_replace_with_parts(int dir, const char *path, const str
 
 	TRY(write_unnamed(&file, &unnamed));
 	if (give_name(unnamed, dir, path))
-		return NULL;
+		return nullptr;
 	/* Only a rename replaces a file. Thread IDs alone repeat across PID namespaces. */
 	(void)!getrandom(&unique, sizeof(unique), GRND_NONBLOCK);
 	if (snprintf(temporary, sizeof(temporary), "%s.%08x.tmp", path, unique) >= PATH_MAX)
 		return sonde_error_from_errno(ENAMETOOLONG, "cannot create %s", path);
 	struct sonde_error *error =
-		give_name(unnamed, dir, temporary) ? NULL : write_named(&file, temporary);
+		give_name(unnamed, dir, temporary) ? nullptr : write_named(&file, temporary);
 	if (!error && renameat(dir, temporary, dir, path))
 		error = sonde_error_from_errno(errno, "cannot replace %s", path);
 	if (error)
@@ -150,7 +150,7 @@ static struct sonde_error *make_folders(const char *path, mode_t mode)
 		*slash = '/';
 	}
 	(void)mkdir(copy, mode);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *folder_open_trusted(const char *path, mode_t mode, int *fd)
@@ -168,10 +168,10 @@ struct sonde_error *folder_open_trusted(const char *path, mode_t mode, int *fd)
 		return sonde_error_new(SONDE_ERROR_PERMISSION, "another user can write to %s",
 				       path);
 	*fd = take_fd(&folder);
-	return NULL;
+	return nullptr;
 }
 
 char *next_line(char **rest)
 {
-	return *rest && **rest ? strsep(rest, "\n") : NULL;
+	return *rest && **rest ? strsep(rest, "\n") : nullptr;
 }

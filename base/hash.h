@@ -8,7 +8,7 @@
 #include <uthash.h>
 
 /* After HASH_ADD: false if memory ran out, and the item was left out of the table. */
-#define HASH_WAS_ADDED(item) ((item)->hh.tbl != NULL)
+#define HASH_WAS_ADDED(item) ((item)->hh.tbl != nullptr)
 
 /* FNV-1a. Event names and cache entries depend on it, so it is the same on every machine. */
 static inline uint64_t hash_bytes(const void *bytes, size_t length)

@@ -22,7 +22,7 @@ struct sonde_error *json_out_end(struct json_out root, struct json_object **json
 		return sonde_error_no_memory();
 	}
 	*json = root.node;
-	return NULL;
+	return nullptr;
 }
 
 static struct json_out attach(struct json_out parent, const char *key, struct json_object *child)
@@ -31,7 +31,7 @@ static struct json_out attach(struct json_out parent, const char *key, struct js
 	    (key ? json_object_object_add(parent.node, key, child)
 		 : json_object_array_add(parent.node, child))) {
 		json_object_put(child);
-		child = NULL;
+		child = nullptr;
 		*parent.failed = true;
 	}
 	return (struct json_out){ child, parent.failed };
@@ -96,7 +96,7 @@ static struct sonde_error *check_size(const char *bytes, size_t length)
 		values += bytes[i] == ',';
 	}
 	if (length <= INT_MAX && containers <= MOST_CONTAINERS && values <= MOST_VALUES)
-		return NULL;
+		return nullptr;
 	return sonde_error_new(SONDE_ERROR_LIMIT,
 			       "the JSON has more than 2 GB, %d objects and arrays, or %d values",
 			       MOST_CONTAINERS, MOST_VALUES);
@@ -129,13 +129,13 @@ static struct sonde_error *parse_in_pieces(struct json_tokener *tokener, const c
 		TRY_ALLOC(errno != ENOMEM);
 		*done += json_tokener_get_parse_end(tokener);
 	} while (*done < length && json_tokener_get_error(tokener) == json_tokener_continue);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *json_from_text(const char *bytes, size_t length, struct json_object **json)
 {
 	size_t done = byte_order_mark_length(bytes, length);
-	AUTO_JSON struct json_object *parsed = NULL;
+	AUTO_JSON struct json_object *parsed = nullptr;
 
 	TRY(check_size(bytes, length));
 	AUTO_POINTER(json_tokener_free)
@@ -145,7 +145,7 @@ struct sonde_error *json_from_text(const char *bytes, size_t length, struct json
 	TRY(parse_in_pieces(tokener, bytes, length, &done, &parsed));
 	if (parsed && (done == length || !bytes[done])) {
 		*json = TAKE(parsed);
-		return NULL;
+		return nullptr;
 	}
 	enum json_tokener_error problem =
 		parsed ? json_tokener_error_parse_unexpected : json_tokener_get_error(tokener);
@@ -169,7 +169,7 @@ struct json_object *json_in_child(struct json_reader *reader, struct json_object
 	if (!child || json_object_is_type(child, type))
 		return child;
 	json_in_reject(reader, key);
-	return NULL;
+	return nullptr;
 }
 
 const char *json_in_string(struct json_reader *reader, struct json_object *parent, const char *key)
@@ -177,7 +177,7 @@ const char *json_in_string(struct json_reader *reader, struct json_object *paren
 	struct json_object *child = json_in_child(reader, parent, key, json_type_string);
 
 	if (!child)
-		return NULL;
+		return nullptr;
 	const char *copy = arena_strdup(reader->arena, json_object_get_string(child));
 	if (!copy && !reader->error)
 		reader->error = sonde_error_no_memory();

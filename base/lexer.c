@@ -28,7 +28,7 @@ struct sonde_error *lexer_start(struct lexer *lexer, const char *text, const cha
 	lexer_skip_blanks(lexer);
 	if (!lexer_peek(lexer))
 		return sonde_error_new(SONDE_ERROR_SYNTAX, "the %s is empty", what);
-	return NULL;
+	return nullptr;
 }
 
 void lexer_skip_blanks(struct lexer *lexer)
@@ -74,14 +74,14 @@ struct sonde_error *lexer_number(struct lexer *lexer, const char *what, uint64_t
 	lexer->position += (uint32_t)(end - digits);
 	if (errno || *number > most)
 		return lexer_error(lexer, lexer_span_from(lexer, start), "too large for %s", what);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *lexer_copy(const struct lexer *lexer, struct span span, const char **copy)
 {
 	*copy = arena_strndup(lexer->arena, lexer->text + span.start, span.length);
 	TRY_ALLOC(*copy);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *lexer_error(const struct lexer *lexer, struct span span, const char *format,
@@ -108,7 +108,7 @@ struct sonde_error *lexer_expected(const struct lexer *lexer, const char *what)
 struct sonde_error *lexer_descend(struct lexer *lexer)
 {
 	if (++lexer->depth <= MAX_LEXER_DEPTH)
-		return NULL;
+		return nullptr;
 	return lexer_error(lexer, (struct span){ lexer->position, 0 },
 			   "this is nested more than %d deep", MAX_LEXER_DEPTH);
 }

@@ -21,5 +21,5 @@ struct sonde_error *options_copy(void *known, size_t known_size, const void *giv
 	if (given)
 		memcpy(known, given, MIN(size, known_size));
 	memcpy(known, &known_size, sizeof(known_size));
-	return NULL;
+	return nullptr;
 }

@@ -67,7 +67,7 @@ bool suggestions_offer(struct suggestions *suggestions, const char *name)
 struct sonde_error *suggestions_hint(const struct suggestions *suggestions,
 				     struct sonde_error *error)
 {
-	AUTO_TEXT struct text names = { 0 };
+	AUTO_TEXT struct text names = {};
 
 	for (size_t i = 0; i < suggestions->count; i++) {
 		if (i)

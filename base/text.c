@@ -10,7 +10,8 @@ enum { FIRST_CAPACITY = 128, LONGEST_NUMBER = 20 };
 bool text_grow(struct text *text, size_t extra)
 {
 	size_t capacity = MAX(MAX(text->capacity * 2, FIRST_CAPACITY), text->length + extra + 1);
-	char *bytes = text->failed || extra > SIZE_MAX / 4 ? NULL : realloc(text->bytes, capacity);
+	char *bytes =
+		text->failed || extra > SIZE_MAX / 4 ? nullptr : realloc(text->bytes, capacity);
 
 	if (!bytes) {
 		text->failed = true;
@@ -113,12 +114,12 @@ const char *text_string(struct text *text)
 
 struct sonde_error *text_check(const struct text *text)
 {
-	return text->failed ? sonde_error_no_memory() : NULL;
+	return text->failed ? sonde_error_no_memory() : nullptr;
 }
 
 const char *text_keep(struct text *text, struct arena *arena)
 {
-	return text->failed ? NULL : arena_copy(arena, text_string(text), text->length + 1);
+	return text->failed ? nullptr : arena_copy(arena, text_string(text), text->length + 1);
 }
 
 struct sonde_error *text_flush(struct text *text, const struct sonde_writer *writer)
@@ -127,13 +128,13 @@ struct sonde_error *text_flush(struct text *text, const struct sonde_writer *wri
 
 	TRY(text_check(text));
 	text->length = 0;
-	return length ? writer->write(writer->context, text->bytes, length) : NULL;
+	return length ? writer->write(writer->context, text->bytes, length) : nullptr;
 }
 
 void text_free(struct text *text)
 {
 	free(text->bytes);
-	*text = (struct text){ 0 };
+	*text = (struct text){};
 }
 
 void text_add_hex_bytes(struct text *text, const void *bytes, size_t size)

@@ -22,7 +22,7 @@ bool text_grow(struct text *text, size_t extra);
 static inline char *text_reserve(struct text *text, size_t extra)
 {
 	if (text->capacity - text->length <= extra && !text_grow(text, extra))
-		return NULL;
+		return nullptr;
 	return text->bytes + text->length;
 }
 

@@ -21,8 +21,8 @@ static inline int thread_start(pthread_t *thread, void *(*body)(void *), void *c
 	sigdelset(&all, SIGBUS);
 	sigdelset(&all, SIGSEGV);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int number = pthread_create(thread, NULL, body, context);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	int number = pthread_create(thread, nullptr, body, context);
+	pthread_sigmask(SIG_SETMASK, &before, nullptr);
 	return number;
 }
 

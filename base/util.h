@@ -2,7 +2,7 @@
 #ifndef BASE_UTIL_H
 #define BASE_UTIL_H
 
-#include <stdbool.h>
+#include <stdckdint.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -11,7 +11,7 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
 #define CONTAINER_OF(pointer, type, member) \
-	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+	((type *)(void *)((char *)(pointer) - offsetof(type, member)))
 
 /* -1, 0 or 1, for qsort: a subtraction could overflow. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -58,7 +58,7 @@ static inline const char *path_basename(const char *path)
 
 static inline bool is_glob(const char *pattern)
 {
-	return strpbrk(pattern, "*?[") != NULL;
+	return strpbrk(pattern, "*?[") != nullptr;
 }
 
 /* Editors on Windows put one before UTF-8. */

@@ -16,7 +16,7 @@ struct sonde_error *vec_grow(void *items, size_t *capacity, size_t needed, size_
 	TRY_ALLOC(array);
 	memcpy(items, &array, sizeof(array));
 	*capacity = grown;
-	return NULL;
+	return nullptr;
 }
 
 void vec_free(void *vec)

@@ -13,7 +13,7 @@
 
 #define VEC_OF(type) \
 	{ \
-		__typeof__(type) *items; \
+		typeof(type) *items; \
 		size_t count; \
 		size_t capacity; \
 	}
@@ -32,9 +32,9 @@ void vec_free(void *vec);
 /* Makes room for extra more items. */
 #define VEC_RESERVE(vec, extra) \
 	((vec)->capacity - (vec)->count >= (extra) \
-		 ? NULL \
+		 ? nullptr \
 		 : vec_grow(&(vec)->items, &(vec)->capacity, (vec)->count + (extra), \
-			    sizeof(__typeof__(*(vec)->items))))
+			    sizeof(typeof(*(vec)->items))))
 
 #define VEC_PUSH(vec, ...) \
 	({ \
@@ -48,24 +48,24 @@ void vec_free(void *vec);
 
 /* item points at each element in turn. */
 #define VEC_FOR_EACH(item, vec) \
-	for (__typeof__(*(vec)->items) *(item) = (vec)->items; \
+	for (typeof(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define VEC_SORT(vec, compare) \
 	((vec)->count > 1 \
-		 ? qsort((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), compare) \
+		 ? qsort((vec)->items, (vec)->count, sizeof(typeof(*(vec)->items)), compare) \
 		 : (void)0)
 
 /* Sorts, and keeps one of those that compare as equal. Returns how many are left. */
 size_t sort_unique(void *items, size_t count, size_t item_size,
 		   int (*compare)(const void *a, const void *b));
 #define VEC_SORT_UNIQUE(vec, compare) \
-	((vec)->count = sort_unique((vec)->items, (vec)->count, sizeof(__typeof__(*(vec)->items)), \
-				    compare))
+	((vec)->count = \
+		 sort_unique((vec)->items, (vec)->count, sizeof(typeof(*(vec)->items)), compare))
 
 /* A copy of the items that lives in an arena, or NULL. */
 #define VEC_COPY_TO(arena, vec) \
-	arena_copy(arena, (vec)->items, (vec)->count * sizeof(__typeof__(*(vec)->items)))
+	arena_copy(arena, (vec)->items, (vec)->count * sizeof(typeof(*(vec)->items)))
 
 /* For qsort and bsearch over a string_vec or an address_vec. */
 int compare_strings(const void *a, const void *b);
@@ -84,7 +84,6 @@ static inline bool addresses_contain(const struct address_vec *sorted, uint64_t 
 size_t count_keys_up_to(const void *items, size_t count, size_t item_size, size_t key_offset,
 			uint64_t key);
 #define COUNT_UP_TO(items, count, member, key) \
-	count_keys_up_to(items, count, sizeof(*(items)), offsetof(__typeof__(*(items)), member), \
-			 key)
+	count_keys_up_to(items, count, sizeof(*(items)), offsetof(typeof(*(items)), member), key)
 
 #endif

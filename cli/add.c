@@ -18,16 +18,17 @@ enum {
 };
 
 static const struct option_entry add_options[] = {
-	{ OPTION_DRY_RUN, 'n', "dry-run", NULL,
+	{ OPTION_DRY_RUN, 'n', "dry-run", nullptr,
 	  "only print the lines for tracefs; needs no privilege" },
-	{ OPTION_FORCE, 'f', "force", NULL, "if the name is taken, use NAME_1, NAME_2 and so on" },
-	{ OPTION_REPLACE, 0, "replace", NULL, "if the name is taken, replace that probe" },
+	{ OPTION_FORCE, 'f', "force", nullptr,
+	  "if the name is taken, use NAME_1, NAME_2 and so on" },
+	{ OPTION_REPLACE, 0, "replace", nullptr, "if the name is taken, replace that probe" },
 	{ OPTION_SAVE, 0, "save", "FILE",
 	  "do not install, but write a plan for --plan on another machine; - is standard output" },
-	{ OPTION_BOOTCONFIG, 0, "bootconfig", NULL,
+	{ OPTION_BOOTCONFIG, 0, "bootconfig", nullptr,
 	  "with -n, print the format of boot-time tracing" },
-	{ OPTION_QUIET, 'q', "quiet", NULL, "do not list what was added" },
-	{ 0 },
+	{ OPTION_QUIET, 'q', "quiet", nullptr, "do not list what was added" },
+	{},
 };
 
 struct add {
@@ -53,25 +54,25 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	switch (id) {
 	case OPTION_JSON:
 		add->json = true;
-		return NULL;
+		return nullptr;
 	case OPTION_DRY_RUN:
 		add->is_dry_run = true;
-		return NULL;
+		return nullptr;
 	case OPTION_FORCE:
 		add->options.force = true;
-		return NULL;
+		return nullptr;
 	case OPTION_REPLACE:
 		add->options.replace = true;
-		return NULL;
+		return nullptr;
 	case OPTION_SAVE:
 		add->save_path = value;
-		return NULL;
+		return nullptr;
 	case OPTION_BOOTCONFIG:
 		add->as_bootconfig = true;
-		return NULL;
+		return nullptr;
 	case OPTION_QUIET:
 		add->is_quiet = true;
-		return NULL;
+		return nullptr;
 	default:
 		return targets_take_option(&add->targets, id, value);
 	}
@@ -85,7 +86,7 @@ static struct sonde_error *check_options(const struct add *add)
 	if (add->as_bootconfig && (!add->is_dry_run || add->json))
 		return sonde_error_new(SONDE_ERROR_USAGE,
 				       "--bootconfig needs -n, and excludes --json");
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *print_probes(const struct add *add, const struct sonde_probe *probe)
@@ -106,7 +107,7 @@ static struct sonde_error *print_probes(const struct add *add, const struct sond
 			print_probe_sites(probe, false);
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* A dry run is also how to look at the sites of specs that will never be added together. */
@@ -119,7 +120,7 @@ static struct sonde_error *check_names(const struct add *add)
 	print_warning("%s, which add refuses: %s", sonde_error_message(error),
 		      sonde_error_hint(error) ?: "use -f");
 	sonde_error_free(error);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *show_plan(const struct add *add)
@@ -134,7 +135,7 @@ static struct sonde_error *show_plan(const struct add *add)
 	SONDE_TRY(sonde_plan_probes(add->plan, &probes));
 	print_plan_notes(probes);
 	if (saves_to_stdout)
-		return NULL;
+		return nullptr;
 	return add->as_bootconfig ? sonde_plan_write_bootconfig(add->plan, &writer)
 				  : print_probes(add, probes);
 }
@@ -144,7 +145,7 @@ static struct sonde_error *install(struct add *add)
 	SONDE_TRY(sonde_probes_add(add->plan, &add->options, &add->added));
 	const struct sonde_installed_probe *first = sonde_probe_list_first(add->added);
 	if (!first)
-		return NULL;
+		return nullptr;
 	print_plan_notes(first->probe);
 	return print_probes(add, first->probe);
 }
@@ -171,14 +172,13 @@ const struct command add_command = {
 	.run = run_add,
 };
 
-static struct sonde_error *run_add(int argc, char **argv, int *status)
+static struct sonde_error *run_add(int argc, char **argv, int *)
 {
 	__attribute__((cleanup(add_free))) struct add add = { .options.size = sizeof(add.options) };
 	struct option_parser parser = { .command = &add_command, .argc = argc, .argv = argv };
 
-	(void)status;
 	SONDE_TRY(parse_options(&parser, take_option, &add));
 	SONDE_TRY(check_options(&add));
-	SONDE_TRY(targets_plan(&add.targets, (struct sonde_plan_options){ 0 }, &add.plan));
+	SONDE_TRY(targets_plan(&add.targets, (struct sonde_plan_options){}, &add.plan));
 	return add.is_dry_run || add.save_path ? show_plan(&add) : install(&add);
 }

@@ -11,9 +11,9 @@
 enum { OPTION_ALL = OPTION_OWN, OPTION_MAX_SIZE };
 
 static const struct option_entry cache_options[] = {
-	{ OPTION_ALL, 'a', "all", NULL, "prune: remove every entry" },
+	{ OPTION_ALL, 'a', "all", nullptr, "prune: remove every entry" },
 	{ OPTION_MAX_SIZE, 0, "max-size", "SIZE", "prune: keep at most SIZE, such as 500M" },
-	{ 0 },
+	{},
 };
 
 struct cache_request {
@@ -79,15 +79,15 @@ static struct sonde_error *print_entry(void *context, const struct sonde_cache_e
 		strftime(day, sizeof(day), "%F", &parts);
 	print_safely(stdout, "%9s  %-10s  %-9s %-12.12s  %s\n", format_size(entry->size).text, day,
 		     entry->kind, entry->build_id ?: "-", entry->binary ?: "(damaged)");
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *list_entries(struct cache_request *request)
 {
-	SONDE_TRY(sonde_cache_list(NULL, print_entry, request));
+	SONDE_TRY(sonde_cache_list(nullptr, print_entry, request));
 	if (!request->json)
 		print_totals("", &request->listed);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *print_warmed(void *context, const struct sonde_cache_warmed *warmed)
@@ -101,7 +101,7 @@ static struct sonde_error *print_warmed(void *context, const struct sonde_cache_
 			printf("%" PRIu64 " functions indexed\n", warmed->functions);
 		else
 			printf("no debuginfo to index\n");
-		return NULL;
+		return nullptr;
 	}
 	struct json_node object = json_begin(&line);
 	json_put_string(object, "binary", warmed->binary);
@@ -127,7 +127,7 @@ static struct sonde_error *prune_entries(struct cache_request *request)
 	SONDE_TRY(sonde_cache_prune(&request->pruning, &removed));
 	if (!request->json) {
 		print_totals("removed ", &removed);
-		return NULL;
+		return nullptr;
 	}
 	struct json_node object = json_begin(&line);
 	json_put_number(object, "removed", removed.entries);
@@ -142,21 +142,21 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	switch (id) {
 	case OPTION_JSON:
 		request->json = true;
-		return NULL;
+		return nullptr;
 	case OPTION_ALL:
 		request->pruning.all = true;
-		return NULL;
+		return nullptr;
 	case OPTION_MAX_SIZE:
 		SONDE_TRY(sonde_cache_parse_size(value, &request->pruning.max_size));
 		request->pruning.all |= request->pruning.max_size == 0;
-		return NULL;
+		return nullptr;
 	case OPTION_WORD:
 		if (request->action)
 			return sonde_error_with_hint(
 				sonde_error_new(SONDE_ERROR_USAGE, "unexpected word '%s'", value),
 				"name what to warm with -x, -k or -m");
 		request->action = value;
-		return NULL;
+		return nullptr;
 	default:
 		request->names_target = true;
 		return targets_take_option(request->targets, id, value);
@@ -186,14 +186,13 @@ const struct command cache_command = {
 	.run = run_cache,
 };
 
-static struct sonde_error *run_cache(int argc, char **argv, int *status)
+static struct sonde_error *run_cache(int argc, char **argv, int *)
 {
-	AUTO_TARGETS struct targets targets = { 0 };
+	AUTO_TARGETS struct targets targets = {};
 	struct cache_request request = { .targets = &targets,
 					 .pruning = { .size = sizeof(request.pruning) } };
 	struct option_parser parser = { .command = &cache_command, .argc = argc, .argv = argv };
 
-	(void)status;
 	SONDE_TRY(parse_options(&parser, take_option, &request));
 	for (char **word = parser.rest; word && *word; word++)
 		SONDE_TRY(take_option(&request, OPTION_WORD, *word));

@@ -16,25 +16,25 @@ enum { FIRST_LONG_CODE = 256 };
 enum { LONGEST_OPTION = 48 };
 
 const struct option_entry json_options[] = {
-	{ OPTION_JSON, 0, "json", NULL, "print one JSON object a line" },
-	{ 0 },
+	{ OPTION_JSON, 0, "json", nullptr, "print one JSON object a line" },
+	{},
 };
 
 static const struct option_entry help_options[] = {
-	{ OPTION_HELP, 'h', "help", NULL, "show this help" },
-	{ 0 },
+	{ OPTION_HELP, 'h', "help", nullptr, "show this help" },
+	{},
 };
 
 static const struct option_entry bare_word = { .id = OPTION_WORD };
 
 struct sonde_error *find_command(const char *name, const struct command **command)
 {
-	const char *names[MAX_COMMANDS + 1] = { 0 };
+	const char *names[MAX_COMMANDS + 1] = {};
 
 	for (size_t i = 0; commands[i]; i++) {
 		if (!strcmp(commands[i]->name, name)) {
 			*command = commands[i];
-			return NULL;
+			return nullptr;
 		}
 		names[i] = commands[i]->name;
 	}
@@ -59,7 +59,7 @@ static size_t add_table(const struct option_entry *table, struct option_entry *o
 			if (options[i].letter == option.letter)
 				option.letter = 0;
 			if (option.name && options[i].name && !strcmp(options[i].name, option.name))
-				option.name = NULL;
+				option.name = nullptr;
 		}
 		if (option.letter || option.name)
 			options[count++] = option;
@@ -101,7 +101,7 @@ static void fill_getopt_tables(const struct command *command, struct getopt_tabl
 			letter = mempcpy(letter, "::", (size_t)takes);
 		}
 		if (option->name)
-			*name++ = (struct option){ option->name, takes, NULL,
+			*name++ = (struct option){ option->name, takes, nullptr,
 						   FIRST_LONG_CODE + (int)i };
 	}
 }
@@ -121,7 +121,7 @@ static struct sonde_error *suggest_option(const struct getopt_tables *tables, co
 					  struct sonde_error *error)
 {
 	char wanted[LONGEST_OPTION], spellings[MAX_OPTIONS][LONGEST_OPTION];
-	const char *names[MAX_OPTIONS + 1] = { 0 };
+	const char *names[MAX_OPTIONS + 1] = {};
 	size_t count = 0;
 
 	const char *word = typed + strspn(typed, "-");
@@ -168,12 +168,12 @@ static struct sonde_error *take_rest(struct option_parser *parser, char **words,
 			return sonde_error_with_hint(
 				sonde_error_new(SONDE_ERROR_USAGE, "no command follows --"),
 				"name one, or leave out the dashes to watch every task");
-		parser->rest = *words ? words : NULL;
-		return NULL;
+		parser->rest = *words ? words : nullptr;
+		return nullptr;
 	}
 	for (; *words; words++)
 		SONDE_TRY(handle(context, OPTION_WORD, *words));
-	return NULL;
+	return nullptr;
 }
 
 /* To getopt, a value that may be left out is never a word of its own: "--members 2". */
@@ -183,7 +183,7 @@ static const char *take_number(const struct option_parser *parser,
 	const char *next = parser->argv[optind];
 
 	if (!option->value || !next || !*next || next[strspn(next, "0123456789")])
-		return NULL;
+		return nullptr;
 	optind++;
 	return next;
 }
@@ -203,13 +203,13 @@ static void warn_if_missing(const struct option_entry *option, const char *path)
 struct sonde_error *parse_options(struct option_parser *parser, option_handler *handle,
 				  void *context)
 {
-	struct getopt_tables tables = { 0 };
+	struct getopt_tables tables = {};
 	int code;
 
 	fill_getopt_tables(parser->command, &tables);
 	optind = 0;
 	for (int word = 1; (code = getopt_long(parser->argc, parser->argv, tables.letters,
-					       tables.names, NULL)) != -1;
+					       tables.names, nullptr)) != -1;
 	     word = optind) {
 		if (code == ':')
 			parser->lacks_value =
@@ -229,7 +229,7 @@ struct sonde_error *parse_options(struct option_parser *parser, option_handler *
 		SONDE_TRY(handle(context, option->id, value));
 		if (parser->word_starts_rest) {
 			parser->rest = parser->argv + optind - 1;
-			return NULL;
+			return nullptr;
 		}
 	}
 	return take_rest(parser, parser->argv + optind, handle, context);
@@ -244,7 +244,7 @@ struct sonde_error *parse_number(const char *option, const char *text, uint64_t 
 	*number = strtoull(text, &end, 10);
 	if (text[0] >= '0' && text[0] <= '9' && !*end && !errno && *number >= least &&
 	    *number <= most)
-		return NULL;
+		return nullptr;
 	return sonde_error_new(SONDE_ERROR_USAGE,
 			       "%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'",
 			       option, least, most, text);
@@ -255,5 +255,5 @@ struct sonde_error *unless_not_found(struct sonde_error *error)
 	if (!error || sonde_error_get_code(error) != SONDE_ERROR_NOT_FOUND)
 		return error;
 	sonde_error_free(error);
-	return NULL;
+	return nullptr;
 }

@@ -13,7 +13,7 @@ enum { OPTION_REPLACE = OPTION_OWN, LONGEST_WORD = 1024, MOST_CANDIDATES = 5000 
 static const struct option_entry complete_options[] = {
 	{ OPTION_REPLACE, 0, "replace", "TEXT",
 	  "the end of the line that the shell will replace, if not all of the last word" },
-	{ 0 },
+	{},
 };
 
 struct completion {
@@ -42,7 +42,7 @@ static struct sonde_error *split_line(const char *line, struct word_list *words)
 	for (; *line && length < sizeof(word) - 1; line++) {
 		if (!quote && *line == ' ') {
 			word[length] = '\0';
-			SONDE_TRY(length ? word_list_add(words, word) : NULL);
+			SONDE_TRY(length ? word_list_add(words, word) : nullptr);
 			length = 0;
 		} else if (quote ? *line == quote : *line == '\'' || *line == '"') {
 			quote = (char)(quote ? '\0' : *line);
@@ -64,7 +64,7 @@ static struct sonde_error *offer(struct completion *completion, const char *befo
 	snprintf(candidate, sizeof(candidate), "%.*s%s%s%s", completion->kept, completion->word,
 		 before, name, after);
 	if (strncmp(candidate, completion->word, strlen(completion->word)))
-		return NULL;
+		return nullptr;
 	if (completion->candidates.count == MOST_CANDIDATES)
 		return sonde_error_new(SONDE_ERROR_STOPPED, "enough");
 	return word_list_add(&completion->candidates, candidate);
@@ -72,7 +72,7 @@ static struct sonde_error *offer(struct completion *completion, const char *befo
 
 static struct sonde_error *offer_function(void *context, const struct sonde_function *function)
 {
-	return function->reason ? NULL : offer(context, "", function->name, "");
+	return function->reason ? nullptr : offer(context, "", function->name, "");
 }
 
 static struct sonde_error *offer_functions(struct completion *completion)
@@ -98,7 +98,7 @@ static struct sonde_error *offer_variables_of(void *context, const struct sonde_
 		     member = member->next)
 			SONDE_TRY(offer(context, "", member->name, ""));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* The length of "p->a" in "p->a.b"; 0 if the expression has no member yet. */
@@ -137,7 +137,7 @@ static struct sonde_error *offer_variables(struct completion *completion)
 static struct sonde_error *offer_events(struct completion *completion)
 {
 	const struct sonde_list_options options = { .size = sizeof(options) };
-	struct sonde_error *error = NULL;
+	struct sonde_error *error = nullptr;
 	struct sonde_probe_list *list;
 
 	SONDE_TRY(sonde_probes_list(&options, &list));
@@ -155,7 +155,7 @@ static const struct option_entry *option_of_word(const struct option_entry *opti
 		if (word[1] == '-' ? options[i].name && !strcmp(options[i].name, word + 2)
 				   : word[1] && options[i].letter == word[1] && !word[2])
 			return &options[i];
-	return NULL;
+	return nullptr;
 }
 
 /* Takes the target from the words so far. *kind is what the last word is the value of, if any. */
@@ -165,7 +165,7 @@ static struct sonde_error *read_options(struct completion *completion,
 {
 	char **words = completion->words.items;
 	int chosen = 0;
-	const char *choice = NULL;
+	const char *choice = nullptr;
 
 	for (size_t i = 2; i + 1 < completion->words.count; i++) {
 		const struct option_entry *option = option_of_word(options, count, words[i]);
@@ -175,7 +175,7 @@ static struct sonde_error *read_options(struct completion *completion,
 		if (!option ||
 		    (option->value ? option->value[0] == '[' : option->id != OPTION_KERNEL))
 			continue;
-		i += option->value != NULL;
+		i += option->value != nullptr;
 		if (i + 1 == completion->words.count)
 			*kind = option->value;
 		else if (option->id == OPTION_PROGRAM || option->id == OPTION_MODULE ||
@@ -184,19 +184,19 @@ static struct sonde_error *read_options(struct completion *completion,
 		else if (option->id >= OPTION_VMLINUX && option->id <= OPTION_SYMFS)
 			SONDE_TRY(targets_take_option(&completion->targets, option->id, words[i]));
 	}
-	return chosen ? targets_take_option(&completion->targets, chosen, choice) : NULL;
+	return chosen ? targets_take_option(&completion->targets, chosen, choice) : nullptr;
 }
 
 static struct sonde_error *find_candidates(struct completion *completion)
 {
 	struct option_entry options[MAX_OPTIONS];
 	const struct command *command;
-	const char *kind = NULL;
+	const char *kind = nullptr;
 
 	if (completion->words.count < 3 || !strcmp(completion->words.items[1], "help")) {
 		for (size_t i = 0; commands[i]; i++)
 			SONDE_TRY(offer(completion, "", commands[i]->name, " "));
-		return NULL;
+		return nullptr;
 	}
 	SONDE_TRY(find_command(completion->words.items[1], &command));
 	size_t count = list_options(command, options);
@@ -205,15 +205,15 @@ static struct sonde_error *find_candidates(struct completion *completion)
 		for (size_t i = 0; i < count; i++)
 			if (options[i].name && options[i].help)
 				SONDE_TRY(offer(completion, "--", options[i].name, " "));
-		return NULL;
+		return nullptr;
 	}
 	bool lists_probes = !strcmp(command->name, "list") || !strcmp(command->name, "del");
-	if (kind ? strstr(kind, "EVENT") != NULL : lists_probes)
+	if (kind ? strstr(kind, "EVENT") != nullptr : lists_probes)
 		return offer_events(completion);
 	kind = kind ? kind : command->usage;
 	if (!strstr(kind, "SPEC") && !strstr(kind, "POINT") && !strstr(kind, "RANGE") &&
 	    !strstr(kind, "PATTERN"))
-		return NULL;
+		return nullptr;
 	return strchr(completion->word, ' ') ? offer_variables(completion)
 					     : offer_functions(completion);
 }
@@ -225,17 +225,16 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	if (id == OPTION_WORD)
 		return split_line(value, &completion->words);
 	completion->replaced = value;
-	return NULL;
+	return nullptr;
 }
 
 extern const struct command complete_command;
 
-static struct sonde_error *run_complete(int argc, char **argv, int *status)
+static struct sonde_error *run_complete(int argc, char **argv, int *)
 {
-	__attribute__((cleanup(completion_free))) struct completion completion = { 0 };
+	__attribute__((cleanup(completion_free))) struct completion completion = {};
 	struct option_parser parser = { .command = &complete_command, .argc = argc, .argv = argv };
 
-	(void)status;
 	SONDE_TRY(parse_options(&parser, take_option, &completion));
 	if (!completion.words.count)
 		return sonde_error_new(SONDE_ERROR_USAGE, "no line to complete");
@@ -249,7 +248,7 @@ static struct sonde_error *run_complete(int argc, char **argv, int *status)
 			       : 0;
 	for (size_t i = 0; i < completion.candidates.count; i++)
 		print_safely(stdout, "%s\n", completion.candidates.items[i] + stays);
-	return NULL;
+	return nullptr;
 }
 
 const struct command complete_command = {

@@ -9,9 +9,9 @@
 enum { OPTION_IF_EXISTS = OPTION_OWN, OPTION_QUIET };
 
 static const struct option_entry del_options[] = {
-	{ OPTION_IF_EXISTS, 0, "if-exists", NULL, "a pattern that matches nothing is no error" },
-	{ OPTION_QUIET, 'q', "quiet", NULL, "do not list what was removed" },
-	{ 0 },
+	{ OPTION_IF_EXISTS, 0, "if-exists", nullptr, "a pattern that matches nothing is no error" },
+	{ OPTION_QUIET, 'q', "quiet", nullptr, "do not list what was removed" },
+	{},
 };
 
 struct del {
@@ -38,7 +38,7 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 		del->is_quiet = true;
 	else
 		return word_list_add(&del->patterns, value);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *print_json(const struct sonde_installed_probe *entry)
@@ -82,7 +82,7 @@ const struct command del_command = {
 
 static struct sonde_error *run_del(int argc, char **argv, int *status)
 {
-	__attribute__((cleanup(del_free))) struct del del = { 0 };
+	__attribute__((cleanup(del_free))) struct del del = {};
 	struct option_parser parser = { .command = &del_command, .argc = argc, .argv = argv };
 
 	SONDE_TRY(parse_options(&parser, take_option, &del));
@@ -108,5 +108,5 @@ static struct sonde_error *run_del(int argc, char **argv, int *status)
 		else if (!entry->kept && !del.is_quiet)
 			print_safely(stdout, "removed %s\n", entry->probe->event);
 	}
-	return NULL;
+	return nullptr;
 }

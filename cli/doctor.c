@@ -22,12 +22,11 @@ struct request {
 	bool json;
 };
 
-static struct sonde_error *print_as_json(void *context, const struct sonde_check *check)
+static struct sonde_error *print_as_json(void *, const struct sonde_check *check)
 {
 	struct json_line line;
 	struct json_node root = json_begin(&line);
 
-	(void)context;
 	json_put_string(root, "check", check->name);
 	json_put_string(root, "status", statuses[check->status].name);
 	json_put_string(root, "finding", check->finding);
@@ -35,9 +34,8 @@ static struct sonde_error *print_as_json(void *context, const struct sonde_check
 	return json_print(&line);
 }
 
-static struct sonde_error *print_as_text(void *context, const struct sonde_check *check)
+static struct sonde_error *print_as_text(void *, const struct sonde_check *check)
 {
-	(void)context;
 	set_style(stdout, statuses[check->status].style);
 	printf("%-*s", STATUS_WIDTH, statuses[check->status].name);
 	set_style(stdout, STYLE_PLAIN);
@@ -48,14 +46,14 @@ static struct sonde_error *print_as_text(void *context, const struct sonde_check
 		print_safely(stdout, "%*s%.*s\n", STATUS_WIDTH + NAME_WIDTH, "", length, line);
 		line += length + (line[length] == '\n');
 	}
-	return NULL;
+	return nullptr;
 }
 
 static const struct option_entry doctor_options[] = {
 	{ OPTION_VMLINUX, 'k', "vmlinux", "FILE",
 	  "the kernel's image, if it is in no usual place" },
 	{ OPTION_DEBUG_DIR, 0, "debug-dir", "DIR", "also look for debuginfo here" },
-	{ 0 },
+	{},
 };
 
 static struct sonde_error *take_option(void *context, int id, const char *value)
@@ -68,7 +66,7 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	if (id != OPTION_JSON)
 		return targets_take_option(&request->targets, id, value);
 	request->json = true;
-	return NULL;
+	return nullptr;
 }
 
 static void request_free(struct request *request)
@@ -78,15 +76,14 @@ static void request_free(struct request *request)
 
 extern const struct command doctor_command;
 
-static struct sonde_error *run_doctor(int argc, char **argv, int *status)
+static struct sonde_error *run_doctor(int argc, char **argv, int *)
 {
 	struct option_parser parser = { .command = &doctor_command, .argc = argc, .argv = argv };
-	__attribute__((cleanup(request_free))) struct request request = { 0 };
+	__attribute__((cleanup(request_free))) struct request request = {};
 
-	(void)status;
 	SONDE_TRY(parse_options(&parser, take_option, &request));
 	const struct sonde_target_options options = targets_search_options(&request.targets);
-	return sonde_doctor(&options, request.json ? print_as_json : print_as_text, NULL);
+	return sonde_doctor(&options, request.json ? print_as_json : print_as_text, nullptr);
 }
 
 const struct command doctor_command = {

@@ -7,7 +7,7 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	if (id != OPTION_JSON)
 		return targets_take_option(&exploration->targets, id, value);
 	exploration->json = true;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *exploration_open(struct exploration *exploration, struct option_parser *parser,
@@ -22,7 +22,7 @@ struct sonde_error *exploration_open(struct exploration *exploration, struct opt
 		return sonde_error_with_hint(
 			sonde_error_new(SONDE_ERROR_USAGE, "%s takes one %s", name, what),
 			"quote it if it has spaces or a *; 'sonde %s --help' has examples", name);
-	exploration->word = words->count ? words->items[0] : NULL;
+	exploration->word = words->count ? words->items[0] : nullptr;
 	return targets_open(&exploration->targets, 0, &exploration->target);
 }
 

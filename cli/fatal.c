@@ -16,7 +16,7 @@
 #include "output.h"
 
 /* Several threads may run into the same fault. */
-static _Noreturn void fail(const struct sonde_error *error)
+[[noreturn]] static void fail(const struct sonde_error *error)
 {
 	static atomic_flag is_failing = ATOMIC_FLAG_INIT;
 
@@ -33,19 +33,18 @@ static void crash(int number)
 }
 
 /* A page of a mapped file has gone. */
-static void explain_bus_error(int number, siginfo_t *fault, void *context)
+static void explain_bus_error(int number, siginfo_t *fault, void *)
 {
-	FILE *maps = fault->si_code == BUS_ADRERR ? fopen("/proc/self/maps", "re") : NULL;
+	FILE *maps = fault->si_code == BUS_ADRERR ? fopen("/proc/self/maps", "re") : nullptr;
 	uintptr_t address = (uintptr_t)fault->si_addr;
 	char line[2 * PATH_MAX];
 
-	(void)context;
 	while (maps && fgets(line, sizeof(line), maps)) {
 		char *rest;
 		const char *path = strchr(line, '/');
 
 		if (path && strtoull(line, &rest, 16) <= address &&
-		    address < strtoull(rest + 1, NULL, 16))
+		    address < strtoull(rest + 1, nullptr, 16))
 			fail(sonde_error_with_hint(
 				sonde_error_new(
 					SONDE_ERROR_CORRUPT,
@@ -59,9 +58,8 @@ static void explain_bus_error(int number, siginfo_t *fault, void *context)
 }
 
 /* libdw and libtraceevent use some of their allocations without a test. */
-static void explain_crash(int number, siginfo_t *fault, void *context)
+static void explain_crash(int number, siginfo_t *fault, void *)
 {
-	(void)context;
 	if (errno == ENOMEM && (fault->si_code > 0 || fault->si_pid == getpid()))
 		fail(sonde_error_no_memory());
 	crash(number);
@@ -73,7 +71,7 @@ void explain_fatal_signals(void)
 						.sa_flags = SA_SIGINFO };
 	const struct sigaction on_crash = { .sa_sigaction = explain_crash, .sa_flags = SA_SIGINFO };
 
-	sigaction(SIGBUS, &on_bus_error, NULL);
-	sigaction(SIGSEGV, &on_crash, NULL);
-	sigaction(SIGABRT, &on_crash, NULL);
+	sigaction(SIGBUS, &on_bus_error, nullptr);
+	sigaction(SIGSEGV, &on_crash, nullptr);
+	sigaction(SIGABRT, &on_crash, nullptr);
 }

@@ -27,12 +27,11 @@ static void put_if_set(struct json_node object, const char *key, const char *val
 		json_put_string(object, key, value);
 }
 
-static struct sonde_error *print_json(void *context, const struct sonde_function *function)
+static struct sonde_error *print_json(void *, const struct sonde_function *function)
 {
 	struct json_line line;
 	struct json_node object = json_begin(&line);
 
-	(void)context;
 	json_put_string(object, "name", function->name);
 	json_put_position(object, function->file, function->line);
 	json_put_number(object, "copies", function->copies);
@@ -75,7 +74,7 @@ static inline struct sonde_error *add_bytes(void *context, const char *bytes, si
 		memcpy(page->bytes + page->length, bytes, length);
 		page->length += length;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static inline void add(struct page *page, const char *text)
@@ -178,7 +177,7 @@ static struct sonde_error *print_text(void *context, const struct sonde_function
 	add(page, "\n");
 
 	struct sonde_error *error = page->error;
-	page->error = NULL;
+	page->error = nullptr;
 	return error;
 }
 
@@ -205,14 +204,13 @@ const struct command funcs_command = {
 	.run = run,
 };
 
-static struct sonde_error *run(int argc, char **argv, int *status)
+static struct sonde_error *run(int argc, char **argv, int *)
 {
 	struct option_parser parser = { .command = &funcs_command, .argc = argc, .argv = argv };
 	struct sonde_function_options options = { .size = sizeof(options) };
-	AUTO_EXPLORATION struct exploration exploration = { 0 };
-	struct printer printer = { 0 };
+	AUTO_EXPLORATION struct exploration exploration = {};
+	struct printer printer = {};
 
-	(void)status;
 	SONDE_TRY(exploration_open(&exploration, &parser, "pattern", true));
 	options.pattern = exploration.word;
 	SONDE_TRY(sonde_target_functions(exploration.target, &options,

@@ -106,8 +106,8 @@ void print_overview(FILE *stream)
 enum { OPTION_MAN = OPTION_OWN };
 
 static const struct option_entry own_options[] = {
-	{ OPTION_MAN, 0, "man", NULL, "print the source of the man page" },
-	{ 0 },
+	{ OPTION_MAN, 0, "man", nullptr, "print the source of the man page" },
+	{},
 };
 
 struct help_request {
@@ -120,17 +120,16 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	struct help_request *request = context;
 
 	request->as_manual |= id == OPTION_MAN;
-	return id == OPTION_WORD ? find_command(value, &request->topic) : NULL;
+	return id == OPTION_WORD ? find_command(value, &request->topic) : nullptr;
 }
 
 extern const struct command help_command;
 
-static struct sonde_error *run_help(int argc, char **argv, int *status)
+static struct sonde_error *run_help(int argc, char **argv, int *)
 {
 	struct option_parser parser = { .command = &help_command, .argc = argc, .argv = argv };
-	struct help_request request = { 0 };
+	struct help_request request = {};
 
-	(void)status;
 	SONDE_TRY(parse_options(&parser, take_option, &request));
 	if (request.topic)
 		(request.as_manual ? print_command_manual : print_command_help)(request.topic);
@@ -138,7 +137,7 @@ static struct sonde_error *run_help(int argc, char **argv, int *status)
 		print_overview_manual();
 	else
 		print_overview(stdout);
-	return NULL;
+	return nullptr;
 }
 
 const struct command help_command = {

@@ -37,8 +37,8 @@ static struct json_node begin_node(struct json_node parent, const char *key, con
 
 struct json_node json_begin(struct json_line *line)
 {
-	*line = (struct json_line){ 0 };
-	return json_put_object((struct json_node){ line, 0 }, NULL);
+	*line = (struct json_line){};
+	return json_put_object((struct json_node){ line, 0 }, nullptr);
 }
 
 struct sonde_error *json_print(struct json_line *line)
@@ -88,7 +88,7 @@ void json_put_position(struct json_node parent, const char *file, uint32_t line)
 	if (line)
 		json_put_number(parent, "line", line);
 	else
-		json_put_string(parent, "line", NULL);
+		json_put_string(parent, "line", nullptr);
 }
 
 void json_put_place(struct json_node parent, const struct sonde_source_place *place)
@@ -100,7 +100,7 @@ void json_put_place(struct json_node parent, const struct sonde_source_place *pl
 static void put_sites(struct json_node array, const struct sonde_site *site)
 {
 	for (; site; site = site->next) {
-		struct json_node object = json_put_object(array, NULL);
+		struct json_node object = json_put_object(array, nullptr);
 
 		json_put_place(object, &site->place);
 		if (site->definition)

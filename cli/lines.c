@@ -9,9 +9,8 @@
 
 enum { TAB_WIDTH = 8 };
 
-static struct sonde_error *print_json(void *context, const struct sonde_listing *listing)
+static struct sonde_error *print_json(void *, const struct sonde_listing *listing)
 {
-	(void)context;
 	for (const struct sonde_line *line = listing->lines; line; line = line->next) {
 		struct json_line json;
 		struct json_node object = json_begin(&json);
@@ -29,7 +28,7 @@ static struct sonde_error *print_json(void *context, const struct sonde_listing 
 			json_put_string(object, "reason", line->reason);
 		SONDE_TRY(json_print(&json));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Tabs become spaces, as the margin would shift their stops. */
@@ -103,7 +102,7 @@ static struct sonde_error *print_text(void *context, const struct sonde_listing 
 	for (const struct sonde_line *line = listing->lines; line; line = line->next)
 		print_line(listing, line);
 	print_refusals(listing);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *run(int argc, char **argv, int *status);
@@ -126,13 +125,12 @@ const struct command lines_command = {
 	.run = run,
 };
 
-static struct sonde_error *run(int argc, char **argv, int *status)
+static struct sonde_error *run(int argc, char **argv, int *)
 {
 	struct option_parser parser = { .command = &lines_command, .argc = argc, .argv = argv };
-	AUTO_EXPLORATION struct exploration exploration = { 0 };
+	AUTO_EXPLORATION struct exploration exploration = {};
 	bool has_started = false;
 
-	(void)status;
 	SONDE_TRY(exploration_open(&exploration, &parser, "function or file", false));
 	return sonde_target_lines(exploration.target, exploration.word,
 				  exploration.json ? print_json : print_text, &has_started);

@@ -10,11 +10,11 @@
 enum { OPTION_VERBOSE = OPTION_OWN };
 
 static const struct option_entry list_command_options[] = {
-	{ OPTION_VERBOSE, 'v', "verbose", NULL, "show every site, with its line in tracefs" },
+	{ OPTION_VERBOSE, 'v', "verbose", nullptr, "show every site, with its line in tracefs" },
 	{ OPTION_VMLINUX, 'k', "vmlinux", "FILE", "the kernel's image with its debuginfo" },
 	{ OPTION_DEBUG_DIR, 0, "debug-dir", "DIR", "look for debuginfo in DIR too" },
 	{ OPTION_SYMFS, 0, "symfs", "DIR", "look for binaries and debuginfo under the root DIR" },
-	{ 0 },
+	{},
 };
 
 struct list {
@@ -39,7 +39,7 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 		list->is_verbose = true;
 	else
 		return targets_take_option(&list->targets, id, value);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *print_json(const struct sonde_installed_probe *entry)
@@ -51,7 +51,7 @@ static struct sonde_error *print_json(const struct sonde_installed_probe *entry)
 	json_put_number(root, "hits", entry->hits);
 	json_put_number(root, "missed", entry->missed);
 	json_put_bool(root, "stale", entry->stale);
-	json_put_bool(root, "in_use", entry->user != NULL);
+	json_put_bool(root, "in_use", entry->user != nullptr);
 	json_put_string(root, "used_by", entry->user);
 	return json_print(&line);
 }
@@ -98,12 +98,11 @@ const struct command list_command = {
 	.run = run_list,
 };
 
-static struct sonde_error *run_list(int argc, char **argv, int *status)
+static struct sonde_error *run_list(int argc, char **argv, int *)
 {
-	__attribute__((cleanup(list_free))) struct list list = { 0 };
+	__attribute__((cleanup(list_free))) struct list list = {};
 	struct option_parser parser = { .command = &list_command, .argc = argc, .argv = argv };
 
-	(void)status;
 	SONDE_TRY(parse_options(&parser, take_option, &list));
 	const struct sonde_target_options search = targets_search_options(&list.targets);
 	const struct sonde_list_options options = {
@@ -122,5 +121,5 @@ static struct sonde_error *run_list(int argc, char **argv, int *status)
 		else
 			print_text(entry, list.is_verbose);
 	}
-	return NULL;
+	return nullptr;
 }

@@ -10,8 +10,8 @@
 
 #include "output.h"
 
-#define MAX_RING_SIZE (UINT64_C(1) << 31)
-#define MAX_DURATION_NS 1e18
+constexpr uint64_t MAX_RING_SIZE = UINT64_C(1) << 31;
+constexpr double MAX_DURATION_NS = 1e18;
 
 const struct option_entry live_options[] = {
 	{ OPTION_EVENT, 'e', "event", "EVENT",
@@ -21,22 +21,22 @@ const struct option_entry live_options[] = {
 	{ OPTION_TID, 't', "tid", "TIDS", "only these threads" },
 	{ OPTION_CPU, 'C', "cpu", "CPUS", "only these CPUs, such as 0,2-5" },
 	{ OPTION_CGROUP, 'G', "cgroup", "CGROUP", "the tasks in this cgroup and below it" },
-	{ OPTION_ALL, 'a', "all-cpus", NULL, "every task; the default without a command" },
-	{ OPTION_NO_INHERIT, 'i', "no-inherit", NULL, "leave out tasks that start later" },
+	{ OPTION_ALL, 'a', "all-cpus", nullptr, "every task; the default without a command" },
+	{ OPTION_NO_INHERIT, 'i', "no-inherit", nullptr, "leave out tasks that start later" },
 	{ OPTION_DURATION, 0, "duration", "TIME", "stop after TIME: seconds, or 500ms, 10m, 1h" },
 	{ OPTION_MAX_HITS, 0, "max-hits", "N", "stop after N hits" },
-	{ OPTION_STACKS, 'g', NULL, NULL, "take stacks, by frame pointers" },
+	{ OPTION_STACKS, 'g', nullptr, nullptr, "take stacks, by frame pointers" },
 	{ OPTION_CALL_GRAPH, 0, "call-graph", "MODE",
 	  "take stacks by fp, or by dwarf[,SIZE] in code without frame pointers" },
 	{ OPTION_MAX_STACK, 0, "max-stack", "N", "take at most N frames of a stack" },
 	{ OPTION_PERIOD, 'c', "count", "N", "take only every Nth hit" },
 	{ OPTION_FREQUENCY, 'F', "freq", "N", "take about N hits a second" },
-	{ OPTION_PAGES_OR_MODULE, 'm', NULL, "SIZE|MODULE",
+	{ OPTION_PAGES_OR_MODULE, 'm', nullptr, "SIZE|MODULE",
 	  "--mmap-pages or --module, by its value" },
 	{ OPTION_PAGES, 0, "mmap-pages", "SIZE",
 	  "each CPU's ring: pages, or bytes with K, M or G" },
-	{ OPTION_QUIET, 'q', "quiet", NULL, "print no opening and closing lines" },
-	{ 0 },
+	{ OPTION_QUIET, 'q', "quiet", nullptr, "print no opening and closing lines" },
+	{},
 };
 
 static const int stop_signals[] = { SIGINT, SIGTERM, SIGHUP };
@@ -45,7 +45,7 @@ static volatile sig_atomic_t stop_is_wanted;
 
 void live_free(struct live *live)
 {
-	running_session = NULL;
+	running_session = nullptr;
 	sonde_session_close(live->session);
 	sonde_plan_free(live->plan);
 	word_list_free(&live->events);
@@ -74,7 +74,7 @@ static struct sonde_error *parse_ring_size(const char *text, size_t *size)
 			"G, up to 2G; not '%s'",
 			text);
 	*size = number * scale;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *parse_duration(const char *option, const char *text, uint64_t *nanoseconds)
@@ -91,7 +91,7 @@ struct sonde_error *parse_duration(const char *option, const char *text, uint64_
 
 		if (!strcmp(unit, units[i].name) && product >= 1 && product <= MAX_DURATION_NS) {
 			*nanoseconds = (uint64_t)product;
-			return NULL;
+			return nullptr;
 		}
 	}
 	return sonde_error_new(SONDE_ERROR_USAGE,
@@ -112,7 +112,7 @@ static struct sonde_error *set_once(const char *option, const char **list, const
 	if (*list)
 		return sonde_error_new(SONDE_ERROR_USAGE, "%s can be given only once", option);
 	*list = value;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *take_scope_option(struct live *live, int id, const char *value)
@@ -130,10 +130,10 @@ static struct sonde_error *take_scope_option(struct live *live, int id, const ch
 		return set_once("-G", &scope->cgroup, value);
 	case OPTION_ALL:
 		scope->all = true;
-		return NULL;
+		return nullptr;
 	case OPTION_NO_INHERIT:
 		scope->no_inherit = true;
-		return NULL;
+		return nullptr;
 	default:
 		return targets_take_option(&live->targets, id, value);
 	}
@@ -149,7 +149,7 @@ struct sonde_error *live_take_option(struct live *live, int id, const char *valu
 		live->parser.word_starts_rest =
 			live->events.count && !has_double_dash(&live->parser);
 		return live->parser.word_starts_rest
-			       ? NULL
+			       ? nullptr
 			       : targets_take_option(&live->targets, id, value);
 	case OPTION_EVENT:
 		return word_list_add(&live->events, value);
@@ -164,21 +164,21 @@ struct sonde_error *live_take_option(struct live *live, int id, const char *valu
 		return parse_number("--max-hits", value, 1, UINT64_MAX, &options->max_hits);
 	case OPTION_STACKS:
 		options->call_graph = options->call_graph ? options->call_graph : "fp";
-		return NULL;
+		return nullptr;
 	case OPTION_CALL_GRAPH:
 		options->call_graph = value;
-		return NULL;
+		return nullptr;
 	case OPTION_MAX_STACK:
 		SONDE_TRY(parse_number("--max-stack", value, 1, UINT16_MAX, &frames));
 		options->max_stack = (uint32_t)frames;
-		return live_take_option(live, OPTION_STACKS, NULL);
+		return live_take_option(live, OPTION_STACKS, nullptr);
 	case OPTION_PERIOD:
 		return parse_number("--count", value, 1, INT64_MAX, &options->period);
 	case OPTION_FREQUENCY:
 		return parse_number("--freq", value, 1, INT32_MAX, &options->frequency);
 	case OPTION_QUIET:
 		live->is_quiet = true;
-		return NULL;
+		return nullptr;
 	default:
 		return take_scope_option(live, id, value);
 	}
@@ -198,15 +198,14 @@ struct sonde_error *live_plan(struct live *live)
 	live->options.command = live->parser.rest;
 	/* -x means the file that the scope's first task maps. */
 	if (tasks)
-		targets->options.pid = (pid_t)strtol(tasks, NULL, 10);
+		targets->options.pid = (pid_t)strtol(tasks, nullptr, 10);
 	else if (live->parser.rest && !scope->all && !scope->cpus && !scope->cgroup)
 		targets->options.command = live->parser.rest[0];
 	return targets_plan(targets, (struct sonde_plan_options){ .temporary = true }, &live->plan);
 }
 
-static void request_stop(int number)
+static void request_stop(int)
 {
-	(void)number;
 	stop_is_wanted = true;
 	if (running_session)
 		sonde_session_stop(running_session);
@@ -223,9 +222,9 @@ static void catch_stop_signals(void)
 	struct sigaction before;
 
 	for (size_t i = 0; i < sizeof(stop_signals) / sizeof(*stop_signals); i++)
-		if (!sigaction(stop_signals[i], NULL, &before) &&
+		if (!sigaction(stop_signals[i], nullptr, &before) &&
 		    (stop_signals[i] != SIGHUP || before.sa_handler != SIG_IGN))
-			sigaction(stop_signals[i], &stop, NULL);
+			sigaction(stop_signals[i], &stop, nullptr);
 }
 
 struct sonde_error *live_open(struct live *live)
@@ -246,7 +245,7 @@ struct sonde_error *live_open(struct live *live)
 	if (stop_is_wanted)
 		sonde_session_stop(live->session);
 	print_plan_notes(sonde_session_probes(live->session));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *live_run(struct live *live, const struct sonde_outcome **outcome)

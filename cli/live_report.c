@@ -59,7 +59,7 @@ struct sonde_error *live_report_open(struct live_report *summary, const struct l
 	SONDE_TRY(report_request_open(&summary->request, json, stream, &summary->report));
 	*consumer = inner(summary);
 	if (!summary->interval_ns)
-		return NULL;
+		return nullptr;
 	if (!report_states_counts(&summary->request))
 		return sonde_error_new(SONDE_ERROR_USAGE, "--interval goes only with text or JSON");
 	summary->consumer = (struct sonde_consumer){
@@ -71,7 +71,7 @@ struct sonde_error *live_report_open(struct live_report *summary, const struct l
 		.ignores_stacks = inner(summary)->ignores_stacks,
 	};
 	*consumer = &summary->consumer;
-	return NULL;
+	return nullptr;
 }
 
 bool live_report_has_stated_counts(const struct live_report *summary)

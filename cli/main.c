@@ -35,12 +35,11 @@
 
 EACH_COMMAND(DECLARE_COMMAND)
 
-const struct command *const commands[] = { EACH_COMMAND(LIST_COMMAND) NULL };
-_Static_assert(sizeof(commands) / sizeof(*commands) <= MAX_COMMANDS, "raise MAX_COMMANDS");
+const struct command *const commands[] = { EACH_COMMAND(LIST_COMMAND) nullptr };
+static_assert(sizeof(commands) / sizeof(*commands) <= MAX_COMMANDS, "raise MAX_COMMANDS");
 
-static void ignore_signal(int number)
+static void ignore_signal(int)
 {
-	(void)number;
 }
 
 static struct sonde_error *run(int argc, char **argv, int *status)
@@ -50,11 +49,11 @@ static struct sonde_error *run(int argc, char **argv, int *status)
 	if (argc < 2) {
 		print_overview(stderr);
 		*status = EXIT_USAGE;
-		return NULL;
+		return nullptr;
 	}
 	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "version")) {
 		printf("sonde %s\n", sonde_version());
-		return NULL;
+		return nullptr;
 	}
 	bool wants_help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h");
 	SONDE_TRY(find_command(wants_help ? "help" : argv[1], &command));
@@ -95,8 +94,8 @@ int main(int argc, char **argv)
 	/* Each small step by which a heap grows stops the other threads: a tenth of indexing. */
 	(void)mallopt(M_TOP_PAD, 4 << 20);
 	fill_closed_streams();
-	sigaction(SIGPIPE, &ignore, NULL);
-	sigaction(SIGXFSZ, &ignore, NULL);
+	sigaction(SIGPIPE, &ignore, nullptr);
+	sigaction(SIGXFSZ, &ignore, nullptr);
 	explain_fatal_signals();
 	struct sonde_error *error = run(argc, argv, &status);
 	struct sonde_error *output_error = finish_output();

@@ -101,7 +101,7 @@ void print_command_manual(const struct command *command)
 
 void print_overview_manual(void)
 {
-	print_head(NULL, overview_summary);
+	print_head(nullptr, overview_summary);
 	puts(".SH SYNOPSIS\n.B sonde\nCOMMAND [OPTIONS]\n.SH DESCRIPTION\n"
 	     "sonde puts a probe on a function or a source line and shows the variables there.\n"
 	     "It needs no compiler, no eBPF and no restart.\n"

@@ -23,7 +23,7 @@ static struct sonde_error *write_failure(int number)
 
 static struct sonde_error *write_to_stream(void *stream, const char *bytes, size_t length)
 {
-	return fwrite(bytes, 1, length, stream) == length ? NULL : write_failure(errno);
+	return fwrite(bytes, 1, length, stream) == length ? nullptr : write_failure(errno);
 }
 
 struct sonde_writer stream_writer(FILE *stream)
@@ -99,7 +99,7 @@ static struct sonde_error *count_columns(void *columns, const char *bytes, size_
 {
 	for (size_t i = 0; i < length; i++)
 		*(size_t *)columns += (bytes[i] & 0xc0) != 0x80;
-	return NULL;
+	return nullptr;
 }
 
 /* The columns that the first length bytes of text take, once escaped. */
@@ -163,9 +163,8 @@ void print_summary(const struct sonde_summary *summary)
 	fputc('\n', stderr);
 }
 
-static void observe_warning(void *context, const char *message)
+static void observe_warning(void *, const char *message)
 {
-	(void)context;
 	print_warning("%s", message);
 }
 
@@ -191,9 +190,8 @@ static bool progress_is_due(const char *task)
 	return is_due;
 }
 
-static void observe_progress(void *context, const char *task, uint64_t done, uint64_t total)
+static void observe_progress(void *, const char *task, uint64_t done, uint64_t total)
 {
-	(void)context;
 	if (!task)
 		clear_progress();
 	if (!progress_is_due(task) || !isatty(STDERR_FILENO))
@@ -205,7 +203,7 @@ static void observe_progress(void *context, const char *task, uint64_t done, uin
 	progress_is_shown = true;
 }
 
-const struct sonde_observer stderr_observer = { observe_warning, observe_progress, NULL };
+const struct sonde_observer stderr_observer = { observe_warning, observe_progress, nullptr };
 
 bool wants_colour(FILE *stream)
 {
@@ -259,7 +257,7 @@ void start_pager(void)
 
 struct sonde_error *check_output(void)
 {
-	return ferror_unlocked(stdout) ? finish_output() : NULL;
+	return ferror_unlocked(stdout) ? finish_output() : nullptr;
 }
 
 struct sonde_error *finish_output(void)
@@ -272,9 +270,9 @@ struct sonde_error *finish_output(void)
 	if (pager) {
 		close(STDOUT_FILENO);
 		pclose(pager);
-		pager = NULL;
+		pager = nullptr;
 	}
 	if (failed)
 		return write_failure(number);
-	return output_has_gap ? sonde_error_no_memory() : NULL;
+	return output_has_gap ? sonde_error_no_memory() : nullptr;
 }

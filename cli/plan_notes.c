@@ -74,7 +74,7 @@ void print_plan_notes(const struct sonde_probe *probes)
 {
 	while (probes) {
 		const char *spec = probes->spec ? probes->spec : probes->event;
-		struct notes skipped = { 0 }, inexact = { 0 };
+		struct notes skipped = {}, inexact = {};
 
 		/* A glob makes a probe for each function. */
 		do {

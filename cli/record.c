@@ -21,14 +21,14 @@ static const struct option_entry record_options[] = {
 	{ OPTION_COMPRESS, 'z', "compression-level", "[LEVEL]",
 	  "compress with zstd, at level 1 to 22" },
 	/* perf's flags for what sonde does anyway. */
-	{ OPTION_AS_ALWAYS, 'R', "raw-samples", NULL, NULL },
-	{ OPTION_AS_ALWAYS, 'N', "no-buildid-cache", NULL, NULL },
-	{ OPTION_AS_ALWAYS, 'T', "timestamp", NULL, NULL },
-	{ OPTION_AS_ALWAYS, 0, "sample-cpu", NULL, NULL },
+	{ OPTION_AS_ALWAYS, 'R', "raw-samples", nullptr, nullptr },
+	{ OPTION_AS_ALWAYS, 'N', "no-buildid-cache", nullptr, nullptr },
+	{ OPTION_AS_ALWAYS, 'T', "timestamp", nullptr, nullptr },
+	{ OPTION_AS_ALWAYS, 0, "sample-cpu", nullptr, nullptr },
 	/* It would otherwise be taken for --source-dir, and swallow the next word. */
-	{ OPTION_STAT, 's', "stat", NULL, NULL },
-	{ OPTION_FILTER, 0, "filter", "EXPR", NULL },
-	{ 0 },
+	{ OPTION_STAT, 's', "stat", nullptr, nullptr },
+	{ OPTION_FILTER, 0, "filter", "EXPR", nullptr },
+	{},
 };
 
 static struct sonde_error *take_option(void *context, int id, const char *value)
@@ -39,14 +39,14 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	switch (id) {
 	case OPTION_OUTPUT:
 		live->options.output = value;
-		return NULL;
+		return nullptr;
 	case OPTION_COMPRESS:
 		if (value)
 			SONDE_TRY(parse_number("-z", value, 0, MAX_COMPRESSION_LEVEL, &level));
 		live->options.compression_level = (int)level;
-		return NULL;
+		return nullptr;
 	case OPTION_AS_ALWAYS:
-		return NULL;
+		return nullptr;
 	case OPTION_STAT:
 		return sonde_error_with_hint(
 			sonde_error_new(SONDE_ERROR_USAGE,
@@ -124,5 +124,5 @@ static struct sonde_error *run_record(int argc, char **argv, int *status)
 	if (!live.is_quiet)
 		print_closing_lines(live.options.output, outcome);
 	*status = live_exit_status(&live, outcome);
-	return NULL;
+	return nullptr;
 }

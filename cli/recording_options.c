@@ -27,7 +27,7 @@ enum {
 
 const struct option_entry recording_options[] = {
 	{ OPTION_INPUT, 'i', "input", "FILE", "the recording, not perf.data; - is standard input" },
-	{ OPTION_FORCE, 'f', "force", NULL, "read a file that belongs to another user" },
+	{ OPTION_FORCE, 'f', "force", nullptr, "read a file that belongs to another user" },
 	{ OPTION_FILTER, 0, "filter", "EXPR", "only the hits for which EXPR holds" },
 	{ OPTION_PIDS, 0, "pid", "PID,...", "only these processes" },
 	{ OPTION_TIDS, 0, "tid", "TID,...", "only these threads" },
@@ -37,15 +37,15 @@ const struct option_entry recording_options[] = {
 	  "only between these seconds; either may be left out" },
 	{ OPTION_MAX_HITS, 0, "max-hits", "N", "stop after N hits" },
 	{ OPTION_MAX_STACK, 0, "max-stack", "N", "cut stacks to N frames" },
-	{ OPTION_INLINE, 0, "inline", NULL,
+	{ OPTION_INLINE, 0, "inline", nullptr,
 	  "give stacks their lines and inlined frames (the default)" },
-	{ OPTION_NO_INLINE, 0, "no-inline", NULL, "give stacks their symbols only" },
+	{ OPTION_NO_INLINE, 0, "no-inline", nullptr, "give stacks their symbols only" },
 	{ OPTION_VMLINUX, 'k', "vmlinux", "FILE", "the recorded kernel's image" },
 	{ OPTION_KALLSYMS, 0, "kallsyms", "FILE",
 	  "a copy of the recorded kernel's /proc/kallsyms" },
 	{ OPTION_SYMFS, 0, "symfs", "DIR", "look for binaries and debuginfo under the root DIR" },
 	{ OPTION_DEBUG_DIR, 0, "debug-dir", "DIR", "look for debuginfo in DIR too" },
-	{ 0 },
+	{},
 };
 
 void recording_request_free(struct recording_request *request)
@@ -77,7 +77,7 @@ static const char **text_of_option(struct recording_request *request, int id)
 	case OPTION_TIMES:
 		return &request->selection.times;
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -89,23 +89,23 @@ struct sonde_error *recording_take_option(struct recording_request *request, int
 
 	if (text) {
 		*text = value;
-		return NULL;
+		return nullptr;
 	}
 	switch (id) {
 	case OPTION_FORCE:
 		request->options.force = true;
-		return NULL;
+		return nullptr;
 	case OPTION_INLINE:
 	case OPTION_NO_INLINE:
 		request->selection.no_inlines = id == OPTION_NO_INLINE;
-		return NULL;
+		return nullptr;
 	case OPTION_MAX_HITS:
 		return parse_number("--max-hits", value, 1, UINT64_MAX,
 				    &request->selection.max_hits);
 	case OPTION_MAX_STACK:
 		SONDE_TRY(parse_number("--max-stack", value, 1, UINT32_MAX, &number));
 		request->selection.max_stack = (uint32_t)number;
-		return NULL;
+		return nullptr;
 	case OPTION_DEBUG_DIR:
 		return word_list_add(&request->debug_dirs, value);
 	default:

@@ -12,11 +12,12 @@ static const struct option_entry own_options[] = {
 	  "look for source files in DIR; FROM=TO replaces the start of their paths" },
 	{ OPTION_SORT, 's', "sort", "KEY,...", "--by, with perf's keys too: symbol and srcline" },
 	{ OPTION_SORT, 'F', "fields", "KEY,...", "the same as --sort" },
-	{ OPTION_CALL_GRAPH, 'g', "call-graph", NULL, "--by stack" },
-	{ OPTION_NO_EFFECT, 0, "stdio", NULL, "as with perf; a report is always plain output" },
-	{ OPTION_NO_EFFECT, 'n', "show-nr-samples", NULL, "as with perf; hits are always shown" },
-	{ OPTION_NO_EFFECT, 'q', "quiet", NULL, "as with perf; a report has no preamble" },
-	{ 0 },
+	{ OPTION_CALL_GRAPH, 'g', "call-graph", nullptr, "--by stack" },
+	{ OPTION_NO_EFFECT, 0, "stdio", nullptr, "as with perf; a report is always plain output" },
+	{ OPTION_NO_EFFECT, 'n', "show-nr-samples", nullptr,
+	  "as with perf; hits are always shown" },
+	{ OPTION_NO_EFFECT, 'q', "quiet", nullptr, "as with perf; a report has no preamble" },
+	{},
 };
 
 struct report {
@@ -46,7 +47,7 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	switch (id) {
 	case OPTION_JSON:
 		report->json = true;
-		return NULL;
+		return nullptr;
 	case OPTION_SOURCE_DIR:
 		return word_list_add(&report->source_dirs, value);
 	case OPTION_SORT:
@@ -54,7 +55,7 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	case OPTION_CALL_GRAPH:
 		return word_list_add(&report->keys, "stack");
 	case OPTION_NO_EFFECT:
-		return NULL;
+		return nullptr;
 	default:
 		return is_report_option(id) ? report_take_option(&report->output, id, value)
 					    : recording_take_option(&report->input, id, value);
@@ -65,8 +66,8 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 static const char *field_of_perf_key(const char *key)
 {
 	static const char *const fields[][2] = {
-		{ "sym", "function" }, { "symbol", "function" }, { "srcline", "line" },
-		{ "overhead", NULL },  { "sample", NULL },	 { "period", NULL },
+		{ "sym", "function" },	 { "symbol", "function" }, { "srcline", "line" },
+		{ "overhead", nullptr }, { "sample", nullptr },	   { "period", nullptr },
 	};
 
 	for (size_t i = 0; i < sizeof(fields) / sizeof(*fields); i++)
@@ -99,13 +100,12 @@ const struct command report_command = {
 	.run = run_report,
 };
 
-static struct sonde_error *run_report(int argc, char **argv, int *status)
+static struct sonde_error *run_report(int argc, char **argv, int *)
 {
-	__attribute__((cleanup(report_free))) struct report report = { 0 };
+	__attribute__((cleanup(report_free))) struct report report = {};
 	struct option_parser parser = { .command = &report_command, .argc = argc, .argv = argv };
 	struct sonde_summary summary;
 
-	(void)status;
 	SONDE_TRY(parse_options(&parser, take_option, &report));
 	for (size_t i = 0; i < report.keys.count; i++)
 		if (field_of_perf_key(report.keys.items[i]))
@@ -119,5 +119,5 @@ static struct sonde_error *run_report(int argc, char **argv, int *status)
 				       sonde_report_consumer(report.report), &summary));
 	if (!report_states_counts(&report.output))
 		print_summary(&summary);
-	return NULL;
+	return nullptr;
 }

@@ -19,11 +19,11 @@ const struct option_entry report_options[] = {
 	  "count hits by the values of arguments, or by comm, pid, tid, cpu, event, function, line "
 	  "or stack" },
 	{ OPTION_HIST, 0, "hist", "FIELD", "show how an argument, or duration, is distributed" },
-	{ OPTION_LISTING, 0, "source", NULL, "list the source with the hits of each line" },
-	{ OPTION_TREE, 0, "tree", NULL, "show each hit under the call that it happened in" },
+	{ OPTION_LISTING, 0, "source", nullptr, "list the source with the hits of each line" },
+	{ OPTION_TREE, 0, "tree", nullptr, "show each hit under the call that it happened in" },
 	{ OPTION_TOP, 0, "top", "N", "show N rows of a table, not 20; 0 shows all" },
 	{ OPTION_FORMAT, 0, "format", "FORMAT", "text, json, csv, folded, perfetto or html" },
-	{ 0 },
+	{},
 };
 
 void report_request_free(struct report_request *request)
@@ -44,7 +44,7 @@ static struct sonde_error *set_format(struct report_request *request,
 				       "choose one of --format, --tree and --json");
 	request->has_format = true;
 	request->options.format = format;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *parse_format(struct report_request *request, const char *name)
@@ -74,17 +74,17 @@ struct sonde_error *report_take_option(struct report_request *request, int id, c
 		if (options->histogram)
 			return sonde_error_new(SONDE_ERROR_USAGE, "--hist can be given only once");
 		options->histogram = value;
-		return NULL;
+		return nullptr;
 	case OPTION_LISTING:
 		options->source = true;
-		return NULL;
+		return nullptr;
 	case OPTION_TREE:
 		return set_format(request, SONDE_REPORT_TREE);
 	case OPTION_TOP:
 		SONDE_TRY(parse_number("--top", value, 0, UINT32_MAX, &options->top));
 		if (!options->top)
 			options->top = UINT64_MAX;
-		return NULL;
+		return nullptr;
 	default:
 		return parse_format(request, value);
 	}

@@ -20,24 +20,25 @@ enum {
 static const struct option_entry script_options[] = {
 	{ OPTION_FIELDS, 'F', "fields", "LIST",
 	  "use perf's layout with these columns; +NAME adds one and -NAME removes one" },
-	{ OPTION_NS, 0, "ns", NULL, "show times to the nanosecond" },
-	{ OPTION_HIDE_STACKS, 'G', "hide-call-graph", NULL, "leave out the stacks" },
-	{ OPTION_HEADER, 0, "header", NULL, "first say where and how it was recorded" },
-	{ OPTION_HEADER_ONLY, 0, "header-only", NULL, "say only that" },
-	{ OPTION_SHOW + SONDE_RECORDS_TASK, 0, "show-task-events", NULL,
+	{ OPTION_NS, 0, "ns", nullptr, "show times to the nanosecond" },
+	{ OPTION_HIDE_STACKS, 'G', "hide-call-graph", nullptr, "leave out the stacks" },
+	{ OPTION_HEADER, 0, "header", nullptr, "first say where and how it was recorded" },
+	{ OPTION_HEADER_ONLY, 0, "header-only", nullptr, "say only that" },
+	{ OPTION_SHOW + SONDE_RECORDS_TASK, 0, "show-task-events", nullptr,
 	  "show tasks as they start, end and change names" },
-	{ OPTION_SHOW + SONDE_RECORDS_MMAP, 0, "show-mmap-events", NULL,
+	{ OPTION_SHOW + SONDE_RECORDS_MMAP, 0, "show-mmap-events", nullptr,
 	  "show files being mapped" },
-	{ OPTION_SHOW + SONDE_RECORDS_LOST, 0, "show-lost-events", NULL,
+	{ OPTION_SHOW + SONDE_RECORDS_LOST, 0, "show-lost-events", nullptr,
 	  "show where hits were lost" },
-	{ OPTION_SHOW + SONDE_RECORDS_SWITCH, 0, "show-switch-events", NULL,
+	{ OPTION_SHOW + SONDE_RECORDS_SWITCH, 0, "show-switch-events", nullptr,
 	  "show context switches" },
-	{ OPTION_SHOW + SONDE_RECORDS_BPF, 0, "show-bpf-events", NULL,
+	{ OPTION_SHOW + SONDE_RECORDS_BPF, 0, "show-bpf-events", nullptr,
 	  "show BPF programs as they are loaded and unloaded" },
-	{ OPTION_DUMP, 'D', "dump-raw-trace", NULL, "dump every record, in the order of the file" },
+	{ OPTION_DUMP, 'D', "dump-raw-trace", nullptr,
+	  "dump every record, in the order of the file" },
 	{ OPTION_SOURCE_DIR, 0, "source-dir", "DIR",
 	  "look for the lines of FUNC:* in DIR; FROM=TO replaces the start of their paths" },
-	{ 0 },
+	{},
 };
 
 struct script {
@@ -73,28 +74,28 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 		return word_list_add(&script->source_dirs, value);
 	case OPTION_JSON:
 		script->json = true;
-		return NULL;
+		return nullptr;
 	case OPTION_NS:
 		script->printing.nanoseconds = true;
-		return NULL;
+		return nullptr;
 	case OPTION_HIDE_STACKS:
 		script->printing.hide_stacks = true;
-		return NULL;
+		return nullptr;
 	case OPTION_HEADER:
 	case OPTION_HEADER_ONLY:
 		script->header = true;
 		script->header_only |= id == OPTION_HEADER_ONLY;
-		return NULL;
+		return nullptr;
 	case OPTION_DUMP:
 		script->dump = true;
-		return NULL;
+		return nullptr;
 	case OPTION_SHOW + SONDE_RECORDS_TASK:
 	case OPTION_SHOW + SONDE_RECORDS_MMAP:
 	case OPTION_SHOW + SONDE_RECORDS_LOST:
 	case OPTION_SHOW + SONDE_RECORDS_SWITCH:
 	case OPTION_SHOW + SONDE_RECORDS_BPF:
 		script->request.selection.records |= (uint32_t)(id - OPTION_SHOW);
-		return NULL;
+		return nullptr;
 	default:
 		return recording_take_option(&script->request, id, value);
 	}
@@ -166,13 +167,12 @@ const struct command script_command = {
 	.run = run_script,
 };
 
-static struct sonde_error *run_script(int argc, char **argv, int *status)
+static struct sonde_error *run_script(int argc, char **argv, int *)
 {
-	__attribute__((cleanup(script_free))) struct script script = { 0 };
+	__attribute__((cleanup(script_free))) struct script script = {};
 	struct option_parser parser = { .command = &script_command, .argc = argc, .argv = argv };
 	struct sonde_summary summary;
 
-	(void)status;
 	SONDE_TRY(parse_options(&parser, take_option, &script));
 	if (parser.rest && *parser.rest)
 		return recording_take_option(&script.request, OPTION_WORD, *parser.rest);
@@ -182,11 +182,11 @@ static struct sonde_error *run_script(int argc, char **argv, int *status)
 	if (script.header)
 		SONDE_TRY(sonde_recording_describe(script.recording, &script.printing.writer));
 	if (script.header_only)
-		return NULL;
+		return nullptr;
 	if (script.dump)
 		return sonde_recording_dump(script.recording, &script.printing.writer);
 	SONDE_TRY(sonde_recording_read(script.recording, &script.request.selection,
 				       sonde_printer_consumer(script.printer), &summary));
 	warn_of_gaps(&summary);
-	return NULL;
+	return nullptr;
 }

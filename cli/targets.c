@@ -22,27 +22,27 @@ const struct option_entry target_options[] = {
 	{ OPTION_PROGRAM, 'x', "exec", "PROGRAM",
 	  "a program or library: a path, a command on PATH, or a short name such as libc" },
 	{ OPTION_MODULE, 'm', "module", "MODULE", "a kernel module, by its name or its file" },
-	{ OPTION_KERNEL, 0, "kernel", NULL, "the kernel, beside a -x or -m for other specs" },
+	{ OPTION_KERNEL, 0, "kernel", nullptr, "the kernel, beside a -x or -m for other specs" },
 	{ OPTION_VMLINUX, 'k', "vmlinux", "FILE", "the kernel's image with its debuginfo" },
 	{ OPTION_TARGET_NS, 0, "target-ns", "PID", "find files in the mount namespace of PID" },
 	{ OPTION_DEBUG_DIR, 0, "debug-dir", "DIR", "look for debuginfo in DIR too" },
 	{ OPTION_SYMFS, 0, "symfs", "DIR", "look for binaries and debuginfo under the root DIR" },
 	{ OPTION_SOURCE_DIR, 's', "source-dir", "DIR",
 	  "look for source files in DIR; FROM=TO replaces the start of their paths" },
-	{ 0 },
+	{},
 };
 
 const struct option_entry target_pid_options[] = {
 	{ OPTION_TARGET_PID, 'p', "pid", "PID",
 	  "use the files that this process maps; without -x, its program" },
-	{ 0 },
+	{},
 };
 
 const struct option_entry spec_options[] = {
 	{ OPTION_SPECS, 0, "specs", "FILE", "read specs from FILE, one a line, with # comments" },
 	{ OPTION_PLAN, 0, "plan", "FILE", "use a plan that 'sonde add --save' wrote" },
-	{ OPTION_NO_INLINES, 0, "no-inlines", NULL, "leave out inlined copies of functions" },
-	{ 0 },
+	{ OPTION_NO_INLINES, 0, "no-inlines", nullptr, "leave out inlined copies of functions" },
+	{},
 };
 
 void targets_free(struct targets *targets)
@@ -65,19 +65,19 @@ static struct sonde_error *add_choice(struct targets *targets, struct target_cho
 		return sonde_error_no_memory();
 	targets->choices = choices;
 	choices[targets->choice_count++] = choice;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *need_default_choice(struct targets *targets)
 {
-	return targets->choice_count ? NULL : add_choice(targets, (struct target_choice){ 0 });
+	return targets->choice_count ? nullptr : add_choice(targets, (struct target_choice){});
 }
 
 static struct sonde_error *choose(struct targets *targets, const char *module, const char *program)
 {
 	SONDE_TRY(need_default_choice(targets));
 	return add_choice(targets,
-			  (struct target_choice){ targets->specs.count, module, program, NULL });
+			  (struct target_choice){ targets->specs.count, module, program, nullptr });
 }
 
 static struct sonde_error *parse_pid(const char *option, const char *text, pid_t *pid)
@@ -86,21 +86,21 @@ static struct sonde_error *parse_pid(const char *option, const char *text, pid_t
 
 	SONDE_TRY(parse_number(option, text, 1, INT_MAX, &number));
 	*pid = (pid_t)number;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *targets_take_option(struct targets *targets, int id, const char *value)
 {
 	switch (id) {
 	case OPTION_PROGRAM:
-		return choose(targets, NULL, value);
+		return choose(targets, nullptr, value);
 	case OPTION_MODULE:
-		return choose(targets, value, NULL);
+		return choose(targets, value, nullptr);
 	case OPTION_KERNEL:
-		return choose(targets, NULL, NULL);
+		return choose(targets, nullptr, nullptr);
 	case OPTION_VMLINUX:
 		targets->options.vmlinux = value;
-		return NULL;
+		return nullptr;
 	case OPTION_TARGET_PID:
 		targets->pid_is_target = true;
 		return parse_pid("--pid", value, &targets->options.pid);
@@ -110,7 +110,7 @@ struct sonde_error *targets_take_option(struct targets *targets, int id, const c
 		return word_list_add(&targets->debug_dirs, value);
 	case OPTION_SYMFS:
 		targets->options.symfs = value;
-		return NULL;
+		return nullptr;
 	case OPTION_SOURCE_DIR:
 		return word_list_add(&targets->source_dirs, value);
 	case OPTION_SPECS:
@@ -119,7 +119,7 @@ struct sonde_error *targets_take_option(struct targets *targets, int id, const c
 		return word_list_add(&targets->plans, value);
 	case OPTION_NO_INLINES:
 		targets->no_inlines = true;
-		return NULL;
+		return nullptr;
 	default:
 		return word_list_add(&targets->specs, value);
 	}
@@ -158,7 +158,7 @@ struct sonde_target_options targets_search_options(const struct targets *targets
 
 const char *targets_program_of(const struct targets *targets, size_t index)
 {
-	return targets->choice_count ? choice_of_spec(targets, index)->program : NULL;
+	return targets->choice_count ? choice_of_spec(targets, index)->program : nullptr;
 }
 
 /* With several, each holds for the specs after it, so one that has none is a slip. */
@@ -175,7 +175,7 @@ static struct sonde_error *check_choices(const struct targets *targets)
 						choice->program ?: choice->module ?: "the kernel"),
 				"with several of -x, -m and --kernel, each goes before its own specs");
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *targets_open(struct targets *targets, size_t index,
@@ -184,18 +184,18 @@ struct sonde_error *targets_open(struct targets *targets, size_t index,
 	struct sonde_target_options options = targets_search_options(targets);
 
 	SONDE_TRY(need_default_choice(targets));
-	SONDE_TRY(index ? NULL : check_choices(targets));
+	SONDE_TRY(index ? nullptr : check_choices(targets));
 	struct target_choice *choice = choice_of_spec(targets, index);
 	options.module = choice->module;
 	options.program = choice->program;
 	if (!choice->program && !(targets->pid_is_target && targets->choice_count == 1)) {
 		options.pid = 0;
-		options.command = NULL;
+		options.command = nullptr;
 	}
 	if (!choice->target)
 		SONDE_TRY(sonde_target_open(&options, &choice->target));
 	*target = choice->target;
-	return NULL;
+	return nullptr;
 }
 
 static bool word_is_program(const char *word)
@@ -222,7 +222,7 @@ struct sonde_error *targets_refuse_bare_program(const struct targets *targets)
 
 	if (targets->choice_count || targets->pid_is_target || !word_is_program(word) ||
 	    !is_elf_file(word))
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_USAGE, "%s is a program", word),
 				     "make it the target with -x %s", word);
 }
@@ -238,10 +238,10 @@ static bool succeeds(struct sonde_error *error)
 static bool fits_program(const struct targets *targets, struct sonde_plan *plan, const char *spec)
 {
 	struct sonde_target_options options = targets_search_options(targets);
-	struct sonde_target *target = NULL;
+	struct sonde_target *target = nullptr;
 
 	options.program = options.command;
-	options.observer = (struct sonde_observer){ 0 };
+	options.observer = (struct sonde_observer){};
 	bool fits = succeeds(sonde_target_open(&options, &target)) &&
 		    succeeds(sonde_plan_add(plan, target, spec));
 	sonde_target_close(target);
@@ -293,5 +293,5 @@ struct sonde_error *targets_plan(struct targets *targets, struct sonde_plan_opti
 		if (error)
 			return hint_at_slip(targets, i, *plan, error);
 	}
-	return NULL;
+	return nullptr;
 }

@@ -21,11 +21,11 @@ static const struct option_entry trace_options[] = {
 	{ OPTION_FILTER, 0, "filter", "EXPR",
 	  "show only hits for which EXPR holds: 'count > 4096 && name ~ \"*.log\"'" },
 	{ OPTION_OUTPUT, 'o', "output", "FILE", "write the hits to FILE, apart from CMD's output" },
-	{ OPTION_NANOSECONDS, 0, "ns", NULL, "show times in nanoseconds" },
-	{ OPTION_SUMMARY, 0, "summary", NULL,
+	{ OPTION_NANOSECONDS, 0, "ns", nullptr, "show times in nanoseconds" },
+	{ OPTION_SUMMARY, 0, "summary", nullptr,
 	  "sum the hits up, without storing them; --by, --hist and --source imply it" },
 	{ OPTION_INTERVAL, 0, "interval", "TIME", "show the summary so far this often" },
-	{ 0 },
+	{},
 };
 
 struct trace {
@@ -54,26 +54,26 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	switch (id) {
 	case OPTION_JSON:
 		trace->json = true;
-		return NULL;
+		return nullptr;
 	case OPTION_NANOSECONDS:
 		trace->nanoseconds = true;
-		return NULL;
+		return nullptr;
 	case OPTION_SUMMARY:
 		trace->summary.request.is_wanted = true;
-		return NULL;
+		return nullptr;
 	case OPTION_INTERVAL:
 		trace->summary.request.is_wanted = true;
 		return parse_duration("--interval", value, &trace->summary.interval_ns);
 	case OPTION_OUTPUT:
-		trace->path = strcmp(value, "-") ? value : NULL;
-		return NULL;
+		trace->path = strcmp(value, "-") ? value : nullptr;
+		return nullptr;
 	case OPTION_FILTER:
 		if (trace->live.options.filter)
 			return sonde_error_new(
 				SONDE_ERROR_USAGE,
 				"--filter can be given only once: join them with &&");
 		trace->live.options.filter = value;
-		return NULL;
+		return nullptr;
 	default:
 		return is_report_option(id) ? report_take_option(&trace->summary.request, id, value)
 					    : live_take_option(&trace->live, id, value);
@@ -94,8 +94,8 @@ static struct sonde_error *open_stream(struct trace *trace)
 		close(fd);
 		return sonde_error_no_memory();
 	}
-	setvbuf(trace->stream, NULL, _IONBF, 0);
-	return NULL;
+	setvbuf(trace->stream, nullptr, _IONBF, 0);
+	return nullptr;
 }
 
 /* Not when it is opened: a request that is refused must leave the last trace there. */
@@ -104,7 +104,7 @@ static struct sonde_error *empty_file(const struct trace *trace)
 	/* A pipe or a terminal gives EINVAL. */
 	if (trace->path && ftruncate(fileno(trace->stream), 0) && errno != EINVAL)
 		return sonde_error_from_errno(errno, "cannot write to %s", trace->path);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *open_consumer(struct trace *trace,
@@ -124,7 +124,7 @@ static struct sonde_error *open_consumer(struct trace *trace,
 					consumer);
 	SONDE_TRY(sonde_printer_open(&options, &trace->printer));
 	*consumer = sonde_printer_consumer(trace->printer);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *run_trace(int argc, char **argv, int *status);
@@ -161,7 +161,7 @@ static struct sonde_error *run_trace(int argc, char **argv, int *status)
 
 	SONDE_TRY(parse_options(&trace.live.parser, take_option, &trace));
 	if (report_needs_stacks(&trace.summary.request))
-		SONDE_TRY(live_take_option(&trace.live, OPTION_STACKS, NULL));
+		SONDE_TRY(live_take_option(&trace.live, OPTION_STACKS, nullptr));
 	SONDE_TRY(live_plan(&trace.live));
 	SONDE_TRY(open_stream(&trace));
 	SONDE_TRY(open_consumer(&trace, &trace.live.options.consumer));
@@ -172,5 +172,5 @@ static struct sonde_error *run_trace(int argc, char **argv, int *status)
 	if (!trace.live.is_quiet && !live_report_has_stated_counts(&trace.summary))
 		print_summary(outcome->summary);
 	*status = live_exit_status(&trace.live, outcome);
-	return NULL;
+	return nullptr;
 }

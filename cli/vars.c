@@ -62,7 +62,7 @@ static struct sonde_error *print_json(const struct sonde_variable_site *site,
 		SONDE_TRY(json_print(&line));
 		SONDE_TRY(print_json(site, variable->members));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct columns {
@@ -134,7 +134,7 @@ static void print_heading(const struct sonde_variable_site *site)
 static struct sonde_error *print_site(void *context, const struct sonde_variable_site *site)
 {
 	struct vars *vars = context;
-	struct columns columns = { 0 };
+	struct columns columns = {};
 
 	if (vars->json)
 		return print_json(site, site->variables);
@@ -158,21 +158,21 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	switch (id) {
 	case OPTION_JSON:
 		vars->json = true;
-		return NULL;
+		return nullptr;
 	case OPTION_EXTERNS:
 		vars->options.globals = true;
-		return NULL;
+		return nullptr;
 	case OPTION_RANGE:
 		vars->options.ranges = true;
-		return NULL;
+		return nullptr;
 	case OPTION_FILTER:
 		vars->options.filter = value;
-		return NULL;
+		return nullptr;
 	case OPTION_MEMBERS:
 		if (value)
 			SONDE_TRY(parse_number("--members", value, 1, MAX_MEMBER_DEPTH, &depth));
 		vars->options.member_depth = (uint32_t)depth;
-		return NULL;
+		return nullptr;
 	default:
 		return targets_take_option(&vars->targets, id, value);
 	}
@@ -185,14 +185,13 @@ static void vars_free(struct vars *vars)
 	targets_free(&vars->targets);
 }
 
-static struct sonde_error *run_vars(int argc, char **argv, int *status)
+static struct sonde_error *run_vars(int argc, char **argv, int *)
 {
 	struct option_parser parser = { .command = &vars_command, .argc = argc, .argv = argv };
 	__attribute__((cleanup(vars_free))) struct vars vars = { .options.size =
 									 sizeof(vars.options) };
 	struct sonde_target *target;
 
-	(void)status;
 	SONDE_TRY(parse_options(&parser, take_option, &vars));
 	if (!vars.targets.specs.count)
 		return sonde_error_with_hint(
@@ -205,18 +204,18 @@ static struct sonde_error *run_vars(int argc, char **argv, int *status)
 		SONDE_TRY(sonde_list_variables(target, vars.targets.specs.items[i], &vars.options,
 					       print_site, &vars));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static const struct option_entry vars_options[] = {
-	{ OPTION_EXTERNS, 0, "externs", NULL, "also list the globals of the source file" },
-	{ OPTION_RANGE, 0, "range", NULL, "show the lines at which each variable can be read" },
+	{ OPTION_EXTERNS, 0, "externs", nullptr, "also list the globals of the source file" },
+	{ OPTION_RANGE, 0, "range", nullptr, "show the lines at which each variable can be read" },
 	{ OPTION_MEMBERS, 0, "members", "[DEPTH]",
 	  "list the members of structs, DEPTH levels deep" },
 	{ OPTION_FILTER, 0, "filter", "GLOBS",
 	  "list only the names that match, as in 'f* & !file'" },
-	{ OPTION_NO_INLINES, 0, "no-inlines", NULL, "leave out inlined copies" },
-	{ 0 },
+	{ OPTION_NO_INLINES, 0, "no-inlines", nullptr, "leave out inlined copies" },
+	{},
 };
 
 const struct command vars_command = {

@@ -20,8 +20,8 @@ static struct sonde_error *add_bytes(struct word_list *list, const char *word, s
 	list->items[list->count] = strndup(word, length);
 	if (!list->items[list->count])
 		return sonde_error_no_memory();
-	list->items[++list->count] = NULL;
-	return NULL;
+	list->items[++list->count] = nullptr;
+	return nullptr;
 }
 
 struct sonde_error *word_list_add(struct word_list *list, const char *word)
@@ -38,7 +38,7 @@ struct sonde_error *word_list_split(struct word_list *list, const char *words)
 		SONDE_TRY(add_bytes(list, words, length));
 		words += length;
 	} while (*words++);
-	return NULL;
+	return nullptr;
 }
 
 static bool is_blank(char character)
@@ -58,7 +58,7 @@ static struct sonde_error *add_line(struct word_list *list, const char *line, si
 			break;
 	while (end > start && is_blank(line[end - 1]))
 		end--;
-	return end > start ? add_bytes(list, line + start, end - start) : NULL;
+	return end > start ? add_bytes(list, line + start, end - start) : nullptr;
 }
 
 static struct sonde_error *read_lines(struct word_list *list, FILE *file, const char *path)
@@ -116,7 +116,7 @@ struct sonde_error *word_list_join(const struct word_list *list, const char *sep
 		return sonde_error_no_memory();
 	for (size_t i = 0; i < list->count; i++)
 		end = stpcpy(stpcpy(end, i ? separator : ""), list->items[i]);
-	return NULL;
+	return nullptr;
 }
 
 static int compare_words(const void *a, const void *b)
@@ -137,7 +137,7 @@ void word_list_sort(struct word_list *list)
 		else
 			free(list->items[i]);
 	}
-	list->items[kept] = NULL;
+	list->items[kept] = nullptr;
 	list->count = kept;
 }
 
@@ -146,5 +146,5 @@ void word_list_free(struct word_list *list)
 	for (size_t i = 0; i < list->count; i++)
 		free(list->items[i]);
 	free(list->items);
-	*list = (struct word_list){ 0 };
+	*list = (struct word_list){};
 }

@@ -14,7 +14,7 @@ static struct sonde_error *new_binary(const char *path, const struct search_path
 	(*binary)->search = search ?: &defaults;
 	(*binary)->path = arena_strdup(&(*binary)->arena, path);
 	TRY_ALLOC((*binary)->path);
-	return NULL;
+	return nullptr;
 }
 
 static enum binary_kind kind_of(const struct elf_file *file)
@@ -38,33 +38,33 @@ static void describe_file(struct binary *binary)
 struct sonde_error *binary_open(const char *path, const struct search_paths *search,
 				struct binary **result)
 {
-	AUTO_POINTER(binary_close) struct binary *binary = NULL;
+	AUTO_POINTER(binary_close) struct binary *binary = nullptr;
 
 	TRY(new_binary(path, search, &binary));
 	TRY(elf_file_open(path, binary->search, &binary->file));
 	describe_file(binary);
 	*result = TAKE(binary);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *binary_open_by_build_id(const char *build_id, const char *name,
 					    const struct search_paths *search,
 					    struct binary **result)
 {
-	AUTO_POINTER(binary_close) struct binary *binary = NULL;
+	AUTO_POINTER(binary_close) struct binary *binary = nullptr;
 
 	TRY(new_binary(name, search, &binary));
 	TRY(debug_file_of_build(build_id, name, binary->search, &binary->file));
 	binary->path = binary->file->path;
 	describe_file(binary);
 	*result = TAKE(binary);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *binary_from_symbols(const struct symbol_source *source,
 					const struct search_paths *search, struct binary **result)
 {
-	AUTO_POINTER(binary_close) struct binary *binary = NULL;
+	AUTO_POINTER(binary_close) struct binary *binary = nullptr;
 
 	TRY(new_binary(source->name, search, &binary));
 	binary->kind = source->kind;
@@ -73,7 +73,7 @@ struct sonde_error *binary_from_symbols(const struct symbol_source *source,
 	TRY(arena_keep(&binary->arena, &binary->build_id));
 	TRY(binary_adopt_symbols(binary, source));
 	*result = TAKE(binary);
-	return NULL;
+	return nullptr;
 }
 
 void binary_close(struct binary *binary)
@@ -123,7 +123,7 @@ const struct search_paths *binary_search_paths(const struct binary *binary)
 
 Elf *binary_elf(struct binary *binary)
 {
-	return binary->file ? binary->file->elf : NULL;
+	return binary->file ? binary->file->elf : nullptr;
 }
 
 void *binary_attached(const struct binary *binary, enum binary_attachment which)
@@ -151,14 +151,14 @@ bool binary_is_debug_file(const struct binary *binary)
 
 struct sonde_error *binary_find_debug_files(struct binary *binary)
 {
-	return binary->file ? debug_files_find(&binary->debug, binary->file) : NULL;
+	return binary->file ? debug_files_find(&binary->debug, binary->file) : nullptr;
 }
 
 struct sonde_error *binary_need_debuginfo(struct binary *binary)
 {
 	TRY(binary_find_debug_files(binary));
 	if (binary->debug.dwarf)
-		return NULL;
+		return nullptr;
 	return debug_files_explain(&binary->debug, binary->path, binary->kind);
 }
 
@@ -166,7 +166,7 @@ struct sonde_error *binary_need_debuginfo(struct binary *binary)
 bool binary_has_debuginfo(struct binary *binary)
 {
 	sonde_error_free(binary_find_debug_files(binary));
-	return binary->debug.dwarf != NULL;
+	return binary->debug.dwarf != nullptr;
 }
 
 struct sonde_error *binary_fetch_source(struct binary *binary, const char *path,
@@ -174,12 +174,12 @@ struct sonde_error *binary_fetch_source(struct binary *binary, const char *path,
 {
 	struct download download = { .build_id = binary->build_id, .source = path };
 
-	*local_path = NULL;
+	*local_path = nullptr;
 	if (!binary->build_id)
-		return NULL;
+		return nullptr;
 	TRY(debuginfod_download(&download, &binary->search->observer, &binary->arena));
 	*local_path = download.path;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *binary_warm(struct binary *binary, size_t *symbol_count, size_t *function_count)
@@ -218,13 +218,13 @@ static struct sonde_error *derive(void *context, struct text *bytes)
 
 	TRY(deriving->derivation->build(deriving->derivation->context, bytes));
 	deriving->blob->is_transient = deriving->binary->index.blob.is_transient;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *binary_cached_blob(struct binary *binary, const struct derivation *derivation,
 				       const void **bytes, size_t *size)
 {
-	struct blob blob = { 0 };
+	struct blob blob = {};
 
 	TRY(binary_find_debug_files(binary));
 	struct blob_recipe recipe = {
@@ -253,7 +253,7 @@ static bool describe_section(const struct elf_section *found, struct section *se
 			.size = found->header.sh_size,
 			.is_code = found->header.sh_flags & SHF_EXECINSTR,
 		};
-	return found != NULL;
+	return found != nullptr;
 }
 
 bool binary_section_named(struct binary *binary, const char *name, struct section *section)
@@ -270,7 +270,7 @@ static struct elf_section *section_at(const struct binary *binary, uint64_t addr
 		    elf_section_is_loaded(section))
 			return section;
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool binary_section_at(struct binary *binary, uint64_t address, struct section *section)
@@ -284,7 +284,7 @@ static struct cursor relocated_bytes(const struct binary *binary, struct elf_sec
 
 	if (section && elf_section_is_loaded(section)) {
 		elf_relocate(binary->file, section, (uint8_t *)bytes.start, cursor_left(&bytes));
-		section->relocations = NULL;
+		section->relocations = nullptr;
 	}
 	return bytes;
 }
@@ -292,10 +292,10 @@ static struct cursor relocated_bytes(const struct binary *binary, struct elf_sec
 const uint8_t *binary_section_bytes(struct binary *binary, const char *name, size_t *size)
 {
 	struct cursor bytes = relocated_bytes(
-		binary, binary->file ? elf_section_named(binary->file, name) : NULL);
+		binary, binary->file ? elf_section_named(binary->file, name) : nullptr);
 
 	*size = cursor_left(&bytes);
-	return *size ? bytes.start : NULL;
+	return *size ? bytes.start : nullptr;
 }
 
 /* The loaded segment whose bytes in the file cover place, which is an address or else an offset. */
@@ -320,13 +320,13 @@ static const uint8_t *segment_bytes(const struct binary *binary, uint64_t addres
 	size_t file_size = 0;
 
 	if (!find_segment(binary, address, true, &segment))
-		return NULL;
+		return nullptr;
 	const char *file = elf_rawfile(binary->file->elf, &file_size);
 	struct cursor whole = cursor_over(file, file_size);
 	cursor_seek(&whole, segment.p_offset);
 	struct cursor bytes = cursor_slice(&whole, segment.p_filesz);
 	cursor_seek(&bytes, address - segment.p_vaddr);
-	return bytes.overrun ? NULL : cursor_bytes(&bytes, size);
+	return bytes.overrun ? nullptr : cursor_bytes(&bytes, size);
 }
 
 const uint8_t *binary_bytes(struct binary *binary, uint64_t address, size_t size)
@@ -337,7 +337,7 @@ const uint8_t *binary_bytes(struct binary *binary, uint64_t address, size_t size
 		return segment_bytes(binary, address, size);
 	struct cursor bytes = relocated_bytes(binary, section);
 	cursor_seek(&bytes, address - section->header.sh_addr);
-	return bytes.overrun ? NULL : cursor_bytes(&bytes, size);
+	return bytes.overrun ? nullptr : cursor_bytes(&bytes, size);
 }
 
 bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset)

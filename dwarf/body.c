@@ -25,7 +25,7 @@ struct reader {
 
 bool names_a_closure(const char *name)
 {
-	const char *literal = name ? strstr(name, ".func") : NULL;
+	const char *literal = name ? strstr(name, ".func") : nullptr;
 
 	return name && (name[0] == '{' || starts_with(name, "operator()") ||
 			(literal && isdigit((unsigned char)literal[strlen(".func")])));
@@ -70,7 +70,7 @@ static struct sonde_error *read_ranges(struct reader *reader, struct instance *i
 	instance->ranges = VEC_COPY_TO(&reader->unit->arena, &reader->ranges);
 	TRY_ALLOC(instance->ranges);
 	instance->range_count = reader->ranges.count;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_positions(struct code_unit *unit, struct instance *instance)
@@ -98,7 +98,7 @@ static struct sonde_error *read_children(struct reader *reader, Dwarf_Die *paren
 		return sonde_error_new(SONDE_ERROR_LIMIT, "a function's scopes nest deeper than %d",
 				       MAX_SCOPE_DEPTH);
 	if (dwarf_child(parent, &die))
-		return NULL;
+		return nullptr;
 	do {
 		int tag = dwarf_tag(&die);
 
@@ -107,7 +107,7 @@ static struct sonde_error *read_children(struct reader *reader, Dwarf_Die *paren
 		else if (tag == DW_TAG_lexical_block)
 			TRY(read_children(reader, &die, caller, depth + 1));
 	} while (!dwarf_siblingof(&die, &die));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_instance(struct reader *reader, Dwarf_Die *die, size_t caller,
@@ -120,12 +120,12 @@ static struct sonde_error *read_instance(struct reader *reader, Dwarf_Die *die, 
 	TRY(read_ranges(reader, &draft.instance));
 	read_entry(&draft.instance);
 	if (!draft.instance.range_count && !draft.instance.has_entry)
-		return NULL;
+		return nullptr;
 	TRY(read_positions(reader->unit, &draft.instance));
 	TRY(VEC_PUSH(&reader->drafts, draft));
 	TRY(read_children(reader, die, index, depth));
 	reader->drafts.items[index].last = reader->drafts.count - 1;
-	return NULL;
+	return nullptr;
 }
 
 static void free_reader(struct reader *reader)
@@ -147,10 +147,10 @@ static struct sonde_error *read_instances(struct body *body, Dwarf_Die *die)
 		const struct draft *draft = &reader.drafts.items[i];
 
 		body->instances[i] = draft->instance;
-		body->instances[i].caller = i ? &body->instances[draft->caller] : NULL;
+		body->instances[i].caller = i ? &body->instances[draft->caller] : nullptr;
 		body->instances[i].last = &body->instances[draft->last];
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* gcc's DIE may leave out the padding of -fpatchable-function-entry, which callers do run. */
@@ -163,47 +163,47 @@ uint64_t first_instruction_of(const struct symbol *symbol, uint64_t entry)
 
 struct sonde_error *body_open(struct binary *binary, die_ref subprogram, struct body **body)
 {
-	struct code_unit *unit = NULL;
+	struct code_unit *unit = nullptr;
 	Dwarf_Die die, unit_die;
 
-	*body = NULL;
+	*body = nullptr;
 	TRY(debuginfo_die(binary, subprogram, &die));
-	if (!dwarf_diecu(&die, &unit_die, NULL, NULL))
-		return NULL;
+	if (!dwarf_diecu(&die, &unit_die, nullptr, nullptr))
+		return nullptr;
 	TRY(code_unit_open(binary, debuginfo_ref(binary, &unit_die), &unit));
 	HASH_FIND(hh, unit->bodies, &subprogram, sizeof(subprogram), *body);
 	if (*body)
-		return NULL;
+		return nullptr;
 
 	struct body *opened = ARENA_NEW(&unit->arena, struct body);
 	TRY_ALLOC(opened);
 	*opened = (struct body){ .ref = subprogram, .binary = binary, .unit = unit };
 	TRY(read_instances(opened, &die));
 	if (!opened->instance_count)
-		return NULL;
+		return nullptr;
 	TRY(binary_symbol_at(binary, opened->instances->entry_address, &opened->symbol));
 	opened->first_instruction =
 		first_instruction_of(&opened->symbol, opened->instances->entry_address);
 	HASH_ADD(hh, unit->bodies, ref, sizeof(subprogram), opened);
 	TRY_ALLOC(HASH_WAS_ADDED(opened));
 	*body = opened;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *body_covering(struct binary *binary, uint64_t address,
 					 struct body **body)
 {
 	die_ref unit_ref = 0, subprogram = 0;
-	struct code_unit *unit = NULL;
+	struct code_unit *unit = nullptr;
 
-	*body = NULL;
+	*body = nullptr;
 	if (binary_has_debuginfo(binary))
 		TRY(index_unit_at(binary, address, &unit_ref));
 	if (!unit_ref)
-		return NULL;
+		return nullptr;
 	TRY(code_unit_open(binary, unit_ref, &unit));
 	TRY(code_unit_function_at(unit, address, &subprogram));
-	return subprogram ? body_open(binary, subprogram, body) : NULL;
+	return subprogram ? body_open(binary, subprogram, body) : nullptr;
 }
 
 struct sonde_error *body_at(struct binary *binary, uint64_t address, struct body **body)
@@ -212,14 +212,14 @@ struct sonde_error *body_at(struct binary *binary, uint64_t address, struct body
 
 	TRY(body_covering(binary, address, body));
 	if (*body || !binary_has_debuginfo(binary))
-		return NULL;
+		return nullptr;
 	TRY(binary_symbol_at(binary, address, &symbol));
 	if (!symbol.name || !symbol.size || address - symbol.address >= LONGEST_PADDING)
-		return NULL;
+		return nullptr;
 	TRY(body_covering(binary, symbol.address + MIN(LONGEST_PADDING, symbol.size - 1), body));
 	if (*body && (*body)->first_instruction != symbol.address)
-		*body = NULL;
-	return NULL;
+		*body = nullptr;
+	return nullptr;
 }
 
 struct sonde_error *body_need_flow(struct body *body)
@@ -227,18 +227,19 @@ struct sonde_error *body_need_flow(struct body *body)
 	const struct instance *own = body->instances;
 
 	if (body->flow)
-		return NULL;
+		return nullptr;
 	TRY(flow_build(body->binary, own->ranges, own->range_count, own->entry_address,
 		       &body->unit->arena, &body->flow));
 	body->unit->arena_size += body->flow->count * sizeof(struct flow_step);
-	return NULL;
+	return nullptr;
 }
 
 struct instance *body_instance(const struct body *body, die_ref ref)
 {
 	size_t count = COUNT_UP_TO(body->instances, body->instance_count, ref, ref);
 
-	return count && body->instances[count - 1].ref == ref ? &body->instances[count - 1] : NULL;
+	return count && body->instances[count - 1].ref == ref ? &body->instances[count - 1]
+							      : nullptr;
 }
 
 bool instance_covers(const struct instance *instance, uint64_t address)
@@ -266,12 +267,12 @@ struct sonde_error *instance_function(const struct body *body, struct instance *
 				      struct indexed_function *found)
 {
 	const char *name = die_linkage_name(&instance->die) ?: dwarf_diename(&instance->die);
-	AUTO_VEC struct function_vec functions = { 0 };
-	AUTO_VEC struct copy_vec copies = { 0 };
+	AUTO_VEC struct function_vec functions = {};
+	AUTO_VEC struct copy_vec copies = {};
 
-	*found = (struct indexed_function){ 0 };
+	*found = (struct indexed_function){};
 	if (!name)
-		return NULL;
+		return nullptr;
 	TRY(index_functions_named(body->binary, name, &functions));
 	if (!functions.count && dwarf_diename(&instance->die)) {
 		name = dwarf_diename(&instance->die);
@@ -288,18 +289,18 @@ struct sonde_error *instance_function(const struct body *body, struct instance *
 		VEC_FOR_EACH(copy, &copies) {
 			if (copy->die == instance->ref) {
 				*found = *function;
-				return NULL;
+				return nullptr;
 			}
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* gcc gives a static C++ function no linkage name, so only the index knows its namespaces. */
 static struct sonde_error *find_name(const struct body *body, struct instance *instance)
 {
 	const char *linkage_name = die_linkage_name(&instance->die);
-	struct indexed_function function = { 0 };
+	struct indexed_function function = {};
 
 	if (linkage_name && is_mangled(linkage_name))
 		return binary_demangle(body->binary, linkage_name, &instance->name);
@@ -308,7 +309,7 @@ static struct sonde_error *find_name(const struct body *body, struct instance *i
 	instance->name = function.qualified_name ?: dwarf_diename(&instance->die);
 	if (!instance->name && !instance->caller && body->symbol.name)
 		return binary_demangle(body->binary, body->symbol.name, &instance->name);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *instance_name(const struct body *body, struct instance *instance,
@@ -317,7 +318,7 @@ struct sonde_error *instance_name(const struct body *body, struct instance *inst
 	if (!instance->name)
 		TRY(find_name(body, instance));
 	*name = instance->name ?: "(unnamed)";
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *instance_point(const struct body *body, struct instance *instance,
@@ -332,7 +333,7 @@ struct sonde_error *instance_point(const struct body *body, struct instance *ins
 		.function = instance->ref,
 		.subprogram = body->ref,
 		.entry_address = body->first_instruction,
-		.is_inlined = instance->caller != NULL,
+		.is_inlined = instance->caller != nullptr,
 		.statement_end = address,
 	};
 	return instance_name(body, instance, &point->place.function);

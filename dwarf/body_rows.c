@@ -56,7 +56,7 @@ static struct sonde_error *add_rows(struct body *body, struct address_range rang
 						&row.position.file));
 		TRY(VEC_PUSH(rows, row));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Inner copies come later, and paint over their callers. */
@@ -162,17 +162,17 @@ static struct sonde_error *sort_by_definition(struct body *body)
 		body->by_definition[i] = &body->instances[i];
 	qsort(body->by_definition, body->instance_count, sizeof(struct instance *),
 	      compare_definitions);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *body_need_rows(struct body *body)
 {
-	AUTO_VEC struct body_row_vec rows = { 0 };
-	AUTO_VEC struct range_vec ranges = { 0 };
+	AUTO_VEC struct body_row_vec rows = {};
+	AUTO_VEC struct range_vec ranges = {};
 	struct instance *own = body->instances;
 
 	if (body->rows)
-		return NULL;
+		return nullptr;
 	TRY(code_unit_need_rows(body->unit));
 	bool from_gcc = is_made_by(&body->unit->die, "GNU ");
 	for (size_t i = 0; i < own->range_count; i++)
@@ -188,14 +188,14 @@ struct sonde_error *body_need_rows(struct body *body)
 	body->is_go = dwarf_srclang(&body->unit->die) == DW_LANG_Go;
 	body->style = style_of(body, from_gcc);
 	paint_rows(body);
-	return NULL;
+	return nullptr;
 }
 
 struct body_row *body_row_at(const struct body *body, uint64_t address)
 {
 	size_t count = COUNT_UP_TO(body->rows, body->row_count, address, address);
 
-	return count && address < body->rows[count - 1].end ? &body->rows[count - 1] : NULL;
+	return count && address < body->rows[count - 1].end ? &body->rows[count - 1] : nullptr;
 }
 
 /* How many instances are defined at or before position, in the order of by_definition. */
@@ -260,7 +260,7 @@ static bool starts_after(const struct instance *instance, struct source_position
 static struct instance *owner_by_source(const struct body *body, const struct body_row *row)
 {
 	struct fit best_fit = { FIT_NONE, UINT64_MAX };
-	struct instance *best = NULL;
+	struct instance *best = nullptr;
 
 	for (size_t i = definitions_up_to(body, row->position); i > 0; i--) {
 		struct instance *instance = body->by_definition[i - 1];
@@ -332,13 +332,13 @@ bool body_row_position_in(const struct body *body, struct body_row *row,
 struct sonde_error *instance_row_style(const struct body *body, struct instance *instance,
 				       enum row_style *style)
 {
-	const char *name = NULL;
+	const char *name = nullptr;
 
 	*style = body->style;
 	if (body->style != ROWS_MARK_STATEMENTS)
-		return NULL;
+		return nullptr;
 	TRY(instance_name(body, instance, &name));
 	if (strstr(name, ">::") || name[plain_name_length(name)])
 		*style = ROWS_SHUFFLED;
-	return NULL;
+	return nullptr;
 }

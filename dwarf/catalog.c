@@ -72,7 +72,7 @@ static struct sonde_error *collect_functions(struct catalog *catalog)
 	}
 	if (!is_sorted)
 		VEC_SORT(&catalog->functions, compare_items);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_described_code(struct catalog *catalog)
@@ -81,7 +81,7 @@ static struct sonde_error *find_described_code(struct catalog *catalog)
 		TRY(function_out_of_line_entries(catalog->binary, item->number,
 						 &catalog->described));
 	VEC_SORT(&catalog->described, compare_addresses);
-	return NULL;
+	return nullptr;
 }
 
 /* A constructor has several symbols, and a static C++ function no linkage name. */
@@ -92,11 +92,11 @@ static struct sonde_error *symbol_is_indexed(struct catalog *catalog, const stru
 	TRY(index_functions_named(catalog->binary, stem, &catalog->namesakes));
 	*is_indexed = catalog->namesakes.count;
 	if (*is_indexed || !is_mangled(stem))
-		return NULL;
+		return nullptr;
 	if (!catalog->described.count)
 		TRY(find_described_code(catalog));
 	*is_indexed = addresses_contain(&catalog->described, symbol->address);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *collect_symbol(struct catalog *catalog, const struct symbol *symbol,
@@ -112,7 +112,7 @@ static struct sonde_error *collect_symbol(struct catalog *catalog, const struct 
 	TRY_ALLOC(item.name);
 	if (has_index)
 		TRY(symbol_is_indexed(catalog, symbol, stem, &is_indexed));
-	return is_indexed ? NULL : VEC_PUSH(&catalog->loose_symbols, item);
+	return is_indexed ? nullptr : VEC_PUSH(&catalog->loose_symbols, item);
 }
 
 static struct sonde_error *collect_symbols(struct catalog *catalog)
@@ -133,7 +133,7 @@ static struct sonde_error *collect_symbols(struct catalog *catalog)
 			TRY(collect_symbol(catalog, &symbol, (uint32_t)i, has_index));
 	}
 	VEC_SORT(&catalog->loose_symbols, compare_items);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *visit(struct catalog *catalog, struct sonde_function *function,
@@ -145,7 +145,7 @@ static struct sonde_error *visit(struct catalog *catalog, struct sonde_function 
 		function->signature = demangle(&catalog->scratch, symbol, DEMANGLE_SIGNATURE);
 		TRY_ALLOC(function->signature);
 		if (string_equals(function->signature, function->name))
-			function->signature = NULL;
+			function->signature = nullptr;
 	}
 	return catalog->query->visit(catalog->query->context, function);
 }
@@ -153,18 +153,18 @@ static struct sonde_error *visit(struct catalog *catalog, struct sonde_function 
 /* *reason is the first refusal, if all of the entries are refused. */
 static struct sonde_error *check_entries(struct catalog *catalog, const char **reason)
 {
-	*reason = NULL;
+	*reason = nullptr;
 	if (!catalog->query->check)
-		return NULL;
+		return nullptr;
 	VEC_FOR_EACH(entry, &catalog->entries) {
-		const char *refusal = NULL;
+		const char *refusal = nullptr;
 
 		TRY(catalog->query->check(catalog->query->check_context, *entry, &refusal));
-		*reason = refusal ? *reason ?: refusal : NULL;
+		*reason = refusal ? *reason ?: refusal : nullptr;
 		if (!refusal)
 			break;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool is_clone(const struct symbol *symbol)
@@ -185,7 +185,7 @@ static struct sonde_error *judge(struct catalog *catalog, uint64_t entry, struct
 	*verdict = (struct verdict){ .is_clone = is_clone(&symbol) };
 	return query->check ? query->check(query->check_context,
 					   first_instruction_of(&symbol, entry), &verdict->reason)
-			    : NULL;
+			    : nullptr;
 }
 
 /* In the order of the functions' names, each lookup of an address would miss the processor's cache.
@@ -198,7 +198,7 @@ static struct sonde_error *judge_all(struct catalog *catalog)
 	for (size_t i = 0; i < count; i++)
 		TRY(judge(catalog, index_subprogram_entry(catalog->binary, i),
 			  &catalog->verdicts.items[catalog->verdicts.count++]));
-	return NULL;
+	return nullptr;
 }
 
 /* An inlined copy fares as the function that holds it. The reason is the first, if all are refused.
@@ -224,9 +224,9 @@ static struct sonde_error *judge_copies(struct catalog *catalog, uint32_t number
 			copies_left--;
 		}
 		has_passed |= !verdict.reason;
-		function->reason = has_passed ? NULL : function->reason ?: verdict.reason;
+		function->reason = has_passed ? nullptr : function->reason ?: verdict.reason;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *visit_indexed(struct catalog *catalog, struct item item)
@@ -298,7 +298,7 @@ struct sonde_error *catalog_walk(struct binary *binary, const struct catalog_que
 	}
 	while (next < symbols->count)
 		TRY(visit_loose(&catalog, &next));
-	return NULL;
+	return nullptr;
 }
 
 static int compare_functions(const void *a, const void *b)
@@ -330,5 +330,5 @@ struct sonde_error *catalog_describe(struct binary *binary, struct function_list
 		TRY(check_entries(&catalog, &function.reason));
 		TRY(visit(&catalog, &function, found->symbol.name));
 	}
-	return NULL;
+	return nullptr;
 }

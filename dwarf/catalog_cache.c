@@ -49,10 +49,10 @@ static uint32_t add_string(struct store *store, const char *string)
 /* string outlives the store, and is known again by its address. */
 static struct sonde_error *share_string(struct store *store, const char *string, uint32_t *offset)
 {
-	struct shared_string *shared = NULL;
+	struct shared_string *shared = nullptr;
 
 	if (!string)
-		return NULL;
+		return nullptr;
 	unsigned int hash = hash_word((uintptr_t)string);
 	HASH_FIND_BYHASHVALUE(hh, store->shared, &string, sizeof(string), hash, shared);
 	if (!shared) {
@@ -63,7 +63,7 @@ static struct sonde_error *share_string(struct store *store, const char *string,
 		TRY_ALLOC(HASH_WAS_ADDED(shared));
 	}
 	*offset = shared->offset;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_entry(void *context, const struct sonde_function *function)
@@ -104,7 +104,7 @@ static struct sonde_error *build(void *context, struct text *bytes)
 static const char *string_at(const struct cursor *strings, uint32_t offset)
 {
 	return offset && offset < cursor_left(strings) ? (const char *)strings->next + offset
-						       : NULL;
+						       : nullptr;
 }
 
 struct sonde_error *catalog_walk_cached(struct binary *binary, const struct catalog_query *query)
@@ -112,10 +112,10 @@ struct sonde_error *catalog_walk_cached(struct binary *binary, const struct cata
 	AUTO(free_store) struct store store = { .binary = binary, .query = *query };
 	struct derivation derivation = { .kind = query->only_symbols ? "symbollist" : "functions",
 					 .version = CATALOG_VERSION,
-					 .inputs = query->check ? NULL : "unchecked",
+					 .inputs = query->check ? nullptr : "unchecked",
 					 .build = build,
 					 .context = &store };
-	const void *bytes = NULL;
+	const void *bytes = nullptr;
 	size_t size = 0;
 
 	TRY(binary_cached_blob(binary, &derivation, &bytes, &size));
@@ -141,5 +141,5 @@ struct sonde_error *catalog_walk_cached(struct binary *binary, const struct cata
 
 		TRY(query->visit(query->context, &function));
 	}
-	return NULL;
+	return nullptr;
 }

@@ -18,7 +18,7 @@ struct sonde_error *census_add_copy(struct census *census, const struct body *bo
 				    struct instance *instance)
 {
 	if (body->style != ROWS_MARK_STATEMENTS)
-		return NULL;
+		return nullptr;
 	return VEC_PUSH(instance_continues_a_call(body, instance) ? &census->parts
 								  : &census->copies,
 			instance->definition.line);
@@ -45,11 +45,11 @@ struct sonde_error *census_add_line(struct census *census, const struct body *bo
 	if (body->style != ROWS_MARK_STATEMENTS ||
 	    !same_file(instance->definition.file, line.file) ||
 	    instance->definition.line > line.line)
-		return NULL;
+		return nullptr;
 	if (has_points)
 		TRY(VEC_PUSH(&census->placed, line.line));
 	if (has_points == has_code(body, instance, line))
-		return NULL;
+		return nullptr;
 	return VEC_PUSH(has_points ? &census->codeless : &census->unplaced, line.line);
 }
 

@@ -46,11 +46,11 @@ static struct sonde_error *need_cache(struct binary *binary, struct code_cache *
 {
 	*cache = binary_attached(binary, ATTACHED_LINES);
 	if (*cache)
-		return NULL;
+		return nullptr;
 	*cache = calloc(1, sizeof(**cache));
 	TRY_ALLOC(*cache);
 	binary_attach(binary, ATTACHED_LINES, *cache, free_cache);
-	return NULL;
+	return nullptr;
 }
 
 static size_t unit_size(const struct code_unit *unit)
@@ -75,12 +75,12 @@ static void make_room(struct code_cache *cache)
 
 struct sonde_error *code_unit_open(struct binary *binary, die_ref ref, struct code_unit **unit)
 {
-	struct code_cache *cache = NULL;
+	struct code_cache *cache = nullptr;
 
 	TRY(need_cache(binary, &cache));
 	HASH_FIND(hh, cache->units, &ref, sizeof(ref), *unit);
 	if (*unit)
-		return NULL;
+		return nullptr;
 	make_room(cache);
 
 	AUTO_FREE struct code_unit *opened = calloc(1, sizeof(*opened));
@@ -91,7 +91,7 @@ struct sonde_error *code_unit_open(struct binary *binary, die_ref ref, struct co
 	HASH_ADD(hh, cache->units, ref, sizeof(ref), opened);
 	TRY_ALLOC(HASH_WAS_ADDED(opened));
 	*unit = TAKE(opened);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *code_unit_need_rows(struct code_unit *unit)
@@ -99,7 +99,7 @@ struct sonde_error *code_unit_need_rows(struct code_unit *unit)
 	if (!unit->has_rows)
 		TRY(line_program_run(unit->binary, &unit->die, &unit->rows));
 	unit->has_rows = true;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_function(struct code_unit *unit, Dwarf_Die *die)
@@ -116,7 +116,7 @@ static struct sonde_error *add_function(struct code_unit *unit, Dwarf_Die *die)
 		TRY(VEC_PUSH(&unit->functions, (struct unit_function){ start, end, ref }));
 		has_code = true;
 	}
-	return has_code ? NULL : VEC_PUSH(&unit->without_code, ref);
+	return has_code ? nullptr : VEC_PUSH(&unit->without_code, ref);
 }
 
 /* C++ and Rust define functions inside types and other functions; so does GNU C, rarely. */
@@ -126,14 +126,14 @@ static struct sonde_error *add_functions_in(struct code_unit *unit, Dwarf_Die *p
 	Dwarf_Die die;
 
 	if (depth > MAX_SCOPE_DEPTH || dwarf_child(parent, &die))
-		return NULL;
+		return nullptr;
 	do {
 		switch (dwarf_tag(&die)) {
 		case DW_TAG_subprogram:
 			if (dwarf_hasattr(&die, DW_AT_declaration))
 				break;
 			TRY(add_function(unit, &die));
-			/* fall through */
+			[[fallthrough]];
 		case DW_TAG_namespace:
 		case DW_TAG_module:
 		case DW_TAG_lexical_block:
@@ -150,7 +150,7 @@ static struct sonde_error *add_functions_in(struct code_unit *unit, Dwarf_Die *p
 			break;
 		}
 	} while (!dwarf_siblingof(&die, &die));
-	return NULL;
+	return nullptr;
 }
 
 static int compare_functions(const void *a, const void *b)
@@ -171,12 +171,12 @@ bool code_unit_is_c(struct code_unit *unit)
 struct sonde_error *code_unit_need_functions(struct code_unit *unit)
 {
 	if (unit->has_functions)
-		return NULL;
+		return nullptr;
 	unit->functions.count = unit->without_code.count = 0;
 	TRY(add_functions_in(unit, &unit->die, !code_unit_is_c(unit), 0));
 	VEC_SORT(&unit->functions, compare_functions);
 	unit->has_functions = true;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *code_unit_function_at(struct code_unit *unit, uint64_t address, die_ref *die)
@@ -185,17 +185,17 @@ struct sonde_error *code_unit_function_at(struct code_unit *unit, uint64_t addre
 	const struct unit_function *functions = unit->functions.items;
 	size_t count = COUNT_UP_TO(functions, unit->functions.count, start, address);
 	*die = count && address < functions[count - 1].end ? functions[count - 1].die : 0;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *binary_demangle(struct binary *binary, const char *symbol, const char **name)
 {
-	struct demangled_name *known = NULL;
-	struct code_cache *cache = NULL;
+	struct demangled_name *known = nullptr;
+	struct code_cache *cache = nullptr;
 
 	*name = symbol;
 	if (!is_mangled(symbol))
-		return NULL;
+		return nullptr;
 	TRY(need_cache(binary, &cache));
 	HASH_FIND_PTR(cache->names, &symbol, known);
 	if (!known) {
@@ -208,5 +208,5 @@ struct sonde_error *binary_demangle(struct binary *binary, const char *symbol, c
 		TRY_ALLOC(HASH_WAS_ADDED(known));
 	}
 	*name = known->name;
-	return NULL;
+	return nullptr;
 }

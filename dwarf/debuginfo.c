@@ -84,7 +84,7 @@ struct sonde_error *debuginfo_prepare(struct binary *binary)
 
 	TRY_ALLOC(handles);
 	if (handles->is_prepared)
-		return NULL;
+		return nullptr;
 	TRY(binary_need_debuginfo(binary));
 	if (elf_section_named(files->dwarf, ".debug_sup"))
 		return sonde_error_with_hint(
@@ -101,7 +101,7 @@ struct sonde_error *debuginfo_prepare(struct binary *binary)
 			elf_debug_section(files->alternate->elf, ".debug_info");
 	}
 	handles->is_prepared = true;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *open_whole(struct binary *binary)
@@ -110,19 +110,19 @@ static struct sonde_error *open_whole(struct binary *binary)
 	struct dwarf_handles *handles = binary->handles;
 
 	if (handles->whole)
-		return NULL;
+		return nullptr;
 	if (binary->debug.alternate && !handles->alternate) {
 		handles->alternate =
-			dwarf_begin_elf(binary->debug.alternate->elf, DWARF_C_READ, NULL);
+			dwarf_begin_elf(binary->debug.alternate->elf, DWARF_C_READ, nullptr);
 		if (!handles->alternate)
 			return unreadable(binary);
 	}
-	handles->whole = dwarf_begin_elf(binary->debug.dwarf->elf, DWARF_C_READ, NULL);
+	handles->whole = dwarf_begin_elf(binary->debug.dwarf->elf, DWARF_C_READ, nullptr);
 	if (!handles->whole)
 		return unreadable(binary);
 	if (handles->alternate)
 		dwarf_setalt(handles->whole, handles->alternate);
-	return NULL;
+	return nullptr;
 }
 
 /*
@@ -145,7 +145,7 @@ static void skip_units_before(Dwarf *dwarf, Elf_Data *info, uint64_t start)
 	if (start <= sizeof(header))
 		return;
 	info->d_buf = &header;
-	(void)dwarf_get_units(dwarf, NULL, &filler, NULL, NULL, NULL, NULL);
+	(void)dwarf_get_units(dwarf, nullptr, &filler, nullptr, nullptr, nullptr, nullptr);
 	info->d_buf = bytes;
 }
 
@@ -163,13 +163,13 @@ static struct sonde_error *open_lone_unit(struct binary *binary, uint64_t start,
 		TRY_ALLOC(HASH_WAS_ADDED(unit));
 	}
 	if (!unit->dwarf) {
-		unit->dwarf = dwarf_begin_elf(binary->debug.dwarf->elf, DWARF_C_READ, NULL);
+		unit->dwarf = dwarf_begin_elf(binary->debug.dwarf->elf, DWARF_C_READ, nullptr);
 		if (!unit->dwarf || !handles->sources[SOURCE_INFO])
 			return unreadable(binary);
 		skip_units_before(unit->dwarf, handles->sources[SOURCE_INFO], start);
 	}
 	*dwarf = unit->dwarf;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *debuginfo_split_unit(struct binary *binary, die_ref skeleton, Dwarf_Die *split)
@@ -178,16 +178,16 @@ struct sonde_error *debuginfo_split_unit(struct binary *binary, die_ref skeleton
 
 	TRY(open_whole(binary));
 	if (!dwarf_offdie(binary->handles->whole, skeleton, &root) ||
-	    dwarf_cu_info(root.cu, NULL, NULL, NULL, split, NULL, NULL, NULL))
+	    dwarf_cu_info(root.cu, nullptr, nullptr, nullptr, split, nullptr, nullptr, nullptr))
 		return unreadable(binary);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *open_split(struct binary *binary, uint64_t number, Dwarf **dwarf)
 {
 	struct dwarf_handles *handles = binary->handles;
 	struct split_handle *split;
-	Dwarf_Die root = { 0 };
+	Dwarf_Die root = {};
 
 	TRY(debuginfo_split_unit(binary, index_skeleton(binary, number), &root));
 	if (!root.cu)
@@ -199,21 +199,21 @@ static struct sonde_error *open_split(struct binary *binary, uint64_t number, Dw
 	*dwarf = dwarf_cu_getdwarf(root.cu);
 	HASH_FIND(hh, handles->splits, dwarf, sizeof(*dwarf), split);
 	if (split)
-		return NULL;
+		return nullptr;
 	split = ARENA_NEW(&binary->arena, struct split_handle);
 	TRY_ALLOC(split);
 	*split =
 		(struct split_handle){ .dwarf = *dwarf, .source = SOURCE_FIRST_SPLIT + 2 * number };
 	HASH_ADD(hh, handles->splits, dwarf, sizeof(*dwarf), split);
 	TRY_ALLOC(HASH_WAS_ADDED(split));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *debuginfo_die(struct binary *binary, die_ref ref, Dwarf_Die *die)
 {
 	uint64_t source = ref >> DIE_OFFSET_BITS, offset = low_bits(ref, DIE_OFFSET_BITS), start;
 	bool is_lone, is_in_types = source == SOURCE_TYPES;
-	Dwarf *dwarf = NULL;
+	Dwarf *dwarf = nullptr;
 
 	TRY(debuginfo_prepare(binary));
 	TRY(index_lone_unit(binary, offset, &is_lone, &start));
@@ -229,7 +229,7 @@ struct sonde_error *debuginfo_die(struct binary *binary, die_ref ref, Dwarf_Die 
 	}
 	if (!(is_in_types ? dwarf_offdie_types : dwarf_offdie)(dwarf, offset, die))
 		return unreadable(binary);
-	return NULL;
+	return nullptr;
 }
 
 static bool holds(const Elf_Data *section, const Dwarf_Die *die)
@@ -249,20 +249,20 @@ die_ref debuginfo_ref(struct binary *binary, Dwarf_Die *die)
 		if (holds(handles->sources[source], die))
 			return die_ref_of(source, dwarf_dieoffset(die));
 	HASH_FIND(hh, handles->splits, &dwarf, sizeof(dwarf), split);
-	if (!split || dwarf_cu_info(die->cu, &version, &type, NULL, NULL, NULL, NULL, NULL))
+	if (!split ||
+	    dwarf_cu_info(die->cu, &version, &type, nullptr, nullptr, nullptr, nullptr, nullptr))
 		return 0;
 	bool is_in_types = version < 5 && (type == DW_UT_type || type == DW_UT_split_type);
 	return die_ref_of(split->source + is_in_types, dwarf_dieoffset(die));
 }
 
-bool debuginfo_section(struct binary *binary, Dwarf_Die *die, const char *name, Elf_Data *data)
+bool debuginfo_section(struct binary *, Dwarf_Die *die, const char *name, Elf_Data *data)
 {
 	const Elf_Data *found = elf_debug_section(dwarf_getelf(dwarf_cu_getdwarf(die->cu)), name);
 
-	(void)binary;
 	if (found)
 		*data = *found;
-	return found != NULL;
+	return found != nullptr;
 }
 
 static struct sonde_error *read_lines(struct binary *binary, struct known_lines *lines)
@@ -271,11 +271,11 @@ static struct sonde_error *read_lines(struct binary *binary, struct known_lines 
 	Dwarf_Word offset;
 	Dwarf_Die root;
 
-	if (!dwarf_cu_die(lines->unit, &root, NULL, NULL, NULL, NULL, NULL, NULL))
+	if (!dwarf_cu_die(lines->unit, &root, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr))
 		return unreadable(binary);
 	/* For a split unit, these come from its skeleton. */
 	if (dwarf_formudata(dwarf_attr_integrate(&root, DW_AT_stmt_list, &table), &offset))
-		return NULL;
+		return nullptr;
 	const char *directory =
 		dwarf_formstring(dwarf_attr_integrate(&root, DW_AT_comp_dir, &attribute));
 	struct line_sections sections = line_sections_of(dwarf_getelf(dwarf_cu_getdwarf(table.cu)));
@@ -283,7 +283,7 @@ static struct sonde_error *read_lines(struct binary *binary, struct known_lines 
 			 binary->debug.dwarf->path));
 	lines->paths = ARENA_ARRAY(&binary->arena, const char *, lines->header.files.count);
 	TRY_ALLOC(lines->paths);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_lines(struct binary *binary, Dwarf_Die *die,
@@ -301,7 +301,7 @@ static struct sonde_error *find_lines(struct binary *binary, Dwarf_Die *die,
 		TRY_ALLOC(HASH_WAS_ADDED(lines));
 	}
 	*result = lines;
-	return lines->paths ? NULL : read_lines(binary, lines);
+	return lines->paths ? nullptr : read_lines(binary, lines);
 }
 
 struct sonde_error *debuginfo_line_header(struct binary *binary, Dwarf_Die *die,
@@ -310,21 +310,21 @@ struct sonde_error *debuginfo_line_header(struct binary *binary, Dwarf_Die *die,
 	struct known_lines *lines;
 
 	TRY(find_lines(binary, die, &lines));
-	*header = lines->paths ? &lines->header : NULL;
-	return NULL;
+	*header = lines->paths ? &lines->header : nullptr;
+	return nullptr;
 }
 
 struct sonde_error *debuginfo_file_path(struct binary *binary, Dwarf_Die *die, uint64_t file,
 					const char **path)
 {
-	AUTO_TEXT struct text resolved = { 0 };
+	AUTO_TEXT struct text resolved = {};
 	struct known_lines *lines;
 
-	*path = NULL;
+	*path = nullptr;
 	TRY(find_lines(binary, die, &lines));
 	const struct line_header *header = &lines->header;
 	if (!lines->paths || file >= header->files.count || !header->files.items[file].name)
-		return NULL;
+		return nullptr;
 	if (!lines->paths[file]) {
 		line_header_directory(header, header->files.items[file].directory, &resolved);
 		path_walk(&resolved, header->files.items[file].name);
@@ -332,7 +332,7 @@ struct sonde_error *debuginfo_file_path(struct binary *binary, Dwarf_Die *die, u
 		TRY_ALLOC(lines->paths[file]);
 	}
 	*path = lines->paths[file];
-	return NULL;
+	return nullptr;
 }
 
 /* To libdw, a failed allocation is one more reason to find nothing, and only errno tells. */
@@ -343,7 +343,7 @@ static Dwarf_Frame *frame_in(struct binary *binary, Dwarf_CFI *table, uint64_t a
 	if (table && dwarf_cfi_addrframe(table, address, &frame) == 0)
 		return frame;
 	binary->has_lacked_memory |= errno == ENOMEM;
-	return NULL;
+	return nullptr;
 }
 
 Dwarf_Frame *binary_frame_at(struct binary *binary, uint64_t address)
@@ -353,7 +353,7 @@ Dwarf_Frame *binary_frame_at(struct binary *binary, uint64_t address)
 
 	binary->has_lacked_memory |= !handles;
 	if (!handles || !binary->file)
-		return NULL;
+		return nullptr;
 	errno = 0;
 	/* Asking for the bytes relocates them in a module. */
 	if (!handles->has_sought_eh_frame &&

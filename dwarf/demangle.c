@@ -72,7 +72,7 @@ void text_add_demangled(struct text *text, const char *name, enum demangle_style
 
 const char *demangle(struct arena *arena, const char *name, enum demangle_style style)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	if (!is_mangled(name))
 		return name;

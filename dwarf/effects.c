@@ -23,7 +23,7 @@ static enum flow_verdict judge_effect(const void *context, const struct flow_ste
 {
 	const struct subject *subject = context;
 	struct body_row *row =
-		step_has_effect(step) ? body_row_at(subject->body, step->address) : NULL;
+		step_has_effect(step) ? body_row_at(subject->body, step->address) : nullptr;
 
 	if (row && subject_has_row(subject, row))
 		return FLOW_BLOCKED;
@@ -42,7 +42,7 @@ static struct sonde_error *find_effects(const struct subject *subject, const str
 			if (step_has_effect(step))
 				TRY(VEC_PUSH(effects, (struct effect){ step, *row }));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct effect first_effect(const struct subject *subject, const struct effect_vec *effects)
@@ -62,7 +62,7 @@ static struct effect first_effect(const struct subject *subject, const struct ef
 static struct body_row *row_leading_to(const struct subject *subject, struct effect effect)
 {
 	const struct flow *flow = subject->body->flow;
-	struct body_row *earliest = effect.row, *after_others = NULL;
+	struct body_row *earliest = effect.row, *after_others = nullptr;
 
 	for (const struct flow_step *step = effect.step; flow_only_falls_into(flow, step);) {
 		struct body_row *row = body_row_at(subject->body, (--step)->address);
@@ -160,20 +160,21 @@ static struct sonde_error *add_repetitions(const struct subject *subject, struct
 		/* Calls that follow each other may share a row. */
 		if (i && start.address <= effects->items[i - 1].step->address)
 			start.address = effects->items[i - 1].step[1].address;
-		TRY(subject_add_start(subject, &start, is_sure ? NULL : CAVEAT_UNCERTAIN_COPIES));
+		TRY(subject_add_start(subject, &start,
+				      is_sure ? nullptr : CAVEAT_UNCERTAIN_COPIES));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *subject_add_effect_starts(struct subject *subject, const struct row_list *rows)
 {
-	AUTO_VEC struct effect_vec effects = { 0 };
+	AUTO_VEC struct effect_vec effects = {};
 
 	TRY(find_effects(subject, rows, &effects));
 	if (!effects.count)
-		return NULL;
+		return nullptr;
 	struct effect first = first_effect(subject, &effects);
 
 	subject->begins_with_loop = repeats_within(subject, first);
-	return subject->begins_with_loop ? NULL : add_repetitions(subject, first, &effects);
+	return subject->begins_with_loop ? nullptr : add_repetitions(subject, first, &effects);
 }

@@ -59,7 +59,7 @@ bool instance_continues_a_call(const struct body *body, struct instance *instanc
 struct sonde_error *function_out_of_line_entries(struct binary *binary, uint32_t function,
 						 struct address_vec *entries)
 {
-	AUTO_VEC struct copy_vec copies = { 0 };
+	AUTO_VEC struct copy_vec copies = {};
 
 	TRY(index_copies(binary, function, &copies));
 	VEC_FOR_EACH(copy, &copies) {
@@ -70,7 +70,7 @@ struct sonde_error *function_out_of_line_entries(struct binary *binary, uint32_t
 		TRY(binary_symbol_at(binary, copy->subprogram_entry, &symbol));
 		TRY(VEC_PUSH(entries, first_instruction_of(&symbol, copy->subprogram_entry)));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Whether each call passes address once: nothing leaves the code before it, or comes back. */
@@ -133,7 +133,7 @@ struct sonde_error *instance_entries(struct body *body, struct instance *instanc
 	for (size_t i = first; i < points->count; i++)
 		points->items[i].is_entry = true;
 	if (!instance->caller)
-		return NULL;
+		return nullptr;
 	return succession_add_caveats(body, instance, instance->definition.line, points, first);
 }
 
@@ -142,21 +142,21 @@ struct sonde_error *instance_opens_at(struct body *body, const struct instance *
 {
 	*opens = same_line(instance->definition, line);
 	if (*opens || instance->caller || !instance->definition.line)
-		return NULL;
+		return nullptr;
 	TRY(body_need_rows(body));
 	const struct body_row *row = body_row_at(body, instance->entry_address);
 	while (row && row > body->rows && row[-1].address == row->address)
 		row--;
 	*opens = row && same_line(row->position, line);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *symbol_entry(struct binary *binary, const struct symbol *symbol,
 				 struct code_point *point)
 {
 	struct address_range range = { symbol->address, symbol->address + symbol->size };
-	AUTO(arena_free) struct arena arena = { 0 };
-	struct flow *flow = NULL;
+	AUTO(arena_free) struct arena arena = {};
+	struct flow *flow = nullptr;
 
 	TRY(point_at(binary, symbol->address, point));
 	TRY(binary_demangle(binary, symbol->name, &point->place.function));
@@ -165,5 +165,5 @@ struct sonde_error *symbol_entry(struct binary *binary, const struct symbol *sym
 	TRY(flow_build(binary, &range, 1, symbol->address, &arena, &flow));
 	if (flow->count && flow->steps[0].is_target)
 		point->caveat = CAVEAT_LOOP_AT_ENTRY;
-	return NULL;
+	return nullptr;
 }

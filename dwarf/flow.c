@@ -56,7 +56,7 @@ static struct sonde_error *add_range(struct binary *binary, struct address_range
 
 	if (builder->steps.count &&
 	    builder->steps.items[builder->steps.count - 1].address >= range.start)
-		return NULL;
+		return nullptr;
 	for (uint64_t address = range.start;
 	     address < range.end && instruction_at(binary, address, &instruction);
 	     address += instruction.length) {
@@ -74,14 +74,14 @@ static struct sonde_error *add_range(struct binary *binary, struct address_range
 				     (struct flow_edge){ step.target, builder->steps.count }));
 		TRY(VEC_PUSH(&builder->steps, step));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *flow_build(struct binary *binary, const struct address_range *ranges,
 			       size_t range_count, uint64_t entry, struct arena *arena,
 			       struct flow **flow)
 {
-	AUTO(free_builder) struct builder builder = { 0 };
+	AUTO(free_builder) struct builder builder = {};
 
 	for (size_t i = 0; i < range_count; i++)
 		TRY(VEC_PUSH(&builder.ranges, ranges[i]));
@@ -107,14 +107,15 @@ struct sonde_error *flow_build(struct binary *binary, const struct address_range
 	}
 	*flow = arena_copy(arena, &built, sizeof(built));
 	TRY_ALLOC(*flow);
-	return NULL;
+	return nullptr;
 }
 
 const struct flow_step *flow_step_at(const struct flow *flow, uint64_t address)
 {
 	size_t count = COUNT_UP_TO(flow->steps, flow->count, address, address);
 
-	return count && flow->steps[count - 1].address == address ? &flow->steps[count - 1] : NULL;
+	return count && flow->steps[count - 1].address == address ? &flow->steps[count - 1]
+								  : nullptr;
 }
 
 bool flow_falls_into(const struct flow *flow, const struct flow_step *step)
@@ -196,7 +197,7 @@ static void visit_successors(struct search *search, const struct flow_step *step
 	const struct flow *flow = search->flow;
 	const struct flow_step *target = step->kind == STEP_BRANCH || step->kind == STEP_JUMP
 						 ? flow_step_at(flow, step->target)
-						 : NULL;
+						 : nullptr;
 
 	if (target)
 		visit(search, (size_t)(target - flow->steps));

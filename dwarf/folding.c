@@ -18,29 +18,29 @@ static struct sonde_error *defines_without_code(struct code_unit *unit, const ch
 		TRY(debuginfo_die(unit->binary, *ref, &die));
 		*defines |= string_equals(dwarf_diename(&die), name);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* An alias is only a symbol; a function that was folded was defined in its own right. */
 static struct sonde_error *is_other_function(struct body *body, const char *symbol, bool *is_other)
 {
-	AUTO_VEC struct function_vec functions = { 0 };
+	AUTO_VEC struct function_vec functions = {};
 	AUTO_FREE char *stem = strndup(symbol, symbol_stem_length(symbol));
-	const char *name = NULL, *own_name = NULL;
+	const char *name = nullptr, *own_name = nullptr;
 
 	TRY_ALLOC(stem);
 	TRY(instance_name(body, body->instances, &own_name));
 	TRY(binary_demangle(body->binary, symbol, &name));
 	if (is_mangled(symbol)) {
 		*is_other = die_linkage_name(&body->instances->die) && strcmp(name, own_name) != 0;
-		return NULL;
+		return nullptr;
 	}
 	if (string_equals(stem, own_name) ||
 	    string_equals(stem, die_linkage_name(&body->instances->die)))
-		return NULL;
+		return nullptr;
 	TRY(index_functions_named(body->binary, stem, &functions));
 	VEC_FOR_EACH(function, &functions) {
-		AUTO_VEC struct address_vec entries = { 0 };
+		AUTO_VEC struct address_vec entries = {};
 
 		TRY(function_out_of_line_entries(body->binary, function->number, &entries));
 		VEC_FOR_EACH(entry, &entries)
@@ -53,26 +53,26 @@ static struct sonde_error *is_other_function(struct body *body, const char *symb
 static struct sonde_error *add_thunk_target(struct code_unit *unit, const struct symbol *symbol)
 {
 	enum { LONGEST_THUNK = 16 };
-	struct instruction instruction = { 0 };
+	struct instruction instruction = {};
 	die_ref described = 0;
 
 	TRY(code_unit_function_at(unit, symbol->address, &described));
 	if (described || symbol->size > LONGEST_THUNK)
-		return NULL;
+		return nullptr;
 	for (uint64_t done = 0; done < symbol->size; done += instruction.length)
 		if (!instruction_at(unit->binary, symbol->address + done, &instruction))
-			return NULL;
+			return nullptr;
 	if (instruction.kind != INSTRUCTION_JUMP || instruction.is_indirect)
-		return NULL;
+		return nullptr;
 	return VEC_PUSH(&unit->thunk_targets, instruction.target);
 }
 
 static struct sonde_error *find_thunk_targets(struct code_unit *unit)
 {
-	AUTO_VEC struct symbol_vec symbols = { 0 };
+	AUTO_VEC struct symbol_vec symbols = {};
 
 	if (unit->has_thunk_targets)
-		return NULL;
+		return nullptr;
 	TRY(code_unit_need_functions(unit));
 	VEC_FOR_EACH(ref, &unit->without_code) {
 		Dwarf_Die die;
@@ -86,16 +86,16 @@ static struct sonde_error *find_thunk_targets(struct code_unit *unit)
 		TRY(add_thunk_target(unit, symbol));
 	VEC_SORT(&unit->thunk_targets, compare_addresses);
 	unit->has_thunk_targets = true;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *body_is_shared(struct body *body, bool *shares)
 {
-	AUTO_VEC struct symbol_vec symbols = { 0 };
+	AUTO_VEC struct symbol_vec symbols = {};
 
 	/* The assembler describes each alias as a function of its own. */
 	if (dwarf_srclang(&body->unit->die) == DW_LANG_Mips_Assembler)
-		return NULL;
+		return nullptr;
 	TRY(binary_symbols_at(body->binary, body->first_instruction, &symbols));
 	VEC_FOR_EACH(symbol, &symbols)
 		if (symbol->kind == SYMBOL_FUNCTION && !*shares)
@@ -104,5 +104,5 @@ struct sonde_error *body_is_shared(struct body *body, bool *shares)
 		TRY(find_thunk_targets(body->unit));
 		*shares |= addresses_contain(&body->unit->thunk_targets, body->first_instruction);
 	}
-	return NULL;
+	return nullptr;
 }

@@ -122,7 +122,7 @@ static struct sonde_error *scan_index(struct search *search, name_test *matches)
 		    (has_mangled_name(&function) && matches(search, function.linkage_name)))
 			TRY(add_indexed(search, &function));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *scan_symbols(struct search *search, name_test *matches)
@@ -136,16 +136,16 @@ static struct sonde_error *scan_symbols(struct search *search, name_test *matche
 		if (symbol_begins_calls(&symbol) && matches(search, symbol.name))
 			TRY(VEC_PUSH(&search->symbols, symbol));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *look_up_index(struct search *search)
 {
-	AUTO_VEC struct function_vec functions = { 0 };
+	AUTO_VEC struct function_vec functions = {};
 	size_t count;
 
 	if (!binary_has_debuginfo(search->binary))
-		return NULL;
+		return nullptr;
 	/* Each unit that has a class mentions its methods, so an excerpt would be no shorter. */
 	if (*search->scope)
 		TRY(index_function_count(search->binary, &count));
@@ -153,7 +153,7 @@ static struct sonde_error *look_up_index(struct search *search)
 	VEC_FOR_EACH(function, &functions)
 		if (is_called(search, function))
 			TRY(add_indexed(search, function));
-	return NULL;
+	return nullptr;
 }
 
 static bool is_code(struct binary *binary, const struct symbol *symbol)
@@ -167,7 +167,7 @@ static bool is_code(struct binary *binary, const struct symbol *symbol)
 
 static struct sonde_error *look_up_symbols(struct search *search)
 {
-	AUTO_VEC struct symbol_vec symbols = { 0 };
+	AUTO_VEC struct symbol_vec symbols = {};
 
 	TRY(binary_symbols_named(search->binary, search->name, &symbols));
 	VEC_FOR_EACH(symbol, &symbols) {
@@ -178,7 +178,7 @@ static struct sonde_error *look_up_symbols(struct search *search)
 		if ((is_exact || is_clone) && is_code(search->binary, symbol))
 			TRY(VEC_PUSH(&search->symbols, *symbol));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_candidates(struct search *search)
@@ -215,7 +215,7 @@ static bool stem_matches_glob(struct search *search, const char *symbol)
 /* Finds nothing where only a search of all units can tell. */
 static struct sonde_error *find_by_symbols(struct search *search)
 {
-	AUTO_VEC struct function_vec functions = { 0 };
+	AUTO_VEC struct function_vec functions = {};
 	const struct symbol_vec *symbols = &search->symbols;
 	bool wants_inlined = search->copies == COPIES_OF_RETURNING;
 
@@ -242,8 +242,8 @@ static struct sonde_error *find_by_symbols(struct search *search)
 static struct sonde_error *function_of_symbol(struct binary *binary, const struct symbol *symbol,
 					      struct function *function)
 {
-	struct indexed_function indexed = { 0 };
-	struct body *body = NULL;
+	struct indexed_function indexed = {};
+	struct body *body = nullptr;
 
 	*function = (struct function){ .number = NOT_INDEXED, .symbol = *symbol };
 	TRY(binary_demangle(binary, symbol->name, &function->name));
@@ -251,15 +251,15 @@ static struct sonde_error *function_of_symbol(struct binary *binary, const struc
 	if (body)
 		TRY(instance_function(body, body->instances, &indexed));
 	if (!indexed.name)
-		return NULL;
+		return nullptr;
 	function->file = indexed.file;
 	function->line = indexed.line;
 	function->number = indexed.number;
 	/* Only its symbol tells the signature of a static C++ function, for all of its copies. */
 	if (is_mangled(symbol->name) && !indexed.linkage_name &&
 	    strstr(symbol->name, indexed.name) && !symbol_is_piece(symbol->name))
-		function->symbol = (struct symbol){ 0 };
-	return NULL;
+		function->symbol = (struct symbol){};
+	return nullptr;
 }
 
 static int compare_symbols(const void *a, const void *b)
@@ -283,7 +283,7 @@ static struct sonde_error *add_uncovered_symbols(struct search *search)
 		TRY(function_of_symbol(search->binary, symbol, &function));
 		TRY(VEC_PUSH(&search->found, function));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *run_search(struct search *search)
@@ -324,7 +324,7 @@ static struct sonde_error *add_qualified(const struct search *search, const char
 		TRY(function_of_symbol(search->binary, symbol, &function));
 		TRY(VEC_PUSH(functions, function));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *functions_find(struct binary *binary, const char *name, const char *qualifier,
@@ -340,7 +340,7 @@ struct sonde_error *functions_find(struct binary *binary, const char *name, cons
 		return add_qualified(&search, qualifier, functions);
 
 	AUTO(free_search) struct search behind_macro = { .binary = binary };
-	AUTO_TEXT struct text real_name = { 0 };
+	AUTO_TEXT struct text real_name = {};
 	text_printf(&real_name, "%s" ALLOCATOR_SUFFIX, name);
 	TRY(text_check(&real_name));
 	behind_macro.name = text_string(&real_name);
@@ -351,14 +351,14 @@ struct sonde_error *functions_find(struct binary *binary, const char *name, cons
 static struct sonde_error *add_symbol_entry(struct binary *binary, const struct function *function,
 					    struct point_vec *points)
 {
-	struct body *body = NULL;
+	struct body *body = nullptr;
 	struct code_point point;
 
 	TRY(body_at(binary, function->symbol.address, &body));
 	if (body && body->first_instruction == function->symbol.address) {
 		TRY(instance_entries(body, body->instances, points));
 		points->items[points->count - 1].place.function = function->name;
-		return NULL;
+		return nullptr;
 	}
 	/* A cold part is jumped to: it has no parameters, and no return address on top. */
 	if (strstr(function->symbol.name, ".cold"))
@@ -372,21 +372,21 @@ static struct sonde_error *add_entries(struct binary *binary, const struct copy_
 				       bool continuing, struct point_vec *points)
 {
 	VEC_FOR_EACH(copy, copies) {
-		struct body *body = NULL;
+		struct body *body = nullptr;
 
 		TRY(body_open(binary, copy->subprogram, &body));
-		struct instance *instance = body ? body_instance(body, copy->die) : NULL;
+		struct instance *instance = body ? body_instance(body, copy->die) : nullptr;
 		if (instance && instance_continues_a_call(body, instance) == continuing)
 			TRY(instance_entries(body, instance, points));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_out_of_line_entries(struct binary *binary,
 						   const struct copy_vec *copies,
 						   struct point_vec *points)
 {
-	AUTO_VEC struct copy_vec out_of_line = { 0 };
+	AUTO_VEC struct copy_vec out_of_line = {};
 
 	VEC_FOR_EACH(copy, copies)
 		if (copy->die == copy->subprogram)
@@ -398,7 +398,7 @@ struct sonde_error *function_entries(struct binary *binary, const struct functio
 				     size_t count, bool prefers_out_of_line,
 				     struct point_vec *points)
 {
-	AUTO_VEC struct copy_vec copies = { 0 };
+	AUTO_VEC struct copy_vec copies = {};
 	size_t first = points->count;
 
 	for (size_t i = 0; i < count; i++)
@@ -409,9 +409,9 @@ struct sonde_error *function_entries(struct binary *binary, const struct functio
 	if (prefers_out_of_line) {
 		TRY(add_out_of_line_entries(binary, &copies, points));
 		if (points->count > first)
-			return NULL;
+			return nullptr;
 	}
 	TRY(add_entries(binary, &copies, false, points));
 	/* A wrapper that was asked for by itself, or a part whose heads have left no trace. */
-	return points->count == first ? add_entries(binary, &copies, true, points) : NULL;
+	return points->count == first ? add_entries(binary, &copies, true, points) : nullptr;
 }

@@ -29,37 +29,37 @@ static struct sonde_error *add_choice(struct choices *choices, const char *name,
 	TRY_ALLOC(text);
 	for (size_t i = 0; i < choices->count; i++)
 		if (string_equals(choices->texts[i], text))
-			return NULL;
+			return nullptr;
 	if (choices->count < MAX_LISTED)
 		choices->texts[choices->count++] = text;
 	else
 		choices->has_more = true;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_qualifiers(struct binary *binary, const char *name,
 					  struct choices *choices)
 {
-	AUTO_VEC struct function_list functions = { 0 };
-	AUTO_VEC struct symbol_vec symbols = { 0 };
+	AUTO_VEC struct function_list functions = {};
+	AUTO_VEC struct symbol_vec symbols = {};
 
 	TRY(binary_symbols_named(binary, name, &symbols));
 	VEC_FOR_EACH(symbol, &symbols)
 		if (symbol->version && symbol_begins_calls(symbol))
 			TRY(add_choice(choices, symbol->name, symbol->version));
-	TRY(functions_find(binary, name, NULL, ALL_COPIES, &functions));
+	TRY(functions_find(binary, name, nullptr, ALL_COPIES, &functions));
 	VEC_FOR_EACH(function, &functions)
 		if (function->file)
 			TRY(add_choice(choices, function->name, function->file));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_full_names(struct binary *binary, const char *base,
 					  struct choices *choices)
 {
-	AUTO_VEC struct function_list functions = { 0 };
+	AUTO_VEC struct function_list functions = {};
 
-	TRY(functions_find(binary, base, NULL, ALL_COPIES, &functions));
+	TRY(functions_find(binary, base, nullptr, ALL_COPIES, &functions));
 	VEC_FOR_EACH(function, &functions) {
 		const char *symbol =
 			function->symbol.name
@@ -69,11 +69,11 @@ static struct sonde_error *add_full_names(struct binary *binary, const char *bas
 					   : function->name;
 
 		TRY_ALLOC(name);
-		TRY(add_choice(choices, name, NULL));
+		TRY(add_choice(choices, name, nullptr));
 		if (choices->has_more)
 			break;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* The kernel's system calls have the architecture before their names. */
@@ -88,7 +88,7 @@ static struct sonde_error *add_system_calls(struct binary *binary, const char *n
 		TRY_ALLOC(full);
 		TRY(add_full_names(binary, full, choices));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *offer_all(struct binary *binary, struct suggestions *suggestions)
@@ -98,7 +98,7 @@ static struct sonde_error *offer_all(struct binary *binary, struct suggestions *
 	if (binary_has_debuginfo(binary))
 		TRY(index_offer_functions(binary, suggestions));
 	if (suggestions->count)
-		return NULL;
+		return nullptr;
 	TRY(binary_symbol_count(binary, &count));
 	for (size_t i = 0; i < count; i++) {
 		struct symbol symbol = binary_symbol(binary, i);
@@ -106,7 +106,7 @@ static struct sonde_error *offer_all(struct binary *binary, struct suggestions *
 		if (symbol_begins_calls(&symbol))
 			suggestions_offer(suggestions, symbol.name);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_choices(struct binary *binary, const char *name,
@@ -119,15 +119,15 @@ static struct sonde_error *find_choices(struct binary *binary, const char *name,
 		TRY(add_full_names(binary, base, choices));
 	if (!choices->count && binary_kind(binary) == BINARY_KERNEL && starts_with(name, "sys_"))
 		TRY(add_system_calls(binary, name, choices));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_hint(struct binary *binary, const char *name, const char *qualifier,
 				     struct sonde_error *error)
 {
-	AUTO(free_choices) struct choices choices = { 0 };
-	AUTO_TEXT struct text base = { 0 };
-	AUTO_TEXT struct text list = { 0 };
+	AUTO(free_choices) struct choices choices = {};
+	AUTO_TEXT struct text base = {};
+	AUTO_TEXT struct text list = {};
 
 	function_name_base(name, &base);
 	struct suggestions suggestions = { .wanted = text_string(&base) };
@@ -150,7 +150,7 @@ static struct sonde_error *find_hint(struct binary *binary, const char *name, co
 					    sonde_error_message(lack),
 					    sonde_error_hint(lack) ?: "");
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *functions_hint(struct binary *binary, const char *name, const char *qualifier,

@@ -157,7 +157,7 @@ static const char *find_outside_groups(struct slice slice, const char *text)
 	while (slice.start < slice.end && !slice_starts_with(slice, text))
 		slice.start =
 			*slice.start == '<' ? skip_group(slice.start, slice.end) : slice.start + 1;
-	return slice.start < slice.end ? slice.start : NULL;
+	return slice.start < slice.end ? slice.start : nullptr;
 }
 
 /* A method of a Rust trait has two paths. Any other function has the same twice. */
@@ -172,8 +172,8 @@ static void parse_name(const char *name, struct paths *paths)
 	const char *impl = name[0] == '<' ? name : strstr(name, "<impl ");
 	struct slice rest = { impl ?: name, name + strlen(name) };
 
-	paths->by_type = (struct path){ 0 };
-	paths->by_trait = (struct path){ 0 };
+	paths->by_type = (struct path){};
+	paths->by_trait = (struct path){};
 	if (impl) {
 		struct slice type = take_group(&rest);
 
@@ -235,7 +235,7 @@ static void simplify_name(struct specifiers *specifiers, struct slice *rest)
 
 static struct specifiers take_specifiers(struct slice *rest)
 {
-	struct specifiers specifiers = { 0 };
+	struct specifiers specifiers = {};
 
 	while (rest->start < rest->end) {
 		struct slice word = { rest->start, rest->start };
@@ -251,7 +251,7 @@ static struct specifiers take_specifiers(struct slice *rest)
 	}
 	if (specifiers.name.start && slice_is(specifiers.name, "int") &&
 	    (specifiers.longs || specifiers.is_short || specifiers.is_unsigned))
-		specifiers.name = (struct slice){ 0 };
+		specifiers.name = (struct slice){};
 	return specifiers;
 }
 
@@ -438,7 +438,7 @@ bool go_name_matches(const char *written, const char *name)
 
 bool glob_matches_function(const char *glob, const char *name)
 {
-	struct slice rest = { name, NULL };
+	struct slice rest = { name, nullptr };
 
 	if (fnmatch(glob, name, 0) == 0)
 		return true;

@@ -47,14 +47,14 @@ struct sonde_error *instructions_in(struct binary *binary, struct address_range 
 		done += next->length;
 		instructions->count++;
 	}
-	return NULL;
+	return nullptr;
 }
 
 const struct instruction *instruction_covering(const struct instruction_vec *instructions,
 					       uint64_t address)
 {
 	size_t count = COUNT_UP_TO(instructions->items, instructions->count, address, address);
-	const struct instruction *last = count ? &instructions->items[count - 1] : NULL;
+	const struct instruction *last = count ? &instructions->items[count - 1] : nullptr;
 
-	return last && address < instruction_end(last) ? last : NULL;
+	return last && address < instruction_end(last) ? last : nullptr;
 }

@@ -164,14 +164,14 @@ static const char *refusal_by_both(const struct decoded *decoded,
 	    decoded->operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
 	    decoded->operands[0].reg.value == ZYDIS_REGISTER_SS)
 		return "the instruction there loads the stack segment";
-	return NULL;
+	return nullptr;
 }
 
 static const char *refusal_by_kprobes(const struct instruction *instruction)
 {
 	if (instruction->is_indirect && instruction->target_register == NO_REGISTER)
 		return "the instruction there is a call or jump through memory";
-	return NULL;
+	return nullptr;
 }
 
 /*
@@ -228,7 +228,7 @@ static const char *refusal_by_uprobes(const ZydisDecodedInstruction *in,
 	if (in->meta.category == ZYDIS_CATEGORY_IO ||
 	    in->meta.category == ZYDIS_CATEGORY_IOSTRINGOP)
 		return "uprobes cannot go on port I/O";
-	return NULL;
+	return nullptr;
 }
 
 bool decode_x86_64(const uint8_t *bytes, size_t size, struct instruction *instruction)

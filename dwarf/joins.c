@@ -72,7 +72,7 @@ static enum flow_verdict judge_last_mark(const void *context, const struct flow_
 	const struct join *join = context;
 
 	for (struct body_row *row = body_row_at(join->body, step->address);
-	     row && row->address == step->address; row = row > join->body->rows ? row - 1 : NULL)
+	     row && row->address == step->address; row = row > join->body->rows ? row - 1 : nullptr)
 		if (row->is_statement)
 			return join->test(join, row) ? FLOW_FOUND : FLOW_BLOCKED;
 	return FLOW_GO_ON;
@@ -96,7 +96,7 @@ static bool has_code_here(const struct join *join)
 /* By indentation. Before a function's first statement is its name; before a block's, nothing. */
 static uint32_t previous_statement_line(const struct body *body, struct body_row *mark)
 {
-	struct source_position at = mark->position, previous = { 0 };
+	struct source_position at = mark->position, previous = {};
 
 	for (struct body_row *row = body->rows; row < body->rows + body->row_count; row++) {
 		struct source_position other = row->position;
@@ -251,7 +251,7 @@ static struct body_row *neighbour_of(const struct body *body, struct body_row *m
 		if (row->is_statement && row->position.line != mark->position.line &&
 		    body_row_owner(body, row) == body_row_owner(body, mark))
 			return row;
-	return NULL;
+	return nullptr;
 }
 
 static bool is_from_previous_line_on(const struct join *join, struct body_row *passed)

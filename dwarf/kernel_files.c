@@ -43,9 +43,9 @@ const char *module_name_from(struct arena *arena, const char *name, size_t lengt
 struct sonde_error *symbol_called(struct binary *binary, const char *name, struct symbol *first,
 				  size_t *count)
 {
-	AUTO_VEC struct symbol_vec symbols = { 0 };
+	AUTO_VEC struct symbol_vec symbols = {};
 
-	*first = (struct symbol){ 0 };
+	*first = (struct symbol){};
 	*count = 0;
 	TRY(binary_symbols_named(binary, name, &symbols));
 	VEC_FOR_EACH(symbol, &symbols) {
@@ -54,7 +54,7 @@ struct sonde_error *symbol_called(struct binary *binary, const char *name, struc
 		if (!(*count)++ || symbol->address < first->address)
 			*first = *symbol;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* The first word after key in .modinfo, which is a list of KEY=VALUE strings. */
@@ -63,9 +63,9 @@ static struct sonde_error *read_module_info(struct binary *module, const char *k
 {
 	struct section section;
 
-	*word = NULL;
+	*word = nullptr;
 	if (!binary_section_named(module, ".modinfo", &section))
-		return NULL;
+		return nullptr;
 	const uint8_t *bytes = binary_bytes(module, section.address, section.size);
 	for (struct cursor info = cursor_over(bytes, bytes ? section.size : 0);
 	     cursor_left(&info);) {
@@ -77,7 +77,7 @@ static struct sonde_error *read_module_info(struct binary *module, const char *k
 			break;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *module_own_name(struct binary *module, struct arena *arena, const char **name)
@@ -92,15 +92,15 @@ struct sonde_error *release_of(struct binary *binary, struct arena *arena, const
 
 	if (binary_kind(binary) == BINARY_MODULE)
 		return read_module_info(binary, "vermagic=", arena, release);
-	*release = NULL;
+	*release = nullptr;
 	TRY(binary_object_called(binary, "linux_banner", &symbol));
 	const char *banner = (const char *)binary_bytes(binary, symbol.address, BANNER_SIZE);
 	if (!symbol.name || !banner || memcmp(banner, prefix, strlen(prefix)))
-		return NULL;
+		return nullptr;
 	char *words = arena_strndup(arena, banner + strlen(prefix), BANNER_SIZE - strlen(prefix));
 	TRY_ALLOC(words);
 	*release = strsep(&words, " ");
-	return NULL;
+	return nullptr;
 }
 
 /* The folders that stand for "/", those with debug files first. */
@@ -122,12 +122,12 @@ static struct sonde_error *check_build(struct kernel_files *files, struct binary
 	if (build_id) {
 		if (!string_equals(binary_build_id(binary), build_id))
 			*objection = "of another build";
-		return NULL;
+		return nullptr;
 	}
 	TRY(release_of(binary, files->arena, &release));
 	if (!string_equals(release, files->release))
 		*objection = "of another release";
-	return NULL;
+	return nullptr;
 }
 
 /* Some debug files keep their code and tables. One that does not cannot stand for the real one. */
@@ -147,7 +147,7 @@ static struct sonde_error *check_contents(struct binary *binary, enum binary_kin
 		   !binary_bytes(binary, section.address, section.size)) {
 		*objection = "without code";
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Sets *found if the file fits, and else says in report why not. */
@@ -155,12 +155,12 @@ static struct sonde_error *try_file(struct kernel_files *files, struct text *pat
 				    enum binary_kind kind, const char *build_id,
 				    struct text *report, struct binary **found)
 {
-	AUTO_POINTER(binary_close) struct binary *binary = NULL;
-	const char *objection = NULL;
+	AUTO_POINTER(binary_close) struct binary *binary = nullptr;
+	const char *objection = nullptr;
 
 	TRY(text_check(path));
 	if (access(text_string(path), F_OK))
-		return NULL;
+		return nullptr;
 	struct sonde_error *error = binary_open(text_string(path), files->search, &binary);
 	if (!error)
 		error = check_build(files, binary, build_id, &objection);
@@ -179,7 +179,7 @@ static struct sonde_error *try_build_id(struct kernel_files *files, const char *
 					struct binary **binary)
 {
 	if (*binary || !build_id)
-		return NULL;
+		return nullptr;
 	return error_tolerate(binary_open_by_build_id(build_id, build_id, files->search, binary));
 }
 
@@ -188,18 +188,15 @@ struct sonde_error *kernel_files_open_vmlinux(struct kernel_files *files, const 
 {
 	/* The release goes between the two parts. */
 	static const char *const places[][2] = {
-		{ "/boot/vmlinux-", "" },
-		{ MODULES_DIR, "/vmlinux" },
-		{ "/boot/vmlinux-", ".debug" },
-		{ "/vmlinux-", "" },
-		{ MODULES_DIR, "/build/vmlinux" },
-		{ "/boot/vmlinux", NULL },
-		{ "/vmlinux", NULL },
+		{ "/boot/vmlinux-", "" },	   { MODULES_DIR, "/vmlinux" },
+		{ "/boot/vmlinux-", ".debug" },	   { "/vmlinux-", "" },
+		{ MODULES_DIR, "/build/vmlinux" }, { "/boot/vmlinux", nullptr },
+		{ "/vmlinux", nullptr },
 	};
-	AUTO_VEC struct string_vec trees = { 0 };
-	AUTO_TEXT struct text path = { 0 };
+	AUTO_VEC struct string_vec trees = {};
+	AUTO_TEXT struct text path = {};
 
-	*binary = NULL;
+	*binary = nullptr;
 	TRY(list_trees(files, &trees));
 	VEC_FOR_EACH(tree, &trees) {
 		for (size_t i = 0; i < ARRAY_SIZE(places) && !*binary; i++) {
@@ -222,7 +219,7 @@ static struct sonde_error *add_module_file(struct kernel_files *files, const cha
 	char *name = copy + (path_basename(copy) - copy);
 	char *suffix = strstr(name, ".ko");
 	if (!suffix)
-		return NULL;
+		return nullptr;
 	suffix[strlen(".ko")] = '\0';
 	struct module_file file = { .path = copy };
 	TRY_ALLOC(file.name = module_name_from(files->arena, name, (size_t)(suffix - name)));
@@ -232,18 +229,18 @@ static struct sonde_error *add_module_file(struct kernel_files *files, const cha
 static struct sonde_error *walk_modules(struct kernel_files *files, const char *tree)
 {
 	char *folders[] = { arena_printf(files->arena, "%s" MODULES_DIR "%s", tree, files->release),
-			    NULL };
+			    nullptr };
 
 	TRY_ALLOC(folders[0]);
 	AUTO_POINTER(fts_close)
 	FTS *walk =
-		fts_open(folders, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+		fts_open(folders, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, nullptr);
 	TRY_ALLOC(walk);
 	for (FTSENT *entry; (entry = fts_read(walk));)
 		if (entry->fts_level > 0 &&
 		    (entry->fts_info == FTS_F || entry->fts_info == FTS_NSOK))
 			TRY(add_module_file(files, entry->fts_path + strlen(folders[0]) + 1));
-	return NULL;
+	return nullptr;
 }
 
 /* Leaves contents empty if the file cannot be read. The release goes between before and after. */
@@ -259,13 +256,13 @@ static struct sonde_error *read_installed(struct kernel_files *files, const char
 
 struct sonde_error *kernel_files_list_modules(struct kernel_files *files)
 {
-	AUTO_TEXT struct text list = { 0 };
-	AUTO_VEC struct string_vec trees = { 0 };
+	AUTO_TEXT struct text list = {};
+	AUTO_VEC struct string_vec trees = {};
 
 	if (files->modules_listed)
-		return NULL;
+		return nullptr;
 	TRY(read_installed(files, MODULES_DIR, "/modules.dep", &list));
-	for (char *rest = list.length ? list.bytes : NULL, *line; (line = next_line(&rest));)
+	for (char *rest = list.length ? list.bytes : nullptr, *line; (line = next_line(&rest));)
 		TRY(add_module_file(files, line));
 	/* A debug package that was only unpacked has no list. */
 	TRY(list_trees(files, &trees));
@@ -273,7 +270,7 @@ struct sonde_error *kernel_files_list_modules(struct kernel_files *files)
 		if (!files->modules.count)
 			TRY(walk_modules(files, *tree));
 	files->modules_listed = true;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *open_module_in(struct kernel_files *files, const char *tree,
@@ -281,7 +278,7 @@ static struct sonde_error *open_module_in(struct kernel_files *files, const char
 					  struct binary **binary)
 {
 	static const char *const suffixes[] = { "", ".xz", ".zst", ".gz" };
-	AUTO_TEXT struct text path = { 0 };
+	AUTO_TEXT struct text path = {};
 
 	TRY(kernel_files_list_modules(files));
 	VEC_FOR_EACH(file, &files->modules) {
@@ -291,51 +288,51 @@ static struct sonde_error *open_module_in(struct kernel_files *files, const char
 			path.length = 0;
 			text_printf(&path, "%s" MODULES_DIR "%s/%s%s", tree, files->release,
 				    file->path, suffixes[i]);
-			TRY(try_file(files, &path, BINARY_MODULE, build_id, NULL, binary));
+			TRY(try_file(files, &path, BINARY_MODULE, build_id, nullptr, binary));
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *kernel_files_open_installed_module(struct kernel_files *files, const char *name,
 						       struct binary **binary)
 {
-	*binary = NULL;
-	return open_module_in(files, files->root, name, NULL, binary);
+	*binary = nullptr;
+	return open_module_in(files, files->root, name, nullptr, binary);
 }
 
 static struct sonde_error *open_module_anywhere(struct kernel_files *files, const char *name,
 						const char *build_id, struct binary **binary)
 {
-	AUTO_VEC struct string_vec trees = { 0 };
+	AUTO_VEC struct string_vec trees = {};
 
 	TRY(list_trees(files, &trees));
 	VEC_FOR_EACH(tree, &trees)
 		TRY(open_module_in(files, *tree, name, build_id, binary));
-	return NULL;
+	return nullptr;
 }
 
 /* Debian's debug packages hold whole modules, which no build ID or debug link leads to. */
 struct sonde_error *kernel_files_prefer_debuginfo(struct kernel_files *files, const char *name,
 						  struct binary **module)
 {
-	AUTO_POINTER(binary_close) struct binary *twin = NULL;
+	AUTO_POINTER(binary_close) struct binary *twin = nullptr;
 
 	if (!binary_build_id(*module) || binary_has_debuginfo(*module))
-		return NULL;
+		return nullptr;
 	TRY(open_module_anywhere(files, name, binary_build_id(*module), &twin));
 	if (twin && binary_has_debuginfo(twin)) {
 		binary_close(*module);
 		*module = TAKE(twin);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *kernel_files_open_module(struct kernel_files *files, const char *name,
 					     const char *build_id, struct binary **binary)
 {
 	/* Without a build ID to go by, only the file that will be loaded is sure to be right. */
-	*binary = NULL;
+	*binary = nullptr;
 	if (!build_id)
 		TRY(kernel_files_open_installed_module(files, name, binary));
 	if (*binary)
@@ -347,7 +344,7 @@ struct sonde_error *kernel_files_open_module(struct kernel_files *files, const c
 struct sonde_error *kernel_files_find_exporter(struct kernel_files *files, const char *symbol,
 					       const char **module)
 {
-	AUTO_TEXT struct text list = { 0 };
+	AUTO_TEXT struct text list = {};
 	const char *key = arena_printf(files->arena, "\nalias symbol:%s ", symbol);
 
 	TRY_ALLOC(key);
@@ -358,14 +355,14 @@ struct sonde_error *kernel_files_find_exporter(struct kernel_files *files, const
 
 		TRY_ALLOC(*module = module_name_from(files->arena, name, strcspn(name, "\n")));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *kernel_files_config_has(struct kernel_files *files, const char *line, bool *has)
 {
-	AUTO_TEXT struct text config = { 0 };
+	AUTO_TEXT struct text config = {};
 
 	TRY(read_installed(files, "/boot/config-", "", &config));
-	*has = strstr(text_string(&config), line) != NULL;
-	return NULL;
+	*has = strstr(text_string(&config), line) != nullptr;
+	return nullptr;
 }

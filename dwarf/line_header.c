@@ -30,7 +30,7 @@ static struct sonde_error *read_format(struct cursor *cursor, const struct line_
 		field->encoding = encoding_of_form(form, sizes);
 		field->strings = form == DW_FORM_line_strp ? &sections->line_str
 				 : form == DW_FORM_strp	   ? &sections->str
-							   : NULL;
+							   : nullptr;
 		if (field->encoding > ENCODING_BLOCK || field->encoding == ENCODING_NONE ||
 		    (field->content == DW_LNCT_path && !field->strings && form != DW_FORM_string))
 			return sonde_error_new(SONDE_ERROR_UNSUPPORTED,
@@ -40,7 +40,7 @@ static struct sonde_error *read_format(struct cursor *cursor, const struct line_
 	format->entry_count = cursor_uleb128(cursor);
 	if (format->entry_count > (format->field_count ? cursor_left(cursor) : 0))
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "a line table claims too many files");
-	return NULL;
+	return nullptr;
 }
 
 static struct line_file read_entry(struct cursor *cursor, const struct entry_format *format)
@@ -62,7 +62,7 @@ static struct line_file read_entry(struct cursor *cursor, const struct entry_for
 static struct sonde_error *read_tables(struct cursor *cursor, const struct line_sections *sections,
 				       struct form_sizes sizes, struct line_header *header)
 {
-	struct entry_format format = { 0 };
+	struct entry_format format = {};
 
 	TRY(read_format(cursor, sections, sizes, &format));
 	for (uint64_t i = 0; i < format.entry_count && !cursor->overrun; i++)
@@ -70,7 +70,7 @@ static struct sonde_error *read_tables(struct cursor *cursor, const struct line_
 	TRY(read_format(cursor, sections, sizes, &format));
 	for (uint64_t i = 0; i < format.entry_count && !cursor->overrun; i++)
 		TRY(VEC_PUSH(&header->files, read_entry(cursor, &format)));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_old_tables(struct cursor *cursor, struct line_header *header)
@@ -78,13 +78,13 @@ static struct sonde_error *read_old_tables(struct cursor *cursor, struct line_he
 	TRY(VEC_PUSH(&header->directories, header->compile_directory ?: ""));
 	for (const char *name; *(name = cursor_string(cursor));)
 		TRY(VEC_PUSH(&header->directories, name));
-	TRY(VEC_PUSH(&header->files, (struct line_file){ 0 }));
+	TRY(VEC_PUSH(&header->files, (struct line_file){}));
 	for (const char *name; *(name = cursor_string(cursor));) {
 		TRY(VEC_PUSH(&header->files, (struct line_file){ name, cursor_uleb128(cursor) }));
 		(void)cursor_uleb128(cursor); /* time */
 		(void)cursor_uleb128(cursor); /* size */
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct line_sections line_sections_of(Elf *elf)
@@ -100,7 +100,7 @@ struct sonde_error *line_header_read(const struct line_sections *sections, uint6
 				     const char *compile_directory, struct line_header *header)
 {
 	struct cursor section = sections->line;
-	struct form_sizes sizes = { 0 };
+	struct form_sizes sizes = {};
 
 	header->compile_directory = compile_directory;
 	header->directories.count = header->files.count = 0;

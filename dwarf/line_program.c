@@ -37,7 +37,7 @@ static inline struct sonde_error *add_row(struct machine *machine)
 	TRY(VEC_PUSH(machine->rows, machine->row));
 	machine->row.view++;
 	machine->row.ends_prologue = false;
-	return NULL;
+	return nullptr;
 }
 
 /* Linkers leave the rows of discarded code in place, at an address such as 0. */
@@ -57,7 +57,7 @@ static struct sonde_error *end_sequence(struct machine *machine)
 	else
 		machine->rows->count = machine->sequence_start;
 	start_sequence(machine);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *run_extended(struct machine *machine, struct cursor *program)
@@ -71,9 +71,9 @@ static struct sonde_error *run_extended(struct machine *machine, struct cursor *
 		/* Even at the same address: that is how assemblers restart the views. */
 		machine->row.address = cursor_unsigned(&operands, cursor_left(&operands));
 		machine->row.view = 0;
-		return NULL;
+		return nullptr;
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -117,7 +117,7 @@ static struct sonde_error *run_standard(struct machine *machine, struct cursor *
 		for (uint8_t i = 0; i < header->opcode_lengths[opcode - 1]; i++)
 			(void)cursor_uleb128(program);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *run(struct machine *machine)
@@ -165,10 +165,10 @@ static bool sequences_follow_each_other(const struct machine *machine)
 /* Of sequences that overlap, as those of folded functions do, the first is kept. */
 static struct sonde_error *sort_sequences(struct machine *machine)
 {
-	AUTO_VEC struct row_vec sorted = { 0 };
+	AUTO_VEC struct row_vec sorted = {};
 
 	if (sequences_follow_each_other(machine))
-		return NULL;
+		return nullptr;
 	VEC_SORT(&machine->sequences, compare_sequences);
 	TRY(VEC_RESERVE(&sorted, machine->rows->count));
 	VEC_FOR_EACH(sequence, &machine->sequences) {
@@ -181,17 +181,17 @@ static struct sonde_error *sort_sequences(struct machine *machine)
 	struct row_vec unsorted = *machine->rows;
 	*machine->rows = sorted;
 	sorted = unsorted;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *line_program_run(struct binary *binary, Dwarf_Die *unit, struct row_vec *rows)
 {
-	const struct line_header *header = NULL;
+	const struct line_header *header = nullptr;
 
 	rows->count = 0;
 	TRY(debuginfo_line_header(binary, unit, &header));
 	if (!header)
-		return NULL;
+		return nullptr;
 	struct machine machine = { .binary = binary, .header = *header, .rows = rows };
 	struct sonde_error *error = run(&machine) ?: sort_sequences(&machine);
 	vec_free(&machine.sequences);

@@ -21,7 +21,7 @@ static bool next_table(struct table *table, uint32_t type)
 		if (!gelf_getshdr(table->section, &table->header) ||
 		    table->header.sh_type != type || !(table->header.sh_flags & SHF_ALLOC))
 			continue;
-		table->data = elf_getdata(table->section, NULL);
+		table->data = elf_getdata(table->section, nullptr);
 		if (table->data)
 			return true;
 	}
@@ -54,11 +54,11 @@ static const char *interpreter_of(struct binary *binary)
 	struct section section;
 
 	if (!binary_section_named(binary, ".interp", &section))
-		return NULL;
+		return nullptr;
 	const uint8_t *bytes = binary_bytes(binary, section.address, section.size);
 	struct cursor cursor = cursor_over(bytes, bytes ? section.size : 0);
 	const char *path = cursor_string(&cursor);
-	return *path ? path : NULL;
+	return *path ? path : nullptr;
 }
 
 struct sonde_error *linkage_read(struct binary *binary, struct linkage *linkage)
@@ -68,7 +68,7 @@ struct sonde_error *linkage_read(struct binary *binary, struct linkage *linkage)
 
 	*linkage = (struct linkage){ .interpreter = interpreter_of(binary) };
 	if (!next_table(&table, SHT_DYNAMIC))
-		return NULL;
+		return nullptr;
 	for (int i = 0; gelf_getdyn(table.data, i, &entry) && entry.d_tag != DT_NULL; i++) {
 		const char *string = table_string(&table, entry.d_un.d_val);
 
@@ -81,7 +81,7 @@ struct sonde_error *linkage_read(struct binary *binary, struct linkage *linkage)
 		else if (entry.d_tag == DT_RUNPATH)
 			linkage->runpath = string;
 	}
-	return NULL;
+	return nullptr;
 }
 
 void linkage_free(struct linkage *linkage)
@@ -95,7 +95,7 @@ struct sonde_error *linkage_imports(struct binary *binary, struct string_vec *na
 	GElf_Sym symbol;
 
 	if (!next_table(&table, SHT_DYNSYM))
-		return NULL;
+		return nullptr;
 	for (uint64_t i = 1; table_symbol(&table, i, &symbol); i++) {
 		int type = GELF_ST_TYPE(symbol.st_info);
 
@@ -105,7 +105,7 @@ struct sonde_error *linkage_imports(struct binary *binary, struct string_vec *na
 		if (name)
 			TRY(VEC_PUSH(names, name));
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool linkage_exports(struct binary *binary, const char *name)

@@ -25,7 +25,7 @@ struct marked_line *mark_graph_line(const struct mark_graph *graph, uint64_t lin
 {
 	size_t count = COUNT_UP_TO(graph->lines, graph->count, line, line);
 
-	return count && graph->lines[count - 1].line == line ? &graph->lines[count - 1] : NULL;
+	return count && graph->lines[count - 1].line == line ? &graph->lines[count - 1] : nullptr;
 }
 
 static bool is_own_mark(const struct survey *survey, struct body_row *row)
@@ -46,7 +46,7 @@ static int compare_marked_lines(const void *a, const void *b)
 
 static struct sonde_error *list_lines(struct survey *survey)
 {
-	AUTO_VEC struct VEC_OF(struct marked_line) lines = { 0 };
+	AUTO_VEC struct VEC_OF(struct marked_line) lines = {};
 	struct body *body = survey->body;
 	size_t count = 1;
 
@@ -68,7 +68,7 @@ static struct sonde_error *list_lines(struct survey *survey)
 	survey->graph->count = lines.count = count;
 	TRY_ALLOC(survey->graph->lines = VEC_COPY_TO(&body->unit->arena, &lines));
 	body->unit->arena_size += count * sizeof(*lines.items);
-	return NULL;
+	return nullptr;
 }
 
 /* What follows a call that never returns, or a trap, is other code that jumps lead to. */
@@ -142,7 +142,7 @@ static struct sonde_error *add_moves_from(const struct survey *survey, struct bo
 {
 	struct marked_line *from = mark_graph_line(survey->graph, mark->position.line);
 	const struct flow_step *step = flow_step_at(survey->body->flow, mark->address);
-	struct next_marks next = { 0 };
+	struct next_marks next = {};
 	struct next_search search = { survey, &next };
 
 	if (from && step && !take_next_mark(&search, mark + 1, mark->address) &&
@@ -155,7 +155,7 @@ static struct sonde_error *add_moves_from(const struct survey *survey, struct bo
 						   next.marks[i] }));
 	if (next.leaves)
 		from->leaves_block = true;
-	return NULL;
+	return nullptr;
 }
 
 static int compare_moves(const void *a, const void *b)
@@ -168,7 +168,7 @@ static int compare_moves(const void *a, const void *b)
 /* The commonest step to the right from one line to the next. */
 static uint32_t indent_step(const struct mark_graph *graph)
 {
-	size_t seen[WIDEST_INDENT + 1] = { 0 };
+	size_t seen[WIDEST_INDENT + 1] = {};
 	uint32_t best = 1;
 
 	for (size_t i = 2; i < graph->count; i++) {
@@ -265,5 +265,5 @@ struct sonde_error *mark_graph_build(struct body *body, struct instance *instanc
 	find_indents(graph);
 	VEC_FOR_EACH(move, moves)
 		note_move(*move);
-	return NULL;
+	return nullptr;
 }

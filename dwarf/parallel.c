@@ -47,7 +47,7 @@ static void *take_pieces(void *context)
 		crew->finished_pieces++;
 	}
 	crew->next_piece = job->piece_count;
-	return NULL;
+	return nullptr;
 }
 
 /* Returns how many were started: fewer only take longer. */
@@ -80,7 +80,7 @@ static void wait_for(const struct thread *thread)
 		until.tv_nsec += NANOSECONDS / REPORTS_A_SECOND;
 		until.tv_sec += until.tv_nsec / NANOSECONDS;
 		until.tv_nsec %= NANOSECONDS;
-	} while (pthread_timedjoin_np(thread->handle, NULL, &until) == ETIMEDOUT);
+	} while (pthread_timedjoin_np(thread->handle, nullptr, &until) == ETIMEDOUT);
 }
 
 struct sonde_error *parallel_run(const struct parallel_job *job)
@@ -103,7 +103,7 @@ struct sonde_error *parallel_run(const struct parallel_job *job)
 	for (size_t i = 0; i < count; i++)
 		if (&threads[i] != first)
 			sonde_error_free(threads[i].error);
-	report(&crew, NULL);
+	report(&crew, nullptr);
 	return first->error;
 }
 
@@ -112,11 +112,10 @@ struct task_list {
 	void *context;
 };
 
-static struct sonde_error *run_task(void *context, size_t thread, size_t piece)
+static struct sonde_error *run_task(void *context, size_t, size_t piece)
 {
 	const struct task_list *list = context;
 
-	(void)thread;
 	return list->tasks[piece](list->context);
 }
 
@@ -124,7 +123,7 @@ struct sonde_error *parallel_tasks(parallel_task *const *tasks, size_t count, vo
 				   uint64_t bytes)
 {
 	struct task_list list = { tasks, context };
-	struct parallel_job job = { run_task, &list, count, bytes, NULL, NULL };
+	struct parallel_job job = { run_task, &list, count, bytes, nullptr, nullptr };
 
 	return parallel_run(&job);
 }
@@ -139,7 +138,7 @@ struct sonde_error *parallel_pair(parallel_task *own, parallel_task *side, void 
 	struct sonde_error *error = own(context);
 
 	if (has_started)
-		pthread_join(thread.handle, NULL);
+		pthread_join(thread.handle, nullptr);
 	else
 		take_pieces(&thread);
 	if (error)

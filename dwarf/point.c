@@ -7,18 +7,18 @@
 static struct sonde_error *find_row_outside_functions(struct binary *binary, uint64_t address,
 						      struct sonde_source_place *place)
 {
-	struct code_unit *unit = NULL;
+	struct code_unit *unit = nullptr;
 	die_ref ref = 0;
 
 	if (binary_has_debuginfo(binary))
 		TRY(index_unit_at(binary, address, &ref));
 	if (!ref)
-		return NULL;
+		return nullptr;
 	TRY(code_unit_open(binary, ref, &unit));
 	TRY(code_unit_need_rows(unit));
 	size_t count = COUNT_UP_TO(unit->rows.items, unit->rows.count, address, address);
 	if (!count || unit->rows.items[count - 1].ends_sequence)
-		return NULL;
+		return nullptr;
 	place->line = unit->rows.items[count - 1].line;
 	return debuginfo_file_path(binary, &unit->die, unit->rows.items[count - 1].file,
 				   &place->file);
@@ -54,7 +54,7 @@ static struct source_position position_at(const struct body *body, uint64_t addr
 
 struct sonde_error *point_at(struct binary *binary, uint64_t address, struct code_point *point)
 {
-	struct body *body = NULL;
+	struct body *body = nullptr;
 
 	TRY(body_at(binary, address, &body));
 	if (!body)
@@ -68,7 +68,7 @@ struct sonde_error *point_prefer_function(struct binary *binary, const char *fun
 					  struct code_point *point)
 {
 	uint64_t address = point->address;
-	struct body *body = NULL;
+	struct body *body = nullptr;
 
 	TRY(body_at(binary, address, &body));
 	for (size_t i = 0; body && i < body->instance_count; i++) {
@@ -79,19 +79,19 @@ struct sonde_error *point_prefer_function(struct binary *binary, const char *fun
 		if (string_equals(name, function))
 			return instance_point(body, instance, address, instance->definition, point);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *places_at(struct binary *binary, uint64_t address, struct place_vec *places)
 {
-	struct body *body = NULL;
+	struct body *body = nullptr;
 	struct code_point point;
 
 	TRY(body_at(binary, address, &body));
 	if (!body) {
 		TRY(point_by_symbol(binary, address, &point));
 		return point.place.function || point.place.file ? VEC_PUSH(places, point.place)
-								: NULL;
+								: nullptr;
 	}
 	TRY(body_need_rows(body));
 	struct instance *instance = body_innermost_at(body, address);
@@ -102,7 +102,7 @@ struct sonde_error *places_at(struct binary *binary, uint64_t address, struct pl
 		TRY(instance_name(body, instance, &place.function));
 		TRY(VEC_PUSH(places, place));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* A cold part is named after its function. Of several such, the function jumps to its own. */
@@ -110,9 +110,9 @@ static struct sonde_error *add_cold_ranges(struct binary *binary, const struct s
 					   struct range_vec *ranges)
 {
 	struct address_range hot = { function->address, function->address + function->size };
-	AUTO_VEC struct symbol_vec symbols = { 0 };
-	AUTO(arena_free) struct arena arena = { 0 };
-	struct flow *flow = NULL;
+	AUTO_VEC struct symbol_vec symbols = {};
+	AUTO(arena_free) struct arena arena = {};
+	struct flow *flow = nullptr;
 	size_t namesakes = 0;
 
 	TRY(binary_symbols_named(binary, function->name, &symbols));
@@ -131,13 +131,13 @@ static struct sonde_error *add_cold_ranges(struct binary *binary, const struct s
 		if (is_own)
 			TRY(VEC_PUSH(ranges, cold));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *point_function_ranges(struct binary *binary, const struct code_point *point,
 					  struct range_vec *ranges)
 {
-	struct body *body = NULL;
+	struct body *body = nullptr;
 	struct symbol symbol;
 
 	if (point->subprogram)
@@ -151,10 +151,10 @@ struct sonde_error *point_function_ranges(struct binary *binary, const struct co
 			TRY(VEC_PUSH(ranges, range));
 	}
 	if (body)
-		return NULL;
+		return nullptr;
 	TRY(binary_symbol_at(binary, point->entry_address, &symbol));
 	if (!symbol.name || !symbol.size)
-		return NULL;
+		return nullptr;
 	TRY(VEC_PUSH(ranges,
 		     (struct address_range){ symbol.address, symbol.address + symbol.size }));
 	return add_cold_ranges(binary, &symbol, ranges);

@@ -28,7 +28,7 @@ static struct sonde_error *add_marker(struct binary *binary, struct cursor note,
 	marker.name = cursor_string(&note);
 	marker.operands = cursor_string(&note);
 	if (note.overrun)
-		return NULL;
+		return nullptr;
 	/* Prelinking moves sections and leaves the notes alone. */
 	if (noted_base && binary_section_named(binary, ".stapsdt.base", &base)) {
 		marker.address += base.address - noted_base;
@@ -36,7 +36,7 @@ static struct sonde_error *add_marker(struct binary *binary, struct cursor note,
 			marker.semaphore += base.address - noted_base;
 	}
 	if (!binary_section_at(binary, marker.address, &code) || !code.is_code)
-		return NULL;
+		return nullptr;
 	return VEC_PUSH(markers, marker);
 }
 
@@ -51,23 +51,23 @@ static struct sonde_error *read_notes(struct binary *binary, Elf_Data *data,
 		if (note.n_type == SDT_NOTE_TYPE && note.n_namesz == sizeof(note_owner) &&
 		    !memcmp(bytes + owner, note_owner, sizeof(note_owner)))
 			TRY(add_marker(binary, cursor_over(bytes + body, note.n_descsz), markers));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *markers_read(struct binary *binary, struct marker_vec *markers)
 {
 	Elf *elf = binary_elf(binary);
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
 
 		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_NOTE)
 			continue;
-		Elf_Data *data = elf_getdata(section, NULL);
+		Elf_Data *data = elf_getdata(section, nullptr);
 		if (data)
 			TRY(read_notes(binary, data, markers));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct marker_scope *marker_scope_of(struct scope *scope)
@@ -83,7 +83,7 @@ static struct sonde_error *find_variable(struct scope *scope, const char *name,
 	for (size_t i = 0; i < self->count; i++) {
 		if (string_equals(self->arguments[i].name, name)) {
 			*variable = self->arguments[i];
-			return NULL;
+			return nullptr;
 		}
 	}
 	bool is_numbered = starts_with(name, "arg") && name[3] >= '0' && name[3] <= '9';
@@ -104,7 +104,7 @@ static struct sonde_error *list_variables(struct scope *scope, enum scope_select
 	for (size_t i = 0; selection != SCOPE_GLOBALS && i < self->count; i++)
 		TRY(VEC_PUSH(variables, self->arguments[i]));
 	if (selection == SCOPE_PARAMETERS || !self->outer)
-		return NULL;
+		return nullptr;
 	return self->outer->ops->list_variables(self->outer, selection, variables);
 }
 
@@ -126,7 +126,7 @@ struct sonde_error *marker_scope_open(struct binary *binary, const struct marker
 						 .list_variables = list_variables,
 						 .find_type = find_type };
 	struct marker_scope *self = ARENA_NEW(arena, struct marker_scope);
-	AUTO_VEC struct variable_vec arguments = { 0 };
+	AUTO_VEC struct variable_vec arguments = {};
 
 	TRY_ALLOC(self);
 	TRY(marker_arguments(marker->operands, binary_arch(binary), binary, arena, &arguments));
@@ -139,5 +139,5 @@ struct sonde_error *marker_scope_open(struct binary *binary, const struct marker
 	};
 	TRY_ALLOC(self->arguments);
 	*scope = &self->scope;
-	return NULL;
+	return nullptr;
 }

@@ -51,15 +51,15 @@ static const char *take_word(struct reader *reader)
 
 static const struct expr *symbol_address(const struct reader *reader, const char *name)
 {
-	AUTO_VEC struct symbol_vec symbols = { 0 };
-	const struct symbol *found = NULL;
+	AUTO_VEC struct symbol_vec symbols = {};
+	const struct symbol *found = nullptr;
 
 	if (reader->binary) {
 		AUTO_POINTER(sonde_error_free)
 		struct sonde_error *error =
 			error_tolerate(binary_symbols_named(reader->binary, name, &symbols));
 		if (error)
-			return NULL;
+			return nullptr;
 	}
 	VEC_FOR_EACH(symbol, &symbols) {
 		if (!string_equals(symbol->name, name))
@@ -82,7 +82,7 @@ static const struct expr *take_term(struct reader *reader)
 	char *end;
 
 	if (!word)
-		return NULL;
+		return nullptr;
 	if (*word && !is_digit(*word))
 		return symbol_address(reader, word);
 	uint64_t number = strtoull(word, &end, 0);
@@ -119,7 +119,7 @@ static const struct expr *take_x86_register(struct reader *reader)
 	const char *word = take_word(reader);
 
 	if (!word)
-		return NULL;
+		return nullptr;
 	if (*word && starts_with(word + 1, "mm"))
 		return expr_unavailable(reader->arena, REASON_VECTOR_REGISTER);
 	for (uint16_t number = 0; number < reader->arch->register_count; number++) {
@@ -235,10 +235,10 @@ static const struct type *take_type(struct lexer *lexer)
 		return type_integer(sizeof(uint64_t), true);
 	lexer->position = (uint32_t)(end - lexer->text) + is_float + 1;
 	if (size < -8 || size > 8 || __builtin_popcountl((unsigned long)labs(size)) != 1)
-		return NULL;
+		return nullptr;
 	if (!is_float)
 		return type_integer((uint64_t)labs(size), size < 0);
-	return labs(size) < 4 ? NULL : type_builtin(labs(size) == 4 ? "float" : "double");
+	return labs(size) < 4 ? nullptr : type_builtin(labs(size) == 4 ? "float" : "double");
 }
 
 static struct sonde_error *read_operand(struct reader *reader, struct variable *argument)
@@ -294,5 +294,5 @@ struct sonde_error *marker_arguments(const char *operands, const struct arch *ar
 		TRY(VEC_PUSH(arguments, argument));
 		operands += length;
 	}
-	return NULL;
+	return nullptr;
 }

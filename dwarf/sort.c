@@ -7,7 +7,7 @@ enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS, DEEPEST_PREFIX = 256 };
 
 static void distribute(const struct keyed_vec *from, struct keyed *to, unsigned int shift)
 {
-	size_t starts[DIGIT_VALUES] = { 0 }, total = 0;
+	size_t starts[DIGIT_VALUES] = {}, total = 0;
 
 	for (size_t i = 0; i < from->count; i++)
 		starts[(from->items[i].key >> shift) % DIGIT_VALUES]++;
@@ -26,8 +26,8 @@ struct sonde_error *sort_by_key(struct keyed_vec *items)
 	VEC_FOR_EACH(item, items)
 		varying_bits |= item->key ^ items->items[0].key;
 	if (!varying_bits)
-		return NULL;
-	AUTO_FREE struct keyed *spare = reallocarray(NULL, items->count, sizeof(*spare));
+		return nullptr;
+	AUTO_FREE struct keyed *spare = reallocarray(nullptr, items->count, sizeof(*spare));
 	TRY_ALLOC(spare);
 	prefault(spare, items->count * sizeof(*spare));
 	items->capacity = items->count;
@@ -39,7 +39,7 @@ struct sonde_error *sort_by_key(struct keyed_vec *items)
 		spare = items->items;
 		items->items = sorted;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct tie_breaker {
@@ -77,7 +77,7 @@ struct sonde_error *sort_by_key_then(struct keyed_vec *items,
 			qsort_r(items->items + start, end - start, sizeof(struct keyed), break_tie,
 				&breaker);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct string_sort {
@@ -115,18 +115,18 @@ static int compare_keys(const void *a, const void *b)
 /* For a part of an array, which sort_by_key() would move. */
 static struct sonde_error *sort_run(struct keyed *items, size_t count)
 {
-	AUTO_VEC struct keyed_vec copy = { 0 };
+	AUTO_VEC struct keyed_vec copy = {};
 
 	if (count < DIGIT_VALUES / 4) {
 		qsort(items, count, sizeof(*items), compare_keys);
-		return NULL;
+		return nullptr;
 	}
 	TRY(VEC_RESERVE(&copy, count));
 	memcpy(copy.items, items, count * sizeof(*items));
 	copy.count = count;
 	TRY(sort_by_key(&copy));
 	memcpy(items, copy.items, count * sizeof(*items));
-	return NULL;
+	return nullptr;
 }
 
 /* The strings agree up to depth. Eight bytes at a time, so each is fetched only a few times. */
@@ -158,7 +158,7 @@ static struct sonde_error *sort_strings(struct keyed *items, size_t count, size_
 			TRY(sort_strings(items + start, end - start, depth + sizeof(uint64_t),
 					 sort));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sort_by_string(struct keyed_vec *items,
@@ -168,5 +168,5 @@ struct sonde_error *sort_by_string(struct keyed_vec *items,
 {
 	struct string_sort sort = { string_of, { compare, context } };
 
-	return items->count ? sort_strings(items->items, items->count, 0, &sort) : NULL;
+	return items->count ? sort_strings(items->items, items->count, 0, &sort) : nullptr;
 }

@@ -25,7 +25,7 @@ bool path_matches(const char *pattern, const char *path)
 	if (ends_with_components(path, pattern) ||
 	    (pattern[0] == '/' && path[0] != '/' && ends_with_components(pattern, path)))
 		return true;
-	for (const char *rest = is_glob(pattern) ? path : NULL; rest; rest = strchr(rest, '/')) {
+	for (const char *rest = is_glob(pattern) ? path : nullptr; rest; rest = strchr(rest, '/')) {
 		if (fnmatch(pattern, rest, 0) == 0)
 			return true;
 		if (*rest == '/' && fnmatch(pattern, ++rest, 0) == 0)
@@ -37,25 +37,25 @@ bool path_matches(const char *pattern, const char *path)
 struct sonde_error *source_files_find(struct binary *binary, const char *pattern,
 				      struct string_vec *paths)
 {
-	const char *file_name = is_glob(pattern) ? NULL : path_basename(pattern);
-	AUTO_VEC struct string_vec files = { 0 };
+	const char *file_name = is_glob(pattern) ? nullptr : path_basename(pattern);
+	AUTO_VEC struct string_vec files = {};
 
 	if (!binary_has_debuginfo(binary) || (file_name && !index_may_have_file(binary, file_name)))
-		return NULL;
+		return nullptr;
 	TRY(index_files(binary, file_name, &files));
 	VEC_FOR_EACH(path, &files)
 		if (path_matches(pattern, *path))
 			TRY(VEC_PUSH(paths, *path));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *source_files_hint(struct binary *binary, const char *name,
 				      struct sonde_error *error)
 {
 	struct suggestions suggestions = { .wanted = path_basename(name) };
-	AUTO_VEC struct string_vec files = { 0 };
+	AUTO_VEC struct string_vec files = {};
 
-	sonde_error_free(index_files(binary, NULL, &files));
+	sonde_error_free(index_files(binary, nullptr, &files));
 	VEC_FOR_EACH(path, &files) {
 		if (string_equals(path_basename(*path), suggestions.wanted))
 			return sonde_error_with_hint(error, "did you mean '%s'?", *path);
@@ -125,7 +125,7 @@ static struct sonde_error *split_lines(struct source *source)
 		TRY(VEC_PUSH(&source->lines, next));
 		next = stop + 1;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *source_read_from(const struct search_paths *search, const char *path,
@@ -135,7 +135,7 @@ struct sonde_error *source_read_from(const struct search_paths *search, const ch
 
 	TRY(text_check(&source->path_text));
 	if (!found) {
-		source->path = NULL;
+		source->path = nullptr;
 		return sonde_error_with_hint(
 			sonde_error_new(SONDE_ERROR_NOT_FOUND, "the source file %s is not here",
 					path),
@@ -159,7 +159,7 @@ static void warn_if_edited(struct binary *binary, const char *path, const struct
 struct sonde_error *source_read(struct binary *binary, const char *path, struct source *source)
 {
 	struct sonde_error *error = source_read_from(binary_search_paths(binary), path, source);
-	const char *fetched = NULL;
+	const char *fetched = nullptr;
 
 	if (!error)
 		warn_if_edited(binary, path, source);
@@ -167,7 +167,7 @@ struct sonde_error *source_read(struct binary *binary, const char *path, struct 
 		return error;
 	AUTO_POINTER(sonde_error_free) struct sonde_error *absence = error;
 	TRY(binary_fetch_source(binary, path, &fetched));
-	return fetched ? source_read_from(&(struct search_paths){ 0 }, fetched, source)
+	return fetched ? source_read_from(&(struct search_paths){}, fetched, source)
 		       : TAKE(absence);
 }
 

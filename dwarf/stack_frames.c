@@ -51,7 +51,7 @@ static const struct table_row *row_before(struct binary *binary, struct section 
 	size_t high = cursor_u32(&cursor);
 	const struct table_row *rows = cursor_array(&cursor, high, sizeof(*rows));
 	if (cursor.overrun || memcmp(format, table_format, sizeof(table_format)) != 0)
-		return NULL;
+		return nullptr;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
@@ -60,7 +60,7 @@ static const struct table_row *row_before(struct binary *binary, struct section 
 		else
 			high = middle;
 	}
-	return low ? &rows[low - 1] : NULL;
+	return low ? &rows[low - 1] : nullptr;
 }
 
 bool unwound_range_at(struct binary *binary, uint64_t address, struct address_range *range)

@@ -56,7 +56,7 @@ static enum flow_verdict judge_origin(const void *context, const struct flow_ste
 {
 	const struct origin_search *search = context;
 	const struct body_row *row = body_row_at(search->subject->body, step->address);
-	enum origin origin = origin_at(search->subject, row ? row + 1 : NULL, step->address);
+	enum origin origin = origin_at(search->subject, row ? row + 1 : nullptr, step->address);
 
 	if (!origin && search->skips_switches && step->kind == STEP_LEAVE)
 		return FLOW_BLOCKED;
@@ -111,7 +111,7 @@ static struct sonde_error *add_run_start(const struct subject *subject, struct b
 		TRY(subject_add_start(subject, row, caveat));
 		if (subject->begins_with_loop && heads_own_loop(subject, row))
 			move_last_start_back(subject);
-		return NULL;
+		return nullptr;
 	}
 
 	/* Merged copies come out as equal points, of which one is kept. */
@@ -123,7 +123,7 @@ static struct sonde_error *add_run_start(const struct subject *subject, struct b
 			      reach == MARK_MAYBE_BEFORE_JOIN ? maybe_shared : caveat));
 	if (reach == MARK_BEFORE_JOIN)
 		move_last_start_back(subject);
-	return NULL;
+	return nullptr;
 }
 
 /*
@@ -146,7 +146,7 @@ static struct sonde_error *add_run_starts(const struct subject *subject,
 	size_t before = subject->points->count;
 
 	if (!rows->count)
-		return NULL;
+		return nullptr;
 	if (rows->count == 1)
 		return add_run_start(subject, rows->items[0], caveat);
 	bool in_macro = subject->style == ROWS_MARK_STATEMENTS && is_macro(subject, rows);
@@ -158,14 +158,14 @@ static struct sonde_error *add_run_starts(const struct subject *subject,
 		if (subject->points->count == before && is_reached(subject, *row, FROM_OUTSIDE))
 			TRY(add_run_start(subject, *row, caveat));
 	return subject->points->count == before ? add_run_start(subject, rows->items[0], caveat)
-						: NULL;
+						: nullptr;
 }
 
 /* The leftmost statement stands for a line: a `for` begins once, however often it tests. */
 static struct sonde_error *add_marked_starts(struct subject *subject)
 {
 	const struct body *body = subject->body;
-	AUTO_VEC struct row_list marks = { 0 };
+	AUTO_VEC struct row_list marks = {};
 
 	TRY(body_need_flow(subject->body));
 	for (struct body_row *row = body->rows; row < body->rows + body->row_count; row++) {
@@ -181,7 +181,7 @@ static struct sonde_error *add_marked_starts(struct subject *subject)
 			TRY(VEC_PUSH(&marks, row));
 	}
 	subject->extent = EXTENT_STATEMENT;
-	return add_run_starts(subject, &marks, NULL);
+	return add_run_starts(subject, &marks, nullptr);
 }
 
 static void keep_counted(const struct subject *subject, struct row_list *rows)
@@ -226,7 +226,7 @@ static void drop_borrowed_jumps(const struct subject *subject, struct row_list *
 	size_t count = 0;
 
 	VEC_FOR_EACH(row, rows)
-		if (!is_borrowed_jump(subject, *row, count ? rows->items[0] : NULL))
+		if (!is_borrowed_jump(subject, *row, count ? rows->items[0] : nullptr))
 			rows->items[count++] = *row;
 	if (count)
 		rows->count = count;
@@ -235,14 +235,14 @@ static void drop_borrowed_jumps(const struct subject *subject, struct row_list *
 static struct sonde_error *add_unmarked_starts(struct subject *subject)
 {
 	struct body *body = subject->body;
-	AUTO_VEC struct row_list rows = { 0 };
-	const char *caveat = NULL;
+	AUTO_VEC struct row_list rows = {};
+	const char *caveat = nullptr;
 
 	for (struct body_row *row = body->rows; row < body->rows + body->row_count; row++)
 		if (subject_has_row(subject, row))
 			TRY(VEC_PUSH(&rows, row));
 	if (!rows.count)
-		return NULL;
+		return nullptr;
 	TRY(body_need_flow(body));
 	if (subject->style == ROWS_IN_ORDER && !body->is_go) {
 		drop_borrowed_jumps(subject, &rows);
@@ -252,7 +252,7 @@ static struct sonde_error *add_unmarked_starts(struct subject *subject)
 
 		TRY(subject_add_effect_starts(subject, &rows));
 		if (subject->points->count > before)
-			return NULL;
+			return nullptr;
 		caveat = CAVEAT_UNCERTAIN_COPIES;
 	}
 	keep_counted(subject, &rows);
@@ -262,8 +262,8 @@ static struct sonde_error *add_unmarked_starts(struct subject *subject)
 /* A later line of a statement has no mark, but a call that was inlined there has. */
 static struct sonde_error *add_call_starts(const struct subject *subject)
 {
-	struct instance *instance = subject->instance, *first = NULL;
-	AUTO_VEC struct point_vec calls = { 0 };
+	struct instance *instance = subject->instance, *first = nullptr;
+	AUTO_VEC struct point_vec calls = {};
 
 	for (struct instance *call = instance + 1; call <= instance->last; call = call->last + 1)
 		if (same_line(call->call, subject->position) &&
@@ -282,7 +282,7 @@ static struct sonde_error *add_call_starts(const struct subject *subject)
 		point.statement_end = call->statement_end;
 		TRY(VEC_PUSH(subject->points, point));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *starts_of_line(struct body *body, struct instance *instance,
@@ -300,7 +300,7 @@ struct sonde_error *starts_of_line(struct body *body, struct instance *instance,
 	if (subject.style != ROWS_MARK_STATEMENTS)
 		return add_unmarked_starts(&subject);
 	TRY(add_marked_starts(&subject));
-	return points->count == before ? add_call_starts(&subject) : NULL;
+	return points->count == before ? add_call_starts(&subject) : nullptr;
 }
 
 static struct sonde_error *add_recorded_entry(const struct subject *subject)
@@ -310,11 +310,11 @@ static struct sonde_error *add_recorded_entry(const struct subject *subject)
 
 	/* A mark after a call that never returns lies outside the function. */
 	if (!covering)
-		return NULL;
+		return nullptr;
 	struct body_row row = *covering;
 	row.address = instance->entry_address;
 	row.view = instance->entry_view;
-	return subject_add_start(subject, &row, NULL);
+	return subject_add_start(subject, &row, nullptr);
 }
 
 /* gcc marks each copy of the entry with the position of the definition; the DIE has only one. */
@@ -333,7 +333,7 @@ struct sonde_error *starts_of_inlined(struct body *body, struct instance *instan
 	if (body->style == ROWS_MARK_STATEMENTS)
 		TRY(add_marked_starts(&subject));
 	if (points->count > before)
-		return NULL;
+		return nullptr;
 	if (instance->has_entry)
 		return add_recorded_entry(&subject);
 	subject.extent = EXTENT_INSTANCE;

@@ -44,12 +44,12 @@ static struct sonde_error *mark_done(struct walk *walk, uint32_t line)
 		count_keys_up_to(walk->done.items, walk->done.count, sizeof(uint64_t), 0, line);
 
 	if (!walk->selection.one_each)
-		return NULL;
+		return nullptr;
 	TRY(VEC_PUSH(&walk->done, 0));
 	memmove(walk->done.items + place + 1, walk->done.items + place,
 		(walk->done.count - 1 - place) * sizeof(uint64_t));
 	walk->done.items[place] = line;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_line(struct walk *walk, struct body *body, struct instance *instance,
@@ -71,7 +71,7 @@ static struct sonde_error *add_line(struct walk *walk, struct body *body, struct
 		TRY(census_add_line(&walk->census, body, instance, position,
 				    walk->points->count > first));
 	}
-	return walk->points->count > first ? mark_done(walk, line) : NULL;
+	return walk->points->count > first ? mark_done(walk, line) : nullptr;
 }
 
 static struct sonde_error *note_line(const struct walk *walk, struct instance *instance,
@@ -79,7 +79,7 @@ static struct sonde_error *note_line(const struct walk *walk, struct instance *i
 				     struct instance_line_vec *lines)
 {
 	if (!wants(walk, position))
-		return NULL;
+		return nullptr;
 	return VEC_PUSH(lines, (struct instance_line){ position.line, instance });
 }
 
@@ -105,7 +105,7 @@ static struct sonde_error *find_lines(const struct walk *walk, struct body *body
 			TRY(note_line(walk, instance->caller, instance->call, lines));
 	}
 	VEC_SORT(lines, compare_instance_lines);
-	return NULL;
+	return nullptr;
 }
 
 static bool is_among(const struct instance *instance, const struct copy_vec *copies)
@@ -120,12 +120,12 @@ static bool is_among(const struct instance *instance, const struct copy_vec *cop
 static struct sonde_error *walk_body(struct walk *walk, die_ref subprogram,
 				     const struct copy_vec *only)
 {
-	AUTO_VEC struct instance_line_vec lines = { 0 };
-	struct body *body = NULL;
+	AUTO_VEC struct instance_line_vec lines = {};
+	struct body *body = nullptr;
 
 	TRY(body_open(walk->binary, subprogram, &body));
 	if (!body)
-		return NULL;
+		return nullptr;
 	TRY(find_lines(walk, body, &lines));
 	for (struct instance *copy = body->instances; copy <= body->instances->last; copy++)
 		if (only ? is_among(copy, only) : same_file(copy->definition.file, walk->file))
@@ -137,7 +137,7 @@ static struct sonde_error *walk_body(struct walk *walk, die_ref subprogram,
 		    (!only || is_among(line->instance, only)))
 			TRY(add_line(walk, body, line->instance, (uint32_t)line->line));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *walk_bodies(struct walk *walk, struct die_vec *subprograms,
@@ -147,18 +147,18 @@ static struct sonde_error *walk_bodies(struct walk *walk, struct die_vec *subpro
 	VEC_FOR_EACH(subprogram, subprograms)
 		if (subprogram == subprograms->items || subprogram[-1] != *subprogram)
 			TRY(walk_body(walk, *subprogram, only));
-	return NULL;
+	return nullptr;
 }
 
 /* Only out-of-line copies have a row for the opening brace, but all copies pass it. */
 static struct sonde_error *widen_opening_brace(const struct walk *walk, size_t first)
 {
 	struct point_vec *points = walk->points;
-	struct indexed_function indexed = { 0 };
-	struct body *body = NULL;
+	struct indexed_function indexed = {};
+	struct body *body = nullptr;
 
 	if (walk->selection.first != walk->selection.last)
-		return NULL;
+		return nullptr;
 	for (size_t i = first; i < points->count && !body; i++)
 		if (points->items[i].is_entry &&
 		    points->items[i].function_line != walk->selection.first)
@@ -166,7 +166,7 @@ static struct sonde_error *widen_opening_brace(const struct walk *walk, size_t f
 	if (body)
 		TRY(instance_function(body, body->instances, &indexed));
 	if (!indexed.inlined_count)
-		return NULL;
+		return nullptr;
 	size_t count = first;
 	for (size_t i = first; i < points->count; i++)
 		if (points->items[i].is_entry || points->items[i].function_line != indexed.line)
@@ -176,7 +176,7 @@ static struct sonde_error *widen_opening_brace(const struct walk *walk, size_t f
 			     points));
 	for (size_t i = count; i < points->count; i++)
 		points->items[i].place.line = walk->selection.first;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_subprograms(const struct copy_vec *copies,
@@ -184,7 +184,7 @@ static struct sonde_error *add_subprograms(const struct copy_vec *copies,
 {
 	VEC_FOR_EACH(copy, copies)
 		TRY(VEC_PUSH(subprograms, copy->subprogram));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *function_line_points(struct binary *binary, const struct function *function,
@@ -194,12 +194,12 @@ struct sonde_error *function_line_points(struct binary *binary, const struct fun
 	struct walk walk = {
 		.binary = binary, .file = function->file, .selection = selection, .points = points
 	};
-	AUTO_VEC struct die_vec subprograms = { 0 };
-	AUTO_VEC struct copy_vec copies = { 0 };
+	AUTO_VEC struct die_vec subprograms = {};
+	AUTO_VEC struct copy_vec copies = {};
 	size_t first = points->count;
 
 	if (function->number == NOT_INDEXED)
-		return NULL;
+		return nullptr;
 	walk.selection.first = MAX(selection.first, function->line);
 	TRY(index_copies(binary, function->number, &copies));
 	VEC_SORT(&copies, compare_copies);
@@ -212,15 +212,15 @@ struct sonde_error *function_line_points(struct binary *binary, const struct fun
 struct sonde_error *points_of_every_line(struct binary *binary, const struct code_point *point,
 					 struct point_vec *points)
 {
-	AUTO_VEC struct copy_vec copies = { 0 };
-	struct body *body = NULL;
+	AUTO_VEC struct copy_vec copies = {};
+	struct body *body = nullptr;
 	size_t first = points->count;
 
 	if (point->subprogram)
 		TRY(body_open(binary, point->subprogram, &body));
-	struct instance *instance = body ? body_instance(body, point->function) : NULL;
+	struct instance *instance = body ? body_instance(body, point->function) : nullptr;
 	if (!instance)
-		return NULL;
+		return nullptr;
 	for (struct instance *part = instance; part <= instance->last; part++)
 		if (part == instance ||
 		    (part->caller == instance && instance_continues_a_call(body, part)))
@@ -232,7 +232,7 @@ struct sonde_error *points_of_every_line(struct binary *binary, const struct cod
 			     .points = points };
 	TRY(walk_body(&walk, point->subprogram, &copies));
 	points_sort_unique(points, first);
-	return NULL;
+	return nullptr;
 }
 
 /*
@@ -242,8 +242,8 @@ struct sonde_error *points_of_every_line(struct binary *binary, const struct cod
 static struct sonde_error *find_defining_bodies(const struct walk *walk,
 						struct die_vec *subprograms)
 {
-	AUTO_VEC struct function_vec functions = { 0 };
-	AUTO_VEC struct copy_vec copies = { 0 };
+	AUTO_VEC struct function_vec functions = {};
+	AUTO_VEC struct copy_vec copies = {};
 	uint32_t earliest = 0;
 
 	TRY(index_file_functions(walk->binary, walk->file, &functions));
@@ -261,12 +261,12 @@ static struct sonde_error *find_bodies_with_rows(const struct walk *walk, die_re
 						 struct die_vec *subprograms,
 						 struct address_vec *loose)
 {
-	struct code_unit *unit = NULL;
+	struct code_unit *unit = nullptr;
 
 	TRY(code_unit_open(walk->binary, ref, &unit));
 	TRY(code_unit_need_rows(unit));
 	VEC_FOR_EACH(row, &unit->rows) {
-		const char *path = NULL;
+		const char *path = nullptr;
 		die_ref subprogram = 0;
 
 		if (row->ends_sequence || !wants_line(walk, row->line))
@@ -282,20 +282,20 @@ static struct sonde_error *find_bodies_with_rows(const struct walk *walk, die_re
 		else if (!repeats && row[1].address > row->address)
 			TRY(VEC_PUSH(loose, row->address));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* A unit's bodies are walked while its rows are at hand: the cache cannot keep a header's units. */
 static struct sonde_error *walk_file(struct walk *walk, const struct die_vec *units,
 				     struct address_vec *loose)
 {
-	AUTO_VEC struct address_vec walked = { 0 };
-	AUTO_VEC struct die_vec found = { 0 };
+	AUTO_VEC struct address_vec walked = {};
+	AUTO_VEC struct die_vec found = {};
 	size_t count = 0;
 
 	VEC_FOR_EACH(unit, units) {
 		TRY(find_bodies_with_rows(walk, *unit, &found, loose));
-		TRY(walk_bodies(walk, &found, NULL));
+		TRY(walk_bodies(walk, &found, nullptr));
 		while (found.count)
 			TRY(VEC_PUSH(&walked, found.items[--found.count]));
 	}
@@ -305,7 +305,7 @@ static struct sonde_error *walk_file(struct walk *walk, const struct die_vec *un
 		if (!addresses_contain(&walked, *subprogram))
 			found.items[count++] = *subprogram;
 	found.count = count;
-	return walk_bodies(walk, &found, NULL);
+	return walk_bodies(walk, &found, nullptr);
 }
 
 struct sonde_error *file_line_points(struct binary *binary, const char *path,
@@ -315,8 +315,8 @@ struct sonde_error *file_line_points(struct binary *binary, const char *path,
 	struct walk walk = {
 		.binary = binary, .file = path, .selection = selection, .points = points
 	};
-	AUTO_VEC struct address_vec loose = { 0 };
-	AUTO_VEC struct die_vec units = { 0 };
+	AUTO_VEC struct address_vec loose = {};
+	AUTO_VEC struct die_vec units = {};
 	size_t first = points->count;
 
 	TRY(index_file_units(binary, path, &units));

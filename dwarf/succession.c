@@ -36,7 +36,7 @@ static bool surely_acts(const struct body *body, const struct instance *instance
 	for (const struct flow_step *step = flow_step_at(flow, address);
 	     step && step < flow->steps + flow->count; step++) {
 		struct body_row *row =
-			step_has_effect(step) ? body_row_at(body, step->address) : NULL;
+			step_has_effect(step) ? body_row_at(body, step->address) : nullptr;
 		struct source_position position;
 
 		if (row && step->kind != STEP_BRANCH &&
@@ -73,7 +73,7 @@ struct leap {
 
 static struct leap measure_leap(const struct survey *survey, struct move move)
 {
-	struct leap leap = { 0 };
+	struct leap leap = {};
 
 	for (struct marked_line *inner = move.to; inner->gate && inner->gate > move.from;
 	     inner = inner->gate) {
@@ -227,7 +227,7 @@ static void spread_sharing(const struct mark_graph *graph)
 
 static struct sonde_error *survey_instance(struct body *body, struct instance *instance)
 {
-	AUTO_VEC struct move_vec moves = { 0 };
+	AUTO_VEC struct move_vec moves = {};
 	struct survey survey = { .body = body, .instance = instance, .moves = &moves };
 
 	TRY(mark_graph_build(body, instance, &survey.graph, &moves));
@@ -244,7 +244,7 @@ static struct sonde_error *survey_instance(struct body *body, struct instance *i
 	spread_sharing(&survey.graph);
 	TRY_ALLOC(instance->marks =
 			  arena_copy(&body->unit->arena, &survey.graph, sizeof(survey.graph)));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_line(struct body *body, struct instance *instance, uint32_t number,
@@ -253,7 +253,7 @@ static struct sonde_error *find_line(struct body *body, struct instance *instanc
 	if (!instance->marks)
 		TRY(survey_instance(body, instance));
 	*line = mark_graph_line(instance->marks, number);
-	return NULL;
+	return nullptr;
 }
 
 /* What is inlined into a statement shares its fate, but merged calls are all still counted. */
@@ -267,25 +267,25 @@ static struct sonde_error *find_callers_caveat(struct body *body, struct instanc
 		if (line && line->caveat != is_shared)
 			*caveat = line->caveat;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *succession_add_caveats(struct body *body, struct instance *instance,
 					   uint32_t number, struct point_vec *points, size_t first)
 {
-	const struct marked_line *line = NULL;
+	const struct marked_line *line = nullptr;
 	bool is_entry = number == instance->definition.line;
 
 	if (body->style != ROWS_MARK_STATEMENTS || first == points->count)
-		return NULL;
+		return nullptr;
 	TRY(body_need_flow(body));
 	if (!is_entry)
 		TRY(find_line(body, instance, number, &line));
-	const char *caveat = line ? line->caveat : NULL;
+	const char *caveat = line ? line->caveat : nullptr;
 
 	if (!surely_acts(body, instance, 0, instance->entry_address) &&
 	    !surely_acts(body, instance, is_entry ? 0 : number, points->items[first].address))
 		TRY(find_callers_caveat(body, instance, &caveat));
 	points_add_caveat(points, first, caveat);
-	return NULL;
+	return nullptr;
 }

@@ -111,7 +111,7 @@ static struct sonde_error *store_strings(void *context)
 		strings->version = tables_add_string(&writer->tables, symbol->version);
 		strings->hash = hash_stem(symbol->name);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *order_symbols(void *context)
@@ -130,14 +130,14 @@ static struct sonde_error *order_symbols(void *context)
 		    !repeats(&symbols[entry->value], &symbols[order->items[kept - 1].value]))
 			order->items[kept++] = *entry;
 	order->count = kept;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *write_symbols(void *symbols, struct payload *payload)
 {
 	static parallel_task *const tasks[] = { order_symbols, store_strings };
 	AUTO(symbol_writer_free) struct symbol_writer writer = { .symbols = symbols };
-	AUTO_VEC struct address_vec hashes = { 0 };
+	AUTO_VEC struct address_vec hashes = {};
 
 	TRY(parallel_tasks(tasks, ARRAY_SIZE(tasks), &writer,
 			   writer.symbols->count * sizeof(struct symbol)));
@@ -170,7 +170,7 @@ static struct sonde_error *write_symbols(void *symbols, struct payload *payload)
 static struct sonde_error *write_listed_symbols(void *context, struct payload *payload)
 {
 	const struct symbol_source *source = context;
-	AUTO_VEC struct symbol_vec symbols = { 0 };
+	AUTO_VEC struct symbol_vec symbols = {};
 
 	TRY(source->list(source->context, &symbols));
 	return write_symbols(&symbols, payload);
@@ -180,7 +180,7 @@ struct sonde_error *binary_adopt_symbols(struct binary *binary, const struct sym
 {
 	bool is_cached = source->inputs && source->build_id;
 	struct blob_recipe recipe = {
-		.key = binary_cache_key(binary, is_cached ? "kallsyms" : NULL, SYMBOLS_VERSION),
+		.key = binary_cache_key(binary, is_cached ? "kallsyms" : nullptr, SYMBOLS_VERSION),
 		.search = binary->search,
 		.build_parts = write_listed_symbols,
 		.context = (void *)source,
@@ -195,8 +195,8 @@ static struct sonde_error *build_symbols(void *context, struct payload *payload)
 {
 	struct binary *binary = context;
 	struct elf_section *packed = elf_section_named(binary->file, ".gnu_debugdata");
-	AUTO_POINTER(elf_file_close) struct elf_file *mini_debuginfo = NULL;
-	AUTO_VEC struct symbol_vec symbols = { 0 };
+	AUTO_POINTER(elf_file_close) struct elf_file *mini_debuginfo = nullptr;
+	AUTO_VEC struct symbol_vec symbols = {};
 
 	TRY(elf_file_symbols(binary->file, &symbols));
 	if (binary->debug.separate)
@@ -225,7 +225,7 @@ static struct blob_recipe recipe_of_symbols(struct binary *binary)
 	bool is_cached = is_worth_caching(binary->file) || is_worth_caching(binary->debug.separate);
 
 	return (struct blob_recipe){
-		.key = binary_cache_key(binary, is_cached ? "symbols" : NULL, SYMBOLS_VERSION),
+		.key = binary_cache_key(binary, is_cached ? "symbols" : nullptr, SYMBOLS_VERSION),
 		.search = binary->search,
 		.build_parts = build_symbols,
 		.context = binary,
@@ -270,7 +270,7 @@ struct sonde_error *binary_symbol_count(struct binary *binary, size_t *count)
 {
 	TRY(load_symbols(binary));
 	*count = TABLE_COUNT(&binary->symbols, SYMBOL_TABLE, struct stored_symbol);
-	return NULL;
+	return nullptr;
 }
 
 struct symbol binary_symbol(const struct binary *binary, size_t number)
@@ -308,18 +308,18 @@ struct sonde_error *binary_symbols_named(struct binary *binary, const char *name
 struct sonde_error *binary_object_called(struct binary *binary, const char *name,
 					 struct symbol *object)
 {
-	AUTO_VEC struct symbol_vec symbols = { 0 };
+	AUTO_VEC struct symbol_vec symbols = {};
 
 	TRY(binary_find_debug_files(binary));
 	if (!binary->symbols.blob.bytes && !binary_was_seen_before(binary) &&
 	    elf_file_object_called(binary->file, name, object))
-		return NULL;
-	*object = (struct symbol){ 0 };
+		return nullptr;
+	*object = (struct symbol){};
 	TRY(binary_symbols_named(binary, name, &symbols));
 	VEC_FOR_EACH(symbol, &symbols)
 		if (!object->name && symbol->kind == SYMBOL_OBJECT && !strcmp(symbol->name, name))
 			*object = *symbol;
-	return NULL;
+	return nullptr;
 }
 
 static size_t count_up_to(struct binary *binary, uint64_t address)
@@ -381,7 +381,7 @@ struct sonde_error *binary_symbol_at(struct binary *binary, uint64_t address, st
 
 		binary->latest.address = address;
 		binary->latest.symbol =
-			cover ? binary_symbol(binary, cover - 1) : (struct symbol){ 0 };
+			cover ? binary_symbol(binary, cover - 1) : (struct symbol){};
 	}
 	*symbol = binary->latest.symbol;
 	return blob_check(&binary->symbols.blob);

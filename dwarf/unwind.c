@@ -59,26 +59,24 @@ static int no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwa
 			 const char *file, const char *link, GElf_Word crc, char **found)
 {
 	(void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)crc;
-	*found = NULL;
+	*found = nullptr;
 	return -1;
 }
 
-static pid_t next_thread(Dwfl *dwfl, void *unwinder, void **thread)
+static pid_t next_thread(Dwfl *, void *unwinder, void **thread)
 {
 	bool is_first = !*thread;
 
-	(void)dwfl;
 	*thread = unwinder;
 	return is_first ? ANY_THREAD : 0;
 }
 
-static bool read_stack(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *context)
+static bool read_stack(Dwfl *, Dwarf_Addr address, Dwarf_Word *word, void *context)
 {
 	const struct unwinder *unwinder = context;
 	const struct thread_snapshot *snapshot = unwinder->snapshot;
 	struct cursor cursor = cursor_over(snapshot->stack, snapshot->stack_size);
 
-	(void)dwfl;
 	cursor_seek(&cursor, address - snapshot->registers[unwinder->arch->stack_pointer]);
 	*word = cursor_unsigned(&cursor, unwinder->arch->pointer_size);
 	return !cursor.overrun;
@@ -116,7 +114,7 @@ struct sonde_error *unwinder_open(struct binary *first, struct unwinder **unwind
 				       binary_path(first), dwfl_errmsg(-1));
 	}
 	*unwinder = opened;
-	return NULL;
+	return nullptr;
 }
 
 void unwinder_close(struct unwinder *unwinder)
@@ -140,17 +138,17 @@ static struct sonde_error *report_binary(struct unwinder *unwinder, uint64_t add
 
 	TRY(snapshot->binary_at(snapshot->context, address, &binary, &link_address));
 	if (!(*is_known = binary))
-		return NULL;
+		return nullptr;
 
 	struct loaded_binary added = { binary, address - link_address };
 	VEC_FOR_EACH(loaded, &unwinder->loaded)
 		if (loaded->binary == added.binary && loaded->bias == added.bias)
-			return NULL;
+			return nullptr;
 	dwfl_report_begin_add(unwinder->dwfl);
 	*is_known = dwfl_report_elf(unwinder->dwfl, binary_path(binary), binary_path(binary), -1,
 				    added.bias, true);
-	dwfl_report_end(unwinder->dwfl, NULL, NULL);
-	return *is_known ? VEC_PUSH(&unwinder->loaded, added) : NULL;
+	dwfl_report_end(unwinder->dwfl, nullptr, nullptr);
+	return *is_known ? VEC_PUSH(&unwinder->loaded, added) : nullptr;
 }
 
 static int take_frame(Dwfl_Frame *state, void *context)
@@ -159,7 +157,7 @@ static int take_frame(Dwfl_Frame *state, void *context)
 	bool is_known = false, was_interrupted = false;
 	Dwarf_Addr pc;
 
-	if (!dwfl_frame_pc(state, &pc, NULL) ||
+	if (!dwfl_frame_pc(state, &pc, nullptr) ||
 	    (unwinder->error = report_binary(unwinder, pc, &is_known)))
 		return DWARF_CB_ABORT;
 	/* This unwinds the next frame, so it has to wait until the file has been reported. */
@@ -182,16 +180,16 @@ static struct sonde_error *rule_at(struct unwinder *unwinder, uint64_t address,
 
 	HASH_FIND_BYHASHVALUE(hh, unwinder->rules, &address, sizeof(address), hash, known);
 	if ((*found = known))
-		return NULL;
+		return nullptr;
 	TRY(snapshot->binary_at(snapshot->context, address, &binary, &link_address));
 	if (!binary)
-		return NULL;
+		return nullptr;
 	TRY_ALLOC(*found = known = ARENA_NEW(&unwinder->arena, struct known_rule));
 	known->address = address;
 	known->rule = unwind_rule_at(binary, link_address);
 	HASH_ADD_BYHASHVALUE(hh, unwinder->rules, address, sizeof(address), hash, known);
 	TRY_ALLOC(HASH_WAS_ADDED(known));
-	return NULL;
+	return nullptr;
 }
 
 struct plain_frame {
@@ -213,14 +211,15 @@ static enum step step_to_caller(struct unwinder *unwinder, const struct unwind_r
 		return STEP_END;
 	if (!rule->is_plain || rule->return_address.how != SAVED_ON_STACK)
 		return STEP_NOT_PLAIN;
-	if (!read_stack(NULL, address + rule->return_address.offset, &frame->at.address,
+	if (!read_stack(nullptr, address + rule->return_address.offset, &frame->at.address,
 			unwinder) ||
 	    !frame->at.address)
 		return STEP_END;
 	frame->at.is_return_address = true;
 	frame->stack_pointer = address;
 	if (rule->frame_pointer.how == SAVED_ON_STACK &&
-	    read_stack(NULL, address + rule->frame_pointer.offset, &frame->frame_pointer, unwinder))
+	    read_stack(nullptr, address + rule->frame_pointer.offset, &frame->frame_pointer,
+		       unwinder))
 		return STEP_TAKEN;
 	return rule->frame_pointer.how == SAVED_IN_PLACE ? STEP_TAKEN : STEP_NOT_PLAIN;
 }
@@ -241,7 +240,7 @@ static struct sonde_error *unwind_by_rules(struct unwinder *unwinder, enum step 
 		TRY(rule_at(unwinder, frame.at.address - frame.at.is_return_address, &known));
 		*step = known ? step_to_caller(unwinder, &known->rule, &frame) : STEP_END;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *unwind(struct unwinder *unwinder, const struct thread_snapshot *snapshot,
@@ -255,7 +254,7 @@ struct sonde_error *unwind(struct unwinder *unwinder, const struct thread_snapsh
 	frames->count = 0;
 	TRY(unwind_by_rules(unwinder, &step));
 	if (step != STEP_NOT_PLAIN)
-		return NULL;
+		return nullptr;
 	frames->count = 0;
 	/* It fails at the end of the copied stack, which is the usual way for a stack to end. */
 	(void)dwfl_getthread_frames(unwinder->dwfl, ANY_THREAD, take_frame, unwinder);

@@ -23,12 +23,13 @@ struct unwind_rule unwind_rule_at(struct binary *binary, uint64_t address)
 {
 	AUTO_FREE Dwarf_Frame *frame = binary_frame_at(binary, address);
 	const struct arch *arch = binary_arch(binary);
-	struct unwind_rule rule = { 0 };
+	struct unwind_rule rule = {};
 	bool is_signal = false;
 
 	if (!frame || !arch || !frame_rule_at(binary, address, &rule.frame))
 		return rule;
-	rule.return_address = saved_in(frame, dwarf_frame_info(frame, NULL, NULL, &is_signal));
+	rule.return_address =
+		saved_in(frame, dwarf_frame_info(frame, nullptr, nullptr, &is_signal));
 	rule.frame_pointer = saved_in(frame, arch->frame_pointer);
 	rule.is_plain = !is_signal && (rule.frame.base == arch->stack_pointer ||
 				       rule.frame.base == arch->frame_pointer);

@@ -3,7 +3,7 @@
 .PHONY: fuzz fuzzers
 
 SECONDS ?= 600
-FUZZ_CC ?= clang
+FUZZ_CC ?= clang-22
 
 FUZZ_NAMES := $(shell sed -n 's/^void fuzz_\([a-z]*\).struct input.*/\1/p' tests/fuzz/fuzz.h)
 FUZZ_TARGETS := $(filter-out %/libfuzzer.c,$(wildcard tests/fuzz/*.c))
@@ -41,7 +41,7 @@ endef
 $(eval $(call elf_seed,types,values/types.c,gcc))
 $(eval $(call elf_seed,gcc5,values/optimized.c,gcc -gdwarf-5))
 $(eval $(call elf_seed,gcc4,values/optimized.c,gcc -gdwarf-4))
-$(eval $(call elf_seed,clang5,values/optimized.c,clang -gdwarf-5))
+$(eval $(call elf_seed,clang5,values/optimized.c,clang-22 -gdwarf-5))
 $(eval $(call elf_seed,classes,values_classes.cpp,g++))
 $(eval $(call elf_seed,markers,programs/markers.c,gcc))
 

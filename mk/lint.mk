@@ -2,8 +2,8 @@
 
 .PHONY: lint lint-files lint-layers format
 
-CLANG_FORMAT ?= clang-format
-CLANG_TIDY ?= clang-tidy
+CLANG_FORMAT ?= clang-format-22
+CLANG_TIDY ?= clang-tidy-22
 
 LINT_FILES := $(or $(FILES),$(shell find $(wildcard $(LAYERS) cli include tests doc scripts .ci \
 	examples demo) -type f \( -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp' -o -name '*.hpp' \
@@ -46,14 +46,14 @@ $(BUILD)/lint/%.c.tidy: %.c .clang-tidy
 
 $(BUILD)/lint/%.tidy: % .clang-tidy
 	$(call step,LINT,$<)
-	$(Q)$(TIDY) -std=gnu++17 -Iinclude
+	$(Q)$(TIDY) -std=gnu++23 -Iinclude
 	@touch $@
 
 # The tests compile fixtures, each in its own way, so the project's warnings do not apply.
 $(filter $(BUILD)/lint/tests/fixtures/%.tidy,$(LINT_STAMPS)): $(BUILD)/lint/%.tidy: % \
 		tests/fixtures/.clang-tidy
 	$(call step,LINT,$<)
-	$(Q)$(TIDY) $(if $(filter %.c,$<),-std=gnu17,-std=gnu++17) -Iinclude
+	$(Q)$(TIDY) $(if $(filter %.c,$<),-std=gnu23,-std=gnu++23) -Iinclude
 	@touch $@
 
 format:

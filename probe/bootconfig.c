@@ -18,7 +18,7 @@ static struct sonde_error *add_probe(struct text *text, const struct definition 
 				       "boot-time tracing has no way to write the ' in %s",
 				       text_string(text) + start);
 	text_add_char(text, '\'');
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_event(struct text *text, const struct planned_event *event)
@@ -34,13 +34,13 @@ static struct sonde_error *add_event(struct text *text, const struct planned_eve
 		TRY(add_probe(text, &event->definitions[i]));
 	}
 	text_add_char(text, '\n');
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sonde_plan_write_bootconfig(const struct sonde_plan *plan,
 						const struct sonde_writer *writer)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	VEC_FOR_EACH(probe, &plan->probes)
 		for (size_t i = 0; i < probe->event_count; i++)

@@ -12,7 +12,7 @@ static struct sonde_error *compare_builds(const struct required_build *build, co
 					  const char *here)
 {
 	if (string_equals(build->build_id, here))
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		sonde_error_new(
 			SONDE_ERROR_MISMATCH,
@@ -30,7 +30,7 @@ static const struct search_paths nowhere;
 /* Like a build ID, it survives stripping. The address stands for the layout around the code. */
 static uint64_t hash_of_code(struct binary *binary)
 {
-	struct section text = { 0 };
+	struct section text = {};
 
 	(void)binary_section_named(binary, ".text", &text);
 	const uint8_t *bytes = binary_bytes(binary, text.address, text.size);
@@ -39,19 +39,19 @@ static uint64_t hash_of_code(struct binary *binary)
 
 struct sonde_error *required_build_hash(const struct required_build *build, uint64_t *hash)
 {
-	AUTO_POINTER(binary_close) struct binary *binary = NULL;
+	AUTO_POINTER(binary_close) struct binary *binary = nullptr;
 
 	*hash = build->code_hash;
 	if (build->kind != PROBE_USER || build->build_id || *hash)
-		return NULL;
+		return nullptr;
 	TRY(binary_open(build->name, &nowhere, &binary));
 	*hash = hash_of_code(binary);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *check_program(const struct required_build *build)
 {
-	AUTO_POINTER(binary_close) struct binary *binary = NULL;
+	AUTO_POINTER(binary_close) struct binary *binary = nullptr;
 
 	TRY(binary_open(build->name, &nowhere, &binary));
 	if (build->code_hash && build->code_hash != hash_of_code(binary))
@@ -67,8 +67,8 @@ static struct sonde_error *check_program(const struct required_build *build)
 static struct sonde_error *check_unloaded_module(const struct required_build *build,
 						 struct arena *arena)
 {
-	AUTO_POINTER(binary_close) struct binary *binary = NULL;
-	struct utsname host = { 0 };
+	AUTO_POINTER(binary_close) struct binary *binary = nullptr;
+	struct utsname host = {};
 	AUTO(kernel_files_free)
 	struct kernel_files files = {
 		.release = host.release, .root = "", .search = &nowhere, .arena = arena
@@ -76,7 +76,7 @@ static struct sonde_error *check_unloaded_module(const struct required_build *bu
 
 	(void)uname(&host);
 	if (string_equals(build->release, host.release))
-		return NULL;
+		return nullptr;
 	if (!build->release)
 		TRY(kernel_files_open_installed_module(&files, build->name, &binary));
 	if (binary)
@@ -104,9 +104,9 @@ static struct sonde_error *check_build(const struct required_build *build, struc
 
 struct sonde_error *plan_check_builds(const struct sonde_plan *plan)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(arena_free) struct arena arena = {};
 
 	VEC_FOR_EACH(build, &plan->builds)
 		TRY(check_build(build, &arena));
-	return NULL;
+	return nullptr;
 }

@@ -40,7 +40,7 @@ static struct sonde_error *take_part(struct request *request, const char *start,
 	*span = (struct span){ (uint32_t)(start - request->point.text), (uint32_t)length };
 	*part = arena_strndup(&request->arena, start, length);
 	TRY_ALLOC(*part);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *parse_pattern(struct request *request)
@@ -66,7 +66,7 @@ static struct sonde_error *parse_pattern(struct request *request)
 	if (strpbrk(point->name, "!&|"))
 		request->filter_error =
 			name_filter_parse(point->name, &request->arena, &request->filter);
-	return NULL;
+	return nullptr;
 }
 
 static bool wants(const struct request *request, const char *name)
@@ -103,7 +103,7 @@ static struct sonde_error *pass_on_if_wanted(void *context, const struct sonde_f
 
 	if (!wants(request, function->name) ||
 	    (file && (!function->file || !path_matches(file, function->file))))
-		return NULL;
+		return nullptr;
 	return pass_on(context, function);
 }
 
@@ -117,12 +117,12 @@ static bool has_lasting_verdicts(struct binary *binary)
 static struct sonde_error *list_functions(struct request *request)
 {
 	const char *name = request->point.name;
-	struct catalog_query query = { .check = request->options.unchecked ? NULL : check,
+	struct catalog_query query = { .check = request->options.unchecked ? nullptr : check,
 				       .check_context = request,
 				       .visit = pass_on_if_wanted,
 				       .context = request,
 				       .only_symbols = request->options.only_symbols };
-	AUTO_VEC struct function_list functions = { 0 };
+	AUTO_VEC struct function_list functions = {};
 	size_t before = request->listed;
 
 	if (is_glob(name) || request->filter || query.only_symbols)
@@ -130,7 +130,7 @@ static struct sonde_error *list_functions(struct request *request)
 			    ? catalog_walk_cached(request->binary, &query)
 			    : catalog_walk(request->binary, &query));
 	if (request->listed > before || query.only_symbols)
-		return NULL;
+		return nullptr;
 	query.visit = pass_on;
 	TRY(functions_find(request->binary, name, request->point.file, ALL_COPIES, &functions));
 	return catalog_describe(request->binary, &functions, &query);
@@ -156,7 +156,7 @@ static bool wants_marker(const struct request *request, const char *name)
 
 static struct sonde_error *list_markers(struct request *request)
 {
-	AUTO_VEC struct marker_vec markers = { 0 };
+	AUTO_VEC struct marker_vec markers = {};
 
 	TRY(markers_read(request->binary, &markers));
 	VEC_SORT(&markers, compare_markers);
@@ -173,13 +173,13 @@ static struct sonde_error *list_markers(struct request *request)
 		if (wants_marker(request, entry.name))
 			TRY(pass_on(request, &entry));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *list_binary(struct request *request, struct binary *binary)
 {
 	request->binary = binary;
-	request->module = NULL;
+	request->module = nullptr;
 	if (binary_kind(binary) == BINARY_MODULE) {
 		TRY(module_own_name(binary, &request->arena, &request->module));
 		/* One that is known only from kallsyms has its name for a path. */
@@ -188,7 +188,7 @@ static struct sonde_error *list_binary(struct request *request, struct binary *b
 	if (binary_kind(binary) == BINARY_PROGRAM && !request->point.file &&
 	    !request->options.only_symbols)
 		TRY(list_markers(request));
-	return request->point.name[0] == '%' ? NULL : list_functions(request);
+	return request->point.name[0] == '%' ? nullptr : list_functions(request);
 }
 
 struct sonde_error *sonde_target_functions(struct sonde_target *target,
@@ -197,7 +197,7 @@ struct sonde_error *sonde_target_functions(struct sonde_target *target,
 {
 	AUTO(free_request)
 	struct request request = { .target = target, .visit = visit, .context = context };
-	AUTO_VEC struct binary_vec binaries = { 0 };
+	AUTO_VEC struct binary_vec binaries = {};
 
 	TRY(OPTIONS_COPY(&request.options, options));
 	TRY(parse_pattern(&request));
@@ -205,7 +205,7 @@ struct sonde_error *sonde_target_functions(struct sonde_target *target,
 	VEC_FOR_EACH(binary, &binaries)
 		TRY(list_binary(&request, *binary));
 	if (request.listed || !binaries.count)
-		return NULL;
+		return nullptr;
 	if (request.filter_error)
 		return TAKE(request.filter_error);
 	if (request.point.name[0] == '%')

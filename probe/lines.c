@@ -46,20 +46,20 @@ static struct sonde_error *find_refusal(struct request *request, const struct dr
 {
 	struct sonde_target *target = request->target;
 	struct spec_point spec = request->range.point;
-	AUTO_VEC struct site_vec sites = { 0 };
+	AUTO_VEC struct site_vec sites = {};
 
 	TRY(target->ops->check_address(target, request->binary, point->address, reason));
 	if (!*reason)
-		return NULL;
+		return nullptr;
 	spec.kind = POINT_LINE;
 	spec.line = point->place.line - draft->listing.function_line;
-	spec.name = draft->listing.function ? spec.name : NULL;
+	spec.name = draft->listing.function ? spec.name : nullptr;
 	spec.file = draft->listing.file;
 	TRY(error_tolerate(target->ops->find_sites(target, &spec, &request->arena, &sites)));
 	VEC_FOR_EACH(site, &sites)
 		if (!site->skipped)
-			*reason = NULL;
-	return NULL;
+			*reason = nullptr;
+	return nullptr;
 }
 
 static size_t indentation(const char *line)
@@ -115,7 +115,7 @@ static struct sonde_error *link_lines(struct request *request, struct draft *dra
 		struct sonde_line *line = ARENA_NEW(&request->arena, struct sonde_line);
 		TRY_ALLOC(line);
 		line->number = (uint32_t)number;
-		line->text = has_text ? draft->source.lines.items[number - 1] : NULL;
+		line->text = has_text ? draft->source.lines.items[number - 1] : nullptr;
 		if (next < points->count && points->items[next].place.line == number) {
 			TRY(find_refusal(request, draft, &points->items[next], &line->reason));
 			line->probeable = !line->reason;
@@ -123,7 +123,7 @@ static struct sonde_error *link_lines(struct request *request, struct draft *dra
 		*link = line;
 		link = &line->next;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *deliver(struct request *request, struct draft *draft)
@@ -137,7 +137,7 @@ static struct sonde_error *deliver(struct request *request, struct draft *draft)
 	VEC_SORT(&draft->points, compare_lines);
 	TRY(link_lines(request, draft));
 	if (!draft->listing.lines)
-		return NULL;
+		return nullptr;
 	if (missing)
 		observer_warn(&request->target->search.observer, "%s%s%s",
 			      sonde_error_message(missing), sonde_error_hint(missing) ? ": " : "",
@@ -204,7 +204,7 @@ static struct sonde_error *list_subjects(struct request *request, struct subject
 					    &functions->items[end]));
 	}
 	if (request->listed)
-		return NULL;
+		return nullptr;
 	return error_at(resolve_no_code(request->binary, point, subjects), point->text,
 			point->kind == POINT_LINE ? point->detail_span : point->span);
 }
@@ -214,14 +214,14 @@ struct sonde_error *sonde_target_lines(struct sonde_target *target, const char *
 {
 	AUTO(free_request)
 	struct request request = { .target = target, .visit = visit, .context = context };
-	AUTO_POINTER(sonde_error_free) struct sonde_error *first_failure = NULL;
+	AUTO_POINTER(sonde_error_free) struct sonde_error *first_failure = nullptr;
 	struct spec_dialect dialect = { .has_modules = target->kind == PROBE_KERNEL };
-	AUTO_VEC struct binary_vec binaries = { 0 };
+	AUTO_VEC struct binary_vec binaries = {};
 
 	TRY(line_range_parse(range, dialect, &request.arena, &request.range));
 	TRY(target->ops->find_binaries(target, &request.range.point, &binaries));
 	VEC_FOR_EACH(binary, &binaries) {
-		AUTO(subjects_free) struct subjects subjects = { 0 };
+		AUTO(subjects_free) struct subjects subjects = {};
 		struct sonde_error *error =
 			resolve_subjects(*binary, &request.range.point, &subjects);
 

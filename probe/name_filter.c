@@ -27,7 +27,7 @@ static struct sonde_error *parse_glob(struct lexer *lexer, struct name_filter **
 	uint32_t start = lexer->position;
 
 	for (const char *rest; *(rest = lexer_rest(lexer)) && !strchr(" \t\r\n&|!()", *rest);) {
-		const char *class_end = *rest == '[' ? strchr(rest, ']') : NULL;
+		const char *class_end = *rest == '[' ? strchr(rest, ']') : nullptr;
 
 		lexer->position += class_end ? (uint32_t)(class_end - rest) + 1
 					     : 1U + (rest[0] == '\\' && rest[1]);
@@ -54,7 +54,7 @@ static struct sonde_error *parse_term(struct lexer *lexer, struct name_filter **
 	}
 	lexer_skip_blanks(lexer);
 	lexer->depth--;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *parse_list(struct lexer *lexer, enum name_filter_kind kind,
@@ -62,7 +62,7 @@ static struct sonde_error *parse_list(struct lexer *lexer, enum name_filter_kind
 {
 	TRY_ALLOC(*filter = new_filter(lexer, kind));
 	do {
-		struct name_filter *operand = NULL;
+		struct name_filter *operand = nullptr;
 
 		TRY(kind == FILTER_ANY ? parse_list(lexer, FILTER_ALL, &operand)
 				       : parse_term(lexer, &operand));
@@ -70,20 +70,20 @@ static struct sonde_error *parse_list(struct lexer *lexer, enum name_filter_kind
 		operand->next = (*filter)->operands;
 		(*filter)->operands = operand;
 	} while (lexer_take(lexer, kind == FILTER_ANY ? "|" : "&"));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *name_filter_parse(const char *text, struct arena *arena,
 				      const struct name_filter **filter)
 {
-	struct name_filter *root = NULL;
+	struct name_filter *root = nullptr;
 	struct lexer lexer;
 
 	TRY(lexer_start(&lexer, text, "filter", arena));
 	TRY(parse_list(&lexer, FILTER_ANY, &root));
 	*filter = root;
 	return lexer_peek(&lexer) ? lexer_expected(&lexer, "'&', '|' or the end of the filter")
-				  : NULL;
+				  : nullptr;
 }
 
 bool name_filter_matches(const struct name_filter *filter, const char *name)

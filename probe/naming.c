@@ -33,7 +33,7 @@ static void add_identifier(struct text *name, const char *stem)
 
 const char *event_name_make(struct arena *arena, const char *stem, const char *suffix)
 {
-	AUTO_TEXT struct text name = { 0 };
+	AUTO_TEXT struct text name = {};
 	size_t room = MAX_EVENT_NAME - strlen(suffix);
 
 	add_identifier(&name, stem);
@@ -77,7 +77,7 @@ static const char *default_group(const struct sonde_target *target, const struct
 		return "probe";
 	const char *group = site->provider ? arena_printf(arena, "sdt_%s", site->provider)
 					   : arena_printf(arena, "probe_%s", target->program_name);
-	return group ? event_name_make(arena, group, "") : NULL;
+	return group ? event_name_make(arena, group, "") : nullptr;
 }
 
 struct sonde_error *event_name_of_site(const struct sonde_target *target, const struct spec *spec,
@@ -99,7 +99,7 @@ struct sonde_error *event_name_of_site(const struct sonde_target *target, const 
 	name->group =
 		spec->group ? arena_strdup(arena, spec->group) : default_group(target, site, arena);
 	TRY_ALLOC(name->name && name->group);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *label_of_site(const struct spec *spec, const struct site *site,
@@ -109,15 +109,15 @@ struct sonde_error *label_of_site(const struct spec *spec, const struct site *si
 	size_t length = place->function ? symbol_stem_length(place->function) : 0, plain = 0;
 	char line[sizeof(":4294967295")] = "";
 
-	*label = NULL;
+	*label = nullptr;
 	while (plain < length && is_identifier_char(place->function[plain]))
 		plain++;
 	if (spec->event || site->marker || plain == length)
-		return NULL;
+		return nullptr;
 	if (spec->point.kind != POINT_ENTRY && place->line)
 		(void)snprintf(line, sizeof(line), ":%" PRIu32, place->line);
 	*label = arena_printf(arena, "%.*s%s", (int)length, place->function,
 			      spec->point.timing == TIMING_RETURN ? "%return" : line);
 	TRY_ALLOC(*label);
-	return NULL;
+	return nullptr;
 }

@@ -14,7 +14,7 @@ struct sonde_error *sonde_plan_new(const struct sonde_plan_options *options,
 	TRY_ALLOC(plan);
 	TRY(OPTIONS_COPY(&plan->options, options));
 	*result = TAKE(plan);
-	return NULL;
+	return nullptr;
 }
 
 void sonde_plan_free(struct sonde_plan *plan)
@@ -48,7 +48,7 @@ struct sonde_error *planned_probe_rename(struct planned_probe *probe, struct are
 		event->name = event_name_make(arena, name, i ? "__return" : "");
 		TRY_ALLOC(event->group && event->name);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *plan_number_probe(struct sonde_plan *plan, struct planned_probe *probe,
@@ -59,7 +59,7 @@ struct sonde_error *plan_number_probe(struct sonde_plan *plan, struct planned_pr
 
 	(void)snprintf(suffix, sizeof(suffix), "_%u", number);
 	name = event_name_make(&plan->arena, name, suffix);
-	const char *shown = name ? arena_printf(&plan->arena, "%s:%s", group, name) : NULL;
+	const char *shown = name ? arena_printf(&plan->arena, "%s:%s", group, name) : nullptr;
 	TRY_ALLOC(shown);
 	for (size_t i = 0; i < probe->event_count; i++)
 		for (size_t site = 0; site < probe->events[i].recipe->site_count; site++)
@@ -76,13 +76,13 @@ static struct sonde_error *append_site(struct arena *arena, const struct sonde_s
 	TRY_ALLOC(copy);
 	**end = copy;
 	*end = &copy->next;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *describe_event(const struct planned_event *event, struct arena *arena,
 					  const struct sonde_site ***end)
 {
-	AUTO_TEXT struct text line = { 0 };
+	AUTO_TEXT struct text line = {};
 
 	for (size_t i = 0; i < event->recipe->site_count; i++) {
 		const struct site_recipe *recipe = &event->recipe->sites[i];
@@ -97,7 +97,7 @@ static struct sonde_error *describe_event(const struct planned_event *event, str
 		TRY_ALLOC(site.definition);
 		TRY(append_site(arena, end, site));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *plan_describe_probe(const struct planned_probe *probe, struct arena *arena,
@@ -121,7 +121,7 @@ struct sonde_error *plan_describe_probe(const struct planned_probe *probe, struc
 			arena, &end,
 			(struct sonde_site){ .place = skipped->place, .reason = skipped->reason }));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sonde_plan_probes(struct sonde_plan *plan, const struct sonde_probe **probes)
@@ -132,8 +132,8 @@ struct sonde_error *sonde_plan_probes(struct sonde_plan *plan, const struct sond
 	TRY_ALLOC(views);
 	for (size_t i = 0; i < count; i++) {
 		TRY(plan_describe_probe(&plan->probes.items[i], &plan->arena, &views[i]));
-		views[i].next = i + 1 < count ? &views[i + 1] : NULL;
+		views[i].next = i + 1 < count ? &views[i + 1] : nullptr;
 	}
-	*probes = count ? views : NULL;
-	return NULL;
+	*probes = count ? views : nullptr;
+	return nullptr;
 }

@@ -22,7 +22,7 @@ static void write_definition(struct json_out out, const struct definition *defin
 	json_out_number(out, "semaphore", place->semaphore);
 	struct json_out fetches = json_out_array(out, "fetches");
 	for (size_t i = 0; i < definition->fetch_count; i++) {
-		struct json_out fetch = json_out_object(fetches, NULL);
+		struct json_out fetch = json_out_object(fetches, nullptr);
 
 		json_out_string(fetch, "name", definition->fetches[i].name);
 		json_out_string(fetch, "fetch", definition->fetches[i].fetch);
@@ -32,13 +32,13 @@ static void write_definition(struct json_out out, const struct definition *defin
 
 static void write_event(struct json_out out, const struct planned_event *event)
 {
-	struct json_object *recipe = NULL;
+	struct json_object *recipe = nullptr;
 
 	json_out_string(out, "group", event->group);
 	json_out_string(out, "name", event->name);
 	struct json_out definitions = json_out_array(out, "definitions");
 	for (size_t i = 0; i < event->recipe->site_count; i++)
-		write_definition(json_out_object(definitions, NULL), &event->definitions[i]);
+		write_definition(json_out_object(definitions, nullptr), &event->definitions[i]);
 	/* It fails only for want of memory, and the NULL that it leaves says that. */
 	sonde_error_free(recipe_to_json(event->recipe, &recipe));
 	json_out_child(out, "recipe", recipe);
@@ -50,10 +50,10 @@ static void write_probe(struct json_out out, const struct planned_probe *probe)
 	json_out_bool(out, "optional", probe->is_optional);
 	struct json_out events = json_out_array(out, "events");
 	for (size_t i = 0; i < probe->event_count; i++)
-		write_event(json_out_object(events, NULL), &probe->events[i]);
+		write_event(json_out_object(events, nullptr), &probe->events[i]);
 	struct json_out skipped = json_out_array(out, "skipped");
 	for (size_t i = 0; i < probe->skipped_count; i++) {
-		struct json_out site = json_out_object(skipped, NULL);
+		struct json_out site = json_out_object(skipped, nullptr);
 
 		json_out_string(site, "function", probe->skipped[i].place.function);
 		json_out_string(site, "file", probe->skipped[i].place.file);
@@ -74,9 +74,9 @@ struct sonde_error *planned_probe_to_json(const struct planned_probe *probe,
 
 struct sonde_error *sonde_plan_save(const struct sonde_plan *plan, const char *path)
 {
-	AUTO_JSON struct json_object *json = NULL;
-	AUTO_TEXT struct text text = { 0 };
-	AUTO_POINTER(sonde_error_free) struct sonde_error *error = NULL;
+	AUTO_JSON struct json_object *json = nullptr;
+	AUTO_TEXT struct text text = {};
+	AUTO_POINTER(sonde_error_free) struct sonde_error *error = nullptr;
 	bool failed;
 	struct json_out out = json_out_begin(&failed);
 
@@ -84,7 +84,7 @@ struct sonde_error *sonde_plan_save(const struct sonde_plan *plan, const char *p
 	json_out_number(out, "version", PLAN_VERSION);
 	struct json_out builds = json_out_array(out, "builds");
 	VEC_FOR_EACH(build, &plan->builds) {
-		struct json_out item = json_out_object(builds, NULL);
+		struct json_out item = json_out_object(builds, nullptr);
 		uint64_t code_hash = 0;
 
 		error = error ?: required_build_hash(build, &code_hash);
@@ -95,7 +95,7 @@ struct sonde_error *sonde_plan_save(const struct sonde_plan *plan, const char *p
 	}
 	struct json_out probes = json_out_array(out, "probes");
 	VEC_FOR_EACH(probe, &plan->probes)
-		write_probe(json_out_object(probes, NULL), probe);
+		write_probe(json_out_object(probes, nullptr), probe);
 	TRY(json_out_end(out, &json));
 	TRY(TAKE(error));
 	TRY(json_to_text(json, true, &text));
@@ -127,7 +127,7 @@ static void read_definition(struct json_reader *in, struct json_object *json,
 		.offset = json_in_number(in, json, "offset", UINT64_MAX),
 		.semaphore = json_in_number(in, json, "semaphore", UINT64_MAX),
 	};
-	if ((definition->place.kind == PROBE_USER) != (definition->place.path != NULL))
+	if ((definition->place.kind == PROBE_USER) != (definition->place.path != nullptr))
 		json_in_reject(in, "path");
 	definition->fetches = fetches;
 	for (size_t i = 0; i < definition->fetch_count; i++) {
@@ -216,7 +216,7 @@ static struct sonde_error *check_version(struct json_object *json, struct arena 
 					"to version %d",
 					version, PLAN_VERSION),
 			"upgrade sonde here, or save the plan with this version");
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_builds(struct sonde_plan *plan, struct json_object *json)
@@ -267,7 +267,7 @@ static void renumber(struct sonde_plan *plan, size_t first_probe)
 
 struct sonde_error *plan_read(struct sonde_plan *plan, const char *bytes, size_t length)
 {
-	AUTO_JSON struct json_object *json = NULL;
+	AUTO_JSON struct json_object *json = nullptr;
 	struct json_reader in = { .arena = &plan->arena };
 	size_t first_probe = plan->probes.count;
 
@@ -286,12 +286,12 @@ struct sonde_error *plan_read(struct sonde_plan *plan, const char *bytes, size_t
 		TRY(VEC_PUSH(&plan->probes, probe));
 	}
 	renumber(plan, first_probe);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sonde_plan_load(struct sonde_plan *plan, const char *path)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 	struct plan_mark mark = plan_mark(plan);
 
 	TRY(file_read(AT_FDCWD, string_equals(path, "-") ? "/dev/stdin" : path, LARGEST_PLAN,

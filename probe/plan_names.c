@@ -38,14 +38,14 @@ static struct sonde_error *check_name(struct naming *naming, const struct planne
 			sonde_error_new(SONDE_ERROR_EXISTS,
 					"two probes of this command are both called %s", key),
 			"name them with NAME=SPEC, or let -f number them");
-	return rules->check ? rules->check(rules->context, event) : NULL;
+	return rules->check ? rules->check(rules->context, event) : nullptr;
 }
 
 static struct sonde_error *check_names(struct naming *naming, const struct planned_probe *probe)
 {
 	for (size_t i = 0; i < probe->event_count; i++)
 		TRY(check_name(naming, &probe->events[i]));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *give_name(struct naming *naming, const struct planned_event *event)
@@ -56,7 +56,7 @@ static struct sonde_error *give_name(struct naming *naming, const struct planned
 	TRY_ALLOC(given && key);
 	HASH_ADD_KEYPTR(hh, naming->given, key, strlen(key), given);
 	TRY_ALLOC(HASH_WAS_ADDED(given));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *choose_names(struct naming *naming, struct planned_probe *probe)
@@ -72,7 +72,7 @@ static struct sonde_error *choose_names(struct naming *naming, struct planned_pr
 	}
 	for (size_t i = 0; i < probe->event_count; i++)
 		TRY(give_name(naming, &probe->events[i]));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *plan_choose_names(struct sonde_plan *plan, const struct name_rules *rules)
@@ -81,7 +81,7 @@ struct sonde_error *plan_choose_names(struct sonde_plan *plan, const struct name
 
 	VEC_FOR_EACH(probe, &plan->probes)
 		TRY(choose_names(&naming, probe));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sonde_plan_check_names(struct sonde_plan *plan, bool force)

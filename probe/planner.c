@@ -51,7 +51,7 @@ static size_t skip_lone_halves(struct site *sites, size_t available)
 	if (sites[0].role != ROLE_CALL_ENTRY)
 		return count;
 	for (; count < available && sites[count].role == ROLE_CALL_RETURN; count++)
-		skipped_returns += sites[count].skipped != NULL;
+		skipped_returns += sites[count].skipped != nullptr;
 	if (!reason && skipped_returns && skipped_returns == count - 1)
 		reason = sites[1].skipped;
 	sites[0].skipped = reason;
@@ -70,7 +70,7 @@ static struct sonde_error *sort_out_sites(struct planning *planning, struct site
 			TRY(VEC_PUSH(sites[i].skipped ? &planning->skipped : &planning->sites,
 				     sites[i]));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Lists each reason once. */
@@ -94,7 +94,7 @@ static void add_reasons(const struct site_vec *skipped, struct text *text)
 static struct sonde_error *refuse_spec(const struct planning *planning)
 {
 	const struct spec_point *point = &planning->spec.point;
-	AUTO_TEXT struct text reasons = { 0 };
+	AUTO_TEXT struct text reasons = {};
 
 	add_reasons(&planning->skipped, &reasons);
 	if (!reasons.length)
@@ -115,7 +115,7 @@ static struct sonde_error *find_sites(struct planning *planning)
 	struct spec_point *point = &planning->spec.point;
 	struct sonde_target *target = planning->target;
 	uint32_t most = planning->plan->options.max_sites;
-	AUTO_VEC struct site_vec found = { 0 };
+	AUTO_VEC struct site_vec found = {};
 
 	point->drops_inlines = planning->plan->options.no_inlines;
 	point->is_temporary = planning->plan->options.temporary;
@@ -129,7 +129,7 @@ static struct sonde_error *find_sites(struct planning *planning)
 						"%zu sites are more than the limit of %u",
 						planning->sites.count, most),
 				point->text, point->span);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *keep_source_place(struct arena *arena, struct sonde_source_place *place)
@@ -143,7 +143,7 @@ static struct sonde_error *require_build(struct sonde_plan *plan, struct require
 	VEC_FOR_EACH(known, &plan->builds)
 		if (known->kind == build.kind && string_equals(known->name, build.name) &&
 		    string_equals(known->build_id, build.build_id))
-			return NULL;
+			return nullptr;
 	TRY(arena_keep(&plan->arena, &build.name));
 	TRY(arena_keep(&plan->arena, &build.build_id));
 	TRY(arena_keep(&plan->arena, &build.release));
@@ -158,7 +158,7 @@ static struct sonde_error *require_builds(struct planning *planning, const struc
 	struct required_build build = {
 		.kind = site->place.kind,
 		.name = site->place.kind == PROBE_USER ? site->place.path : site->place.module,
-		.build_id = site->binary ? binary_build_id(site->binary) : NULL,
+		.build_id = site->binary ? binary_build_id(site->binary) : nullptr,
 		.release = target->module_release,
 	};
 
@@ -216,7 +216,7 @@ static struct sonde_error *add_event(struct planning *planning, const struct mem
 	for (size_t i = 0; i < member_count; i++)
 		count += members[i].site->place.is_return == is_return;
 	if (!count)
-		return NULL;
+		return nullptr;
 
 	size_t *indexes = ARENA_ARRAY(&planning->scratch, size_t, count);
 	struct definition *definitions = ARENA_ARRAY(arena, struct definition, count);
@@ -246,7 +246,7 @@ static struct sonde_error *check_definitions(const struct planned_event *event)
 {
 	for (size_t i = 0; i < event->recipe->site_count; i++)
 		TRY(definition_check(&event->definitions[i], event->group, event->name));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_probe(struct planning *planning, const struct member *members,
@@ -329,7 +329,7 @@ static struct sonde_error *name_members(struct planning *planning, struct member
 			members[i].name = members[0].name;
 	}
 	qsort(members, planning->sites.count, sizeof(*members), compare_members);
-	return NULL;
+	return nullptr;
 }
 
 /* A kernel that cannot append takes an event for each site: NAME, NAME_1 and so on. */
@@ -345,7 +345,7 @@ static struct sonde_error *add_probe_per_site(struct planning *planning,
 			TRY(plan_number_probe(plan, &plan->probes.items[plan->probes.count - 1],
 					      members->name.name, i));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_probes(struct planning *planning)
@@ -365,7 +365,7 @@ static struct sonde_error *add_probes(struct planning *planning)
 		else
 			TRY(add_probe_per_site(planning, members + first, end - first, spec_text));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* They go with the spec's first probe: a function that is skipped whole has none of its own. */
@@ -384,7 +384,7 @@ static struct sonde_error *keep_skipped(struct planning *planning, struct planne
 		TRY(arena_keep(arena, &kept->reason));
 		kept++;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *plan_spec(struct sonde_plan *plan, struct sonde_target *target,

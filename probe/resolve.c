@@ -44,7 +44,7 @@ static struct sonde_error *no_such_function(struct binary *binary, const struct 
 		if (looks_like_a_file(point->name) && !is_glob(point->name))
 			return sonde_error_with_hint(error, "a source file needs a line: %s:LINE",
 						     point->name);
-		return functions_hint(binary, point->name, NULL, error);
+		return functions_hint(binary, point->name, nullptr, error);
 	}
 	if (looks_like_a_file(point->file))
 		TRY(binary_need_debuginfo(binary));
@@ -74,7 +74,7 @@ static struct sonde_error *find_subjects(struct binary *binary, const struct spe
 {
 	if (!point->name) {
 		TRY(source_files_find(binary, point->file, &subjects->files));
-		return subjects->files.count ? NULL : no_such_file(binary, point->file);
+		return subjects->files.count ? nullptr : no_such_file(binary, point->file);
 	}
 	may_be_a_file &= !point->file;
 	TRY(functions_find(binary, point->name, point->file, copies_wanted_by(point),
@@ -88,7 +88,7 @@ static struct sonde_error *find_subjects(struct binary *binary, const struct spe
 			"write '@%s' for the file, or '%s@%s' for the function", point->name,
 			point->name, path_basename(subjects->functions.items[0].file ?: "FILE"));
 	if (subjects->functions.count || subjects->files.count)
-		return NULL;
+		return nullptr;
 	return may_be_a_file && looks_like_a_file(point->name) ? no_such_file(binary, point->name)
 							       : no_such_function(binary, point);
 }
@@ -98,9 +98,9 @@ static struct sonde_error *need_lines(struct binary *binary, const struct subjec
 	TRY(binary_need_debuginfo(binary));
 	VEC_FOR_EACH(function, &subjects->functions)
 		if (function->file)
-			return NULL;
+			return nullptr;
 	if (subjects->files.count)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		sonde_error_new(SONDE_ERROR_NO_DEBUGINFO, "the debuginfo does not describe '%s'",
 				subjects->functions.items[0].name),
@@ -129,7 +129,7 @@ static struct sonde_error *add_entries(struct binary *binary, const struct spec_
 	TRY(function_entries(binary, functions->items, functions->count, point->drops_inlines,
 			     points));
 	if (points->count > first)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_UNPROBEABLE,
 						     "the compiler left no entry of '%s'",
 						     point->name),
@@ -167,8 +167,8 @@ static struct sonde_error *add_offset(struct binary *binary, const struct spec_p
 static struct sonde_error *add_offsets(struct binary *binary, const struct spec_point *point,
 				       const struct subjects *subjects, struct point_vec *points)
 {
-	AUTO_VEC struct symbol_vec symbols = { 0 };
-	AUTO_VEC struct point_vec entries = { 0 };
+	AUTO_VEC struct symbol_vec symbols = {};
+	AUTO_VEC struct point_vec entries = {};
 	size_t exact = 0, first = points->count;
 
 	TRY(add_entries(binary, point, subjects, &entries));
@@ -182,7 +182,7 @@ static struct sonde_error *add_offsets(struct binary *binary, const struct spec_
 		    (!entry->is_inlined && (!exact || has_symbol(&symbols, entry))))
 			TRY(add_offset(binary, point, entry, points));
 	if (points->count > first)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		sonde_error_new(SONDE_ERROR_UNPROBEABLE,
 				"'%s' is only inlined, so an offset has nothing to count from",
@@ -199,7 +199,7 @@ static struct sonde_error *add_lines(struct binary *binary, const struct subject
 	VEC_FOR_EACH(function, &subjects->functions)
 		TRY(function_line_points(binary, function, lines_in_file(function, selection),
 					 points));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *resolve_no_code(struct binary *binary, const struct spec_point *point,
@@ -207,9 +207,9 @@ struct sonde_error *resolve_no_code(struct binary *binary, const struct spec_poi
 {
 	const char *name = point->name ?: point->file;
 	struct line_selection all = { 0, UINT32_MAX, .one_each = true };
-	AUTO_VEC struct point_vec points = { 0 };
+	AUTO_VEC struct point_vec points = {};
 	int64_t before = -1, after = INT64_MAX;
-	const char *file_with_line = NULL;
+	const char *file_with_line = nullptr;
 
 	TRY(add_lines(binary, subjects, all, &points));
 	VEC_FOR_EACH(other, &points) {
@@ -249,7 +249,7 @@ static struct sonde_error *add_line(struct binary *binary, const struct spec_poi
 
 	TRY(add_lines(binary, subjects, (struct line_selection){ point->line, point->line, false },
 		      points));
-	return points->count > first ? NULL : resolve_no_code(binary, point, subjects);
+	return points->count > first ? nullptr : resolve_no_code(binary, point, subjects);
 }
 
 static const char *without_blanks(const char *string, struct text *text)
@@ -265,11 +265,11 @@ static const char *without_blanks(const char *string, struct text *text)
 static struct sonde_error *add_matches(struct binary *binary, const char *pattern, const char *path,
 				       const struct function *function, struct point_vec *points)
 {
-	AUTO(source_free) struct source source = { 0 };
-	AUTO_TEXT struct text glob = { 0 };
-	AUTO_TEXT struct text line = { 0 };
-	AUTO_VEC struct address_vec matches = { 0 };
-	AUTO_VEC struct point_vec found = { 0 };
+	AUTO(source_free) struct source source = {};
+	AUTO_TEXT struct text glob = {};
+	AUTO_TEXT struct text line = {};
+	AUTO_VEC struct address_vec matches = {};
+	AUTO_VEC struct point_vec found = {};
 
 	TRY(source_read(binary, path, &source));
 	pattern = without_blanks(pattern, &glob);
@@ -278,7 +278,7 @@ static struct sonde_error *add_matches(struct binary *binary, const char *patter
 			TRY(VEC_PUSH(&matches, i + 1));
 	TRY(text_check(&glob) ?: text_check(&line));
 	if (!matches.count)
-		return NULL;
+		return nullptr;
 	struct line_selection span = { (uint32_t)matches.items[0],
 				       (uint32_t)matches.items[matches.count - 1], false };
 	TRY(function ? function_line_points(binary, function, span, &found)
@@ -286,7 +286,7 @@ static struct sonde_error *add_matches(struct binary *binary, const char *patter
 	VEC_FOR_EACH(point, &found)
 		if (addresses_contain(&matches, point->place.line))
 			TRY(VEC_PUSH(points, *point));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_pattern(struct binary *binary, const struct spec_point *point,
@@ -295,12 +295,12 @@ static struct sonde_error *add_pattern(struct binary *binary, const struct spec_
 	size_t first = points->count;
 
 	VEC_FOR_EACH(path, &subjects->files)
-		TRY(add_matches(binary, point->pattern, *path, NULL, points));
+		TRY(add_matches(binary, point->pattern, *path, nullptr, points));
 	VEC_FOR_EACH(function, &subjects->functions)
 		if (function->file)
 			TRY(add_matches(binary, point->pattern, function->file, function, points));
 	if (points->count > first)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		sonde_error_new(SONDE_ERROR_UNPROBEABLE, "no line of %s with code matches '%s'",
 				point->name ?: point->file, point->pattern),
@@ -323,7 +323,7 @@ static struct sonde_error *add_address(struct binary *binary, uint64_t address,
 static struct sonde_error *add_points(struct binary *binary, const struct spec_point *point,
 				      struct point_vec *points)
 {
-	AUTO(subjects_free) struct subjects subjects = { 0 };
+	AUTO(subjects_free) struct subjects subjects = {};
 
 	if (point->kind == POINT_ADDRESS)
 		return add_address(binary, point->offset, points);
@@ -355,5 +355,5 @@ struct sonde_error *resolve_points(struct binary *binary, const struct spec_poin
 	TRY(error_at(add_points(binary, point, points), point->text,
 		     point->kind == POINT_ENTRY ? point->name_span : point->detail_span));
 	points_sort_unique(points, first);
-	return NULL;
+	return nullptr;
 }

@@ -21,7 +21,7 @@ static struct sonde_error *check_timing(const struct lexer *lexer, const struct 
 			   (root->kind == SPEC_RAW && strstr(root->name, "$retval"));
 
 	if (point->timing != TIMING_AT || !(uses_result || argument->at_exit))
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(lexer_error(lexer, uses_result ? root->span : argument->span,
 						 "%s is known only when the function returns",
 						 uses_result ? "$retval" : "exit()"),
@@ -34,7 +34,7 @@ static struct sonde_error *refuse_stray_timing(const struct lexer *lexer)
 	struct lexer ahead = *lexer;
 
 	if (!lexer_take_word(&ahead, "%return") && !lexer_take_word(&ahead, "%call"))
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		lexer_error(lexer, lexer_span_from(&ahead, lexer->position), "this is no argument"),
 		"it follows the function without a space, as in FUNC%%return");
@@ -56,13 +56,13 @@ static struct sonde_error *check_unique(const struct lexer *lexer,
 				lexer_error(lexer, argument->span, "two arguments are called '%s'",
 					    key_of(argument)),
 				"name one of them, as in NAME=%s", argument->text);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *spec_parse(const char *text, struct spec_dialect dialect, struct arena *arena,
 			       struct spec *spec)
 {
-	AUTO_VEC struct VEC_OF(struct spec_argument) arguments = { 0 };
+	AUTO_VEC struct VEC_OF(struct spec_argument) arguments = {};
 	struct lexer lexer;
 
 	*spec = (struct spec){ .text = text };
@@ -84,12 +84,12 @@ struct sonde_error *spec_parse(const char *text, struct spec_dialect dialect, st
 	spec->arguments = VEC_COPY_TO(arena, &arguments);
 	TRY_ALLOC(spec->arguments);
 	spec->argument_count = arguments.count;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sonde_spec_check(const char *text)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(arena_free) struct arena arena = {};
 	struct spec spec;
 
 	return spec_parse(text, (struct spec_dialect){ .has_modules = true }, &arena, &spec);
@@ -97,8 +97,8 @@ struct sonde_error *sonde_spec_check(const char *text)
 
 struct sonde_error *sonde_range_check(const char *text)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(arena_free) struct arena arena = {};
 	struct line_range range;
 
-	return line_range_parse(text, (struct spec_dialect){ 0 }, &arena, &range);
+	return line_range_parse(text, (struct spec_dialect){}, &arena, &range);
 }

@@ -21,13 +21,13 @@ static struct sonde_error *add_step(struct lexer *lexer, uint32_t start, struct 
 		step.span = lexer_span_from(lexer, start);
 	*expr = arena_copy(lexer->arena, &step, sizeof(step));
 	TRY_ALLOC(*expr);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *expect(struct lexer *lexer, const char *token, const char *quoted)
 {
 	lexer_skip_blanks(lexer);
-	return lexer_take(lexer, token) ? NULL : lexer_expected(lexer, quoted);
+	return lexer_take(lexer, token) ? nullptr : lexer_expected(lexer, quoted);
 }
 
 static bool take_sign(struct lexer *lexer)
@@ -51,7 +51,7 @@ static struct sonde_error *skip_raw_constant(struct lexer *lexer)
 	/* tracefs has no quoting: it cuts a line at these. */
 	lexer->position += (uint32_t)strcspn(lexer_rest(lexer), "\" \t\r\n#:");
 	if (lexer_take(lexer, "\""))
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(lexer_expected(lexer, "'\"'"),
 				     "the kernel takes no space, '#' or ':' in a text constant");
 }
@@ -68,7 +68,7 @@ static struct sonde_error *skip_raw_address(struct lexer *lexer)
 		lexer_identifier(lexer);
 	}
 	if (starts_with(lexer_rest(lexer), "->") || !take_sign(lexer))
-		return NULL;
+		return nullptr;
 	return skip_number(lexer, "an offset");
 }
 
@@ -76,7 +76,7 @@ static struct sonde_error *refuse_special(struct lexer *lexer, uint32_t start)
 {
 	static const char *const known[] = { "$retval", "$params", "$vars",
 					     "$arg1",	"$stack",  "$comm" };
-	struct suggestions near = { 0 };
+	struct suggestions near = {};
 
 	lexer->position = start + 1;
 	lexer_identifier(lexer);
@@ -100,7 +100,8 @@ static struct sonde_error *skip_raw(struct lexer *lexer)
 
 	TRY(lexer_descend(lexer));
 	if (lexer_take(lexer, "%"))
-		return lexer_identifier(lexer).length ? NULL : lexer_expected(lexer, "a register");
+		return lexer_identifier(lexer).length ? nullptr
+						      : lexer_expected(lexer, "a register");
 	if (lexer_take(lexer, "@"))
 		return skip_raw_address(lexer);
 	if (lexer_take(lexer, "\\"))
@@ -111,11 +112,11 @@ static struct sonde_error *skip_raw(struct lexer *lexer)
 		if (!lexer_take(lexer, "("))
 			return lexer_expected(lexer, "'('");
 		TRY(skip_raw(lexer));
-		return lexer_take(lexer, ")") ? NULL : lexer_expected(lexer, "')'");
+		return lexer_take(lexer, ")") ? nullptr : lexer_expected(lexer, "')'");
 	}
 	if (lexer_take_word(lexer, "$retval") || lexer_take_word(lexer, "$comm") ||
 	    lexer_take_word(lexer, "$COMM") || lexer_take_word(lexer, "$stack"))
-		return NULL;
+		return nullptr;
 	if ((lexer_take(lexer, "$stack") || lexer_take(lexer, "$arg")) &&
 	    is_digit(lexer_peek(lexer)))
 		return skip_number(lexer, "a number");
@@ -135,7 +136,7 @@ static struct sonde_error *parse_argument_number(struct lexer *lexer, struct spe
 	if (!number)
 		return lexer_error(lexer, lexer_span_from(lexer, start), "arguments count from 1");
 	*step = (struct spec_expr){ .kind = SPEC_ARGUMENT_NUMBER, .number = (int64_t)number };
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *parse_variable(struct lexer *lexer, struct spec_expr *step)
@@ -155,7 +156,7 @@ static struct sonde_error *parse_primary(struct lexer *lexer, const struct spec_
 {
 	uint32_t start = lexer->position;
 	const char *rest = lexer_rest(lexer);
-	struct spec_expr step = { 0 };
+	struct spec_expr step = {};
 
 	if (lexer_take(lexer, "(")) {
 		lexer_skip_blanks(lexer);
@@ -204,7 +205,7 @@ static struct sonde_error *parse_postfix(struct lexer *lexer, const struct spec_
 				return lexer_expected(lexer, "a member");
 			TRY(lexer_copy(lexer, step.span, &step.name));
 		} else {
-			return NULL;
+			return nullptr;
 		}
 		TRY(lexer_descend(lexer));
 		TRY(add_step(lexer, start, step, expr));
@@ -255,7 +256,7 @@ static bool take_cast(struct lexer *lexer, struct span *name, int64_t *stars)
 static struct sonde_error *parse_unary(struct lexer *lexer, const struct spec_expr **expr)
 {
 	uint32_t start = lexer->position;
-	struct spec_expr step = { 0 };
+	struct spec_expr step = {};
 	struct span type_name;
 
 	TRY(lexer_descend(lexer));
@@ -290,7 +291,7 @@ static struct sonde_error *skip_bitfield(struct lexer *lexer)
 	if (container < 8 || (container & (container - 1)) || !width || width + offset > container)
 		return lexer_error(lexer, lexer_span_from(lexer, start),
 				   "the bits must lie in a container of 8, 16, 32 or 64");
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *check_type(const struct lexer *lexer,
@@ -306,7 +307,7 @@ static struct sonde_error *check_type(const struct lexer *lexer,
 
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
 		if (string_equals(types[i], argument->type))
-			return NULL;
+			return nullptr;
 		suggestions_offer(&near, types[i]);
 	}
 	struct sonde_error *error =
@@ -336,12 +337,13 @@ static struct sonde_error *parse_type(struct lexer *lexer, struct spec_argument 
 	if (!is_bitfield)
 		TRY(check_type(lexer, argument));
 	if (!lexer_take(lexer, "["))
-		return NULL;
+		return nullptr;
 	TRY(lexer_number(lexer, "a count of elements", MAX_ARRAY_COUNT, &count));
 	TRY(expect(lexer, "]", "']'"));
 	argument->type_count = (uint32_t)count;
 	argument->type_span = lexer_span_from(lexer, start);
-	return count ? NULL : lexer_error(lexer, argument->type_span, "an array cannot be empty");
+	return count ? nullptr
+		     : lexer_error(lexer, argument->type_span, "an array cannot be empty");
 }
 
 static struct sonde_error *parse_suffixes(struct lexer *lexer, struct spec_argument *argument)
@@ -350,7 +352,7 @@ static struct sonde_error *parse_suffixes(struct lexer *lexer, struct spec_argum
 	if (!argument->type && lexer_take(lexer, ":"))
 		TRY(parse_type(lexer, argument));
 	argument->in_user_memory |= lexer_take_word(lexer, "@user");
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *parse_name(struct lexer *lexer, struct spec_argument *argument)
@@ -359,7 +361,7 @@ static struct sonde_error *parse_name(struct lexer *lexer, struct spec_argument 
 	struct span span = lexer_identifier(&ahead);
 
 	if (!span.length || !lexer_take(&ahead, "="))
-		return NULL;
+		return nullptr;
 	*lexer = ahead;
 	argument->name_span = span;
 	TRY(lexer_copy(lexer, span, &argument->name));
@@ -367,7 +369,7 @@ static struct sonde_error *parse_name(struct lexer *lexer, struct spec_argument 
 	for (const char *next = argument->name; *next; next++)
 		valid &= is_identifier_char(*next);
 	if (valid)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		lexer_error(lexer, span, "'%s' is bad for an argument's name", argument->name),
 		"use up to %d letters, digits and _, and do not start with a digit",
@@ -383,7 +385,7 @@ static struct sonde_error *parse_group(struct lexer *lexer, struct spec_argument
 	if (lexer_take_word(lexer, "$vars"))
 		step.kind = SPEC_VARS;
 	else if (!lexer_take_word(lexer, "$params") && !lexer_take(lexer, "$arg*"))
-		return NULL;
+		return nullptr;
 	if (argument->name)
 		return lexer_error(lexer, argument->name_span,
 				   "one name cannot stand for several variables");
@@ -393,14 +395,14 @@ static struct sonde_error *parse_group(struct lexer *lexer, struct spec_argument
 static struct sonde_error *parse_value(struct lexer *lexer, struct spec_argument *argument)
 {
 	TRY(parse_group(lexer, argument));
-	return argument->expr ? NULL : parse_unary(lexer, &argument->expr);
+	return argument->expr ? nullptr : parse_unary(lexer, &argument->expr);
 }
 
 struct sonde_error *parse_argument(struct lexer *lexer, struct spec_argument *argument)
 {
 	uint32_t start = lexer->position;
 
-	*argument = (struct spec_argument){ 0 };
+	*argument = (struct spec_argument){};
 	lexer->depth = 0;
 	TRY(parse_name(lexer, argument));
 	uint32_t text_start = lexer->position;
@@ -419,5 +421,5 @@ struct sonde_error *parse_argument(struct lexer *lexer, struct spec_argument *ar
 		return sonde_error_with_hint(
 			lexer_expected(lexer, "a space, or the end of the spec"),
 			"spaces part the arguments, and they have no arithmetic: see 'man sonde-spec'");
-	return NULL;
+	return nullptr;
 }

@@ -14,7 +14,7 @@
 static size_t group_length(const char *text)
 {
 	static const char openers[] = "(<[{", closers[] = ")>]}";
-	const char *opener = text[0] ? strchr(openers, text[0]) : NULL;
+	const char *opener = text[0] ? strchr(openers, text[0]) : nullptr;
 	size_t depth = 0;
 
 	for (size_t i = 0; opener && text[i]; i++) {
@@ -106,7 +106,7 @@ static struct sonde_error *copy_unescaped(const struct lexer *lexer, struct span
 	for (const char *from = copy; (*copy = *from); copy++, from++)
 		if (from[0] == '\\' && from[1] && !strchr("*?[]", from[1]))
 			*copy = *++from;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *take_name(struct lexer *lexer, const char *specials, const char *what,
@@ -135,7 +135,7 @@ static struct sonde_error *take_event_part(struct lexer *lexer, const char *what
 		return lexer_error(lexer, span,
 				   "%s name is too long: the kernel takes %d characters", what,
 				   MAX_EVENT_NAME);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *parse_event_name(struct lexer *lexer, struct spec *spec)
@@ -144,14 +144,14 @@ struct sonde_error *parse_event_name(struct lexer *lexer, struct spec *spec)
 	struct span span = scan_name(&ahead, "=@+;%");
 
 	if (lexer_peek(&ahead) != '=')
-		return NULL;
+		return nullptr;
 	spec->event_span = span;
 	if (memchr(lexer_rest(lexer), ':', span.length)) {
 		TRY(take_event_part(lexer, "group", &spec->group));
 		lexer_take(lexer, ":");
 	}
 	TRY(take_event_part(lexer, "event", &spec->event));
-	return lexer_take(lexer, "=") ? NULL : lexer_expected(lexer, "'='");
+	return lexer_take(lexer, "=") ? nullptr : lexer_expected(lexer, "'='");
 }
 
 static bool at_every_line(const struct lexer *lexer)
@@ -183,11 +183,11 @@ static struct sonde_error *parse_marker(struct lexer *lexer, struct spec_point *
 	point->kind = POINT_MARKER;
 	TRY(take_name(lexer, "=@+:;%", "a marker's name", &point->name_span, &point->name));
 	if (lexer_peek(lexer) != ':')
-		return NULL;
+		return nullptr;
 	TRY(take_qualified_name(lexer, point));
 	if (starts_with(point->module, "sdt_"))
 		point->module += strlen("sdt_");
-	return NULL;
+	return nullptr;
 }
 
 static bool at_marker(const struct lexer *lexer)
@@ -203,11 +203,11 @@ static struct sonde_error *parse_subject(struct lexer *lexer, struct spec_dialec
 					 struct spec_point *point)
 {
 	if (lexer_peek(lexer) == '@')
-		return NULL;
+		return nullptr;
 	TRY(take_name(lexer, "=@+:;%", "a function or a file", &point->name_span, &point->name));
 	if (dialect.has_modules && at_qualifier_end(lexer))
 		return take_qualified_name(lexer, point);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *parse_file(struct lexer *lexer, struct spec_point *point)
@@ -226,7 +226,7 @@ static struct sonde_error *parse_line_number(struct lexer *lexer, uint32_t *line
 
 	TRY(lexer_number(lexer, "a line number", INT32_MAX, &number));
 	*line = (uint32_t)number;
-	return NULL;
+	return nullptr;
 }
 
 static const char *detail_name(enum spec_point_kind kind)
@@ -269,7 +269,7 @@ static struct sonde_error *parse_detail(struct lexer *lexer, struct spec_point *
 	if (before != POINT_ENTRY)
 		return lexer_error(lexer, point->detail_span, "%s cannot be used with %s",
 				   detail_name(point->kind), detail_name(before));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *parse_timing(struct lexer *lexer, struct spec_point *point)
@@ -289,7 +289,7 @@ static struct sonde_error *parse_timing(struct lexer *lexer, struct spec_point *
 	if (repeated)
 		return lexer_error(lexer, point->timing_span,
 				   "a point has only one %%return or %%call");
-	return NULL;
+	return nullptr;
 }
 
 /* perf's way to name a version is to escape the @. */
@@ -299,12 +299,12 @@ static struct sonde_error *split_escaped_version(const struct lexer *lexer,
 	const char *at = strchr(point->name, '@');
 
 	if (!at || point->file || point->kind == POINT_LINE || point->kind == POINT_PATTERN)
-		return NULL;
+		return nullptr;
 	point->file = at + strspn(at, "@");
 	point->file_span = point->name_span;
 	point->name = arena_strndup(lexer->arena, point->name, (size_t)(at - point->name));
 	TRY_ALLOC(point->name);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *check_point(const struct lexer *lexer, struct spec_point *point)
@@ -330,7 +330,7 @@ static struct sonde_error *check_point(const struct lexer *lexer, struct spec_po
 							 lexer->text + point->timing_span.start,
 							 detail_name(point->kind)),
 					     "it applies to a whole function");
-	return point->name ? split_escaped_version(lexer, point) : NULL;
+	return point->name ? split_escaped_version(lexer, point) : nullptr;
 }
 
 static bool at_empty_line(const struct lexer *lexer)
@@ -390,7 +390,7 @@ static struct sonde_error *parse_range_lines(struct lexer *lexer, struct line_ra
 	if (range->last < point->line)
 		return lexer_error(lexer, lexer_span_from(lexer, start),
 				   "the range ends before it starts");
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *line_range_parse(const char *text, struct spec_dialect dialect,
@@ -415,5 +415,5 @@ struct sonde_error *line_range_parse(const char *text, struct spec_dialect diale
 		return sonde_error_with_hint(
 			lexer_expected(&lexer, "the end of the range"),
 			"a range is FUNC[@FILE][:FIRST[-LAST|+COUNT]] or FILE[:FIRST[-LAST|+COUNT]]");
-	return NULL;
+	return nullptr;
 }

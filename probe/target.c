@@ -10,7 +10,7 @@ static struct sonde_error *keep_list(struct arena *arena, const char *const **li
 	size_t count = 0;
 
 	if (!*list)
-		return NULL;
+		return nullptr;
 	while ((*list)[count])
 		count++;
 	const char **copy = arena_copy(arena, *list, (count + 1) * sizeof(*copy));
@@ -18,7 +18,7 @@ static struct sonde_error *keep_list(struct arena *arena, const char *const **li
 	for (size_t i = 0; i < count; i++)
 		TRY(arena_keep(arena, &copy[i]));
 	*list = copy;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *keep_options(struct arena *arena, struct sonde_target_options *options)
@@ -51,7 +51,7 @@ struct sonde_error *target_new(const struct sonde_target_options *options,
 		.observer = target->options.observer,
 	};
 	*result = TAKE(target);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sonde_target_open(const struct sonde_target_options *given,

@@ -40,7 +40,7 @@ static struct sonde_error *append(struct listing *listing, const struct variable
 				  struct sonde_variable **added)
 {
 	struct sonde_variable *entry = *added = ARENA_NEW(listing->arena, struct sonde_variable);
-	AUTO_TEXT struct text type = { 0 };
+	AUTO_TEXT struct text type = {};
 
 	TRY_ALLOC(entry);
 	type_spell(variable->type, &type);
@@ -56,7 +56,7 @@ static struct sonde_error *append(struct listing *listing, const struct variable
 		entry->depends_on_caller |= may_be_optimized_out(variable->location.pieces[i].expr);
 	**end = entry;
 	*end = &entry->next;
-	return NULL;
+	return nullptr;
 }
 
 /* A struct whose members are named by prefix and then their own names. */
@@ -91,7 +91,7 @@ static struct sonde_error *list_member(struct listing *listing, struct container
 			  arena_printf(listing->arena, "%s%s", container.prefix, member->name));
 	TRY(append(listing, &variable, SONDE_VARIABLE_MEMBER, end, &entry));
 	if (!--container.levels || member->elsewhere)
-		return NULL;
+		return nullptr;
 	TRY_ALLOC(container.prefix = arena_printf(listing->arena, "%s.", variable.name));
 	inner_end = &entry->members;
 	return list_members(listing, container, &inner_end);
@@ -104,7 +104,7 @@ static struct sonde_error *list_members(struct listing *listing, struct containe
 	const struct type *type;
 
 	if (!type_is_aggregate(container.type))
-		return NULL;
+		return nullptr;
 	if ((error = type_complete(container.type, &type)))
 		return error_tolerate(error);
 	listing->member_count += type->body.member_count;
@@ -115,7 +115,7 @@ static struct sonde_error *list_members(struct listing *listing, struct containe
 			"list fewer levels, or name one variable after the point");
 	for (size_t i = 0; i < type->body.member_count; i++)
 		TRY(list_member(listing, container, &type->body.members[i], end));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *look_inside(struct listing *listing, const struct variable *variable,
@@ -140,7 +140,7 @@ static struct sonde_error *look_inside(struct listing *listing, const struct var
 
 static struct sonde_error *add_ranges(struct listing *listing, struct sonde_variable *entry)
 {
-	AUTO_VEC struct range_vec found = { 0 };
+	AUTO_VEC struct range_vec found = {};
 	struct sonde_address_range *ranges;
 
 	TRY(listing->scope->ops->readable_ranges(listing->scope, entry->name, &found));
@@ -149,23 +149,23 @@ static struct sonde_error *add_ranges(struct listing *listing, struct sonde_vari
 		ranges[entry->range_count++] =
 			(struct sonde_address_range){ range->start, range->end };
 	entry->ranges = ranges;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_whereabouts(struct listing *listing, struct sonde_variable *entry)
 {
 	const struct scope_ops *ops = listing->scope->ops;
-	AUTO_TEXT struct text lines = { 0 };
+	AUTO_TEXT struct text lines = {};
 
 	if (ops->readable_ranges && listing->options.ranges)
 		TRY(add_ranges(listing, entry));
 	if (!ops->readable_lines ||
 	    !(listing->options.ranges ||
 	      (entry->reason && !entry->is_discarded && listing->gives_advice)))
-		return NULL;
+		return nullptr;
 	TRY(ops->readable_lines(listing->scope, entry->name, &lines));
 	TRY_ALLOC(entry->lines = text_keep(&lines, listing->arena));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *list_variable(struct listing *listing, const struct variable *variable,
@@ -174,11 +174,11 @@ static struct sonde_error *list_variable(struct listing *listing, const struct v
 	struct sonde_variable *entry;
 
 	if (listing->filter && !name_filter_matches(listing->filter, variable->name))
-		return NULL;
+		return nullptr;
 	TRY(append(listing, variable, kind, end, &entry));
 	if (kind == SONDE_VARIABLE_PARAMETER || kind == SONDE_VARIABLE_LOCAL)
 		TRY(add_whereabouts(listing, entry));
-	return listing->options.member_depth ? look_inside(listing, variable, entry) : NULL;
+	return listing->options.member_depth ? look_inside(listing, variable, entry) : nullptr;
 }
 
 static enum sonde_variable_kind kind_of(const struct variable *variable)
@@ -198,7 +198,7 @@ static bool is_hidden(const struct variable_vec *variables, const struct variabl
 
 static struct sonde_error *list_scope(struct listing *listing, list_end end)
 {
-	AUTO_VEC struct variable_vec variables = { 0 };
+	AUTO_VEC struct variable_vec variables = {};
 	struct scope *scope = listing->scope;
 	struct variable result;
 
@@ -213,7 +213,7 @@ static struct sonde_error *list_scope(struct listing *listing, list_end end)
 	VEC_FOR_EACH(variable, &variables)
 		if (!variable->is_global || !is_hidden(&variables, variable))
 			TRY(list_variable(listing, variable, kind_of(variable), &end));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *list_arguments(struct listing *listing, list_end end)
@@ -231,13 +231,13 @@ static struct sonde_error *list_arguments(struct listing *listing, list_end end)
 							: SONDE_VARIABLE_MEMBER,
 				  &end));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *describe_site(struct listing *listing, struct sonde_variable_site *view)
 {
 	const struct site *site = listing->site;
-	struct symbol symbol = { 0 };
+	struct symbol symbol = {};
 
 	if (site->binary)
 		TRY(binary_symbol_at(site->binary, site->point.address, &symbol));
@@ -256,7 +256,7 @@ static struct sonde_error *describe_site(struct listing *listing, struct sonde_v
 	TRY(listing->target->ops->open_scope(listing->target, site, listing->arena,
 					     &listing->scope));
 	if (!listing->scope || !listing->scope->ops->list_variables)
-		return (site->binary ? binary_need_debuginfo(site->binary) : NULL)
+		return (site->binary ? binary_need_debuginfo(site->binary) : nullptr)
 			       ?: sonde_error_new(SONDE_ERROR_NO_DEBUGINFO,
 						  "nothing describes this code");
 	if (listing->spec.argument_count)
@@ -268,12 +268,12 @@ static struct sonde_error *describe_site(struct listing *listing, struct sonde_v
 static struct sonde_error *list_sites(struct listing *listing, const struct site_vec *sites,
 				      sonde_variables_callback *callback, void *context)
 {
-	AUTO_POINTER(sonde_error_free) struct sonde_error *first_failure = NULL;
+	AUTO_POINTER(sonde_error_free) struct sonde_error *first_failure = nullptr;
 	const struct spec_point *point = &listing->spec.point;
 	size_t listed = 0;
 
 	VEC_FOR_EACH(site, sites) {
-		AUTO_POINTER(sonde_error_free) struct sonde_error *error = NULL;
+		AUTO_POINTER(sonde_error_free) struct sonde_error *error = nullptr;
 		struct sonde_variable_site view;
 
 		if (listing->options.no_inlines && site->point.is_inlined)
@@ -292,7 +292,7 @@ static struct sonde_error *list_sites(struct listing *listing, const struct site
 		}
 	}
 	if (listed)
-		return NULL;
+		return nullptr;
 	return error_at(
 		TAKE(first_failure)
 			?: sonde_error_new(SONDE_ERROR_UNPROBEABLE, "it has no code out of line"),
@@ -304,11 +304,11 @@ struct sonde_error *sonde_list_variables(struct sonde_target *target, const char
 					 sonde_variables_callback *callback, void *context)
 {
 	struct spec_dialect dialect = { .has_modules = target->kind == PROBE_KERNEL };
-	AUTO(arena_free) struct arena site_arena = { 0 };
+	AUTO(arena_free) struct arena site_arena = {};
 	struct listing listing = { .target = target, .arena = &site_arena };
 	const struct spec_point *point = &listing.spec.point;
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_VEC struct site_vec sites = { 0 };
+	AUTO(arena_free) struct arena arena = {};
+	AUTO_VEC struct site_vec sites = {};
 
 	TRY(OPTIONS_COPY(&listing.options, options));
 	TRY(spec_parse(spec, dialect, &arena, &listing.spec));

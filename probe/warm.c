@@ -4,11 +4,9 @@
 
 #include "probe/target.h"
 
-static struct sonde_error *ignore_function(void *context, const struct sonde_function *function)
+static struct sonde_error *ignore_function(void *, const struct sonde_function *)
 {
-	(void)context;
-	(void)function;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *
@@ -16,9 +14,9 @@ warm_binaries(struct sonde_target *target,
 	      struct sonde_error *(*visit)(void *context, const struct sonde_cache_warmed *warmed),
 	      void *context)
 {
-	AUTO_VEC struct binary_vec binaries = { 0 };
+	AUTO_VEC struct binary_vec binaries = {};
 
-	TRY(target->ops->find_binaries(target, NULL, &binaries));
+	TRY(target->ops->find_binaries(target, nullptr, &binaries));
 	VEC_FOR_EACH(binary, &binaries) {
 		size_t symbols, functions;
 
@@ -28,7 +26,8 @@ warm_binaries(struct sonde_target *target,
 		TRY(visit(context, &warmed));
 	}
 	/* Listing them stores the list, and the tables of what cannot be probed. */
-	struct sonde_error *error = sonde_target_functions(target, NULL, ignore_function, NULL);
+	struct sonde_error *error =
+		sonde_target_functions(target, nullptr, ignore_function, nullptr);
 	return error_is(error, SONDE_ERROR_NOT_FOUND) ? error_tolerate(error) : error;
 }
 

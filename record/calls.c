@@ -64,13 +64,13 @@ static struct call_stack *add_stack(struct calls *calls, struct stack_key key)
 	struct call_stack *stack = calloc(1, sizeof(*stack));
 
 	if (!stack)
-		return NULL;
+		return nullptr;
 	stack->key = key;
 	HASH_ADD(hh, calls->stacks, key, sizeof(key), stack);
 	if (HASH_WAS_ADDED(stack))
 		return stack;
 	free(stack);
-	return NULL;
+	return nullptr;
 }
 
 static void remove_stack(struct calls *calls, struct call_stack *stack)
@@ -80,7 +80,7 @@ static void remove_stack(struct calls *calls, struct call_stack *stack)
 		free(call->entry);
 	}
 	HASH_DEL(calls->stacks, stack);
-	calls->latest = NULL;
+	calls->latest = nullptr;
 	vec_free(&stack->calls);
 	free(stack);
 }
@@ -118,7 +118,7 @@ static struct sonde_error *deliver_unfinished(struct calls *calls, struct hit *h
 
 	TRY_ALLOC(half);
 	half->public.kind = SONDE_HIT_UNFINISHED_CALL;
-	complete_arguments(half, NULL, reason);
+	complete_arguments(half, nullptr, reason);
 	return calls->deliver(calls->context, owned);
 }
 
@@ -148,7 +148,7 @@ static struct sonde_error *end_inner_calls(struct calls *calls, struct call_stac
 			TRY(deliver_unfinished(calls, take_call(calls, stack, i),
 					       "the call did not return"));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *end_call_in_same_frame(struct calls *calls, struct call_stack *stack,
@@ -165,7 +165,7 @@ static struct sonde_error *end_call_in_same_frame(struct calls *calls, struct ca
 						  "the call did not return");
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static uint32_t depth_of(const struct call_stack *stack, const struct hit *hit)
@@ -197,7 +197,7 @@ static struct sonde_error *enter(struct calls *calls, const struct hit *hit)
 	call.entry->public.goroutine = goroutine_of(hit);
 	calls->held_bytes += call.size;
 	stack->calls.items[stack->calls.count++] = call;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *finish_call(struct calls *calls, struct call_stack *stack, size_t index,
@@ -251,21 +251,21 @@ static struct sonde_error *end_stack(struct calls *calls, struct call_stack *sta
 		TRY(deliver_unfinished(calls, take_call(calls, stack, stack->calls.count - 1),
 				       reason));
 	remove_stack(calls, stack);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *calls_end_thread(struct calls *calls, int32_t tid)
 {
 	struct call_stack *stack = find_stack(calls, (struct stack_key){ tid, 0 });
 
-	return stack ? end_stack(calls, stack, "the call did not return") : NULL;
+	return stack ? end_stack(calls, stack, "the call did not return") : nullptr;
 }
 
 struct sonde_error *calls_end_all(struct calls *calls)
 {
 	while (calls->stacks)
 		TRY(end_stack(calls, calls->stacks, "the call's return was not seen"));
-	return NULL;
+	return nullptr;
 }
 
 void calls_free(struct calls *calls)

@@ -47,7 +47,7 @@ struct core {
 
 static struct sonde_error *too_short(const uint8_t *record)
 {
-	AUTO_TEXT struct text type = { 0 };
+	AUTO_TEXT struct text type = {};
 
 	text_add_record_type(&type, record_header(record).type);
 	return sonde_error_new(SONDE_ERROR_CORRUPT, "a %s of %u bytes is too short for its fields",
@@ -70,7 +70,7 @@ static struct sonde_error *take_sample(struct core *core, const uint8_t *record)
 
 	if (!event) {
 		core->loss.unknown_samples++;
-		return NULL;
+		return nullptr;
 	}
 	if (!sample_parse(event, record, &sample))
 		return too_short(record);
@@ -86,11 +86,11 @@ static struct sonde_error *take_sample(struct core *core, const uint8_t *record)
 	hit->public.pid = sample.origin.pid;
 	hit->public.tid = sample.origin.tid;
 	hit->public.cpu = sample.origin.cpu;
-	hit->public.stack = NULL;
+	hit->public.stack = nullptr;
 	arena_reset(&core->scratch);
 	TRY(decode_sample(&sample, &core->scratch, hit, &is_hit));
 	if (!is_hit)
-		return NULL;
+		return nullptr;
 	if (needs_stack(core, hit))
 		TRY(stack_of_sample(&core->walker, &sample, &core->scratch, &hit->public.stack));
 	return stage_hit(core->stage, hit);
@@ -99,7 +99,7 @@ static struct sonde_error *take_sample(struct core *core, const uint8_t *record)
 static void count_lost_samples(struct loss *loss, const struct side_record *record)
 {
 	const struct perf_event_attr *attr =
-		record->event ? &record->event->description.attr : NULL;
+		record->event ? &record->event->description.attr : nullptr;
 
 	if (record->header.misc & MISC_LOST_SAMPLES_FILTERED)
 		return;
@@ -140,20 +140,20 @@ static struct sonde_error *follow(struct core *core, const struct side_record *r
 	case PERF_RECORD_BPF_EVENT:
 		/* The program's code has come, or gone, with KSYMBOL records just before. */
 		*class = SONDE_RECORDS_BPF;
-		return NULL;
+		return nullptr;
 	case PERF_RECORD_LOST:
 		*class = record->lost ? SONDE_RECORDS_LOST : 0;
 		core->loss.in_rings += record->lost;
 		return stage_lost(core->stage);
 	case PERF_RECORD_LOST_SAMPLES:
 		count_lost_samples(&core->loss, record);
-		return NULL;
+		return nullptr;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		*class = SONDE_RECORDS_SWITCH;
-		return NULL;
+		return nullptr;
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -162,13 +162,13 @@ static struct sonde_error *show_record(struct core *core, const struct side_reco
 	const struct origin *origin = &record->origin;
 	/* A made-up record was made by nobody: it goes by the task that it tells of. */
 	bool is_named = record->header.type == PERF_RECORD_COMM;
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 	struct thread *thread;
 
 	TRY(tasks_find(&core->tasks, is_named ? record->task.pid : origin->pid,
 		       is_named ? record->task.tid : origin->tid, &thread));
 	if (!selection_has(&core->selection, origin, thread->comm))
-		return NULL;
+		return nullptr;
 	text_add_side_record(&text, record);
 	TRY(text_check(&text));
 	return core->consumer->record(core->consumer->context,
@@ -185,7 +185,7 @@ static struct sonde_error *take_side_record(struct core *core, const uint8_t *re
 	if (!side_record_parse(event_of_record(&core->events, record), record, &side))
 		return too_short(record);
 	TRY(follow(core, &side, &class));
-	return core->shown_records & class ? show_record(core, &side) : NULL;
+	return core->shown_records & class ? show_record(core, &side) : nullptr;
 }
 
 static struct sonde_error *take_record(void *core, const uint8_t *record)
@@ -194,7 +194,7 @@ static struct sonde_error *take_record(void *core, const uint8_t *record)
 
 	if (type == PERF_RECORD_SAMPLE)
 		return take_sample(core, record);
-	return type < FIRST_TOOL_RECORD ? take_side_record(core, record) : NULL;
+	return type < FIRST_TOOL_RECORD ? take_side_record(core, record) : nullptr;
 }
 
 static struct sonde_error *apply_selection(struct core *core, const struct sonde_selection *given)
@@ -205,7 +205,7 @@ static struct sonde_error *apply_selection(struct core *core, const struct sonde
 	TRY(selection_parse(given, &core->selection));
 	if (core->selection.is_narrowed)
 		stage_select(core->stage, &core->selection);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *core_open(const struct core_options *options, struct stage *stage,
@@ -213,7 +213,7 @@ struct sonde_error *core_open(const struct core_options *options, struct stage *
 {
 	AUTO_POINTER(core_close) struct core *core = calloc(1, sizeof(*core));
 	const struct search_paths usual = { .observer = options->observer };
-	const struct sonde_selection all = { 0 };
+	const struct sonde_selection all = {};
 
 	TRY_ALLOC(core);
 	core->stage = stage;
@@ -235,7 +235,7 @@ struct sonde_error *core_open(const struct core_options *options, struct stage *
 			    &core->symbolizer));
 	TRY(tracepoint_printer_open(&core->machine, &core->tracepoints));
 	*opened = TAKE(core);
-	return NULL;
+	return nullptr;
 }
 
 void core_close(struct core *core)
@@ -263,7 +263,7 @@ struct sonde_error *core_add_event(struct core *core, const struct event_descrip
 
 struct sonde_error *core_feed(struct core *core, const void *records, size_t size)
 {
-	return order_add(core->order, records, size, NULL);
+	return order_add(core->order, records, size, nullptr);
 }
 
 struct sonde_error *core_feed_stored(struct core *core, const void *records, size_t size,

@@ -24,7 +24,7 @@ static struct sonde_error *make_room(struct arena *arena, size_t count, struct a
 {
 	TRY_ALLOC(arguments->values = ARENA_ARRAY(arena, struct sonde_value, count));
 	TRY_ALLOC(arguments->needed = ARENA_ARRAY(arena, size_t, count));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *declare(struct stage *stage, const char *name,
@@ -52,7 +52,7 @@ static struct sonde_error *find_layouts(const struct event *event, struct arena 
 					       event->description.name, recipe->fields[i]);
 		layouts[i] = field->layout;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *prepare_recipe(const struct event_recipe *recipe, struct stage *stage,
@@ -78,7 +78,7 @@ static struct sonde_error *prepare_recipe(const struct event_recipe *recipe, str
 			TRY(declare(stage, argument->name, argument->value, &arguments->values[j]));
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *prepare_fields(const struct trace_format *format, struct stage *stage,
@@ -95,15 +95,15 @@ static struct sonde_error *prepare_fields(const struct trace_format *format, str
 
 		if (is_ignored ? stage_filters_by(stage, name) : stage_needs_argument(stage, name))
 			arguments->needed[arguments->needed_count++] = i;
-		TRY(declare(stage, name, NULL, &arguments->values[i]));
+		TRY(declare(stage, name, nullptr, &arguments->values[i]));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *decoder_prepare(struct event *event, struct stage *stage, struct arena *arena)
 {
 	if (!event->format || !(event->description.attr.sample_type & PERF_SAMPLE_RAW))
-		return NULL;
+		return nullptr;
 	TRY_ALLOC(event->decoder = ARENA_NEW(arena, struct decoder));
 	if (!event->description.recipe)
 		return prepare_fields(event->format, stage, arena, event->decoder);
@@ -129,21 +129,21 @@ static struct sonde_error *name_symbols(const struct sample *sample, struct aren
 		for (size_t i = 0; i < value->length; i++)
 			if (may_hold_symbols(&members[i]))
 				TRY(name_symbols(sample, scratch, &members[i]));
-		return NULL;
+		return nullptr;
 	}
 	if (value->text || !value->as.bits)
-		return NULL;
+		return nullptr;
 
 	struct address_query query = { .thread = sample->thread, .address = value->as.bits };
 	struct frame_span span;
 
 	TRY(symbolize(sample->symbolizer, &query, scratch, &span));
 	if (!span.frames->place.function)
-		return NULL;
+		return nullptr;
 	TRY_ALLOC(value->text = arena_printf(scratch, "%s+0x%" PRIx64, span.frames->place.function,
 					     span.frames->offset));
 	value->length = strlen(value->text);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *decode_fields(const struct sample *sample, struct arena *scratch,
@@ -163,29 +163,29 @@ static struct sonde_error *decode_fields(const struct sample *sample, struct are
 		if (field->display == SONDE_DISPLAY_SYMBOL)
 			TRY(name_symbols(sample, scratch, value));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *decode_frame(const struct raw_record *record, struct arena *scratch,
 					struct hit *hit)
 {
-	struct sonde_value frame = { 0 };
+	struct sonde_value frame = {};
 
 	TRY(recipe_evaluate(hit->site->frame, record, scratch, &frame));
 	hit->has_frame = frame.kind != SONDE_VALUE_UNAVAILABLE;
 	hit->frame = frame.as.bits;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *check_condition(const struct site_recipe *site,
 					   const struct raw_record *record, struct arena *scratch,
 					   bool *holds)
 {
-	struct sonde_value condition = { 0 };
+	struct sonde_value condition = {};
 
 	TRY(recipe_evaluate(site->condition, record, scratch, &condition));
 	*holds = condition.kind == SONDE_VALUE_UNAVAILABLE || condition.as.bits;
-	return NULL;
+	return nullptr;
 }
 
 /* Out of line, to keep the loop over shortcuts tight. */
@@ -195,7 +195,7 @@ decode_argument(const struct argument_recipe *argument, const struct sample *sam
 {
 	TRY(recipe_evaluate(argument->value, record, scratch, value));
 	value->name = argument->name;
-	return may_hold_symbols(value) ? name_symbols(sample, scratch, value) : NULL;
+	return may_hold_symbols(value) ? name_symbols(sample, scratch, value) : nullptr;
 }
 
 static struct sonde_error *decode_with_recipe(const struct sample *sample, struct arena *scratch,
@@ -214,7 +214,7 @@ static struct sonde_error *decode_with_recipe(const struct sample *sample, struc
 	if (site->condition)
 		TRY(check_condition(site, &record, scratch, is_hit));
 	if (!*is_hit)
-		return NULL;
+		return nullptr;
 
 	struct arguments arguments =
 		event->decoder->of_site[site - event->description.recipe->sites];
@@ -232,7 +232,7 @@ static struct sonde_error *decode_with_recipe(const struct sample *sample, struc
 			TRY(decode_argument(&site->arguments[index], sample, &record, scratch,
 					    &arguments.values[index]));
 	}
-	return site->frame ? decode_frame(&record, scratch, hit) : NULL;
+	return site->frame ? decode_frame(&record, scratch, hit) : nullptr;
 }
 
 struct sonde_error *decode_sample(const struct sample *sample, struct arena *scratch,
@@ -245,8 +245,8 @@ struct sonde_error *decode_sample(const struct sample *sample, struct arena *scr
 		return decode_with_recipe(sample, scratch, hit, is_hit);
 	hit->public.kind = SONDE_HIT_POINT;
 	hit->public.event = sample->event->description.name;
-	hit->public.site = NULL;
+	hit->public.site = nullptr;
 	hit->public.arg_count = 0;
-	hit->site = NULL;
-	return sample->event->decoder ? decode_fields(sample, scratch, hit) : NULL;
+	hit->site = nullptr;
+	return sample->event->decoder ? decode_fields(sample, scratch, hit) : nullptr;
 }

@@ -40,7 +40,7 @@ static void add_modifiers(struct text *text, const struct perf_event_attr *attr)
 
 const char *name_of_attr(const struct perf_event_attr *attr, struct arena *arena)
 {
-	AUTO_TEXT struct text name = { 0 };
+	AUTO_TEXT struct text name = {};
 
 	if (attr->type == PERF_TYPE_TRACEPOINT)
 		return arena_printf(arena, "tracepoint:%llu", attr->config);

@@ -66,14 +66,14 @@ const struct event *event_with_id(struct event_table *table, uint64_t id)
 		return recent->event;
 	/* Made-up records have no id. */
 	if (!id || table->events.count == 1)
-		return table->events.count ? table->events.items[0] : NULL;
+		return table->events.count ? table->events.items[0] : nullptr;
 	if (!table->ids_sorted)
 		VEC_SORT(&table->ids, compare_addresses);
 	table->ids_sorted = true;
 
 	size_t count = COUNT_UP_TO(table->ids.items, table->ids.count, id, id);
 	if (!count || table->ids.items[count - 1].id != id)
-		return NULL;
+		return nullptr;
 	*recent = table->ids.items[count - 1];
 	return recent->event;
 }
@@ -110,7 +110,7 @@ static uint64_t record_id(const struct perf_event_attr *attr, const uint8_t *rec
 const struct event *event_of_record(struct event_table *table, const uint8_t *record)
 {
 	if (table->events.count <= 1)
-		return table->events.count ? table->events.items[0] : NULL;
+		return table->events.count ? table->events.items[0] : nullptr;
 	return event_with_id(table, record_id(&table->events.items[0]->description.attr, record));
 }
 
@@ -123,7 +123,7 @@ uint64_t record_time_by_event(struct event_table *table, const uint8_t *record)
 {
 	uint32_t type = record_header(record).type;
 	const struct event *event =
-		type < FIRST_TOOL_RECORD ? event_of_record(table, record) : NULL;
+		type < FIRST_TOOL_RECORD ? event_of_record(table, record) : nullptr;
 
 	if (!event)
 		return 0;

@@ -10,7 +10,7 @@ struct block {
 
 static void *place(struct block *block, const void *bytes, size_t size, size_t room)
 {
-	char *copy = block->bytes ? block->bytes + block->used : NULL;
+	char *copy = block->bytes ? block->bytes + block->used : nullptr;
 
 	block->used += roundup(room, sizeof(uint64_t));
 	if (copy && size)
@@ -20,7 +20,7 @@ static void *place(struct block *block, const void *bytes, size_t size, size_t r
 
 static const char *place_text(struct block *block, const char *text, size_t length)
 {
-	char *copy = text ? place(block, text, length, length + 1) : NULL;
+	char *copy = text ? place(block, text, length, length + 1) : nullptr;
 
 	if (copy)
 		copy[length] = '\0';
@@ -48,7 +48,7 @@ static const struct sonde_value *place_values(struct block *block, const struct 
 
 static const struct sonde_frame *place_stack(struct block *block, const struct sonde_frame *frame)
 {
-	const struct sonde_frame *first = NULL, **link = &first;
+	const struct sonde_frame *first = nullptr, **link = &first;
 
 	for (; frame; frame = frame->caller) {
 		struct sonde_frame *placed = place(block, frame, sizeof(*frame), sizeof(*frame));
@@ -64,9 +64,9 @@ static const struct sonde_frame *place_stack(struct block *block, const struct s
 static void place_hit(struct block *block, const struct hit *hit, struct hit *copy)
 {
 	*copy = *hit;
-	copy->sample = NULL;
+	copy->sample = nullptr;
 	copy->public.comm =
-		hit->public.comm ? place(block, hit->public.comm, COMM_SIZE, COMM_SIZE) : NULL;
+		hit->public.comm ? place(block, hit->public.comm, COMM_SIZE, COMM_SIZE) : nullptr;
 	copy->public.args = place_values(block, hit->public.args, hit->public.arg_count);
 	copy->public.stack = place_stack(block, hit->public.stack);
 }

@@ -14,7 +14,7 @@ static struct sonde_error *add_map(struct arena *arena, const char *module, uint
 	struct kernel_map map = { .range = { start, start + MIN(size, UINT64_MAX - start) } };
 
 	if (!start)
-		return NULL;
+		return nullptr;
 	map.name = KERNEL_IMAGE_NAME KERNEL_START_SYMBOL;
 	if (module) {
 		TRY_ALLOC(map.module = arena_strdup(arena, module));
@@ -27,7 +27,7 @@ static struct sonde_error *add_map(struct arena *arena, const char *module, uint
 /* A line is "NAME SIZE USERS DEPENDANTS STATE 0xADDRESS". */
 static struct sonde_error *add_modules(struct arena *arena, struct kernel_map_vec *maps)
 {
-	AUTO_TEXT struct text list = { 0 };
+	AUTO_TEXT struct text list = {};
 
 	TRY(error_tolerate(file_read(AT_FDCWD, "/proc/modules", MAX_LIST_SIZE, &list)));
 	text_string(&list);
@@ -35,10 +35,10 @@ static struct sonde_error *add_modules(struct arena *arena, struct kernel_map_ve
 		const char *address = strstr(line, " 0x"), *name = strsep(&line, " ");
 
 		if (address)
-			TRY(add_map(arena, name, strtoull(address + 1, NULL, 16),
-				    strtoull(line, NULL, 10), maps));
+			TRY(add_map(arena, name, strtoull(address + 1, nullptr, 16),
+				    strtoull(line, nullptr, 10), maps));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *running_kernel_maps(struct arena *arena, struct kernel_map_vec *maps)
@@ -46,14 +46,14 @@ struct sonde_error *running_kernel_maps(struct arena *arena, struct kernel_map_v
 	uint64_t start = 0;
 
 	TRY(error_tolerate(kallsyms_address_of(KERNEL_START_SYMBOL, &start)));
-	TRY(add_map(arena, NULL, start, KERNEL_IMAGE_ROOM, maps));
+	TRY(add_map(arena, nullptr, start, KERNEL_IMAGE_ROOM, maps));
 	TRY(add_modules(arena, maps));
 	VEC_SORT(maps, compare_addresses);
 	/* A module's size counts its data too, which newer kernels put elsewhere. */
 	for (size_t i = 1; i < maps->count; i++)
 		maps->items[i - 1].range.end =
 			MIN(maps->items[i - 1].range.end, maps->items[i].range.start);
-	return NULL;
+	return nullptr;
 }
 
 struct mmap_record kernel_map_record(const struct kernel_map *map)
@@ -70,12 +70,12 @@ struct mmap_record kernel_map_record(const struct kernel_map *map)
 
 struct sonde_error *running_printk_formats(struct arena *arena, const char **formats)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 	AUTO_CLOSE int tracefs = -1;
 
 	TRY(error_tolerate(tracefs_find(&tracefs)));
 	if (tracefs >= 0)
 		TRY(error_tolerate(file_read(tracefs, "printk_formats", MAX_LIST_SIZE, &text)));
 	TRY_ALLOC(*formats = text_keep(&text, arena));
-	return NULL;
+	return nullptr;
 }

@@ -20,7 +20,7 @@ static inline struct sonde_error *label_keep(struct text *text, struct arena *ar
 	text_add_repeated(text, '\0', LABEL_STRIDE);
 	TRY_ALLOC(label->bytes = text_keep(text, arena));
 	text->length = 0;
-	return NULL;
+	return nullptr;
 }
 
 /* Most labels are short, and a copy of a fixed size needs no call. It spills by LABEL_STRIDE. */

@@ -10,7 +10,7 @@ enum { PART_SIZE = 2 << 20 };
 
 void mapped_file_open(int fd, size_t size, struct mapped_file *file)
 {
-	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	void *bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd, 0);
 
 	if (bytes != MAP_FAILED)
 		*file = (struct mapped_file){ .bytes = bytes, .size = size };

@@ -11,7 +11,7 @@ struct sonde_error *maps_add(struct maps *maps, struct mapping added)
 	size_t piece_count = 0;
 
 	if (added.end <= added.start)
-		return NULL;
+		return nullptr;
 	TRY(VEC_RESERVE(&maps->sorted, ARRAY_SIZE(pieces)));
 
 	struct mapping *items = maps->sorted.items;
@@ -37,13 +37,13 @@ struct sonde_error *maps_add(struct maps *maps, struct mapping added)
 	memcpy(items + first, pieces, piece_count * sizeof(*items));
 	maps->sorted.count = maps->sorted.count + piece_count - (after - first);
 	maps->replacements += first < after;
-	return NULL;
+	return nullptr;
 }
 
 const struct mapping *maps_find(const struct maps *maps, uint64_t address)
 {
 	size_t count = count_starts_up_to(maps, address);
-	const struct mapping *mapping = count ? &maps->sorted.items[count - 1] : NULL;
+	const struct mapping *mapping = count ? &maps->sorted.items[count - 1] : nullptr;
 
-	return mapping && address < mapping->end ? mapping : NULL;
+	return mapping && address < mapping->end ? mapping : nullptr;
 }

@@ -74,7 +74,7 @@ static struct sonde_error *heap_push(struct order *order, struct run run)
 	for (; hole && comes_before(&run, &runs[(hole - 1) / 2]); hole = (hole - 1) / 2)
 		runs[hole] = runs[(hole - 1) / 2];
 	runs[hole] = run;
-	return NULL;
+	return nullptr;
 }
 
 /* 0 if the entry has no child. */
@@ -121,7 +121,7 @@ static struct sonde_error *give_memory(struct order *order, struct chunk *chunk)
 				  malloc(takes_full_buffer(chunk) ? CHUNK_SIZE : chunk->size));
 	}
 	order->memory += chunk->size;
-	return NULL;
+	return nullptr;
 }
 
 static void chunk_release(struct order *order, struct chunk *chunk)
@@ -164,17 +164,17 @@ static struct sonde_error *keep_bytes(struct order *order, struct chunk *chunk,
 	if (stored && stored->mapped) {
 		chunk->bytes = (uint8_t *)records;
 		chunk->stored = *stored;
-		return NULL;
+		return nullptr;
 	}
 	if (order->memory < WAITING_MEMORY) {
 		TRY(give_memory(order, chunk));
 		memcpy(chunk->bytes, records, chunk->size);
-		return NULL;
+		return nullptr;
 	}
 	if (!stored)
 		return write_to_overflow(order, chunk, records);
 	chunk->stored = *stored;
-	return NULL;
+	return nullptr;
 }
 
 static uint64_t time_after(struct order *order, const uint8_t *record, uint64_t time_before)
@@ -212,7 +212,7 @@ struct sonde_error *order_add(struct order *order, const uint8_t *records, size_
 {
 	for (size_t done = 0; done < size;) {
 		AUTO_FREE struct chunk *chunk = calloc(1, sizeof(*chunk));
-		struct file_position position = stored ? *stored : (struct file_position){ 0 };
+		struct file_position position = stored ? *stored : (struct file_position){};
 
 		TRY_ALLOC(chunk);
 		TRY(VEC_RESERVE(&order->heap, 1));
@@ -221,7 +221,7 @@ struct sonde_error *order_add(struct order *order, const uint8_t *records, size_
 			return sonde_error_new(SONDE_ERROR_CORRUPT,
 					       "a record has an impossible size");
 		position.offset += done;
-		TRY(keep_bytes(order, chunk, records + done, stored ? &position : NULL));
+		TRY(keep_bytes(order, chunk, records + done, stored ? &position : nullptr));
 
 		struct run whole = { .time = earliest,
 				     .sequence = order->sequence,
@@ -231,7 +231,7 @@ struct sonde_error *order_add(struct order *order, const uint8_t *records, size_
 		TAKE(chunk)->run_count = 1;
 		TRY(heap_push(order, whole));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *file_changed(void)
@@ -254,7 +254,7 @@ static struct sonde_error *read_back(struct order *order, struct chunk *chunk)
 		pread(chunk->stored.fd, chunk->bytes, chunk->size, (off_t)chunk->stored.offset);
 	if (got < 0)
 		return sonde_error_from_errno(errno, "cannot read records back");
-	return got == chunk->size ? NULL : file_changed();
+	return got == chunk->size ? nullptr : file_changed();
 }
 
 static struct sonde_error *push_run(struct order *order, struct run run, uint32_t end)
@@ -263,7 +263,7 @@ static struct sonde_error *push_run(struct order *order, struct run run, uint32_
 	run.sequence += run.next;
 	TRY(heap_push(order, run));
 	run.chunk->run_count++;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *push_runs(struct order *order, struct run run)
@@ -295,7 +295,7 @@ static struct sonde_error *split_first(struct order *order)
 		TRY(read_back(order, whole.chunk));
 	if (whole.chunk->is_in_order) {
 		order->heap.items[0].end = whole.chunk->size;
-		return NULL;
+		return nullptr;
 	}
 	heap_drop_first(order);
 	struct sonde_error *error = push_runs(order, whole);
@@ -319,7 +319,7 @@ static struct sonde_error *deliver_first(struct order *order, uint64_t limit)
 	size_t second = earlier_child(order, 0);
 	struct run bound = { .time = limit, .sequence = UINT64_MAX };
 	const uint8_t *bytes = run.chunk->bytes;
-	struct sonde_error *error = NULL;
+	struct sonde_error *error = nullptr;
 
 	if (second && comes_before(&order->heap.items[second], &bound))
 		bound = order->heap.items[second];
@@ -349,7 +349,7 @@ static struct sonde_error *deliver_until(struct order *order, uint64_t limit)
 {
 	while (order->heap.count && order->heap.items[0].time <= limit)
 		TRY(order->heap.items[0].end ? deliver_first(order, limit) : split_first(order));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *order_end_round(struct order *order)
@@ -370,7 +370,7 @@ struct sonde_error *order_open(struct event_table *events, record_handler *deliv
 {
 	TRY_ALLOC(*order = malloc(sizeof(**order)));
 	**order = (struct order){ .events = events, .deliver = deliver, .context = context };
-	return NULL;
+	return nullptr;
 }
 
 void order_close(struct order *order)

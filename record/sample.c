@@ -4,7 +4,7 @@
 #include "base/cursor.h"
 
 /* Newer than the headers that we build with. */
-#define SAMPLE_BRANCH_COUNTERS (UINT64_C(1) << 19)
+constexpr uint64_t SAMPLE_BRANCH_COUNTERS = UINT64_C(1) << 19;
 
 enum { WORD = sizeof(uint64_t), BRANCH_ENTRY_SIZE = 3 * WORD };
 
@@ -23,7 +23,7 @@ static inline void read_task(struct cursor *cursor, int32_t *pid, int32_t *tid)
 
 static inline void read_task_and_time(struct cursor *cursor, uint64_t type, struct origin *origin)
 {
-	const void *task = type & PERF_SAMPLE_TID ? cursor_bytes(cursor, WORD) : NULL;
+	const void *task = type & PERF_SAMPLE_TID ? cursor_bytes(cursor, WORD) : nullptr;
 
 	/* The two are stored as one, as they are read: that avoids a stall. */
 	if (task)
@@ -93,7 +93,7 @@ bool sample_parse(const struct event *event, const uint8_t *record, struct sampl
 	sample->raw = cursor_bytes(&cursor, sample->raw_size);
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(&cursor, attr->branch_sample_type);
-	sample->user_registers = NULL;
+	sample->user_registers = nullptr;
 	if (word_if(&cursor, type & PERF_SAMPLE_REGS_USER) != PERF_SAMPLE_REGS_ABI_NONE)
 		sample->user_registers = cursor_array(
 			&cursor, (uint64_t)__builtin_popcountll(attr->sample_regs_user), WORD);
@@ -106,7 +106,7 @@ bool sample_parse(const struct event *event, const uint8_t *record, struct sampl
 struct build_id build_id_from_bytes(const uint8_t *bytes, size_t size)
 {
 	static const char digits[] = "0123456789abcdef";
-	struct build_id id = { 0 };
+	struct build_id id = {};
 
 	for (size_t i = 0; bytes && i < MIN(size, MAX_BUILD_ID_SIZE); i++) {
 		id.hex[2 * i] = digits[bytes[i] >> 4];
@@ -117,7 +117,7 @@ struct build_id build_id_from_bytes(const uint8_t *bytes, size_t size)
 
 struct build_id build_id_from_hex(const char *hex)
 {
-	struct build_id id = { 0 };
+	struct build_id id = {};
 
 	if (hex)
 		memcpy(id.hex, hex, strnlen(hex, sizeof(id.hex) - 1));
@@ -141,7 +141,7 @@ static void read_file_identity(struct cursor *cursor, uint16_t misc, struct mmap
 static void read_mmap(struct cursor *cursor, struct perf_event_header header,
 		      struct mmap_record *mmap)
 {
-	*mmap = (struct mmap_record){ 0 };
+	*mmap = (struct mmap_record){};
 	read_task(cursor, &mmap->pid, &mmap->tid);
 	mmap->start = cursor_u64(cursor);
 	mmap->length = cursor_u64(cursor);

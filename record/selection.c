@@ -63,7 +63,7 @@ struct list_syntax {
 static struct sonde_error *parse_list(const char *list, const char *what,
 				      const struct list_syntax *syntax, struct interval_vec *ranges)
 {
-	for (const char *next = list; next; next = *next ? next + 1 : NULL) {
+	for (const char *next = list; next; next = *next ? next + 1 : nullptr) {
 		struct interval range;
 		const char *start = next;
 
@@ -75,7 +75,7 @@ static struct sonde_error *parse_list(const char *list, const char *what,
 						     "write it like %s", syntax->example);
 		TRY(VEC_PUSH(ranges, range));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *selection_parse(const struct sonde_selection *given,

@@ -33,7 +33,7 @@ static const struct sampled_registers *registers_of(const struct arch *arch)
 	for (size_t i = 0; arch && i < ARRAY_SIZE(known_registers); i++)
 		if (known_registers[i].machine == arch->machine)
 			return &known_registers[i];
-	return NULL;
+	return nullptr;
 }
 
 /* Never both the registers and the stack: stock perf would take that for a call to unwind. */

@@ -25,7 +25,7 @@ static struct sonde_error *deliver(void *context, const struct hit *hit)
 	if (is_full || (stage->selection && !selection_has_hit(stage->selection, &hit->public)) ||
 	    (stage->filter && !filter_matches(stage->filter, &hit->public))) {
 		stage->counts.filtered++;
-		return NULL;
+		return nullptr;
 	}
 	stage->counts.hits++;
 	stage->counts.unfinished += hit->public.kind == SONDE_HIT_UNFINISHED_CALL;
@@ -44,7 +44,7 @@ struct sonde_error *stage_open(const struct stage_options *options,
 	if (options->filter)
 		TRY(filter_parse(options->filter, &stage->arena, &stage->filter));
 	*result = TAKE(stage);
-	return NULL;
+	return nullptr;
 }
 
 void stage_close(struct stage *stage)
@@ -62,7 +62,7 @@ struct sonde_error *stage_declare_argument(struct stage *stage, const char *name
 					   const struct value_recipe *recipe)
 {
 	if (!stage->filter)
-		return NULL;
+		return nullptr;
 	filter_declare(stage->filter, name, recipe);
 	argument_list_add(&stage->arguments, name);
 	return text_check(&stage->arguments);
@@ -75,7 +75,7 @@ struct sonde_error *stage_declare_site(struct stage *stage, const struct site_re
 		stage->has_calls = true;
 		(void)stage_needs_argument(stage, DURATION_FIELD);
 	}
-	return site->was_refused ? NULL : VEC_PUSH(&stage->sites, site);
+	return site->was_refused ? nullptr : VEC_PUSH(&stage->sites, site);
 }
 
 const struct site_recipe_vec *stage_sites(const struct stage *stage)
@@ -86,9 +86,9 @@ const struct site_recipe_vec *stage_sites(const struct stage *stage)
 struct sonde_error *stage_check_filter(struct stage *stage)
 {
 	if (!stage->filter)
-		return NULL;
+		return nullptr;
 	TRY(filter_check(stage->filter, text_string(&stage->arguments)));
-	return stage->has_calls ? NULL : filter_refuse_duration(stage->filter);
+	return stage->has_calls ? nullptr : filter_refuse_duration(stage->filter);
 }
 
 bool stage_filters_by(const struct stage *stage, const char *name)
@@ -121,7 +121,7 @@ struct sonde_error *stage_hit(struct stage *stage, const struct hit *hit)
 	TRY(calls_take(&stage->calls, hit));
 	if (stage->max_hits && stage->counts.hits == stage->max_hits)
 		return sonde_error_new(SONDE_ERROR_STOPPED, "the limit on hits was reached");
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *stage_lost(struct stage *stage)

@@ -30,7 +30,7 @@ static struct sonde_error *start_process(struct tasks *tasks, struct thread *thr
 	TRY_ALLOC(process);
 	process->serial = ++tasks->process_count;
 	join_process(tasks, thread, process);
-	return NULL;
+	return nullptr;
 }
 
 static struct thread *known_thread(const struct tasks *tasks, int32_t tid)
@@ -48,14 +48,14 @@ static void forget_thread(struct tasks *tasks, struct thread *thread)
 	HASH_DEL(tasks->threads, thread);
 	leave_process(tasks, thread);
 	free(thread);
-	tasks->last_found = NULL;
+	tasks->last_found = nullptr;
 }
 
 static struct sonde_error *add_thread(struct tasks *tasks, int32_t pid, int32_t tid,
 				      struct thread **added)
 {
 	AUTO_FREE struct thread *thread = calloc(1, sizeof(*thread));
-	struct thread *leader = NULL;
+	struct thread *leader = nullptr;
 
 	TRY_ALLOC(thread);
 	if (pid != tid && pid != -1)
@@ -73,7 +73,7 @@ static struct sonde_error *add_thread(struct tasks *tasks, int32_t pid, int32_t 
 		return sonde_error_no_memory();
 	}
 	*added = TAKE(thread);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *tasks_look_up(struct tasks *tasks, int32_t pid, int32_t tid,
@@ -86,14 +86,14 @@ struct sonde_error *tasks_look_up(struct tasks *tasks, int32_t pid, int32_t tid,
 	if (!*thread)
 		TRY(add_thread(tasks, pid, tid, thread));
 	tasks->last_found = *thread;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *count_mappings(struct tasks *tasks, size_t before, size_t now)
 {
 	tasks->mapping_count = tasks->mapping_count - before + now;
 	if (tasks->mapping_count <= MAX_MAPPINGS)
-		return NULL;
+		return nullptr;
 	return sonde_error_new(SONDE_ERROR_LIMIT, "the processes have more than %d mappings",
 			       MAX_MAPPINGS);
 }
@@ -116,14 +116,14 @@ static struct sonde_error *follow_fork(struct tasks *tasks, const struct side_re
 
 	const struct thread *parent = known_thread(tasks, fork->parent_tid);
 	if (!parent || parent == child || parent->pid != fork->parent_pid)
-		return NULL;
+		return nullptr;
 	if (parent->has_comm)
 		memcpy(child->comm, parent->comm, sizeof(child->comm));
 	child->has_comm = parent->has_comm;
 	/* perf marks the FORK that it makes up for a process that was already running. */
 	if (fork->pid != fork->tid || parent->process == child->process ||
 	    record->header.misc & PERF_RECORD_MISC_FORK_EXEC)
-		return NULL;
+		return nullptr;
 	return inherit_maps(tasks, child->process, parent->process);
 }
 
@@ -136,7 +136,7 @@ static struct sonde_error *follow_comm(struct tasks *tasks, const struct side_re
 	memcpy(thread->comm, record->task.comm, strnlen(record->task.comm, COMM_SIZE - 1));
 	thread->has_comm = true;
 	if (!(record->header.misc & PERF_RECORD_MISC_COMM_EXEC))
-		return NULL;
+		return nullptr;
 	/* A thread that runs exec takes the number of its leader, which has exited by now. */
 	thread->has_exited = false;
 	return start_process(tasks, thread);
@@ -168,7 +168,7 @@ struct sonde_error *tasks_follow(struct tasks *tasks, const struct side_record *
 	if (record->header.type == PERF_RECORD_COMM)
 		return follow_comm(tasks, record);
 	follow_exit(tasks, record->task.tid);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *tasks_map(struct tasks *tasks, const struct mmap_record *record,

@@ -47,7 +47,7 @@ static inline struct sonde_error *tasks_find(struct tasks *tasks, int32_t pid, i
 {
 	*thread = tasks->last_found;
 	if (*thread && (*thread)->tid == tid && (*thread)->pid == pid)
-		return NULL;
+		return nullptr;
 	return tasks_look_up(tasks, pid, tid, thread);
 }
 

@@ -93,7 +93,7 @@ static struct sonde_error *add_fields(const struct tep_format_field *parsed, str
 		classify(&field, type, parsed);
 		TRY(VEC_PUSH(fields, field));
 	}
-	return NULL;
+	return nullptr;
 }
 
 #define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
@@ -102,10 +102,10 @@ static struct sonde_error *add_fields(const struct tep_format_field *parsed, str
 static const char *skip(const char *text, const char *prefix, const char *characters)
 {
 	if (!text || !starts_with(text, prefix))
-		return NULL;
+		return nullptr;
 	text += strlen(prefix);
 	size_t length = strspn(text, characters);
-	return length ? text + length : NULL;
+	return length ? text + length : nullptr;
 }
 
 static const char *skip_plain_field(const char *line)
@@ -125,15 +125,15 @@ static bool has_plain_fields(const char *text)
 	text = skip(skip(skip(text, "name: ", WORD), "\nID: ", WORD), "\nformat:", "\n");
 	while (text && !starts_with(text, "print fmt:"))
 		text = skip_plain_field(text);
-	return text != NULL;
+	return text != nullptr;
 }
 
 /* The library gets the first length bytes only, and not the print fmt, which may crash it. */
 static struct sonde_error *read_fields(const char *text, size_t length, struct arena *arena,
 				       struct field_vec *fields)
 {
-	AUTO(parsed_format_free) struct parsed_format parsed = { 0 };
-	AUTO_TEXT struct text head = { 0 };
+	AUTO(parsed_format_free) struct parsed_format parsed = {};
+	AUTO_TEXT struct text head = {};
 
 	text_add_bytes(&head, text, length);
 	text_add(&head, "print fmt: \"\"\n");
@@ -187,7 +187,7 @@ struct sonde_error *trace_format_parse(const char *text, struct arena *arena,
 				       struct trace_format **format)
 {
 	struct trace_format *parsed = ARENA_NEW(arena, struct trace_format);
-	AUTO_VEC struct field_vec fields = { 0 };
+	AUTO_VEC struct field_vec fields = {};
 	const char *print_format = strstr(text, "print fmt:");
 
 	TRY_ALLOC(parsed);
@@ -206,7 +206,7 @@ struct sonde_error *trace_format_parse(const char *text, struct arena *arena,
 		read_displays(kept + (parsed->arguments - kept), parsed->argument_count,
 			      print_format);
 	*format = parsed;
-	return NULL;
+	return nullptr;
 }
 
 const struct trace_field *trace_format_field(const struct trace_format *format, const char *name)
@@ -214,7 +214,7 @@ const struct trace_field *trace_format_field(const struct trace_format *format, 
 	for (size_t i = 0; i < format->field_count; i++)
 		if (!strcmp(format->fields[i].name, name))
 			return &format->fields[i];
-	return NULL;
+	return nullptr;
 }
 
 static inline const uint8_t *bytes_at(const struct trace_field *field, uint64_t offset,
@@ -234,7 +234,7 @@ static inline const uint8_t *bytes_at(const struct trace_field *field, uint64_t 
 		cursor_seek(&cursor, base + (locator & 0xffff));
 	}
 	const uint8_t *bytes = cursor_bytes(&cursor, *size);
-	return cursor.overrun ? NULL : bytes;
+	return cursor.overrun ? nullptr : bytes;
 }
 
 const uint8_t *trace_field_bytes(const struct trace_field *field, const uint8_t *raw,
@@ -287,7 +287,7 @@ static struct sonde_error *set_array(const struct trace_field *field, const uint
 	value->kind = SONDE_VALUE_ARRAY;
 	value->as.members = elements;
 	value->length = count;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *trace_field_decode(const struct trace_field *field, const uint8_t *raw,
@@ -310,5 +310,5 @@ struct sonde_error *trace_field_decode(const struct trace_field *field, const ui
 		set_string(bytes, size, value);
 	else
 		set_number(field, bytes, value);
-	return NULL;
+	return nullptr;
 }

@@ -80,7 +80,7 @@ static inline struct sonde_error *trace_field_value(const struct trace_field *fi
 				       .display = field->display,
 				       .as.bits = trace_field_number(field, raw),
 				       .size = field->element_size };
-	return NULL;
+	return nullptr;
 }
 
 #endif

@@ -31,7 +31,7 @@ static struct sonde_error *check_name_is_free(void *context, const struct planne
 	TRY(definition_check(&event->definitions[0], name.group, name.name));
 	bool is_probe = listing_find(&add->registry.listing, name.group, name.name);
 	if (is_probe ? add->options.replace : !event_exists(add->registry.tracefs, name))
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		sonde_error_new(SONDE_ERROR_EXISTS, "the event %s:%s already exists", name.group,
 				name.name),
@@ -43,7 +43,7 @@ static struct sonde_error *is_same_probe(const struct stored_probe *stored,
 					 const struct planned_probe *probe, bool *is_same)
 {
 	struct stored_probe wanted = *stored;
-	AUTO_TEXT struct text old = { 0 }, new = { 0 };
+	AUTO_TEXT struct text old = {}, new = {};
 
 	*is_same = stored_probe_state(stored) == FILE_SAME &&
 		   stored->probe.event_count == probe->event_count;
@@ -51,21 +51,21 @@ static struct sonde_error *is_same_probe(const struct stored_probe *stored,
 		*is_same = stored->probe.events[i].recipe->site_count ==
 			   probe->events[i].recipe->site_count;
 	if (!*is_same)
-		return NULL;
+		return nullptr;
 	wanted.probe = *probe;
 	(void)probe_renumber(&stored->probe, probe->events[0].recipe->sites[0].spec_number,
 			     probe_first_pair(probe));
 	TRY(stored_probe_format(stored, &old));
 	TRY(stored_probe_format(&wanted, &new));
 	*is_same = !strcmp(text_string(&old), text_string(&new));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *explain_if_busy(struct add *add, const struct listed_event *event,
 					   struct sonde_error *error)
 {
 	AUTO_HOLDERS struct holders holders = { .tracefs = add->registry.tracefs };
-	AUTO_TEXT struct text reason = { 0 };
+	AUTO_TEXT struct text reason = {};
 
 	if (!error_is(error, SONDE_ERROR_BUSY))
 		return error;
@@ -87,7 +87,7 @@ static struct sonde_error *make_room(struct add *add, struct installation *insta
 	bool is_same;
 
 	if (!event || !event_exists(registry->tracefs, name))
-		return NULL;
+		return nullptr;
 	TRY(registry_find(registry, event, add->arena, &stored));
 	if (!stored) {
 		TRY(journal_note_replaced_event(add->journal, event));
@@ -98,7 +98,7 @@ static struct sonde_error *make_room(struct add *add, struct installation *insta
 	TRY(is_same_probe(stored, installation->probe, &is_same));
 	if (is_same) {
 		*installation = stored->installation;
-		return NULL;
+		return nullptr;
 	}
 	TRY(journal_note_replaced(add->journal, stored));
 	return explain_if_busy(add, event,
@@ -160,19 +160,19 @@ struct sonde_error *sonde_probes_add(struct sonde_plan *plan,
 				     const struct sonde_add_options *options,
 				     struct sonde_probe_list **added)
 {
-	AUTO_POINTER(sonde_probe_list_free) struct sonde_probe_list *list = NULL;
+	AUTO_POINTER(sonde_probe_list_free) struct sonde_probe_list *list = nullptr;
 	AUTO(add_free)
 	struct add add = { .plan = plan, .registry = REGISTRY_CLOSED, .journal = -1 };
-	AUTO(cleaner_dismiss) struct child cleaner = { 0 };
+	AUTO(cleaner_dismiss) struct child cleaner = {};
 
 	TRY(OPTIONS_COPY(&add.options, options));
 	if (add.options.force && add.options.replace)
 		return sonde_error_new(SONDE_ERROR_USAGE, "-f and --replace exclude each other");
 	TRY(probe_list_new(&list));
 	add.arena = &list->arena;
-	TRY(registry_open(REGISTRY_FOR_ADDING, NULL, &add.registry));
+	TRY(registry_open(REGISTRY_FOR_ADDING, nullptr, &add.registry));
 	TRY(plan_check_builds(plan));
-	TRY(cleaner_start(NULL, &cleaner));
+	TRY(cleaner_start(nullptr, &cleaner));
 	TRY(journal_begin(add.registry.store, &add.journal));
 	struct sonde_error *error = install_all(&add, list);
 	if (error)

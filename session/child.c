@@ -41,7 +41,7 @@ struct sonde_error *child_start(int (*body)(int socket, const void *context), co
 	}
 	*child = (struct child){ pid, sockets[0] };
 	if (receive_byte(child->socket))
-		return NULL;
+		return nullptr;
 	(void)child_reap(child);
 	return sonde_error_new(SONDE_ERROR_SYSTEM, "a process ended as soon as it was started");
 }
@@ -51,7 +51,7 @@ int child_isolate(int socket, const char *name)
 	sigset_t all;
 
 	sigfillset(&all);
-	sigprocmask(SIG_SETMASK, &all, NULL);
+	sigprocmask(SIG_SETMASK, &all, nullptr);
 	prctl(PR_SET_NAME, name);
 	dup2(socket, STDIN_FILENO);
 	closefrom(STDIN_FILENO + 1);

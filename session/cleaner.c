@@ -17,8 +17,8 @@ static bool try_to_clean(const char *group)
 {
 	AUTO_REGISTRY struct registry registry = REGISTRY_CLOSED;
 	AUTO_POINTER(sonde_error_free)
-	struct sonde_error *error =
-		registry_open(group ? REGISTRY_FOR_SESSION : REGISTRY_FOR_LISTING, NULL, &registry);
+	struct sonde_error *error = registry_open(
+		group ? REGISTRY_FOR_SESSION : REGISTRY_FOR_LISTING, nullptr, &registry);
 
 	return error || !group_is_listed(&registry.listing, group);
 }

@@ -26,13 +26,13 @@ static struct sonde_error *conclude(struct examination *exam, enum sonde_check_s
 	exam->check.status = status;
 	exam->check.finding = finding;
 	exam->check.remedy = remedy;
-	return NULL;
+	return nullptr;
 }
 
 static bool has_capability(unsigned int number)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
 
 	return syscall(SYS_capget, &header, sets) == 0 &&
 	       (sets[CAP_TO_INDEX(number)].effective >> number % 32 & 1);
@@ -41,7 +41,7 @@ static bool has_capability(unsigned int number)
 static struct sonde_error *check_privilege(struct examination *exam)
 {
 	if (has_capability(CAP_SYS_ADMIN) && geteuid() == 0)
-		return conclude(exam, SONDE_CHECK_OK, "root, with CAP_SYS_ADMIN", NULL);
+		return conclude(exam, SONDE_CHECK_OK, "root, with CAP_SYS_ADMIN", nullptr);
 	if (geteuid() == 0)
 		return conclude(exam, SONDE_CHECK_FAILED, "root, but without CAP_SYS_ADMIN",
 				"give this container CAP_SYS_ADMIN, or run sonde on the host");
@@ -59,7 +59,7 @@ static struct sonde_error *check_tracefs(struct examination *exam)
 	TRY(error);
 	if (faccessat(exam->tracefs, "tracing_on", W_OK, AT_EACCESS))
 		return tracefs_open_error(errno, "the control files");
-	return conclude(exam, SONDE_CHECK_OK, "mounted and writable", NULL);
+	return conclude(exam, SONDE_CHECK_OK, "mounted and writable", nullptr);
 }
 
 /* The same option gives tracefs its file and perf its event source, which anybody can see. */
@@ -69,7 +69,7 @@ static struct sonde_error *check_probes(struct examination *exam, const char *fi
 	if (exam->tracefs >= 0 ? faccessat(exam->tracefs, file, F_OK, 0) : access(source, F_OK))
 		return conclude(exam, SONDE_CHECK_FAILED, "this kernel was built without them",
 				remedy);
-	return conclude(exam, SONDE_CHECK_OK, "supported", NULL);
+	return conclude(exam, SONDE_CHECK_OK, "supported", nullptr);
 }
 
 static struct sonde_error *check_kprobes(struct examination *exam)
@@ -90,7 +90,7 @@ static struct sonde_error *check_lockdown(struct examination *exam)
 	return conclude(exam, SONDE_CHECK_OK,
 			running_lockdown() == LOCKDOWN_INTEGRITY ? "integrity, which allows probes"
 								 : "none",
-			NULL);
+			nullptr);
 }
 
 static struct sonde_error *check_btf(struct examination *exam)
@@ -98,7 +98,7 @@ static struct sonde_error *check_btf(struct examination *exam)
 	if (access("/sys/kernel/btf/vmlinux", R_OK) == 0)
 		return conclude(exam, SONDE_CHECK_OK,
 				"present: functions have typed parameters even without debuginfo",
-				NULL);
+				nullptr);
 	return conclude(
 		exam, SONDE_CHECK_WARNING,
 		"absent: without debuginfo, functions have only $argN and registers",
@@ -107,7 +107,7 @@ static struct sonde_error *check_btf(struct examination *exam)
 
 static struct sonde_error *check_debuginfo(struct examination *exam)
 {
-	AUTO_POINTER(sonde_target_close) struct sonde_target *target = NULL;
+	AUTO_POINTER(sonde_target_close) struct sonde_target *target = nullptr;
 	struct image *core;
 
 	exam->check.status = SONDE_CHECK_WARNING;
@@ -123,16 +123,16 @@ static struct sonde_error *check_debuginfo(struct examination *exam)
 	if (!binary_has_debuginfo(core->binary))
 		return image_lacks_debuginfo(kernel, core);
 	return conclude(exam, SONDE_CHECK_OK, arena_strdup(&exam->arena, binary_path(core->binary)),
-			NULL);
+			nullptr);
 }
 
 static struct sonde_error *check_leftovers(struct examination *exam)
 {
-	AUTO_LISTING struct listing listing = { 0 };
+	AUTO_LISTING struct listing listing = {};
 
 	exam->check.status = SONDE_CHECK_UNKNOWN;
 	if (exam->tracefs < 0)
-		return conclude(exam, SONDE_CHECK_UNKNOWN, "it takes tracefs to tell", NULL);
+		return conclude(exam, SONDE_CHECK_UNKNOWN, "it takes tracefs to tell", nullptr);
 	TRY(listing_read(exam->tracefs, &listing));
 	size_t orphans = orphans_count(exam->tracefs, &listing);
 	unsigned int installed = HASH_COUNT(listing.events);
@@ -148,7 +148,7 @@ static struct sonde_error *check_leftovers(struct examination *exam)
 					     "none from a killed sonde; %u installed on purpose",
 					     installed),
 				"'sonde list' shows them, and 'sonde del' removes them");
-	return conclude(exam, SONDE_CHECK_OK, "no probe is installed", NULL);
+	return conclude(exam, SONDE_CHECK_OK, "no probe is installed", nullptr);
 }
 
 static const struct {
@@ -186,5 +186,5 @@ struct sonde_error *sonde_doctor(const struct sonde_target_options *options,
 		}
 		TRY(handle(context, &exam.check));
 	}
-	return NULL;
+	return nullptr;
 }

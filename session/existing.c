@@ -70,7 +70,7 @@ static struct sonde_error *send_processes(int socket, const struct reader *reade
 		memcpy(records->bytes, &size, sizeof(size));
 		TRY(file_write_all(socket, records->bytes, records->length, "a socket"));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static int read_processes(int socket, const void *reader)
@@ -95,11 +95,11 @@ static bool has_work(const struct reader *reader)
 static struct sonde_error *start_reader(struct reader *reader)
 {
 	if (!has_work(reader))
-		return NULL;
+		return nullptr;
 	TRY(child_start(read_processes, reader, &reader->child));
 	child_send_word(&reader->child);
 	restart_clock(reader);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *receive(struct reader *reader, struct text *records)
@@ -126,7 +126,7 @@ static struct sonde_error *receive(struct reader *reader, struct text *records)
 	}
 	received->length -= done;
 	memmove(received->bytes, received->bytes + done, received->length);
-	return NULL;
+	return nullptr;
 }
 
 /* Names never have to be waited for. */
@@ -137,7 +137,7 @@ static struct sonde_error *add_names(const struct survey *survey, pid_t pid, str
 
 	TRY(describe_names(&describer, pid));
 	text_add_bytes(records, describer.records.bytes, describer.records.length);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *skip_late_process(struct survey *survey, struct reader *reader,
@@ -168,7 +168,7 @@ static struct sonde_error *serve_readers(struct survey *survey, struct text *rec
 		*is_done &= !has_work(reader);
 	}
 	if (*is_done || poll(polled, survey->reader_count, POLL_MS) < 0)
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i < survey->reader_count; i++) {
 		struct reader *reader = &survey->readers[i];
 
@@ -177,7 +177,7 @@ static struct sonde_error *serve_readers(struct survey *survey, struct text *rec
 		else if (has_work(reader) && now > reader->deadline)
 			TRY(skip_late_process(survey, reader, records));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_with_maps(struct survey *survey, struct text *records)
@@ -198,7 +198,7 @@ static struct sonde_error *read_with_maps(struct survey *survey, struct text *re
 			      "that is mapped there already will have no symbols",
 			      survey->first_late, survey->late_count > 1 ? " and others" : "",
 			      TIME_LIMIT_MS);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *describe_existing(const struct existing_options *options, struct text *records)

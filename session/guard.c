@@ -18,14 +18,14 @@ static int take_lease(const char *path)
 struct sonde_error *guard_add(struct guard *guard, const char *path)
 {
 	if (!path)
-		return NULL;
+		return nullptr;
 	VEC_FOR_EACH(file, guard)
 		if (!strcmp(file->path, path))
-			return NULL;
+			return nullptr;
 	TRY(VEC_RESERVE(guard, 1));
 	guard->items[guard->count++] =
 		(struct guarded_file){ path, file_stamp_of(path), take_lease(path), false };
-	return NULL;
+	return nullptr;
 }
 
 bool guard_is_tripped(struct guard *guard)

@@ -13,7 +13,7 @@ enum { MAX_ARGUMENTS_SIZE = 4 << 20, MAX_CANDIDATES = 8 };
 static struct sonde_error *has_perf_descriptor(pid_t pid, bool *found)
 {
 	static const char perf_link[] = "anon_inode:[perf_event]";
-	AUTO_VEC struct pid_vec descriptors = { 0 };
+	AUTO_VEC struct pid_vec descriptors = {};
 	char path[64], link[sizeof(perf_link)];
 
 	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
@@ -24,7 +24,7 @@ static struct sonde_error *has_perf_descriptor(pid_t pid, bool *found)
 		*found = readlink(path, link, sizeof(link)) == (ssize_t)strlen(perf_link) &&
 			 !memcmp(link, perf_link, strlen(perf_link));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Events come as "-e A,B", "-eA", "--event=A" and "A/TERMS/". */
@@ -43,19 +43,19 @@ static struct sonde_error *collect_patterns(struct text *arguments, struct arena
 		TRY_ALLOC(pattern);
 		TRY(VEC_PUSH(patterns, pattern));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_process(struct holders *holders, pid_t pid)
 {
-	AUTO_TEXT struct text arguments = { 0 };
-	AUTO_VEC struct string_vec patterns = { 0 };
+	AUTO_TEXT struct text arguments = {};
+	AUTO_VEC struct string_vec patterns = {};
 	char path[64], comm[COMM_SIZE];
 	bool uses_perf;
 
 	TRY(has_perf_descriptor(pid, &uses_perf));
 	if (!uses_perf || !proc_read_comm(pid, pid, comm))
-		return NULL;
+		return nullptr;
 	snprintf(path, sizeof(path), "/proc/%d/cmdline", pid);
 	TRY(file_read(AT_FDCWD, path, MAX_ARGUMENTS_SIZE, &arguments));
 	TRY(collect_patterns(&arguments, &holders->arena, &patterns));
@@ -67,16 +67,16 @@ static struct sonde_error *add_process(struct holders *holders, pid_t pid)
 
 static struct sonde_error *make_survey(struct holders *holders)
 {
-	AUTO_VEC struct pid_vec pids = { 0 };
+	AUTO_VEC struct pid_vec pids = {};
 
 	if (holders->is_made)
-		return NULL;
+		return nullptr;
 	holders->is_made = true;
 	TRY(instances_in_use(holders->tracefs, &holders->arena, &holders->instances));
 	TRY(error_tolerate(proc_list_numbers("/proc", &pids)));
 	VEC_FOR_EACH(pid, &pids)
 		TRY(error_tolerate(add_process(holders, *pid)));
-	return NULL;
+	return nullptr;
 }
 
 void holders_free(struct holders *holders)
@@ -133,7 +133,7 @@ struct sonde_error *holders_explain_busy(struct holders *holders, const struct l
 	size_t start = text->length;
 	TRY(holders_describe(holders, event, text));
 	if (text->length > start)
-		return NULL;
+		return nullptr;
 	size_t count = holders->processes.count;
 	if (count != 1)
 		text_add(text,

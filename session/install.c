@@ -16,7 +16,7 @@ struct sonde_error *installation_init(const struct planned_probe *probe, struct 
 		event->refusals = ARENA_ARRAY(arena, const char *, planned->recipe->site_count);
 		TRY_ALLOC(event->refusals);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool is_half_of_call(const struct site_recipe *site)
@@ -71,7 +71,7 @@ static struct sonde_error *define_event(int tracefs, struct installation *instal
 		TRY_ALLOC(event->refusals[i]);
 		*broke_pair |= refuse_partners(installation, site, event->refusals[i]);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *installation_define(int tracefs, struct installation *installation,
@@ -84,7 +84,7 @@ struct sonde_error *installation_define(int tracefs, struct installation *instal
 			if (!installation->events[i].exists)
 				TRY(define_event(tracefs, installation, i, arena, &broke_pair));
 		if (!broke_pair)
-			return NULL;
+			return nullptr;
 		/* A partner may have gone in before it was known to be one too many. */
 		TRY(installation_delete(tracefs, installation));
 	}
@@ -105,16 +105,16 @@ struct sonde_error *installation_delete(int tracefs, struct installation *instal
 		sonde_error_free(error);
 		event->exists = false;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *installations_check_any(const struct installation_vec *installations)
 {
 	if (!installations->count)
-		return NULL;
+		return nullptr;
 	VEC_FOR_EACH(installation, installations)
 		if (installation->events[0].exists)
-			return NULL;
+			return nullptr;
 	const struct installation *first = &installations->items[0];
 	return sonde_error_new(SONDE_ERROR_REJECTED, "no site of '%s' could be probed: %s",
 			       first->probe->spec, first->events[0].refusals[0]);
@@ -146,7 +146,7 @@ static struct sonde_error *take_out_refused(struct planned_event *event, const c
 	recipe->site_count = count;
 	event->recipe = recipe;
 	event->definitions = definitions;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *installation_describe(const struct installation *installation,

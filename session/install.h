@@ -5,7 +5,7 @@
 #include "probe/plan.h"
 #include "tracefs/events.h"
 
-enum { MAX_PROBE_EVENTS = ARRAY_SIZE(((struct planned_probe *)NULL)->events) };
+enum { MAX_PROBE_EVENTS = ARRAY_SIZE(((struct planned_probe *)nullptr)->events) };
 
 struct installed_event {
 	struct event_name name;

@@ -27,14 +27,15 @@ struct step {
 struct sonde_error *journal_begin(int store, int *journal)
 {
 	*journal = openat(store, JOURNAL_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return *journal < 0 ? sonde_error_from_errno(errno, "cannot create " JOURNAL_PATH) : NULL;
+	return *journal < 0 ? sonde_error_from_errno(errno, "cannot create " JOURNAL_PATH)
+			    : nullptr;
 }
 
 struct sonde_error *journal_commit(int store)
 {
 	if (unlinkat(store, JOURNAL_NAME, 0))
 		return sonde_error_from_errno(errno, "cannot remove " JOURNAL_PATH);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *append(int journal, enum action action, enum probe_kind kind,
@@ -55,13 +56,13 @@ struct sonde_error *journal_note_added(int journal, const struct installation *i
 
 	for (size_t i = 0; i < probe->event_count; i++)
 		TRY(append(journal, ACTION_ADDED, planned_event_kind(&probe->events[i]),
-			   installation->events[i].name, &(struct text){ 0 }));
-	return NULL;
+			   installation->events[i].name, &(struct text){}));
+	return nullptr;
 }
 
 struct sonde_error *journal_note_replaced(int journal, const struct stored_probe *stored)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	TRY(stored_probe_format(stored, &text));
 	return append(journal, ACTION_REPLACED_PROBE, planned_event_kind(&stored->probe.events[0]),
@@ -70,7 +71,7 @@ struct sonde_error *journal_note_replaced(int journal, const struct stored_probe
 
 struct sonde_error *journal_note_replaced_event(int journal, const struct listed_event *event)
 {
-	AUTO_TEXT struct text lines = { 0 };
+	AUTO_TEXT struct text lines = {};
 
 	for (const struct listed_site *site = event->sites; site; site = site->next)
 		text_printf(&lines, "%s\n", site->line);
@@ -82,11 +83,11 @@ struct sonde_error *restore_probe(int store, int tracefs, struct stored_probe *s
 				  struct arena *arena)
 {
 	struct installation *installation = &stored->installation;
-	AUTO_LISTING struct listing listing = { 0 };
+	AUTO_LISTING struct listing listing = {};
 
 	/* Its offsets would now be into other code. */
 	if (stored_probe_state(stored) != FILE_SAME)
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i < stored->probe.event_count; i++)
 		installation->events[i].exists =
 			event_exists(tracefs, installation->events[i].name);
@@ -101,7 +102,7 @@ static struct sonde_error *restore_event(int tracefs, const struct step *step, c
 	struct parsed_definition parsed;
 
 	if (event_exists(tracefs, (struct event_name){ step->group, step->name }))
-		return NULL;
+		return nullptr;
 	for (const char *line; (line = next_line(&lines));) {
 		TRY(definition_parse(line, step->kind, arena, &parsed));
 		/* That path, and a hashed address, no longer say what they stood for. */
@@ -109,15 +110,15 @@ static struct sonde_error *restore_event(int tracefs, const struct step *step, c
 		if (place->path ? !starts_with(place->path, "/proc/self/") : !!place->symbol)
 			TRY(control_define(tracefs, &parsed.definition, step->group, step->name));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *undo_replacement(int store, int tracefs, int journal,
 					    const struct step *step, off_t payload_offset)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(arena_free) struct arena arena = {};
 	char *payload = arena_alloc(&arena, step->payload_size + 1, 1);
-	struct stored_probe stored = { 0 };
+	struct stored_probe stored = {};
 
 	TRY_ALLOC(payload);
 	if (pread(journal, payload, step->payload_size, payload_offset) < 0)
@@ -155,7 +156,7 @@ struct sonde_error *journal_undo(int store, int tracefs)
 
 	if (journal < 0)
 		return store < 0 || errno == ENOENT
-			       ? NULL
+			       ? nullptr
 			       : sonde_error_from_errno(errno, "cannot open " JOURNAL_PATH);
 	/* An event that somebody has opened in the meantime is theirs to keep. */
 	for (off_t offset = 0; read_step(journal, &offset, &step);) {

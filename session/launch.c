@@ -19,7 +19,7 @@ static void forget_handlers(void)
 	struct sigaction action;
 
 	for (int number = 1; number < SIGRTMIN; number++)
-		if (!sigaction(number, NULL, &action) && action.sa_handler != SIG_IGN)
+		if (!sigaction(number, nullptr, &action) && action.sa_handler != SIG_IGN)
 			signal(number, SIG_DFL);
 }
 
@@ -47,7 +47,7 @@ struct sonde_error *launch_prepare(struct launch *launch)
 	launch->exited = (int)syscall(SYS_pidfd_open, launch->child.pid, 0);
 	if (launch->exited < 0)
 		return sonde_error_from_errno(errno, "cannot watch %s", launch->command[0]);
-	return NULL;
+	return nullptr;
 }
 
 /* Of a traced child. False if it has exited instead, and is yet to be reaped. */
@@ -61,7 +61,7 @@ static bool stops_after_exec(pid_t pid)
 		int event = change.si_status >> 8;
 		if (event == PTRACE_EVENT_EXEC)
 			return true;
-		ptrace(PTRACE_CONT, pid, NULL, event ? 0L : (long)change.si_status);
+		ptrace(PTRACE_CONT, pid, nullptr, event ? 0L : (long)change.si_status);
 	}
 }
 
@@ -69,20 +69,20 @@ struct sonde_error *launch_run(struct launch *launch, const struct semaphore_vec
 {
 	pid_t pid = launch->child.pid;
 	bool is_traced =
-		semaphores->count && !ptrace(PTRACE_SEIZE, pid, NULL, (long)PTRACE_O_TRACEEXEC);
+		semaphores->count && !ptrace(PTRACE_SEIZE, pid, nullptr, (long)PTRACE_O_TRACEEXEC);
 	int number;
 
 	child_send_word(&launch->child);
 	if (is_traced && stops_after_exec(pid)) {
 		semaphores_repair(semaphores, pid);
-		ptrace(PTRACE_DETACH, pid, NULL, NULL);
+		ptrace(PTRACE_DETACH, pid, nullptr, nullptr);
 	}
 	/* A successful exec closes the other end. */
 	if (TEMP_FAILURE_RETRY(recv(launch->child.socket, &number, sizeof(number), 0)) ==
 	    sizeof(number))
 		return sonde_error_from_errno(number, "cannot run %s", launch->command[0]);
 	launch->is_running = true;
-	return NULL;
+	return nullptr;
 }
 
 bool launch_has_exited(const struct launch *launch)

@@ -52,7 +52,7 @@ static struct sonde_error *locate(struct lister *lister, const char *event,
 		.path = place->path,
 		.fields = fields,
 	};
-	return is_stale ? NULL : locator_find(&lister->locator, place, planned, arena, location);
+	return is_stale ? nullptr : locator_find(&lister->locator, place, planned, arena, location);
 }
 
 static struct sonde_error *describe_foreign(struct lister *lister, const struct listed_event *event,
@@ -60,7 +60,7 @@ static struct sonde_error *describe_foreign(struct lister *lister, const struct 
 					    struct sonde_probe *view)
 {
 	struct arena *arena = &lister->list->arena;
-	const struct sonde_location *locations = NULL, **next_location = &locations;
+	const struct sonde_location *locations = nullptr, **next_location = &locations;
 	const struct sonde_site **next_site = &view->sites;
 
 	view->event = arena_strdup(arena, event->full_name);
@@ -76,7 +76,7 @@ static struct sonde_error *describe_foreign(struct lister *lister, const struct 
 		const char *path = parsed.definition.place.path;
 		bool is_stale = path && path[0] == '/' && !starts_with(path, "/proc/") &&
 				!file_stamp_of(path).inode;
-		TRY(locate(lister, view->event, &parsed.definition, NULL, is_stale, location));
+		TRY(locate(lister, view->event, &parsed.definition, nullptr, is_stale, location));
 		*site = (struct sonde_site){ .place = location->place, .definition = line };
 		entry->stale |= is_stale;
 		*next_site = site;
@@ -84,8 +84,8 @@ static struct sonde_error *describe_foreign(struct lister *lister, const struct 
 		*next_location = location;
 		next_location = &location->next;
 	}
-	entry->locations = lister->options.with_locations ? locations : NULL;
-	return NULL;
+	entry->locations = lister->options.with_locations ? locations : nullptr;
+	return nullptr;
 }
 
 static struct sonde_error *locate_stored(struct lister *lister, const struct stored_probe *stored,
@@ -111,7 +111,7 @@ static struct sonde_error *locate_stored(struct lister *lister, const struct sto
 			next = &location->next;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *describe_stored(struct lister *lister, const struct stored_probe *stored,
@@ -126,13 +126,13 @@ static struct sonde_error *describe_stored(struct lister *lister, const struct s
 			listing_find(&lister->registry.listing, stored->probe.events[i].group,
 				     stored->probe.events[i].name)
 				->missed;
-	return lister->options.with_locations ? locate_stored(lister, stored, entry) : NULL;
+	return lister->options.with_locations ? locate_stored(lister, stored, entry) : nullptr;
 }
 
 static struct sonde_error *list_event(struct lister *lister, const struct listed_event *event)
 {
 	struct arena *arena = &lister->list->arena;
-	AUTO_TEXT struct text user = { 0 };
+	AUTO_TEXT struct text user = {};
 	struct sonde_installed_probe *entry;
 	struct stored_probe *stored;
 	struct sonde_probe *view;
@@ -140,7 +140,7 @@ static struct sonde_error *list_event(struct lister *lister, const struct listed
 	TRY(registry_find(&lister->registry, event, arena, &stored));
 	/* The second event of a %call is shown with the first. */
 	if (stored && strcmp(stored->probe.events[0].name, event->name))
-		return NULL;
+		return nullptr;
 	TRY(probe_list_append(lister->list, &entry, &view));
 	entry->hits = event->hits;
 	entry->missed = event->missed;
@@ -177,5 +177,5 @@ struct sonde_error *sonde_probes_list(const struct sonde_list_options *options,
 		if (is_wanted(&lister, event))
 			TRY(list_event(&lister, event));
 	*list = TAKE(lister.list);
-	return NULL;
+	return nullptr;
 }

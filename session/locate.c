@@ -39,12 +39,12 @@ static struct sonde_error *target_of(struct locator *locator, const char *path,
 		TRY_ALLOC(HASH_WAS_ADDED(new));
 		opened = TAKE(new);
 		options.program = path;
-		options.vmlinux = path ? NULL : options.vmlinux;
-		options.module = NULL;
+		options.vmlinux = path ? nullptr : options.vmlinux;
+		options.module = nullptr;
 		TRY(error_tolerate(sonde_target_open(&options, &opened->target)));
 	}
 	*target = opened->target;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_in_target(struct sonde_target *target,
@@ -58,7 +58,7 @@ static struct sonde_error *find_in_target(struct sonde_target *target,
 
 	TRY(target->ops->locate(target, place, &binary, &address));
 	if (!binary)
-		return NULL;
+		return nullptr;
 	TRY(point_at(binary, address, &point));
 	if (planned && planned->function &&
 	    !string_equals(planned->function, point.place.function)) {
@@ -66,16 +66,16 @@ static struct sonde_error *find_in_target(struct sonde_target *target,
 		point.place = *planned;
 	}
 	if (!point.place.function)
-		return NULL;
+		return nullptr;
 	location->place = (struct sonde_source_place){
 		.function = arena_strdup(arena, point.place.function),
-		.file = point.place.file ? arena_strdup(arena, point.place.file) : NULL,
+		.file = point.place.file ? arena_strdup(arena, point.place.file) : nullptr,
 		.line = point.place.line,
 	};
 	TRY_ALLOC(location->place.function && (location->place.file || !point.place.file));
 	location->function_line = point.function_line;
 	location->offset = address - point.entry_address;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *locator_find(struct locator *locator, const struct probe_place *place,
@@ -87,14 +87,14 @@ struct sonde_error *locator_find(struct locator *locator, const struct probe_pla
 	location->offset = place->offset;
 	/* Such a path meant something only to the process that wrote it. */
 	if (place->path && starts_with(place->path, "/proc/self/"))
-		return NULL;
+		return nullptr;
 	TRY(target_of(locator, place->path, &target));
 	if (target)
 		TRY(error_tolerate(find_in_target(target, place, planned, arena, location)));
 	if (location->place.function || !place->symbol || string_equals(place->symbol, "_text") ||
 	    string_equals(place->symbol, "_stext"))
-		return NULL;
+		return nullptr;
 	location->place.function = arena_strdup(arena, place->symbol);
 	TRY_ALLOC(location->place.function);
-	return NULL;
+	return nullptr;
 }

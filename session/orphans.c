@@ -24,5 +24,5 @@ struct sonde_error *orphans_remove(int tracefs, struct listing *listing)
 			control_delete(tracefs, event->kind, event->group, event->name)));
 		found = true;
 	}
-	return found ? listing_read(tracefs, listing) : NULL;
+	return found ? listing_read(tracefs, listing) : nullptr;
 }

@@ -8,7 +8,7 @@ struct sonde_error *probe_list_new(struct sonde_probe_list **list)
 {
 	*list = calloc(1, sizeof(**list));
 	TRY_ALLOC(*list);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *probe_list_append(struct sonde_probe_list *list,
@@ -27,7 +27,7 @@ struct sonde_error *probe_list_append(struct sonde_probe_list *list,
 	}
 	list->last = *entry;
 	list->last_view = *view;
-	return NULL;
+	return nullptr;
 }
 
 const struct sonde_installed_probe *sonde_probe_list_first(const struct sonde_probe_list *list)
@@ -51,11 +51,11 @@ struct sonde_error *event_pattern_parse(const char *text, struct arena *arena,
 	if (strpbrk(text, "&|(") || text[0] == '!')
 		TRY(name_filter_parse(text, arena, &pattern->filter));
 	if (!text[length])
-		return NULL;
+		return nullptr;
 	pattern->group = arena_strndup(arena, text, length);
 	pattern->name = text + length + 1;
 	TRY_ALLOC(pattern->group);
-	return NULL;
+	return nullptr;
 }
 
 bool event_pattern_matches(struct event_pattern pattern, const struct listed_event *event)

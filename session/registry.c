@@ -23,7 +23,7 @@ static struct sonde_error *undo_unless_locked(const struct registry *registry)
 	AUTO_CLOSE int lock = -1;
 
 	TRY(error_tolerate(try_lock_names(registry->tracefs, &lock)));
-	return lock < 0 ? NULL : journal_undo(registry->store, registry->tracefs);
+	return lock < 0 ? nullptr : journal_undo(registry->store, registry->tracefs);
 }
 
 struct sonde_error *registry_open(enum registry_use use, const struct sonde_observer *observer,

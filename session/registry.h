@@ -10,10 +10,7 @@ struct registry {
 	int lock;  /* on names; -1 if it is not held */
 	struct listing listing;
 };
-#define REGISTRY_CLOSED \
-	{ \
-		.tracefs = -1, .store = -1, .lock = -1 \
-	}
+#define REGISTRY_CLOSED { .tracefs = -1, .store = -1, .lock = -1 }
 
 enum registry_use {
 	/* Never waits for the lock and does not keep it: temporary names are unique anyway. */

@@ -42,30 +42,30 @@ static bool is_default_group(const char *group)
 static struct sonde_error *consider(struct removal *removal, struct event_pattern pattern,
 				    const struct listed_event *event, bool *matched)
 {
-	struct stored_probe *stored = NULL;
+	struct stored_probe *stored = nullptr;
 	struct match *match;
 	pid_t owner;
 
 	if (group_is_temporary(event->group, &owner) &&
 	    !(pattern.group && starts_with(pattern.group, TEMPORARY_GROUP_PREFIX)))
-		return NULL;
+		return nullptr;
 	if (!pattern.group || store_may_have_partner(&removal->registry.listing, event))
 		TRY(registry_find(&removal->registry, event, &removal->arena, &stored));
 	if (!pattern.group && !stored && !is_default_group(event->group))
-		return NULL;
+		return nullptr;
 	*matched = true;
 	if (stored)
 		event = listing_find(&removal->registry.listing, stored->probe.events[0].group,
 				     stored->probe.events[0].name);
 	HASH_FIND_PTR(removal->matches, &event, match);
 	if (match)
-		return NULL;
+		return nullptr;
 	match = ARENA_NEW(&removal->arena, struct match);
 	TRY_ALLOC(match);
 	*match = (struct match){ .event = event, .stored = stored };
 	HASH_ADD_PTR(removal->matches, event, match);
 	TRY_ALLOC(HASH_WAS_ADDED(match));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *no_match(const struct listing *listing, const char *text,
@@ -110,15 +110,15 @@ static struct sonde_error *find_matches(struct removal *removal, const char *tex
 	if (matched && pattern.group && !pattern.filter && !is_glob(pattern.group) &&
 	    !strcmp(pattern.name, "*"))
 		TRY(VEC_PUSH(&removal->whole_groups, pattern.group));
-	return matched || if_exists ? NULL : no_match(listing, text, pattern);
+	return matched || if_exists ? nullptr : no_match(listing, text, pattern);
 }
 
 static struct sonde_error *delete_match(struct removal *removal, const struct match *match)
 {
 	const struct registry *registry = &removal->registry;
 	const struct listed_event *event = match->event;
-	struct installation *installation = match->stored ? &match->stored->installation : NULL;
-	struct sonde_error *error = NULL;
+	struct installation *installation = match->stored ? &match->stored->installation : nullptr;
+	struct sonde_error *error = nullptr;
 
 	if (!match->is_gone)
 		error = installation ? installation_delete(registry->tracefs, installation)
@@ -138,23 +138,23 @@ static struct sonde_error *list_match(struct match *match, struct sonde_probe_li
 
 	TRY(probe_list_append(list, &match->entry, &view));
 	TRY_ALLOC(view->event = arena_strdup(&list->arena, match->event->full_name));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *remove_match(struct removal *removal, const struct match *match,
 					struct arena *arena)
 {
 	AUTO_POINTER(sonde_error_free) struct sonde_error *error = delete_match(removal, match);
-	AUTO_TEXT struct text reason = { 0 };
+	AUTO_TEXT struct text reason = {};
 
 	if (!error || error_is(error, SONDE_ERROR_NOT_FOUND))
-		return NULL;
+		return nullptr;
 	if (error_is(error, SONDE_ERROR_BUSY))
 		TRY(holders_explain_busy(&removal->holders, match->event, &reason));
 	else
 		text_add(&reason, sonde_error_message(error));
 	TRY_ALLOC(match->entry->kept = text_keep(&reason, arena));
-	return NULL;
+	return nullptr;
 }
 
 static void delete_group(struct removal *removal, enum probe_kind kind, const char *group)
@@ -177,13 +177,13 @@ static struct sonde_error *remove_matches(struct removal *removal, struct arena 
 		match = match->hh.next;
 	for (; match; match = match->hh.prev)
 		TRY(remove_match(removal, match, arena));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sonde_probes_remove(const struct sonde_remove_options *given,
 					struct sonde_probe_list **removed)
 {
-	AUTO_POINTER(sonde_probe_list_free) struct sonde_probe_list *list = NULL;
+	AUTO_POINTER(sonde_probe_list_free) struct sonde_probe_list *list = nullptr;
 	AUTO(removal_free) struct removal removal = { .registry = REGISTRY_CLOSED };
 	struct sonde_remove_options options;
 
@@ -199,5 +199,5 @@ struct sonde_error *sonde_probes_remove(const struct sonde_remove_options *given
 	if (!options.dry_run)
 		TRY(remove_matches(&removal, &list->arena));
 	*removed = TAKE(list);
-	return NULL;
+	return nullptr;
 }

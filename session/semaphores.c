@@ -22,7 +22,7 @@ struct sonde_error *semaphores_add(struct semaphore_vec *semaphores,
 				     (struct semaphore){ file_stamp_of(place->path).inode,
 							 place->semaphore }));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void repair(const struct semaphore *semaphore, FILE *maps, int memory)

@@ -51,7 +51,8 @@ static struct sonde_error *choose_sampling(const struct sonde_session_options *o
 	};
 	if (options->period && options->frequency)
 		return sonde_error_new(SONDE_ERROR_USAGE, "-c and -F exclude each other");
-	return options->call_graph ? sampling_set_call_graph(sampling, options->call_graph) : NULL;
+	return options->call_graph ? sampling_set_call_graph(sampling, options->call_graph)
+				   : nullptr;
 }
 
 /* Maps name the frames of stacks, and the addresses in samples and in a program's values. */
@@ -159,7 +160,7 @@ struct sonde_error *sonde_session_open(const struct sonde_session_options *optio
 	TRY(OPTIONS_COPY(&session->options, options));
 	TRY(prepare(session));
 	*opened = TAKE(session);
-	return NULL;
+	return nullptr;
 }
 
 const struct sonde_probe *sonde_session_probes(const struct sonde_session *session)
@@ -177,7 +178,7 @@ static struct sonde_error *describe_start(struct sonde_session *session)
 		.tracker_id = tracker->id,
 		.observer = &session->options.observer,
 	};
-	AUTO_TEXT struct text records = { 0 };
+	AUTO_TEXT struct text records = {};
 
 	TRY(describe_existing(&options, &records));
 	if (session->attachment.tracks_kernel_code)
@@ -214,7 +215,7 @@ static struct sonde_error *begin_run(struct sonde_session *session)
 	TRY(describe_start(session));
 	TRY(drain_start(&options, &session->drain));
 	if (!session->launch.child.pid || was_stopped(session))
-		return NULL;
+		return nullptr;
 	return launch_run(&session->launch, &session->sources.semaphores);
 }
 
@@ -267,7 +268,7 @@ static struct sonde_error *pass_on_batches(struct sonde_session *session)
 		session->outcome.wakeups += batch->size != 0;
 		TRY(sink_take(&session->sink, batch->records, batch->size, batch->ends_round));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void take_down(struct sonde_session *session)
@@ -310,7 +311,7 @@ static void warn_of_gaps(const struct sonde_session *session, const struct drain
 
 static struct sonde_error *run_to_end(struct sonde_session *session)
 {
-	struct drain_outcome drained = { 0 };
+	struct drain_outcome drained = {};
 
 	if (!session->drain)
 		TRY(sonde_session_start(session));
@@ -327,7 +328,7 @@ static struct sonde_error *run_to_end(struct sonde_session *session)
 	session->outcome.end = reason_for_end(session, &drained);
 	if (session->sink.writer)
 		session->outcome.bytes = perfdata_size(session->sink.writer);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sonde_session_run(struct sonde_session *session,

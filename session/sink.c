@@ -14,7 +14,7 @@ struct sonde_error *sink_open(struct sink *sink)
 		return sonde_error_new(SONDE_ERROR_USAGE,
 				       "a session needs a consumer, or an output and no filter");
 	if (options->output)
-		return NULL;
+		return nullptr;
 	TRY(OPTIONS_COPY(&search, options->search));
 	sink->search = (struct search_paths){
 		.root = search.symfs,
@@ -41,10 +41,10 @@ struct sonde_error *sink_push_down_filter(struct sink *sink, struct live_event_v
 {
 	/* The kernel's count of what it filtered would run on past the last hit that is shown. */
 	if (!sink->options->filter || sink->options->max_hits)
-		return NULL;
+		return nullptr;
 	VEC_FOR_EACH(event, events) {
 		const struct event_description *description = &event->description;
-		AUTO_TEXT struct text filter = { 0 };
+		AUTO_TEXT struct text filter = {};
 
 		if (description->recipe && !description->attr.freq &&
 		    description->attr.sample_period == 1)
@@ -53,7 +53,7 @@ struct sonde_error *sink_push_down_filter(struct sink *sink, struct live_event_v
 		if (filter.length)
 			TRY_ALLOC(event->filter = text_keep(&filter, arena));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sink_describe(struct sink *sink, const struct live_event_vec *events)
@@ -99,14 +99,14 @@ static struct sonde_error *write_records(struct sink *sink, const void *records,
 {
 	if (size)
 		TRY(perfdata_write(sink->writer, records, size_within_limit(sink, records, size)));
-	return ends_round ? perfdata_end_round(sink->writer) : NULL;
+	return ends_round ? perfdata_end_round(sink->writer) : nullptr;
 }
 
 static struct sonde_error *let_consumer_idle(const struct sink *sink)
 {
 	const struct sonde_consumer *consumer = sink->options->consumer;
 
-	return consumer->idle ? consumer->idle(consumer->context) : NULL;
+	return consumer->idle ? consumer->idle(consumer->context) : nullptr;
 }
 
 static struct sonde_error *decode_records(struct sink *sink, const void *records, size_t size,
@@ -115,7 +115,7 @@ static struct sonde_error *decode_records(struct sink *sink, const void *records
 	if (size)
 		TRY(core_feed(sink->core, records, size));
 	if (!ends_round)
-		return NULL;
+		return nullptr;
 	TRY(core_end_round(sink->core));
 	return let_consumer_idle(sink);
 }
@@ -126,7 +126,7 @@ static struct sonde_error *note_if_stopped(struct sink *sink, struct sonde_error
 		return error;
 	sink->is_satisfied = true;
 	sonde_error_free(error);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sink_take(struct sink *sink, const void *records, size_t size, bool ends_round)
@@ -138,9 +138,9 @@ struct sonde_error *sink_take(struct sink *sink, const void *records, size_t siz
 struct sonde_error *sink_flush(struct sink *sink)
 {
 	if (!sink->core)
-		return NULL;
+		return nullptr;
 	if (!sink->is_satisfied)
-		TRY(note_if_stopped(sink, core_finish(sink->core, &(struct sonde_summary){ 0 })));
+		TRY(note_if_stopped(sink, core_finish(sink->core, &(struct sonde_summary){})));
 	return note_if_stopped(sink, let_consumer_idle(sink));
 }
 

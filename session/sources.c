@@ -20,20 +20,20 @@ void sources_free(struct sources *sources)
 	HASH_CLEAR(hh, sources->traced);
 	vec_free(&sources->events);
 	vec_free(&sources->semaphores);
-	guard_release(&sources->guard, NULL);
+	guard_release(&sources->guard, nullptr);
 }
 
 /* perf takes an event's name from its format, and a temporary name means nothing afterwards. */
 static struct sonde_error *read_format(struct sources *sources, struct event_name name,
 				       const char *shown_name, const char **format)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	TRY(event_read_format(sources->registry->tracefs, name, &text));
 	*format = arena_printf(sources->arena, "name: %s%s", shown_name,
 			       strchrnul(text_string(&text), '\n'));
 	TRY_ALLOC(*format);
-	return NULL;
+	return nullptr;
 }
 
 /* An event that is named twice is recorded once. planned may be NULL. */
@@ -43,7 +43,7 @@ static struct sonde_error *add_traced(struct sources *sources, struct event_name
 {
 	struct event_name shown =
 		planned ? (struct event_name){ planned->group, planned->name } : name;
-	struct live_event event = { .description.recipe = planned ? planned->recipe : NULL };
+	struct live_event event = { .description.recipe = planned ? planned->recipe : nullptr };
 	const struct listed_event *listed =
 		listing_find(&sources->registry->listing, name.group, name.name);
 	struct source *source;
@@ -52,7 +52,7 @@ static struct sonde_error *add_traced(struct sources *sources, struct event_name
 	TRY(event_read_id(sources->registry->tracefs, name, &id));
 	HASH_FIND(hh, sources->traced, &id, sizeof(id), source);
 	if (source)
-		return NULL;
+		return nullptr;
 	event.description.name = arena_printf(sources->arena, "%s:%s", shown.group, shown.name);
 	event.description.attr = attr_of_tracepoint(id, sampling);
 	source = ARENA_NEW(sources->arena, struct source);
@@ -98,7 +98,7 @@ struct sonde_error *sources_add_temporary(struct sources *sources, const struct 
 	sources->pair_count = plan->pair_count;
 	VEC_FOR_EACH(installation, installations)
 		TRY(add_installation(sources, installation, &sources->sampling));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *check_fresh(const struct sources *sources,
@@ -112,7 +112,7 @@ static struct sonde_error *check_fresh(const struct sources *sources,
 			      "%s is stale: %s has been replaced, and only the old file is probed",
 			      event, path);
 	if (state != FILE_OVERWRITTEN)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		sonde_error_new(SONDE_ERROR_MISMATCH,
 				"%s is stale: %s has been changed, and the probe could crash it",
@@ -125,12 +125,12 @@ static struct sonde_error *add_existing(struct sources *sources, struct event_na
 {
 	const struct listed_event *listed =
 		listing_find(&sources->registry->listing, name.group, name.name);
-	struct stored_probe *stored = NULL;
+	struct stored_probe *stored = nullptr;
 
 	if (listed)
 		TRY(registry_find(sources->registry, listed, sources->arena, &stored));
 	if (!stored)
-		return add_traced(sources, name, NULL, sampling);
+		return add_traced(sources, name, nullptr, sampling);
 	TRY(check_fresh(sources, stored, listed->full_name));
 	sources->pair_count =
 		probe_renumber(&stored->probe, ++sources->spec_count, sources->pair_count + 1);
@@ -140,7 +140,7 @@ static struct sonde_error *add_existing(struct sources *sources, struct event_na
 static struct sonde_error *no_such_event(const struct sources *sources, const char *text,
 					 struct event_name pattern)
 {
-	AUTO_VEC struct event_name_vec others = { 0 };
+	AUTO_VEC struct event_name_vec others = {};
 	struct suggestions near = { .wanted = pattern.name };
 
 	pattern.name = "*";
@@ -169,7 +169,7 @@ static bool is_reachable(struct event_name pattern, struct event_name name)
 static struct sonde_error *add_matching(struct sources *sources, const char *text,
 					const struct sampling *sampling)
 {
-	AUTO_VEC struct event_name_vec names = { 0 };
+	AUTO_VEC struct event_name_vec names = {};
 	struct event_pattern parsed;
 	bool found = false;
 
@@ -182,7 +182,7 @@ static struct sonde_error *add_matching(struct sources *sources, const char *tex
 		TRY(add_existing(sources, *name, sampling));
 		found = true;
 	}
-	return found ? NULL : no_such_event(sources, text, pattern);
+	return found ? nullptr : no_such_event(sources, text, pattern);
 }
 
 static struct sonde_error *add_one(struct sources *sources, const char *name, char *terms)
@@ -205,7 +205,7 @@ struct sonde_error *sources_add_named(struct sources *sources, const char *names
 	while (rest) {
 		bool has_terms = rest[strcspn(rest, ",/")] == '/';
 		const char *name = strsep(&rest, ",/");
-		char *terms = has_terms ? strsep(&rest, "/") : NULL;
+		char *terms = has_terms ? strsep(&rest, "/") : nullptr;
 
 		if (!*name || (has_terms && (!rest || *strsep(&rest, ","))))
 			return sonde_error_with_hint(
@@ -214,7 +214,7 @@ struct sonde_error *sources_add_named(struct sources *sources, const char *names
 				"write it like sched:sched_switch,probe:vfs_read/max-stack=4/");
 		TRY(add_one(sources, name, terms));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Whoever may record an event may not be allowed to define one. */
@@ -227,14 +227,14 @@ static struct sonde_error *do_without_twin(const struct sources *sources, const 
 		      "%s: a hit with kilobytes of text would be dropped without a count: %s",
 		      event, sonde_error_message(error));
 	sonde_error_free(error);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sources_add_twins(struct sources *sources, struct temporary_probes *probes)
 {
-	AUTO_LISTING struct listing listing = { 0 };
+	AUTO_LISTING struct listing listing = {};
 	int tracefs = sources->registry->tracefs;
-	struct probe_features features = { 0 };
+	struct probe_features features = {};
 
 	for (struct source *source = sources->traced; source; source = source->hh.next) {
 		if (!source->may_miss)
@@ -252,15 +252,15 @@ struct sonde_error *sources_add_twins(struct sources *sources, struct temporary_
 					    twin_install(tracefs, listed, &features, sources->arena,
 							 probes, &event->twin_id)));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sources_count_missed(struct sources *sources,
 					 const struct sonde_missed **missed, uint64_t *total)
 {
-	AUTO_LISTING struct listing listing = { 0 };
+	AUTO_LISTING struct listing listing = {};
 
-	*missed = NULL;
+	*missed = nullptr;
 	*total = 0;
 	for (struct source *source = sources->traced; source; source = source->hh.next) {
 		if (!source->may_miss)
@@ -274,12 +274,12 @@ struct sonde_error *sources_count_missed(struct sources *sources,
 		if (!event || event->missed <= source->missed_before)
 			continue;
 		source->missed.count = event->missed - source->missed_before;
-		source->missed.next = NULL;
+		source->missed.next = nullptr;
 		*total += source->missed.count;
 		*missed = &source->missed;
 		missed = &source->missed.next;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sources_forget_missed(struct sources *sources)
@@ -290,5 +290,5 @@ struct sonde_error *sources_forget_missed(struct sources *sources)
 	TRY(sources_count_missed(sources, &missed, &total));
 	for (struct source *source = sources->traced; source; source = source->hh.next)
 		source->missed_before += source->missed.count;
-	return NULL;
+	return nullptr;
 }

@@ -7,7 +7,7 @@ struct file_stamp file_stamp_of(const char *path)
 	struct stat status;
 
 	if (!path || stat(path, &status))
-		return (struct file_stamp){ 0 };
+		return (struct file_stamp){};
 	return (struct file_stamp){
 		.device = status.st_dev,
 		.inode = status.st_ino,

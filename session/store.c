@@ -17,7 +17,7 @@ struct sonde_error *store_create(int *store)
 	struct sonde_error *error = folder_open_trusted(STORE_PATH, 0700, store);
 
 	if (!error)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(error,
 				     "lasting probes keep their types in " STORE_PATH
 				     ", which must be a real folder that only root can write "
@@ -29,7 +29,7 @@ struct sonde_error *store_open(int *store)
 	struct stat status;
 
 	*store = -1;
-	return lstat(STORE_PATH, &status) && errno == ENOENT ? NULL : store_create(store);
+	return lstat(STORE_PATH, &status) && errno == ENOENT ? nullptr : store_create(store);
 }
 
 struct file_name {
@@ -46,7 +46,7 @@ static struct file_name file_name_of(struct event_name name)
 
 static void write_event(struct json_out events, const struct stored_probe *stored, size_t index)
 {
-	struct json_out event = json_out_object(events, NULL);
+	struct json_out event = json_out_object(events, nullptr);
 	struct json_out refused = json_out_array(event, "refused");
 	const char **refusals = stored->installation.events[index].refusals;
 
@@ -55,7 +55,7 @@ static void write_event(struct json_out events, const struct stored_probe *store
 	for (size_t i = 0; i < stored->probe.events[index].recipe->site_count; i++) {
 		if (!refusals[i])
 			continue;
-		struct json_out refusal = json_out_object(refused, NULL);
+		struct json_out refusal = json_out_object(refused, nullptr);
 		json_out_number(refusal, "site", i);
 		json_out_string(refusal, "reason", refusals[i]);
 	}
@@ -63,7 +63,7 @@ static void write_event(struct json_out events, const struct stored_probe *store
 
 struct sonde_error *stored_probe_format(const struct stored_probe *stored, struct text *text)
 {
-	AUTO_JSON struct json_object *json = NULL;
+	AUTO_JSON struct json_object *json = nullptr;
 	struct json_object *probe;
 	bool failed = false;
 
@@ -102,7 +102,7 @@ static void read_event(struct json_reader *reader, struct json_object *event,
 static struct sonde_error *read_stored(struct json_object *json, struct arena *arena,
 				       struct stored_probe *stored)
 {
-	struct json_reader reader = { arena, NULL };
+	struct json_reader reader = { arena, nullptr };
 
 	if (json_in_number(&reader, json, "version", UINT64_MAX) != STORE_VERSION)
 		json_in_reject(&reader, "version");
@@ -127,7 +127,7 @@ static struct sonde_error *read_stored(struct json_object *json, struct arena *a
 struct sonde_error *stored_probe_parse(const char *bytes, size_t length, struct arena *arena,
 				       struct stored_probe *stored)
 {
-	AUTO_JSON struct json_object *json = NULL;
+	AUTO_JSON struct json_object *json = nullptr;
 
 	TRY(json_from_text(bytes, length, &json));
 	return read_stored(json, arena, stored);
@@ -141,7 +141,7 @@ static struct sonde_error *identify(int tracefs, const struct listing *listing,
 
 	*id = 0;
 	*digest = event ? event->digest : 0;
-	return event ? event_read_id(tracefs, name, id) : NULL;
+	return event ? event_read_id(tracefs, name, id) : nullptr;
 }
 
 struct sonde_error *store_save(int store, int tracefs, const struct listing *listing,
@@ -152,7 +152,7 @@ struct sonde_error *store_save(int store, int tracefs, const struct listing *lis
 		.installation = *installation,
 		.stamp = stamp,
 	};
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	for (size_t i = 0; i < stored.probe.event_count; i++)
 		TRY(identify(tracefs, listing, installation->events[i].name, &stored.ids[i],
@@ -167,7 +167,7 @@ struct sonde_error *store_save(int store, int tracefs, const struct listing *lis
 static struct sonde_error *load(int store, int tracefs, const struct listing *listing,
 				const char *file, struct arena *arena, struct stored_probe **found)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 	uint64_t id, digest;
 
 	TRY(file_read(store, file, MAX_STORED_SIZE, &text));
@@ -179,11 +179,11 @@ static struct sonde_error *load(int store, int tracefs, const struct listing *li
 
 		TRY(identify(tracefs, listing, event->name, &id, &digest));
 		if (!id || id != stored->ids[i] || digest != stored->digests[i])
-			return NULL;
+			return nullptr;
 		event->exists = true;
 	}
 	*found = stored;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *store_find(int store, int tracefs, const struct listing *listing,
@@ -192,17 +192,17 @@ struct sonde_error *store_find(int store, int tracefs, const struct listing *lis
 {
 	struct file_name file = file_name_of((struct event_name){ event->group, event->name });
 
-	*stored = NULL;
+	*stored = nullptr;
 	if (store < 0)
-		return NULL;
+		return nullptr;
 	TRY(error_tolerate(load(store, tracefs, listing, file.text, arena, stored)));
 	if (*stored || !ends_with(event->name, RETURN_SUFFIX))
-		return NULL;
+		return nullptr;
 	file.text[strlen(file.text) - strlen(RETURN_SUFFIX)] = '\0';
 	TRY(error_tolerate(load(store, tracefs, listing, file.text, arena, stored)));
 	if (*stored && !string_equals((*stored)->installation.events[1].name.name, event->name))
-		*stored = NULL;
-	return NULL;
+		*stored = nullptr;
+	return nullptr;
 }
 
 bool store_may_have_partner(const struct listing *listing, const struct listed_event *event)
@@ -223,8 +223,8 @@ void store_forget(int store, struct event_name name)
 
 void store_prune(int store, const struct listing *listing)
 {
-	struct dirent **entries = NULL;
-	int count = store < 0 ? 0 : scandirat(store, ".", &entries, NULL, NULL);
+	struct dirent **entries = nullptr;
+	int count = store < 0 ? 0 : scandirat(store, ".", &entries, nullptr, nullptr);
 
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE struct dirent *entry = entries[i];

@@ -29,7 +29,7 @@ static struct sonde_error *install_probe(int tracefs, const struct planned_probe
 static struct sonde_error *need_group(int tracefs, struct temporary_probes *probes)
 {
 	if (probes->claim.group[0])
-		return NULL;
+		return nullptr;
 	TRY(group_claim(tracefs, &probes->claim));
 	return cleaner_start(probes->claim.group, &probes->cleaner);
 }

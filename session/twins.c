@@ -34,7 +34,7 @@ struct sonde_error *twin_install(int tracefs, const struct listed_event *event,
 
 	*id = 0;
 	if (!can_overflow(event, features))
-		return NULL;
+		return nullptr;
 	TRY(temporary_name_twin(tracefs, arena, probes, &twin));
 	for (const struct listed_site *site = event->sites; site; site = site->next)
 		TRY(define_site(tracefs, &site->definition.place, number++, twin, arena));

@@ -23,7 +23,7 @@ static struct sonde_error *open_control(int tracefs, enum probe_kind kind, int *
 	/* Never O_TRUNC, which deletes everybody's probes. */
 	*fd = openat(tracefs, control_file_name(kind), O_WRONLY | O_APPEND | O_CLOEXEC);
 	if (*fd >= 0)
-		return NULL;
+		return nullptr;
 	if (errno != ENOENT)
 		return tracefs_open_error(errno, control_file_name(kind));
 	if (kind == PROBE_KERNEL)
@@ -103,12 +103,12 @@ static const char *meaning_of(int number, enum probe_kind kind)
 static struct sonde_error *explain_refusal(int tracefs, int fd, enum probe_kind kind,
 					   const char *line)
 {
-	AUTO_TEXT struct text before = { 0 }, after = { 0 }, reason = { 0 };
+	AUTO_TEXT struct text before = {}, after = {}, reason = {};
 
 	TRY(error_tolerate(file_read(tracefs, "error_log", MAX_ERROR_LOG, &before)));
 	int number = write_line(fd, line);
 	if (!number)
-		return NULL;
+		return nullptr;
 	if (number == EPERM)
 		TRY(lockdown_check());
 	if (number == EPERM || number == EACCES || number == ENOMEM)
@@ -133,7 +133,7 @@ struct sonde_error *control_define(int tracefs, const struct definition *definit
 	struct definition written = *definition;
 	const struct probe_place *place = &definition->place;
 	AUTO_CLOSE int control = -1, file = -1;
-	AUTO_TEXT struct text line = { 0 };
+	AUTO_TEXT struct text line = {};
 	char alias[32];
 
 	TRY(definition_check(definition, group, event));
@@ -155,7 +155,7 @@ struct sonde_error *control_define(int tracefs, const struct definition *definit
 					MAX_DEFINITION_LINE),
 			"ask for fewer arguments");
 	if (!write_line(control, text_string(&line)))
-		return NULL;
+		return nullptr;
 	return explain_refusal(tracefs, control, place->kind, text_string(&line));
 }
 
@@ -167,13 +167,14 @@ struct sonde_error *control_delete(int tracefs, enum probe_kind kind, const char
 	AUTO_CLOSE int control = -1;
 
 	/* Without its name, the line would delete the whole group. */
-	TRY(definition_check(&(struct definition){ 0 }, group, event));
+	TRY(definition_check(&(struct definition){}, group, event));
 	TRY(open_control(tracefs, kind, &control));
 	snprintf(line, sizeof(line), "-:%s/%s", group, event);
 	int number = write_line(control, line);
 	if (number == EBUSY)
 		return sonde_error_new(SONDE_ERROR_BUSY, "%s:%s is in use", group, event);
-	return number ? sonde_error_from_errno(number, "cannot delete %s:%s", group, event) : NULL;
+	return number ? sonde_error_from_errno(number, "cannot delete %s:%s", group, event)
+		      : nullptr;
 }
 
 bool control_delete_group(int tracefs, enum probe_kind kind, const char *group)
@@ -181,7 +182,7 @@ bool control_delete_group(int tracefs, enum probe_kind kind, const char *group)
 	char line[MAX_EVENT_NAME + sizeof("-:/")];
 	AUTO_CLOSE int control = -1;
 	AUTO_POINTER(sonde_error_free)
-	struct sonde_error *error = definition_check(&(struct definition){ 0 }, group, "any")
+	struct sonde_error *error = definition_check(&(struct definition){}, group, "any")
 					    ?: open_control(tracefs, kind, &control);
 
 	snprintf(line, sizeof(line), "-:%s/", group);

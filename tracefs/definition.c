@@ -64,7 +64,7 @@ bool definition_can_hold_path(const char *path)
 static struct sonde_error *check_word(const char *what, const char *text)
 {
 	if (!text || is_word(text))
-		return NULL;
+		return nullptr;
 	return sonde_error_new(SONDE_ERROR_REJECTED,
 			       "tracefs cannot take the %s '%s': it must be one word, without '#'",
 			       what, text);
@@ -76,7 +76,7 @@ static struct sonde_error *check_name(const char *what, const char *name, const 
 	size_t length = strspn(name, characters);
 
 	if (length && length <= limit && !name[length])
-		return NULL;
+		return nullptr;
 	return sonde_error_new(
 		SONDE_ERROR_REJECTED,
 		"tracefs cannot take the %s '%s': it must be 1 to %zu letters, digits and '_'",
@@ -101,7 +101,7 @@ struct sonde_error *definition_check(const struct definition *definition, const 
 		TRY(check_word("fetch", fetch->fetch));
 		TRY(check_word("type", fetch->type));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Ends text at the last separator and returns what followed, or NULL. */
@@ -145,7 +145,7 @@ static bool parse_head(char *word, struct parsed_definition *parsed)
 static bool parse_user_place(char *word, struct probe_place *place)
 {
 	char *offset = cut_at_last(word, ':');
-	char *semaphore = offset ? cut_at_last(offset, '(') : NULL;
+	char *semaphore = offset ? cut_at_last(offset, '(') : nullptr;
 
 	place->path = word;
 	if (semaphore &&
@@ -164,7 +164,7 @@ static bool parse_kernel_place(char *word, struct probe_place *place)
 	const char *offset = cut_at_last(word, '+');
 	const char *symbol = cut_at_last(word, ':');
 
-	place->module = symbol ? word : NULL;
+	place->module = symbol ? word : nullptr;
 	place->symbol = symbol ? symbol : word;
 	return !offset || parse_unsigned(offset, &place->offset);
 }
@@ -174,7 +174,7 @@ static bool parse_fetch(char *word, struct fetch *fetch)
 	fetch->name = strsep(&word, "=");
 	fetch->fetch = strsep(&word, ":");
 	fetch->type = word;
-	return fetch->fetch != NULL;
+	return fetch->fetch != nullptr;
 }
 
 static bool parse_words(char *rest, struct fetch *fetches, struct parsed_definition *parsed)
@@ -208,5 +208,5 @@ struct sonde_error *definition_parse(const char *line, enum probe_kind kind, str
 	*parsed = (struct parsed_definition){ .definition.place.kind = kind };
 	if (!parse_words(copy, fetches, parsed))
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "not a probe's definition: %s", line);
-	return NULL;
+	return nullptr;
 }

@@ -38,11 +38,11 @@ static struct sonde_error *read_event_file(int tracefs, struct event_name event,
 
 struct sonde_error *event_read_id(int tracefs, struct event_name event, uint64_t *id)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	TRY(read_event_file(tracefs, event, "id", &text));
-	*id = strtoull(text_string(&text), NULL, 10);
-	return NULL;
+	*id = strtoull(text_string(&text), nullptr, 10);
+	return nullptr;
 }
 
 struct sonde_error *event_read_format(int tracefs, struct event_name event, struct text *format)
@@ -55,13 +55,13 @@ static struct sonde_error *list_folders(int tracefs, const char *path, const cha
 					const char *prefix, struct arena *arena,
 					struct string_vec *names)
 {
-	struct sonde_error *error = NULL;
+	struct sonde_error *error = nullptr;
 	struct dirent **entries;
-	int count = scandirat(tracefs, path, &entries, NULL, alphasort);
+	int count = scandirat(tracefs, path, &entries, nullptr, alphasort);
 
 	if (count < 0)
 		return errno == ENOENT
-			       ? NULL
+			       ? nullptr
 			       : sonde_error_from_errno(errno, "cannot list %s in tracefs", path);
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE struct dirent *entry = entries[i];
@@ -79,11 +79,11 @@ static struct sonde_error *list_folders(int tracefs, const char *path, const cha
 struct sonde_error *events_matching(int tracefs, struct event_name pattern, struct arena *arena,
 				    struct event_name_vec *events)
 {
-	AUTO_VEC struct string_vec groups = { 0 };
+	AUTO_VEC struct string_vec groups = {};
 
 	TRY(list_folders(tracefs, "events", pattern.group, "", arena, &groups));
 	VEC_FOR_EACH(group, &groups) {
-		AUTO_VEC struct string_vec names = { 0 };
+		AUTO_VEC struct string_vec names = {};
 		const char *path = arena_printf(arena, "events/%s", *group);
 
 		TRY_ALLOC(path);
@@ -91,7 +91,7 @@ struct sonde_error *events_matching(int tracefs, struct event_name pattern, stru
 		VEC_FOR_EACH(name, &names)
 			TRY(VEC_PUSH(events, (struct event_name){ *group, *name }));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* An enable file reads "0", "1" or, for a mixture, "X"; with a star if a trigger holds the event.
@@ -107,7 +107,7 @@ static bool is_enabled(int tracefs, const char *path)
 
 struct sonde_error *instances_in_use(int tracefs, struct arena *arena, struct string_vec *folders)
 {
-	AUTO_VEC struct string_vec all = { 0 };
+	AUTO_VEC struct string_vec all = {};
 
 	TRY(VEC_PUSH(&all, "."));
 	TRY(list_folders(tracefs, "instances", "*", "instances/", arena, &all));
@@ -115,7 +115,7 @@ struct sonde_error *instances_in_use(int tracefs, struct arena *arena, struct st
 		if (is_enabled(tracefs,
 			       path_of(*folder, (struct event_name){ ".", "." }, "enable").text))
 			TRY(VEC_PUSH(folders, *folder));
-	return NULL;
+	return nullptr;
 }
 
 bool instance_uses(int tracefs, const char *folder, struct event_name event)

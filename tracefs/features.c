@@ -44,7 +44,7 @@ struct probe_features features_baseline(void)
 
 struct sonde_error *features_detect(struct probe_features *features)
 {
-	AUTO_TEXT struct text readme = { 0 };
+	AUTO_TEXT struct text readme = {};
 	AUTO_CLOSE int tracefs = -1;
 	struct sonde_error *error = tracefs_find(&tracefs);
 

@@ -19,7 +19,7 @@ struct sonde_error *function_list_parse(struct function_list *list)
 			function.module = strsep(&words, "]");
 		TRY(VEC_PUSH(&list->functions, function));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_list(int dir, const char *path, struct function_list *list)

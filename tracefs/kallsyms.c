@@ -39,7 +39,7 @@ struct sonde_error *kallsyms_parse(struct kallsyms *kallsyms)
 			kallsyms->hides_addresses = false;
 		TRY(VEC_PUSH(&kallsyms->symbols, symbol));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *kallsyms_read(struct kallsyms *kallsyms)
@@ -59,12 +59,12 @@ DEFINE_AUTO_POINTER(FILE, fclose)
 static struct sonde_error *open_kallsyms(FILE **file)
 {
 	*file = fopen(KALLSYMS_PATH, "re");
-	return *file ? NULL : sonde_error_from_errno(errno, "cannot open " KALLSYMS_PATH);
+	return *file ? nullptr : sonde_error_from_errno(errno, "cannot open " KALLSYMS_PATH);
 }
 
 struct sonde_error *kallsyms_read_modules(struct kallsyms *kallsyms)
 {
-	AUTO_POINTER(fclose) FILE *file = NULL;
+	AUTO_POINTER(fclose) FILE *file = nullptr;
 	char line[LONGEST_LINE];
 
 	TRY(open_kallsyms(&file));
@@ -78,7 +78,7 @@ struct sonde_error *kallsyms_read_modules(struct kallsyms *kallsyms)
 
 struct sonde_error *kallsyms_address_of(const char *name, uint64_t *address)
 {
-	AUTO_POINTER(fclose) FILE *file = NULL;
+	AUTO_POINTER(fclose) FILE *file = nullptr;
 	char line[LONGEST_LINE];
 	struct kernel_symbol symbol;
 
@@ -90,5 +90,5 @@ struct sonde_error *kallsyms_address_of(const char *name, uint64_t *address)
 			break;
 		}
 	}
-	return NULL;
+	return nullptr;
 }

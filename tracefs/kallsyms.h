@@ -33,7 +33,7 @@ struct sonde_error *kallsyms_address_of(const char *name, uint64_t *address);
 
 static inline bool kernel_symbol_is_code(const struct kernel_symbol *symbol)
 {
-	return strchr("tTwW", symbol->type) != NULL;
+	return strchr("tTwW", symbol->type) != nullptr;
 }
 
 #endif

@@ -12,7 +12,7 @@ struct listed_event *listing_find(const struct listing *listing, const char *gro
 				  const char *name)
 {
 	char key[2 * MAX_EVENT_NAME + sizeof(":")];
-	struct listed_event *event = NULL;
+	struct listed_event *event = nullptr;
 
 	if ((size_t)snprintf(key, sizeof(key), "%s:%s", group, name) < sizeof(key))
 		HASH_FIND_STR(listing->events, key, event);
@@ -25,7 +25,7 @@ static struct sonde_error *need_event(struct listing *listing,
 {
 	*found = listing_find(listing, parsed->group, parsed->event);
 	if (*found)
-		return NULL;
+		return nullptr;
 	struct listed_event *event = ARENA_NEW(&listing->arena, struct listed_event);
 	TRY_ALLOC(event);
 	event->full_name = arena_printf(&listing->arena, "%s:%s", parsed->group, parsed->event);
@@ -36,7 +36,7 @@ static struct sonde_error *need_event(struct listing *listing,
 	HASH_ADD_KEYPTR(hh, listing->events, event->full_name, strlen(event->full_name), event);
 	TRY_ALLOC(HASH_WAS_ADDED(event));
 	*found = event;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_line(struct listing *listing, enum probe_kind kind, const char *line)
@@ -49,7 +49,7 @@ static struct sonde_error *add_line(struct listing *listing, enum probe_kind kin
 	const char *copy = arena_strdup(&listing->arena, line);
 	TRY_ALLOC(site && copy);
 	TRY(need_event(listing, &parsed, &event));
-	*site = (struct listed_site){ NULL, event, copy, parsed.definition };
+	*site = (struct listed_site){ nullptr, event, copy, parsed.definition };
 	*(event->sites ? &event->last_site->next : &event->sites) = site;
 	event->last_site = site;
 	event->digest = event->digest * 31 + hash_bytes(line, strlen(line));
@@ -60,7 +60,7 @@ struct sonde_error *listing_parse(struct listing *listing, enum probe_kind kind,
 {
 	for (const char *line; (line = next_line(&text));)
 		TRY(error_tolerate(add_line(listing, kind, line)));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_if_present(int tracefs, const char *name, struct text *text)
@@ -72,7 +72,7 @@ static struct sonde_error *read_if_present(int tracefs, const char *name, struct
 	bool is_absent = error_is(error, SONDE_ERROR_NOT_FOUND);
 	int number = sonde_error_errno(error);
 	sonde_error_free(error);
-	return is_absent ? NULL : tracefs_open_error(number, name);
+	return is_absent ? nullptr : tracefs_open_error(number, name);
 }
 
 /*
@@ -81,7 +81,7 @@ static struct sonde_error *read_if_present(int tracefs, const char *name, struct
  */
 static struct sonde_error *read_steadily(int tracefs, const char *name, struct text *text)
 {
-	AUTO_TEXT struct text earlier = { 0 };
+	AUTO_TEXT struct text earlier = {};
 
 	for (int reads = 0; reads < MAX_READS; reads++) {
 		struct text spare = earlier;
@@ -99,12 +99,12 @@ struct sonde_error *listing_read(int tracefs, struct listing *listing)
 {
 	listing_free(listing);
 	for (enum probe_kind kind = PROBE_KERNEL; kind <= PROBE_USER; kind++) {
-		AUTO_TEXT struct text text = { 0 };
+		AUTO_TEXT struct text text = {};
 
 		TRY(read_steadily(tracefs, control_file_name(kind), &text));
 		TRY(listing_parse(listing, kind, text.bytes));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct profile_row {
@@ -116,14 +116,14 @@ struct profile_row {
 /* "NAME HITS MISSED" for a kprobe, "PATH NAME HITS" for a uprobe. */
 static bool parse_row(char *line, enum probe_kind kind, struct profile_row *row)
 {
-	char *words[3], *rest = NULL;
+	char *words[3], *rest = nullptr;
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (!(words[i] = strtok_r(i ? NULL : line, " ", &rest)))
+		if (!(words[i] = strtok_r(i ? nullptr : line, " ", &rest)))
 			return false;
 	row->name = words[kind == PROBE_USER];
-	row->hits = strtoull(words[kind == PROBE_USER ? 2 : 1], NULL, 10);
-	row->missed = kind == PROBE_USER ? 0 : strtoull(words[2], NULL, 10);
+	row->hits = strtoull(words[kind == PROBE_USER ? 2 : 1], nullptr, 10);
+	row->missed = kind == PROBE_USER ? 0 : strtoull(words[2], nullptr, 10);
 	return true;
 }
 
@@ -160,15 +160,15 @@ void listing_parse_counts(struct listing *listing, enum probe_kind kind, char *t
 
 struct sonde_error *listing_read_counts(int tracefs, struct listing *listing)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	for (enum probe_kind kind = PROBE_KERNEL; kind <= PROBE_USER; kind++) {
 		TRY(read_if_present(tracefs,
 				    kind == PROBE_KERNEL ? "kprobe_profile" : "uprobe_profile",
 				    &text));
-		listing_parse_counts(listing, kind, text.length ? text.bytes : NULL);
+		listing_parse_counts(listing, kind, text.length ? text.bytes : nullptr);
 	}
-	return NULL;
+	return nullptr;
 }
 
 void listing_free(struct listing *listing)

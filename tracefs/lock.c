@@ -16,7 +16,7 @@ static struct sonde_error *open_locked_file(int tracefs, int *fd)
 {
 	*fd = openat(tracefs, LOCKED_FILE, O_RDONLY | O_CLOEXEC);
 	if (*fd >= 0)
-		return NULL;
+		return nullptr;
 	if (errno != ENOENT)
 		return tracefs_open_error(errno, LOCKED_FILE);
 	return sonde_error_with_hint(
@@ -35,7 +35,7 @@ static struct sonde_error *take_names_lock(int tracefs, int operation, int *lock
 							      "another sonde is changing probes")
 					    : sonde_error_from_errno(errno, "cannot lock tracefs");
 	*lock = take_fd(&fd);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *lock_names(int tracefs, int *lock)
@@ -67,7 +67,7 @@ struct sonde_error *group_claim(int tracefs, struct group_claim *claim)
 	snprintf(claim->group, sizeof(claim->group), TEMPORARY_GROUP_PREFIX "%d_%0*x", getpid(),
 		 TOKEN_DIGITS, claim->token);
 	claim->lock = take_fd(&fd);
-	return NULL;
+	return nullptr;
 }
 
 bool group_is_temporary(const char *group, pid_t *pid)
@@ -79,7 +79,7 @@ bool group_is_temporary(const char *group, pid_t *pid)
 	if (!digits || digits > MAX_PID_DIGITS || number[digits] != '_')
 		return false;
 	const char *token = number + digits + 1;
-	*pid = (pid_t)strtol(number, NULL, 10);
+	*pid = (pid_t)strtol(number, nullptr, 10);
 	return strspn(token, "0123456789abcdef") == TOKEN_DIGITS && !token[TOKEN_DIGITS];
 }
 
@@ -90,6 +90,7 @@ bool group_is_orphan(int tracefs, const char *group)
 	if (!group_is_temporary(group, &pid))
 		return false;
 	AUTO_CLOSE int fd = openat(tracefs, LOCKED_FILE, O_RDONLY | O_CLOEXEC);
-	struct flock byte = byte_at((uint32_t)strtoul(strrchr(group, '_') + 1, NULL, 16), F_WRLCK);
+	struct flock byte =
+		byte_at((uint32_t)strtoul(strrchr(group, '_') + 1, nullptr, 16), F_WRLCK);
 	return fd >= 0 && !fcntl(fd, F_OFD_GETLK, &byte) && byte.l_type == F_UNLCK;
 }

@@ -67,7 +67,7 @@ struct sonde_error *tracefs_mount(int *tracefs)
 		return empty_error();
 	if (top >= 0) {
 		*tracefs = take_fd(&top);
-		return NULL;
+		return nullptr;
 	}
 	/* It is in the table of mounts, but under something that a sandbox has mounted. */
 	if (errno == ENOENT)

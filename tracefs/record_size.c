@@ -22,9 +22,9 @@ static size_t field_at_most(const struct fetch *fetch)
 {
 	const char *type = fetch->type ? fetch->type : "";
 	const char *bracket = strchr(type, '[');
-	size_t count = bracket ? MIN(strtoul(bracket + 1, NULL, 0), MAX_ARRAY_FETCH) : 1;
+	size_t count = bracket ? MIN(strtoul(bracket + 1, nullptr, 0), MAX_ARRAY_FETCH) : 1;
 	size_t text = text_at_most(fetch, type);
-	size_t bits = type[0] && strchr("usx", type[0]) ? strtoul(type + 1, NULL, 10) : 0;
+	size_t bits = type[0] && strchr("usx", type[0]) ? strtoul(type + 1, nullptr, 10) : 0;
 
 	return count * (text ? sizeof(uint32_t) + text : bits && bits < 64 ? bits / 8 : 8);
 }

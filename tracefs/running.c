@@ -7,7 +7,7 @@
 #include "base/file.h"
 
 enum { MAX_NOTES_SIZE = 1 << 20, MAX_MODULE_LIST_SIZE = 16 << 20 };
-#define NOTE_ALIGNMENT sizeof(Elf64_Word)
+constexpr size_t NOTE_ALIGNMENT = sizeof(Elf64_Word);
 
 struct cursor build_id_in_notes(struct cursor notes)
 {
@@ -23,13 +23,13 @@ struct cursor build_id_in_notes(struct cursor notes)
 			continue;
 		return cursor_over(bytes, size);
 	}
-	return cursor_over(NULL, 0);
+	return cursor_over(nullptr, 0);
 }
 
 struct sonde_error *running_build_id(const char *module, struct arena *arena, const char **build_id)
 {
-	AUTO_TEXT struct text notes = { 0 };
-	AUTO_TEXT struct text hex = { 0 };
+	AUTO_TEXT struct text notes = {};
+	AUTO_TEXT struct text hex = {};
 	char path[PATH_MAX] = "/sys/kernel/notes";
 
 	if (module)
@@ -38,7 +38,7 @@ struct sonde_error *running_build_id(const char *module, struct arena *arena, co
 	for (struct cursor id = build_id_in_notes(cursor_over(notes.bytes, notes.length));
 	     cursor_left(&id);)
 		text_printf(&hex, "%02x", cursor_u8(&id));
-	*build_id = NULL;
+	*build_id = nullptr;
 	if (hex.length)
 		TRY_ALLOC(*build_id = text_keep(&hex, arena));
 	return text_check(&hex);
@@ -46,17 +46,17 @@ struct sonde_error *running_build_id(const char *module, struct arena *arena, co
 
 struct sonde_error *running_modules(struct arena *arena, struct string_vec *names)
 {
-	AUTO_TEXT struct text list = { 0 };
+	AUTO_TEXT struct text list = {};
 
 	/* A kernel built without modules has no such file. */
 	TRY(error_tolerate(file_read(AT_FDCWD, "/proc/modules", MAX_MODULE_LIST_SIZE, &list)));
-	for (char *rest = list.length ? list.bytes : NULL, *line; (line = next_line(&rest));) {
+	for (char *rest = list.length ? list.bytes : nullptr, *line; (line = next_line(&rest));) {
 		const char *name = arena_strndup(arena, line, strcspn(line, " "));
 
 		TRY_ALLOC(name);
 		TRY(VEC_PUSH(names, name));
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool module_is_loaded(const char *name)
@@ -83,7 +83,7 @@ enum lockdown running_lockdown(void)
 struct sonde_error *lockdown_check(void)
 {
 	if (running_lockdown() != LOCKDOWN_CONFIDENTIALITY)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		sonde_error_new(
 			SONDE_ERROR_PERMISSION,

@@ -104,7 +104,7 @@ static struct sonde_error *classify(const struct signature *signature, const str
 		*passing = is_x86(signature->arch) ? classify_x86(shape) : classify_arm64(shape);
 	}
 	shape->is_unknown |= signature->language == LANGUAGE_RUST && !rust_agrees_with_c(shape);
-	return NULL;
+	return nullptr;
 }
 
 static size_t count_words(const struct passing *passing, enum word_class class)
@@ -120,7 +120,7 @@ static struct sonde_error *place_in_registers(struct allocator *allocator,
 					      const struct passing *passing,
 					      struct location *location)
 {
-	AUTO_VEC struct piece_vec pieces = { 0 };
+	AUTO_VEC struct piece_vec pieces = {};
 
 	for (size_t i = 0; i < passing->word_count; i++) {
 		struct piece piece = { PIECE_VALUE, passing->word_bits,
@@ -201,7 +201,7 @@ struct sonde_error *abi_locate_parameters(const struct signature *signature, str
 		TRY_ALLOC(take_pointer(&allocator));
 	for (size_t i = 0; i < signature->parameter_count; i++)
 		TRY(place_parameter(signature, &allocator, &signature->parameters[i]));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *abi_locate_result(const struct signature *signature, struct arena *arena,

@@ -25,7 +25,7 @@ static void layout_free(struct layout *layout)
 static struct sonde_error *lay_piece(struct layout *layout, uint64_t position, struct piece piece)
 {
 	if (position < layout->end)
-		return NULL;
+		return nullptr;
 	if (position > layout->end)
 		TRY(VEC_PUSH(&layout->pieces,
 			     (struct piece){ PIECE_UNAVAILABLE, position - layout->end,
@@ -62,7 +62,7 @@ static struct sonde_error *place(struct allocator *allocator, struct type_member
 			      scalar->type->kind == TYPE_FLOAT
 				      ? take_vector(allocator, scalar->bit_size)
 				      : take_register(allocator, scalar->bit_size)));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *go_locate_result(const struct signature *signature, struct arena *arena,
@@ -76,9 +76,9 @@ struct sonde_error *go_locate_result(const struct signature *signature, struct a
 			is_x86 ? ARRAY_SIZE(x86_64_registers) : ARRAY_SIZE(arm64_registers),
 		.vectors_left = is_x86 ? 15 : 16,
 	};
-	struct type_body results = { &(struct type_member){ .type = signature->result }, 1, NULL,
+	struct type_body results = { &(struct type_member){ .type = signature->result }, 1, nullptr,
 				     0 };
-	AUTO(layout_free) struct layout layout = { 0 };
+	AUTO(layout_free) struct layout layout = {};
 
 	if (signature->result->kind == TYPE_STRUCT && !signature->result->name)
 		results = signature->result->body;
@@ -101,18 +101,18 @@ static bool has_piece_for_each_scalar(struct location location, const struct sha
 struct sonde_error *abi_mend_go_pieces(const struct type *type, struct arena *arena,
 				       struct location *location)
 {
-	AUTO(layout_free) struct layout layout = { 0 };
+	AUTO(layout_free) struct layout layout = {};
 	uint64_t total = 0;
 	struct shape shape;
 
 	if (!type_is_aggregate(type) || location_why_unavailable(*location) ||
 	    (location->pieces->kind == PIECE_MEMORY && location->pieces->bit_size == WHOLE_OBJECT))
-		return NULL;
+		return nullptr;
 	TRY(shape_of(type, &shape));
 	for (size_t i = 0; i < location->count; i++)
 		total += location->pieces[i].bit_size;
 	if (total == shape.size * 8)
-		return NULL;
+		return nullptr;
 	if (!has_piece_for_each_scalar(*location, &shape))
 		return location_unavailable(
 			arena, "Go's debuginfo does not say which fields are where", location);

@@ -35,7 +35,7 @@ static struct sonde_error *add_elements(struct shape *shape, const struct type *
 		if (shape->has_more_scalars)
 			break;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_members(struct shape *shape, const struct type *type,
@@ -49,7 +49,7 @@ static struct sonde_error *add_members(struct shape *shape, const struct type *t
 		if (!member.elsewhere)
 			TRY(add_part(shape, &member, depth + 1));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_part(struct shape *shape, const struct type_member *part,
@@ -72,7 +72,7 @@ static struct sonde_error *add_part(struct shape *shape, const struct type_membe
 		return add_members(shape, type, part->bit_offset, depth);
 	if (type->kind != TYPE_VOID)
 		add_scalar(shape, type, part);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *shape_of(const struct type *type, struct shape *shape)
@@ -81,7 +81,7 @@ struct sonde_error *shape_of(const struct type *type, struct shape *shape)
 	TRY(add_part(shape, &(struct type_member){ .type = type }, 0));
 	if (shape->is_packed || shape->size % shape->alignment)
 		shape->alignment = 1;
-	return NULL;
+	return nullptr;
 }
 
 struct piece take_register(struct allocator *allocator, uint64_t bit_size)

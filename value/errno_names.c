@@ -13,7 +13,7 @@ static const char *const internal_names[] = {
 	"EPROBE_DEFER",
 	"EOPENSTALE",
 	"ENOPARAM",
-	NULL,
+	nullptr,
 	"EBADHANDLE",
 	"ENOTSYNC",
 	"EBADCOOKIE",
@@ -31,7 +31,7 @@ enum { END_OF_NAMES = FIRST_INTERNAL + ARRAY_SIZE(internal_names) };
 const char *errno_name(int number)
 {
 	if (number <= 0 || number >= END_OF_NAMES)
-		return NULL;
+		return nullptr;
 	return number < FIRST_INTERNAL ? strerrorname_np(number)
 				       : internal_names[number - FIRST_INTERNAL];
 }

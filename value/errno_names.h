@@ -2,7 +2,6 @@
 #ifndef VALUE_ERRNO_NAMES_H
 #define VALUE_ERRNO_NAMES_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum { MAX_ERRNO = 4095 };

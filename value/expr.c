@@ -22,12 +22,12 @@ static const struct expr *make(struct arena *arena, struct expr node)
 const struct expr *expr_unavailable(struct arena *arena, const char *reason)
 {
 	return reason ? make(arena, (struct expr){ .kind = EXPR_UNAVAILABLE, .text = reason })
-		      : NULL;
+		      : nullptr;
 }
 
 const struct expr *expr_symbol(struct arena *arena, const char *name)
 {
-	return name ? make(arena, (struct expr){ .kind = EXPR_SYMBOL, .text = name }) : NULL;
+	return name ? make(arena, (struct expr){ .kind = EXPR_SYMBOL, .text = name }) : nullptr;
 }
 
 const struct expr *expr_leaf(struct arena *arena, enum expr_kind kind, uint64_t value)
@@ -43,7 +43,7 @@ const struct expr *expr_constant(struct arena *arena, uint64_t value)
 const struct expr *expr_load(struct arena *arena, const struct expr *address, uint64_t size)
 {
 	if (!address)
-		return NULL;
+		return nullptr;
 	return make(arena,
 		    (struct expr){ .kind = EXPR_LOAD, .value = size, .operands = { address } });
 }
@@ -85,7 +85,7 @@ const struct expr *expr_select(struct arena *arena, const struct expr *condition
 			       const struct expr *if_set, const struct expr *if_zero)
 {
 	if (!condition || !if_set || !if_zero)
-		return NULL;
+		return nullptr;
 	if (is_constant(condition))
 		return condition->value ? if_set : if_zero;
 	if (expr_equals(if_set, if_zero) ||
@@ -99,7 +99,7 @@ static const struct expr *make_binary(struct arena *arena, enum expr_kind kind,
 				      const struct expr *left, const struct expr *right)
 {
 	if (!left || !right)
-		return NULL;
+		return nullptr;
 	return make(arena, (struct expr){ .kind = kind, .operands = { left, right } });
 }
 
@@ -109,7 +109,7 @@ static const struct expr *split_term(const struct expr *sum, uint64_t *term)
 	*term = 0;
 	if (is_constant(sum)) {
 		*term = sum->value;
-		return NULL;
+		return nullptr;
 	}
 	if (!has_constant_operand(sum, EXPR_ADD))
 		return sum;
@@ -172,7 +172,7 @@ const struct expr *expr_binary(struct arena *arena, enum expr_kind kind, const s
 	uint64_t result;
 
 	if (!left || !right)
-		return NULL;
+		return nullptr;
 	if (left->kind == EXPR_UNAVAILABLE || right->kind == EXPR_UNAVAILABLE)
 		return left->kind == EXPR_UNAVAILABLE ? left : right;
 	if (is_constant(left) && is_constant(right))
@@ -299,10 +299,10 @@ const struct expr *expr_rebuild(struct arena *arena, const struct expr *expr,
 const struct expr *expr_substitute(struct arena *arena, const struct expr *expr,
 				   struct substitution substitution)
 {
-	const struct expr *operands[3] = { 0 };
+	const struct expr *operands[3] = {};
 
 	if (!expr)
-		return NULL;
+		return nullptr;
 	if (expr->kind == substitution.kind)
 		return substitution.replace(substitution.context, expr);
 	for (size_t i = 0; i < ARRAY_SIZE(operands); i++)

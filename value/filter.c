@@ -96,7 +96,7 @@ struct sonde_error *filter_check(const struct filter *filter, const char *argume
 							     "its enum, or another argument"),
 				filter->text, operand->span);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *filter_refuse_duration(const struct filter *filter)
@@ -105,7 +105,7 @@ struct sonde_error *filter_refuse_duration(const struct filter *filter)
 		if (hit_field_is_duration(&next->field))
 			return error_at(hit_field_no_duration(), filter->text, next->field_span);
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool filter_uses(const struct filter *filter, const char *argument)

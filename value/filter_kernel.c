@@ -14,7 +14,7 @@ static const struct value_recipe *argument_named(const struct site_recipe *site,
 	for (size_t i = 0; i < site->argument_count; i++)
 		if (string_equals(site->arguments[i].name, name))
 			return site->arguments[i].value;
-	return NULL;
+	return nullptr;
 }
 
 static bool find_plain_field(const struct event_recipe *recipe, const char *name,
@@ -46,7 +46,7 @@ static bool add_comparison(const struct comparison *comparison, const struct eve
 			   struct text *text)
 {
 	const struct operand *operand = &comparison->operand;
-	struct plain_field field = { 0 };
+	struct plain_field field = {};
 
 	if (!operand->is_number || operand->is_errno || comparison->relation == OPERATOR_LIKE ||
 	    comparison->relation == OPERATOR_NOT_LIKE ||

@@ -44,7 +44,7 @@ static struct sonde_error *parse_quoted(struct lexer *lexer, struct operand *ope
 {
 	uint32_t start = lexer->position++;
 	char quote = lexer->text[start];
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	for (char next; (next = lexer_peek(lexer)) != quote; lexer->position++) {
 		if (!next)
@@ -62,7 +62,7 @@ static struct sonde_error *parse_quoted(struct lexer *lexer, struct operand *ope
 	operand->is_quoted = true;
 	operand->text = text_keep(&text, lexer->arena);
 	TRY_ALLOC(operand->text);
-	return NULL;
+	return nullptr;
 }
 
 static bool scale_of_unit(const char *unit, long double *scale)
@@ -85,7 +85,7 @@ static bool scale_of_unit(const char *unit, long double *scale)
 	return false;
 }
 
-DEFINE_AUTO_POINTER(*(locale_t)NULL, freelocale)
+DEFINE_AUTO_POINTER(*(locale_t) nullptr, freelocale)
 
 /* An address such as 10.0.0.1 is no number, and stays a word. */
 static struct sonde_error *read_number(const struct lexer *lexer, struct operand *operand)
@@ -96,12 +96,12 @@ static struct sonde_error *read_number(const struct lexer *lexer, struct operand
 
 	if (!is_digit(digits[0]) || strchr(digits, '.') != strrchr(digits, '.') ||
 	    strchr(digits, ':'))
-		return NULL;
+		return nullptr;
 	if (digits[0] == '0' && is_digit(digits[1])) {
 		/* Modes and open flags are octal, as in C. */
 		operand->number = (long double)strtoll(operand->text, &unit, 8);
 	} else {
-		AUTO_POINTER(freelocale) locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+		AUTO_POINTER(freelocale) locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
 
 		TRY_ALLOC(plain);
 		operand->number = strtold_l(operand->text, &unit, plain);
@@ -112,7 +112,7 @@ static struct sonde_error *read_number(const struct lexer *lexer, struct operand
 			"the units are ns, us, ms, s, K, M and G; put text between quotes");
 	operand->number *= scale;
 	operand->is_number = true;
-	return NULL;
+	return nullptr;
 }
 
 static void read_constant(struct operand *operand)
@@ -175,7 +175,7 @@ static struct sonde_error *parse_comparison(struct parser *parser, struct filter
 	TRY(lexer_copy(lexer, comparison->field_span, &name));
 	comparison->field = hit_field_named(name);
 	comparison->relation = take_operator(lexer);
-	return comparison->relation == OPERATOR_IS_SET ? NULL
+	return comparison->relation == OPERATOR_IS_SET ? nullptr
 						       : parse_operand(lexer, &comparison->operand);
 }
 
@@ -202,7 +202,7 @@ static struct sonde_error *parse_term(struct parser *parser, struct filter_node 
 	}
 	lexer_skip_blanks(lexer);
 	lexer->depth--;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *parse_list(struct parser *parser, enum filter_node_kind kind,
@@ -221,7 +221,7 @@ static struct sonde_error *parse_list(struct parser *parser, enum filter_node_ki
 	*result = list.operands->next ? arena_copy(parser->lexer.arena, &list, sizeof(list))
 				      : list.operands;
 	TRY_ALLOC(*result);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *filter_parse(const char *text, struct arena *arena, struct filter **filter)
@@ -236,5 +236,5 @@ struct sonde_error *filter_parse(const char *text, struct arena *arena, struct f
 	if (lexer_peek(&parser.lexer))
 		return lexer_expected(&parser.lexer, "'&&', '||' or the end of the filter");
 	*filter = parser.filter;
-	return NULL;
+	return nullptr;
 }

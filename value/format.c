@@ -50,7 +50,7 @@ static void add_float(const struct sonde_value *value, const char *quote, struct
 
 static void add_errno_name(uint64_t word, struct text *text)
 {
-	const char *name = is_error_pointer(word) ? errno_name((int)-word) : NULL;
+	const char *name = is_error_pointer(word) ? errno_name((int)-word) : nullptr;
 
 	if (name) {
 		text_add(text, " (");
@@ -252,7 +252,7 @@ struct sonde_error *sonde_value_write(const struct sonde_value *value,
 				      enum sonde_value_notation notation,
 				      const struct sonde_writer *writer)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	format(value, notation, &text);
 	return text_flush(&text, writer);
@@ -263,5 +263,5 @@ const struct sonde_value *sonde_hit_arg(const struct sonde_hit *hit, const char 
 	for (size_t i = 0; i < hit->arg_count; i++)
 		if (string_equals(hit->args[i].name, name))
 			return &hit->args[i];
-	return NULL;
+	return nullptr;
 }

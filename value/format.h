@@ -20,7 +20,7 @@ put_usual_value(char *next, const struct sonde_value *value, enum sonde_value_no
 	uint64_t bits = value->as.bits;
 
 	if (value->display != SONDE_DISPLAY_NATURAL || value->text || value->truncated)
-		return NULL;
+		return nullptr;
 	if (value->kind == SONDE_VALUE_SIGNED && value->as.integer < 0) {
 		*next++ = '-';
 		bits = -bits;
@@ -28,7 +28,7 @@ put_usual_value(char *next, const struct sonde_value *value, enum sonde_value_no
 	if (value->kind == SONDE_VALUE_SIGNED || value->kind == SONDE_VALUE_UNSIGNED)
 		return put_decimal(next, bits);
 	if (value->kind != SONDE_VALUE_POINTER || !bits || value->size != sizeof(bits))
-		return NULL;
+		return nullptr;
 	next = put_hex(is_json ? mempcpy(next, "\"0x", 3) : mempcpy(next, "0x", 2), bits);
 	*next = '"';
 	return next + is_json;

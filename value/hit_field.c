@@ -25,12 +25,12 @@ static const char *path_after(const char *path, const char *name)
 {
 	while (*name && *name == *path)
 		name++, path++;
-	return !*name && (!*path || *path == '.' || *path == '[') ? path : NULL;
+	return !*name && (!*path || *path == '.' || *path == '[') ? path : nullptr;
 }
 
 bool hit_field_claim(struct hit_field *field, const char *argument)
 {
-	bool claims = path_after(field->name, argument) != NULL;
+	bool claims = path_after(field->name, argument) != nullptr;
 
 	field->is_argument |= claims;
 	return claims;
@@ -65,13 +65,13 @@ static const struct sonde_value *follow_member(const struct sonde_value *members
 					       const char *path)
 {
 	for (size_t i = 0; i < count; i++) {
-		const char *rest = members[i].name ? path_after(path, members[i].name) : NULL;
-		const struct sonde_value *found = rest ? follow(&members[i], rest) : NULL;
+		const char *rest = members[i].name ? path_after(path, members[i].name) : nullptr;
+		const struct sonde_value *found = rest ? follow(&members[i], rest) : nullptr;
 
 		if (found)
 			return found;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static const struct sonde_value *follow(const struct sonde_value *value, const char *path)
@@ -83,10 +83,10 @@ static const struct sonde_value *follow(const struct sonde_value *value, const c
 	if (*path == '.' && value->kind == SONDE_VALUE_STRUCT)
 		return follow_member(value->as.members, value->length, path + 1);
 	if (*path != '[' || value->kind != SONDE_VALUE_ARRAY)
-		return NULL;
+		return nullptr;
 	unsigned long index = strtoul(path + 1, &end, 10);
 	return *end == ']' && index < value->length ? follow(&value->as.members[index], end + 1)
-						    : NULL;
+						    : nullptr;
 }
 
 static const struct sonde_value *number(struct sonde_value *spare, bool exists, int64_t integer)
@@ -94,13 +94,13 @@ static const struct sonde_value *number(struct sonde_value *spare, bool exists, 
 	*spare = (struct sonde_value){ .kind = SONDE_VALUE_SIGNED,
 				       .as.integer = integer,
 				       .size = sizeof(integer) };
-	return exists ? spare : NULL;
+	return exists ? spare : nullptr;
 }
 
 static const struct sonde_value *string(struct sonde_value *spare, const char *text)
 {
 	if (!text)
-		return NULL;
+		return nullptr;
 	*spare = (struct sonde_value){ .kind = SONDE_VALUE_STRING,
 				       .text = text,
 				       .length = strlen(text) };
@@ -124,9 +124,9 @@ const struct sonde_value *hit_field_read(const struct hit_field *field, const st
 	case BUILTIN_EVENT:
 		return string(spare, hit->event);
 	case BUILTIN_FUNCTION:
-		return string(spare, hit->site ? hit->site->function : NULL);
+		return string(spare, hit->site ? hit->site->function : nullptr);
 	case BUILTIN_LINE:
-		return hit->site ? number(spare, hit->site->line != 0, hit->site->line) : NULL;
+		return hit->site ? number(spare, hit->site->line != 0, hit->site->line) : nullptr;
 	case BUILTIN_NONE:
 		break;
 	}

@@ -19,7 +19,7 @@ struct sonde_error *location_of_pieces(struct arena *arena, const struct piece_v
 		copy[i] = piece_checked(copy[i]);
 	}
 	*location = (struct location){ copy, pieces->count };
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *location_of_piece(struct arena *arena, struct piece piece,
@@ -81,7 +81,7 @@ static struct piece piece_part(struct arena *arena, struct piece piece, uint64_t
 struct sonde_error *location_slice(struct arena *arena, struct location whole, uint64_t bit_offset,
 				   uint64_t bit_size, struct location *part)
 {
-	AUTO_VEC struct piece_vec pieces = { 0 };
+	AUTO_VEC struct piece_vec pieces = {};
 	/* An array without a length has no size, but it has an address. */
 	uint64_t wanted = bit_size ? bit_size : WHOLE_OBJECT;
 
@@ -154,14 +154,14 @@ static const struct expr *piece_bits(struct arena *arena, const struct piece *pi
 
 const struct expr *location_read(struct arena *arena, struct location location, uint64_t bit_size)
 {
-	AUTO_POINTER(sonde_error_free) struct sonde_error *error = NULL;
+	AUTO_POINTER(sonde_error_free) struct sonde_error *error = nullptr;
 	const struct expr *value = expr_constant(arena, 0);
 	uint64_t position = 0;
 
 	if (bit_size == 0 || bit_size > 64)
 		return expr_unavailable(arena, "it does not fit in a register");
 	if ((error = location_slice(arena, location, 0, bit_size, &location)))
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i < location.count; i++) {
 		const struct piece *piece = &location.pieces[i];
 		const struct expr *bits =
@@ -186,7 +186,7 @@ struct sonde_error *location_dereference(struct arena *arena, struct location po
 struct sonde_error *location_substitute(struct arena *arena, struct substitution substitution,
 					struct location *location)
 {
-	AUTO_VEC struct piece_vec pieces = { 0 };
+	AUTO_VEC struct piece_vec pieces = {};
 
 	for (size_t i = 0; i < location->count; i++) {
 		struct piece piece = location->pieces[i];
@@ -212,7 +212,7 @@ static const struct expr *register_at_entry(void *arena, const struct expr *node
 
 struct sonde_error *location_after_return(struct arena *arena, struct location *location)
 {
-	AUTO_VEC struct piece_vec pieces = { 0 };
+	AUTO_VEC struct piece_vec pieces = {};
 
 	for (size_t i = 0; i < location->count; i++) {
 		struct piece piece = location->pieces[i];
@@ -236,7 +236,7 @@ const char *location_why_unavailable(struct location location)
 
 	for (size_t i = 0; i < location.count; i++) {
 		if (location.pieces[i].kind != PIECE_UNAVAILABLE)
-			return NULL;
+			return nullptr;
 		/* Padding is optimized out too, so any other reason says more. */
 		if (string_equals(reason, REASON_OPTIMIZED_OUT))
 			reason = location.pieces[i].reason;

@@ -23,7 +23,7 @@ static inline struct locator locator_in(const struct raw_record *record, uint32_
 {
 	const uint8_t *bytes = record_field(record, field, sizeof(uint32_t));
 
-	return bytes ? locator_at(bytes) : (struct locator){ 0 };
+	return bytes ? locator_at(bytes) : (struct locator){};
 }
 
 static inline struct locator stored_string(const struct raw_record *record,
@@ -96,7 +96,7 @@ static const char *check_page(const struct evaluation *evaluation, const struct 
 		if (!witness_lies_in(witness, landing.pointer, page))
 			continue;
 		if (stored_string(evaluation->record, witness->string).length)
-			return NULL;
+			return nullptr;
 		starved |= is_past_full(evaluation, witness->string.field);
 		/* Only a failed load leaves a length behind. */
 		is_certain |=
@@ -105,7 +105,7 @@ static const char *check_page(const struct evaluation *evaluation, const struct 
 				: locator_in(evaluation->record, witness->string.field).length > 0;
 	}
 	if (!evaluation->recipe->in_kernel && has_data_in(reading, landing, page))
-		return NULL;
+		return nullptr;
 	return starved ? REASON_RECORD_FULL
 		       : why_unreadable(evaluation, landing.pointer, is_certain);
 }
@@ -115,7 +115,7 @@ static const char *check_bytes(const struct evaluation *evaluation, const struct
 			       struct landing landing, uint32_t first, uint32_t last)
 {
 	if (!reading->pointer)
-		return NULL;
+		return nullptr;
 	int64_t start = (int64_t)reading->offset + (first - first % reading->unit);
 	int64_t end = (int64_t)reading->offset + (last - last % reading->unit + reading->unit - 1);
 	uint64_t low = page_of(landing.pointer, start), high = page_of(landing.pointer, end);
@@ -129,7 +129,7 @@ static const char *follow_pointer(const struct evaluation *evaluation,
 {
 	*pointer = 0;
 	if (!reading->pointer)
-		return NULL;
+		return nullptr;
 	const char *reason = evaluate_word(evaluation, reading->pointer, pointer);
 
 	return reason || *pointer ? reason : REASON_NULL_POINTER;
@@ -147,7 +147,7 @@ static const char *land(const struct evaluation *evaluation, const struct readin
 static const struct reading *reading_numbered(const struct evaluation *evaluation, uint64_t number)
 {
 	return number < evaluation->recipe->reading_count ? &evaluation->recipe->readings[number]
-							  : NULL;
+							  : nullptr;
 }
 
 static const char *reading_bits(const struct evaluation *evaluation, const struct reading *reading,
@@ -183,7 +183,7 @@ const char *evaluate_word(const struct evaluation *evaluation, const struct expr
 	case EXPR_UNAVAILABLE:
 		return expr->text;
 	case EXPR_CONSTANT:
-		return NULL;
+		return nullptr;
 	case EXPR_FIELD:
 		reading = reading_numbered(evaluation, expr->value);
 		return reading ? reading_bits(evaluation, reading, 0, MIN(reading->size, 8) * 8,
@@ -198,11 +198,12 @@ const char *evaluate_word(const struct evaluation *evaluation, const struct expr
 		return evaluate_word(evaluation, expr->operands[*word ? 1 : 2], word);
 	if (expr->kind == EXPR_SIGN_EXTEND) {
 		*word = (uint64_t)sign_extend(*word, (unsigned int)expr->value);
-		return NULL;
+		return nullptr;
 	}
 	if ((reason = evaluate_word(evaluation, expr->operands[1], &right)))
 		return reason;
-	return expr_apply(expr->kind, *word, right, word) ? NULL : "its location divides by zero";
+	return expr_apply(expr->kind, *word, right, word) ? nullptr
+							  : "its location divides by zero";
 }
 
 static const char *chunk_bits(const struct evaluation *evaluation, const struct chunk *chunk,
@@ -210,7 +211,7 @@ static const char *chunk_bits(const struct evaluation *evaluation, const struct 
 {
 	const struct reading *reading = chunk->expr->kind == EXPR_FIELD
 						? reading_numbered(evaluation, chunk->expr->value)
-						: NULL;
+						: nullptr;
 
 	bit_offset += chunk->bit_offset;
 	if (reading && (reading->size > 8 || reading->size * 8 >= bit_offset + bit_size))
@@ -220,7 +221,7 @@ static const char *chunk_bits(const struct evaluation *evaluation, const struct 
 	if (reason || bit_offset + bit_size > 64)
 		return reason ? reason : REASON_DAMAGED;
 	*bits = low_bits(*bits >> bit_offset, bit_size);
-	return NULL;
+	return nullptr;
 }
 
 const char *evaluate_bits(const struct evaluation *evaluation, uint64_t bit_offset,
@@ -248,7 +249,7 @@ const char *evaluate_bits(const struct evaluation *evaluation, uint64_t bit_offs
 		done += size;
 		bit_offset = 0;
 	}
-	return done == bit_size ? NULL : REASON_DAMAGED;
+	return done == bit_size ? nullptr : REASON_DAMAGED;
 }
 
 static const char *text_of_string(const struct evaluation *evaluation,
@@ -263,7 +264,7 @@ static const char *text_of_string(const struct evaluation *evaluation,
 		text->bytes = (const char *)record->bytes + stored.offset;
 		text->length = strnlen(text->bytes, stored.length);
 		text->truncated = is_past_full(evaluation, reading->next_string);
-		return NULL;
+		return nullptr;
 	}
 	const char *reason = follow_pointer(evaluation, reading, &pointer);
 
@@ -305,7 +306,7 @@ static const char *text_of_bytes(const struct evaluation *evaluation, const stru
 	text->bytes = (const char *)landing.bytes;
 	text->length = length ? MIN(*length, sure) : strnlen(text->bytes, sure);
 	text->truncated = length ? *length > sure : text->length == sure;
-	return NULL;
+	return nullptr;
 }
 
 const char *evaluate_text(const struct evaluation *evaluation, uint32_t number,
@@ -318,7 +319,7 @@ const char *evaluate_text(const struct evaluation *evaluation, uint32_t number,
 		return REASON_DAMAGED;
 	/* Empty text may have any pointer: Go's is nil and Rust's dangles. */
 	if (length && !*length)
-		return NULL;
+		return nullptr;
 	return reading->size ? text_of_bytes(evaluation, reading, length, text)
 			     : text_of_string(evaluation, reading, text);
 }

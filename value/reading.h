@@ -29,7 +29,7 @@ static inline const uint8_t *record_field(const struct raw_record *record, size_
 	struct field_layout layout = record->fields[field];
 
 	if (size > layout.size || (size_t)layout.offset + size > record->size)
-		return NULL;
+		return nullptr;
 	return record->bytes + layout.offset;
 }
 

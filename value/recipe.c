@@ -17,10 +17,10 @@ const struct site_recipe *recipe_site(const struct event_recipe *recipe,
 		const uint8_t *bytes = record_field(record, recipe->site_field_number, size);
 
 		if (!bytes || !size)
-			return NULL;
+			return nullptr;
 		index = little_endian(bytes, size);
 	}
-	return index < recipe->site_count ? &recipe->sites[index] : NULL;
+	return index < recipe->site_count ? &recipe->sites[index] : nullptr;
 }
 
 void recipe_prepare(struct value_recipe *recipe)
@@ -140,14 +140,14 @@ static struct sonde_error *set_ip_address(struct wide_bits bits, unsigned int bi
 	inet_ntop(bit_size == 32 ? AF_INET : AF_INET6, words, text, INET6_ADDRSTRLEN);
 	set_text(value, (struct captured_text){ text, strlen(text), false });
 	value->display = SONDE_DISPLAY_ADDRESS;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *finish_scalar(const struct evaluation *evaluation,
 					 const struct shape *shape, uint64_t bit_offset,
 					 struct sonde_value *value)
 {
-	struct wide_bits bits = { 0 };
+	struct wide_bits bits = {};
 	const char *reason =
 		evaluate_bits(evaluation, bit_offset, MIN(shape->bit_size, 64), &bits.low);
 
@@ -166,7 +166,7 @@ static struct sonde_error *finish_scalar(const struct evaluation *evaluation,
 	else
 		return value_from_wide_integer(bits, shape->bit_size, shape->is_signed,
 					       evaluation->scratch, value);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *finish_characters(const struct evaluation *evaluation,
@@ -175,7 +175,7 @@ static struct sonde_error *finish_characters(const struct evaluation *evaluation
 {
 	size_t size = shape->bit_size / 8, length = 0;
 	char *bytes = arena_alloc(evaluation->scratch, size + sizeof(uint64_t), 1);
-	const char *reason = NULL;
+	const char *reason = nullptr;
 
 	TRY_ALLOC(bytes);
 	for (size_t step = 8; length < size;) {
@@ -203,7 +203,7 @@ static struct sonde_error *finish_characters(const struct evaluation *evaluation
 		set_text(value,
 			 (struct captured_text){ bytes, length,
 						 reason || (shape->truncated && length == size) });
-	return NULL;
+	return nullptr;
 }
 
 /* A pointer that is NULL or an error is a value of its own, and not a failure to read one. */
@@ -217,7 +217,7 @@ static void explain_missing_string(const struct evaluation *evaluation, const st
 	bool has_pointer = shape->pointer && !evaluate_word(evaluation, shape->pointer, &pointer);
 
 	if (has_pointer && !pointer)
-		set_text(value, (struct captured_text){ 0 });
+		set_text(value, (struct captured_text){});
 	else if (has_pointer && evaluation->recipe->in_kernel && is_error_pointer(pointer))
 		shape_set_number(&error_pointer, pointer, value);
 	else
@@ -229,12 +229,13 @@ static void finish_string(const struct evaluation *evaluation, const struct shap
 {
 	struct captured_text text = { .bytes = "" };
 	uint64_t length = 0;
-	const char *reason =
-		shape->text_length ? evaluate_word(evaluation, shape->text_length, &length) : NULL;
+	const char *reason = shape->text_length
+				     ? evaluate_word(evaluation, shape->text_length, &length)
+				     : nullptr;
 
 	if (!reason)
 		reason = evaluate_text(evaluation, shape->reading,
-				       shape->text_length ? &length : NULL, &text);
+				       shape->text_length ? &length : nullptr, &text);
 	if (reason && shape->first_byte && !string_equals(reason, REASON_RECORD_FULL)) {
 		uint64_t byte = 0;
 		const char *why = evaluate_word(evaluation, shape->first_byte, &byte);
@@ -257,8 +258,8 @@ static const char *shared_reason(const struct sonde_value *parts, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		if (parts[i].kind != SONDE_VALUE_UNAVAILABLE)
-			return NULL;
-	return count ? parts->text : NULL;
+			return nullptr;
+	return count ? parts->text : nullptr;
 }
 
 static struct sonde_error *finish_parts(const struct evaluation *evaluation,
@@ -285,7 +286,7 @@ static struct sonde_error *finish_parts(const struct evaluation *evaluation,
 	const char *reason = shared_reason(parts, count);
 	if (reason)
 		set_unavailable(value, reason);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *finish(const struct evaluation *evaluation, const struct shape *shape,
@@ -296,12 +297,12 @@ static struct sonde_error *finish(const struct evaluation *evaluation, const str
 	switch (shape->kind) {
 	case SHAPE_UNAVAILABLE:
 		set_unavailable(value, shape->reason);
-		return NULL;
+		return nullptr;
 	case SHAPE_CHARACTERS:
 		return finish_characters(evaluation, shape, bit_offset, value);
 	case SHAPE_STRING:
 		finish_string(evaluation, shape, value);
-		return NULL;
+		return nullptr;
 	case SHAPE_STRUCT:
 	case SHAPE_ARRAY:
 	case SHAPE_LIST:
@@ -331,7 +332,7 @@ evaluate_checked(const struct value_recipe *recipe, const struct raw_record *rec
 	if (record->cpu < recipe->cpu_count)
 		return recipe_evaluate(&recipe->per_cpu[record->cpu], record, scratch, value);
 	set_unavailable(value, "it is per CPU, and the hit's CPU is not one that was planned for");
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *recipe_evaluate(const struct value_recipe *recipe,
@@ -340,10 +341,10 @@ struct sonde_error *recipe_evaluate(const struct value_recipe *recipe,
 {
 	const struct reading *reading = recipe->readings;
 	const uint8_t *bytes =
-		recipe->is_plain ? record_field(record, reading->field, reading->size) : NULL;
+		recipe->is_plain ? record_field(record, reading->field, reading->size) : nullptr;
 
 	if (!bytes)
 		return evaluate_checked(recipe, record, scratch, value);
 	shape_set_number(recipe->shape, little_endian(bytes, reading->size), value);
-	return NULL;
+	return nullptr;
 }

@@ -20,7 +20,7 @@ struct reader {
 
 static struct json_object *element(struct json_object *array, size_t index)
 {
-	return array ? json_object_array_get_idx(array, index) : NULL;
+	return array ? json_object_array_get_idx(array, index) : nullptr;
 }
 
 /* Zeroed room for the array at key, of at most most elements. */
@@ -30,7 +30,7 @@ static void *read_array(struct reader *reader, struct json_object *parent, const
 	*array = json_in_child(&reader->json, parent, key, json_type_array);
 	if (*array && json_object_array_length(*array) > most) {
 		json_in_reject(&reader->json, key);
-		*array = NULL;
+		*array = nullptr;
 	}
 	return json_in_room(&reader->json, *array, item_size, count);
 }
@@ -83,25 +83,26 @@ static const struct expr *read_terms(struct reader *reader, struct terms *terms)
 {
 	struct json_object *term = next_term(reader, terms);
 	struct arena *arena = reader->json.arena;
-	const struct expr *operands[3] = { NULL };
+	const struct expr *operands[3] = { nullptr };
 
 	if (reader->json.error)
-		return NULL;
+		return nullptr;
 	if (json_object_is_type(term, json_type_int))
-		return expr_constant(arena, json_in_number(&reader->json, term, NULL, UINT64_MAX));
-	struct expr node = { .kind = (enum expr_kind)READ_CHOICE(reader, term, NULL,
+		return expr_constant(arena,
+				     json_in_number(&reader->json, term, nullptr, UINT64_MAX));
+	struct expr node = { .kind = (enum expr_kind)READ_CHOICE(reader, term, nullptr,
 								 stored_expr_kinds) };
 
 	if (node.kind == EXPR_UNAVAILABLE)
 		return expr_unavailable(
 			arena,
-			json_in_required_string(&reader->json, next_term(reader, terms), NULL));
+			json_in_required_string(&reader->json, next_term(reader, terms), nullptr));
 	if (node.kind == EXPR_FIELD)
 		return expr_leaf(
 			arena, EXPR_FIELD,
-			read_u32(reader, next_term(reader, terms), NULL, MAX_READINGS - 1));
+			read_u32(reader, next_term(reader, terms), nullptr, MAX_READINGS - 1));
 	if (node.kind == EXPR_SIGN_EXTEND) {
-		uint32_t bits = read_u32(reader, next_term(reader, terms), NULL, 64);
+		uint32_t bits = read_u32(reader, next_term(reader, terms), nullptr, 64);
 
 		return expr_sign_extend(arena, read_terms(reader, terms), bits);
 	}
@@ -115,7 +116,7 @@ static const struct expr *read_expr(struct reader *reader, struct json_object *p
 				    const char *key)
 {
 	struct terms terms = { json_in_child(&reader->json, parent, key, json_type_array), 0 };
-	const struct expr *expr = terms.list ? read_terms(reader, &terms) : NULL;
+	const struct expr *expr = terms.list ? read_terms(reader, &terms) : nullptr;
 
 	if (terms.list && !expr && !reader->json.error)
 		reader->json.error = sonde_error_no_memory();
@@ -133,9 +134,9 @@ static void read_enumerators(struct reader *reader, struct json_object *json, st
 
 	for (size_t i = 0; i < shape->enumerator_count; i++) {
 		enumerators[i].name =
-			json_in_required_string(&reader->json, element(names, i), NULL);
+			json_in_required_string(&reader->json, element(names, i), nullptr);
 		enumerators[i].value = (int64_t)json_in_number(&reader->json, element(numbers, i),
-							       NULL, UINT64_MAX);
+							       nullptr, UINT64_MAX);
 	}
 	shape->enumerators = enumerators;
 }
@@ -328,7 +329,7 @@ static const struct value_recipe *read_value_number(struct reader *reader,
 {
 	uint64_t number = json_in_number(&reader->json, parent, key, reader->value_count);
 
-	return number ? &reader->values[number - 1] : NULL;
+	return number ? &reader->values[number - 1] : nullptr;
 }
 
 static void read_arguments(struct reader *reader, struct json_object *json,
@@ -343,8 +344,9 @@ static void read_arguments(struct reader *reader, struct json_object *json,
 
 	site->arguments = arguments;
 	for (size_t i = 0; i < site->argument_count; i++) {
-		arguments[i].name = json_in_required_string(&reader->json, element(names, i), NULL);
-		arguments[i].value = read_value_number(reader, element(values, i), NULL);
+		arguments[i].name =
+			json_in_required_string(&reader->json, element(names, i), nullptr);
+		arguments[i].value = read_value_number(reader, element(values, i), nullptr);
 		if (!arguments[i].value && !is_half)
 			json_in_reject(&reader->json, "values");
 	}
@@ -383,7 +385,7 @@ static void read_fields(struct reader *reader, struct json_object *json, struct 
 	event->fields = fields;
 	event->site_field = json_in_string(&reader->json, json, "site_field");
 	for (size_t i = 0; i < event->field_count; i++) {
-		fields[i] = json_in_required_string(&reader->json, element(list, i), NULL);
+		fields[i] = json_in_required_string(&reader->json, element(list, i), nullptr);
 		if (string_equals(fields[i], event->site_field)) {
 			event->site_field_number = i;
 			has_site_field = true;

@@ -24,11 +24,12 @@ static struct json_out begin_element(const struct pool *pool)
 static uint64_t pool_add(struct pool *pool, struct json_out element)
 {
 	AUTO_JSON struct json_object *node = element.node;
-	AUTO_TEXT struct text spelling = { 0 };
+	AUTO_TEXT struct text spelling = {};
 	AUTO_POINTER(sonde_error_free)
-	struct sonde_error *error = *element.failed ? NULL : json_to_text(node, false, &spelling);
+	struct sonde_error *error =
+		*element.failed ? nullptr : json_to_text(node, false, &spelling);
 
-	*element.failed |= error != NULL;
+	*element.failed |= error != nullptr;
 	if (*element.failed)
 		return 0;
 	const char *text = text_string(&spelling);
@@ -37,7 +38,7 @@ static uint64_t pool_add(struct pool *pool, struct json_out element)
 	if (!number) {
 		number = json_object_array_length(pool->array.node) + 1;
 		json_out_number((struct json_out){ pool->numbers, element.failed }, text, number);
-		json_out_child(pool->array, NULL, TAKE(node));
+		json_out_child(pool->array, nullptr, TAKE(node));
 	}
 	return number;
 }
@@ -45,12 +46,12 @@ static uint64_t pool_add(struct pool *pool, struct json_out element)
 static void write_terms(struct json_out list, const struct expr *expr)
 {
 	if (expr->kind != EXPR_CONSTANT)
-		json_out_string(list, NULL, stored_expr_kinds[expr->kind]);
+		json_out_string(list, nullptr, stored_expr_kinds[expr->kind]);
 	if (expr->kind == EXPR_UNAVAILABLE)
-		json_out_string(list, NULL, expr->text);
+		json_out_string(list, nullptr, expr->text);
 	else if (expr->kind == EXPR_CONSTANT || expr->kind == EXPR_FIELD ||
 		 expr->kind == EXPR_SIGN_EXTEND)
-		json_out_number(list, NULL, expr->value);
+		json_out_number(list, nullptr, expr->value);
 	for (size_t i = 0; i < ARRAY_SIZE(expr->operands) && expr->operands[i]; i++)
 		write_terms(list, expr->operands[i]);
 }
@@ -67,8 +68,8 @@ static void write_enumerators(struct json_out out, const struct shape *shape)
 			numbers = json_out_array(out, "numbers");
 
 	for (size_t i = 0; i < shape->enumerator_count; i++) {
-		json_out_string(names, NULL, shape->enumerators[i].name);
-		json_out_number(numbers, NULL, (uint64_t)shape->enumerators[i].value);
+		json_out_string(names, nullptr, shape->enumerators[i].name);
+		json_out_number(numbers, nullptr, (uint64_t)shape->enumerators[i].value);
 	}
 }
 
@@ -93,7 +94,7 @@ static void write_shape(struct json_out out, const struct shape *shape)
 		struct json_out members = json_out_array(out, "members");
 
 		for (size_t i = 0; i < shape->member_count; i++)
-			write_shape(json_out_object(members, NULL), &shape->members[i]);
+			write_shape(json_out_object(members, nullptr), &shape->members[i]);
 	}
 }
 
@@ -120,7 +121,7 @@ static void write_reading(struct json_out out, const struct reading *reading)
 
 	for (size_t i = 0; i < ARRAY_SIZE(reading->witnesses); i++)
 		if (reading->witnesses[i].size)
-			write_witness(json_out_object(witnesses, NULL), &reading->witnesses[i]);
+			write_witness(json_out_object(witnesses, nullptr), &reading->witnesses[i]);
 }
 
 static void write_parts(struct writer *writer, struct json_out out,
@@ -135,14 +136,14 @@ static void write_parts(struct writer *writer, struct json_out out,
 	json_out_number(out, "last_string", value->last_string);
 	json_out_bool(out, "named", value->is_named);
 	for (size_t i = 0; i < value->chunk_count; i++) {
-		struct json_out chunk = json_out_object(chunks, NULL);
+		struct json_out chunk = json_out_object(chunks, nullptr);
 
 		write_expr(chunk, "of", value->chunks[i].expr);
 		json_out_number(chunk, "at", value->chunks[i].bit_offset);
 		json_out_number(chunk, "bits", value->chunks[i].bit_size);
 	}
 	for (size_t i = 0; i < value->reading_count; i++)
-		write_reading(json_out_object(readings, NULL), &value->readings[i]);
+		write_reading(json_out_object(readings, nullptr), &value->readings[i]);
 }
 
 /* 0 stands for no value. */
@@ -156,7 +157,7 @@ static uint64_t write_value(struct writer *writer, const struct value_recipe *va
 		struct json_out per_cpu = json_out_array(out, "per_cpu");
 
 		for (size_t i = 0; i < value->cpu_count; i++)
-			write_parts(writer, json_out_object(per_cpu, NULL), &value->per_cpu[i]);
+			write_parts(writer, json_out_object(per_cpu, nullptr), &value->per_cpu[i]);
 	} else {
 		write_parts(writer, out, value);
 	}
@@ -186,8 +187,8 @@ static void write_site(struct writer *writer, struct json_out out, const struct 
 			values = json_out_array(out, "values");
 
 	for (size_t i = 0; i < site->argument_count; i++) {
-		json_out_string(names, NULL, site->arguments[i].name);
-		json_out_number(values, NULL, write_value(writer, site->arguments[i].value));
+		json_out_string(names, nullptr, site->arguments[i].name);
+		json_out_number(values, nullptr, write_value(writer, site->arguments[i].value));
 	}
 }
 
@@ -207,15 +208,15 @@ struct sonde_error *recipe_to_json(const struct event_recipe *recipe, struct jso
 
 	struct json_out fields = json_out_array(out, "fields");
 	struct writer writer = { { json_out_array(out, "shapes"), shape_numbers },
-				 { { 0 }, NULL } };
+				 { {}, nullptr } };
 
 	writer.values = (struct pool){ json_out_array(out, "values"), value_numbers };
 	for (size_t i = 0; i < recipe->field_count; i++)
-		json_out_string(fields, NULL, recipe->fields[i]);
+		json_out_string(fields, nullptr, recipe->fields[i]);
 
 	struct json_out sites = json_out_array(out, "sites");
 
 	for (size_t i = 0; i < recipe->site_count; i++)
-		write_site(&writer, json_out_object(sites, NULL), &recipe->sites[i]);
+		write_site(&writer, json_out_object(sites, nullptr), &recipe->sites[i]);
 	return json_out_end(out, json);
 }

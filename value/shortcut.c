@@ -12,10 +12,11 @@ static const struct reading *whole_reading(const struct value_recipe *recipe)
 	    (!is_small_number(shape) && shape->kind != SHAPE_CHARACTERS) ||
 	    chunk->expr->kind != EXPR_FIELD || chunk->expr->value >= recipe->reading_count ||
 	    shape->bit_offset || chunk->bit_offset || chunk->bit_size < shape->bit_size)
-		return NULL;
+		return nullptr;
 
 	const struct reading *reading = &recipe->readings[chunk->expr->value];
-	return shape->bit_size && (uint64_t)reading->size * 8 >= shape->bit_size ? reading : NULL;
+	return shape->bit_size && (uint64_t)reading->size * 8 >= shape->bit_size ? reading
+										 : nullptr;
 }
 
 static void need_bytes_up_to(struct shortcut *shortcut, uint64_t end)

@@ -18,7 +18,7 @@ bool type_is_aggregate(const struct type *type)
 struct sonde_error *type_complete(const struct type *type, const struct type **complete)
 {
 	*complete = type_underlying(type);
-	return (*complete)->define ? (*complete)->define(*complete, complete) : NULL;
+	return (*complete)->define ? (*complete)->define(*complete, complete) : nullptr;
 }
 
 /* Bounds the walk through anonymous members and bases, which damaged debuginfo can make a cycle. */
@@ -67,7 +67,7 @@ static struct sonde_error *search_within(struct member_search *search,
 
 		if (string_equals(member.name, search->names.wanted)) {
 			note_match(search, member);
-			return NULL;
+			return nullptr;
 		}
 		if (member.name)
 			suggestions_offer(&search->names, member.name);
@@ -75,7 +75,7 @@ static struct sonde_error *search_within(struct member_search *search,
 			TRY(search_within(search, &member, depth + 1));
 	}
 	if (search->matches > matches_before)
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i < type->body.member_count; i++) {
 		struct type_member member = member_within(outer, type->body.members[i]);
 
@@ -83,20 +83,20 @@ static struct sonde_error *search_within(struct member_search *search,
 		if (member.is_base)
 			TRY(error_tolerate(search_within(search, &member, depth + 1)));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *type_find_member(const struct type *type, const char *name,
 				     struct type_member *member)
 {
 	struct member_search search = { .names.wanted = name };
-	AUTO_TEXT struct text spelling = { 0 };
+	AUTO_TEXT struct text spelling = {};
 
 	if (type_is_aggregate(type))
 		TRY(search_within(&search, &(struct type_member){ .type = type }, 0));
 	if (search.matches == 1) {
 		*member = search.found;
-		return NULL;
+		return nullptr;
 	}
 	type_spell(type, &spelling);
 	TRY(text_check(&spelling));
@@ -109,9 +109,7 @@ struct sonde_error *type_find_member(const struct type *type, const char *name,
 }
 
 #define SCALAR(type_kind, type_name, bytes, has_sign) \
-	{ \
-		.kind = (type_kind), .name = (type_name), .size = (bytes), .is_signed = (has_sign) \
-	}
+	{ .kind = (type_kind), .name = (type_name), .size = (bytes), .is_signed = (has_sign) }
 
 static const struct type builtins[] = {
 	/* type_integer() counts on the order of the first eight. */
@@ -153,13 +151,13 @@ const struct type *type_builtin(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(builtins); i++)
 		if (string_equals(builtins[i].name, name))
 			return &builtins[i];
-	return NULL;
+	return nullptr;
 }
 
 static const struct type *derive(struct arena *arena, struct type type)
 {
 	if (!type.target)
-		return NULL;
+		return nullptr;
 	type.language = type.target->language;
 	return arena_copy(arena, &type, sizeof(type));
 }
@@ -175,7 +173,7 @@ const struct type *type_array_of(struct arena *arena, const struct type *element
 		.kind = TYPE_ARRAY, .has_length = true, .length = length, .target = element
 	};
 
-	if (element && __builtin_mul_overflow(element->size, length, &array.size))
+	if (element && ckd_mul(&array.size, element->size, length))
 		array.size = 0;
 	return derive(arena, array);
 }
@@ -184,7 +182,7 @@ const struct type *type_qualified(struct arena *arena, const struct type *target
 				  const char *qualifier)
 {
 	if (!target)
-		return NULL;
+		return nullptr;
 	return derive(arena, (struct type){ .kind = TYPE_QUALIFIED,
 					    .name = qualifier,
 					    .size = target->size,

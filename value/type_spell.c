@@ -50,7 +50,7 @@ static void spell_name(struct speller *speller, const struct type *type)
 	const char *keyword = type->kind == TYPE_STRUCT	 ? "struct"
 			      : type->kind == TYPE_UNION ? "union"
 			      : type->kind == TYPE_ENUM	 ? "enum"
-							 : NULL;
+							 : nullptr;
 
 	if (keyword && (type->language == LANGUAGE_C || !type->name))
 		add_word(speller, keyword);

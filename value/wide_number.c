@@ -21,12 +21,12 @@ static const struct float_format *float_format_of(uint64_t bits)
 	for (size_t i = 0; i < ARRAY_SIZE(float_formats); i++)
 		if (float_formats[i].bit_size == bits)
 			return &float_formats[i];
-	return NULL;
+	return nullptr;
 }
 
 bool is_float_size(uint64_t bits)
 {
-	return float_format_of(bits) != NULL;
+	return float_format_of(bits) != nullptr;
 }
 
 static uint128 join(struct wide_bits bits)
@@ -55,8 +55,9 @@ static long double decode_float(uint128 bits, const struct float_format *format)
 static bool reads_back(const char *digits, long double real, size_t size)
 {
 	if (size <= sizeof(float))
-		return strtof(digits, NULL) == real;
-	return (size == sizeof(double) ? strtod(digits, NULL) : strtold(digits, NULL)) == real;
+		return strtof(digits, nullptr) == real;
+	return (size == sizeof(double) ? strtod(digits, nullptr) : strtold(digits, nullptr)) ==
+	       real;
 }
 
 void text_add_real(struct text *text, long double real, size_t size)
@@ -82,19 +83,19 @@ static struct sonde_error *keep_digits(struct text *digits, struct arena *scratc
 	value->text = text_keep(digits, scratch);
 	value->length = digits->length;
 	TRY_ALLOC(value->text);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *value_from_float(struct wide_bits bits, unsigned int bit_size,
 				     struct arena *scratch, struct sonde_value *value)
 {
 	long double real = decode_float(join(bits), float_format_of(bit_size));
-	AUTO_TEXT struct text digits = { 0 };
+	AUTO_TEXT struct text digits = {};
 
 	value->kind = SONDE_VALUE_FLOAT;
 	value->as.real = (double)real;
 	if (!isfinite(real) || bit_size <= 64)
-		return NULL;
+		return nullptr;
 	text_add_real(&digits, real, sizeof(long double));
 	return keep_digits(&digits, scratch, value);
 }
@@ -110,7 +111,7 @@ struct sonde_error *value_from_wide_integer(struct wide_bits bits, unsigned int 
 					    bool is_signed, struct arena *scratch,
 					    struct sonde_value *value)
 {
-	AUTO_TEXT struct text digits = { 0 };
+	AUTO_TEXT struct text digits = {};
 
 	if (is_signed)
 		bits.high = (uint64_t)sign_extend(bits.high, bit_size - 64);
@@ -118,7 +119,7 @@ struct sonde_error *value_from_wide_integer(struct wide_bits bits, unsigned int 
 	if (negative ? bits.high == UINT64_MAX && (int64_t)bits.low < 0 : !bits.high) {
 		value->kind = negative ? SONDE_VALUE_SIGNED : SONDE_VALUE_UNSIGNED;
 		value->as.bits = bits.low;
-		return NULL;
+		return nullptr;
 	}
 	uint128 magnitude = negative ? -join(bits) : join(bits);
 

@@ -50,7 +50,7 @@ static void print_missing_point(char action, const char *spec, const struct sond
 /* The message names the event that was in the way. */
 static void print_duplicate(struct sonde_plan *plan, const struct sonde_error *error)
 {
-	const struct sonde_probe *probe = NULL, *longest = NULL;
+	const struct sonde_probe *probe = nullptr, *longest = nullptr;
 
 	sonde_error_free(sonde_plan_probes(plan, &probe));
 	for (; probe; probe = probe->next)

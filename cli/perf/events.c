@@ -37,7 +37,7 @@ static void print_typed_point(const struct sonde_probe *probe, const struct sond
 
 static void print_added(const struct sonde_probe *probe)
 {
-	const char *spec = NULL, *last = NULL;
+	const char *spec = nullptr, *last = nullptr;
 
 	print_plan_notes(probe);
 	for (; probe; probe = probe->next) {
@@ -64,18 +64,19 @@ static void print_added(const struct sonde_probe *probe)
 struct sonde_error *perf_add(struct perf_probe *probe)
 {
 	const struct sonde_add_options options = { .size = sizeof(options), .force = probe->force };
-	AUTO_LIST struct sonde_probe_list *added = NULL;
-	const struct sonde_probe *first = NULL;
+	AUTO_LIST struct sonde_probe_list *added = nullptr;
+	const struct sonde_probe *first = nullptr;
 
 	SONDE_TRY(targets_plan(&probe->targets, probe->planning, &probe->plan));
 	if (probe->is_dry_run) {
 		SONDE_TRY(sonde_plan_probes(probe->plan, &first));
 	} else {
 		SONDE_TRY(sonde_probes_add(probe->plan, &options, &added));
-		first = sonde_probe_list_first(added) ? sonde_probe_list_first(added)->probe : NULL;
+		first = sonde_probe_list_first(added) ? sonde_probe_list_first(added)->probe
+						      : nullptr;
 	}
 	print_added(first);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *perf_define(struct perf_probe *probe)
@@ -91,7 +92,7 @@ struct sonde_error *perf_define(struct perf_probe *probe)
 	for (; first; first = first->next)
 		for (const struct sonde_site *site = first->sites; site; site = site->next)
 			print_safely(stdout, "%s\n", site->definition);
-	return NULL;
+	return nullptr;
 }
 
 static const char *const *patterns_of(const struct perf_probe *probe)
@@ -119,11 +120,11 @@ struct sonde_error *perf_delete(struct perf_probe *probe)
 		.observer = stderr_observer,
 		.dry_run = probe->is_dry_run,
 	};
-	AUTO_LIST struct sonde_probe_list *list = NULL;
-	const char *kept = NULL;
+	AUTO_LIST struct sonde_probe_list *list = nullptr;
+	const char *kept = nullptr;
 
 	if (probe->only_cache)
-		return NULL;
+		return nullptr;
 	SONDE_TRY(sonde_probes_remove(&options, &list));
 	const struct sonde_installed_probe *item = sonde_probe_list_first(list);
 	if (!item)
@@ -134,7 +135,8 @@ struct sonde_error *perf_delete(struct perf_probe *probe)
 		else
 			print_safely(stderr, "Removed event: %s\n", item->probe->event);
 	}
-	return kept ? sonde_error_new(SONDE_ERROR_BUSY, "Failed to delete event: %s", kept) : NULL;
+	return kept ? sonde_error_new(SONDE_ERROR_BUSY, "Failed to delete event: %s", kept)
+		    : nullptr;
 }
 
 /* perf keeps the end of a long path, from a slash if it can. */
@@ -188,11 +190,10 @@ static void print_location(const struct sonde_location *location)
 	puts(")");
 }
 
-static struct sonde_error *print_marker(void *context, const struct sonde_function *marker)
+static struct sonde_error *print_marker(void *, const struct sonde_function *marker)
 {
-	(void)context;
 	print_safely(stdout, "sdt_%s=%s\n", marker->name + 1, strchr(marker->name, ':') + 1);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *list_markers(struct perf_probe *probe)
@@ -201,9 +202,9 @@ static struct sonde_error *list_markers(struct perf_probe *probe)
 	struct sonde_target *target;
 
 	if (!targets_program_of(&probe->targets, 0))
-		return NULL;
+		return nullptr;
 	SONDE_TRY(targets_open(&probe->targets, 0, &target));
-	return unless_not_found(sonde_target_functions(target, &options, print_marker, NULL));
+	return unless_not_found(sonde_target_functions(target, &options, print_marker, nullptr));
 }
 
 struct sonde_error *perf_list(struct perf_probe *probe)
@@ -216,7 +217,7 @@ struct sonde_error *perf_list(struct perf_probe *probe)
 		.with_locations = true,
 		.observer = stderr_observer,
 	};
-	AUTO_LIST struct sonde_probe_list *list = NULL;
+	AUTO_LIST struct sonde_probe_list *list = nullptr;
 
 	if (probe->only_cache)
 		return list_markers(probe);
@@ -226,5 +227,5 @@ struct sonde_error *perf_list(struct perf_probe *probe)
 	     item = item->next)
 		for (const struct sonde_location *next = item->locations; next; next = next->next)
 			print_location(next);
-	return NULL;
+	return nullptr;
 }

@@ -21,15 +21,14 @@ static void print_with_tabs(const char *text)
 	putchar('\n');
 }
 
-static struct sonde_error *print_listing(void *context, const struct sonde_listing *listing)
+static struct sonde_error *print_listing(void *, const struct sonde_listing *listing)
 {
 	uint32_t base = listing->function ? listing->function_line : 0;
 
-	(void)context;
 	if (!listing->source_path)
 		return sonde_error_new(SONDE_ERROR_SYSTEM, "Failed to find source file path.");
 	if (!listing->lines)
-		return NULL;
+		return nullptr;
 	start_pager();
 	print_safely(stdout, "<%s%s%s:%u>\n", listing->function ? listing->function : "",
 		     listing->function ? "@" : "", listing->source_path,
@@ -41,7 +40,7 @@ static struct sonde_error *print_listing(void *context, const struct sonde_listi
 			printf("%9s", "");
 		print_with_tabs(line->text ? line->text : "");
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *perf_show_lines(struct perf_probe *probe)
@@ -53,7 +52,7 @@ struct sonde_error *perf_show_lines(struct perf_probe *probe)
 		fputs("Warning: only the first --line is shown.\n", stderr);
 	SONDE_TRY(sonde_range_check(range));
 	SONDE_TRY(targets_open(&probe->targets, 0, &target));
-	return sonde_target_lines(target, range, print_listing, NULL);
+	return sonde_target_lines(target, range, print_listing, nullptr);
 }
 
 static size_t qualifier_length(const char *type)
@@ -81,8 +80,8 @@ static void write_type(FILE *line, const char *type)
 
 		if (*type == '*' || *type == '[') {
 			fputc('*', line);
-			length =
-				*type == '*' ? 1 : strcspn(type, "]") + (strchr(type, ']') != NULL);
+			length = *type == '*' ? 1
+					      : strcspn(type, "]") + (strchr(type, ']') != nullptr);
 		} else if (!length) {
 			length = strcspn(type, " *[()");
 			fprintf(line, "%s%.*s", separator, (int)length, type);
@@ -110,7 +109,7 @@ static struct sonde_error *add_variable(const struct perf_probe *probe,
 					const struct sonde_variable *variable,
 					struct word_list *lines)
 {
-	char *text = NULL;
+	char *text = nullptr;
 	size_t size;
 	FILE *line = open_memstream(&text, &size);
 
@@ -133,13 +132,13 @@ static struct sonde_error *add_variable(const struct perf_probe *probe,
 
 static struct sonde_error *print_variables(void *context, const struct sonde_variable_site *site)
 {
-	__attribute__((cleanup(word_list_free))) struct word_list lines = { 0 };
+	__attribute__((cleanup(word_list_free))) struct word_list lines = {};
 	struct perf_probe *probe = context;
 
 	start_pager();
 	if (probe->heading)
 		print_safely(stdout, "Available variables at %s\n", probe->heading);
-	probe->heading = NULL;
+	probe->heading = nullptr;
 	for (const struct sonde_variable *next = site->variables; next; next = next->next)
 		if (!next->reason || next->range_count)
 			SONDE_TRY(add_variable(probe, site, next, &lines));
@@ -152,7 +151,7 @@ static struct sonde_error *print_variables(void *context, const struct sonde_var
 	}
 	if (!lines.count)
 		puts("\t\t(No matched variables)");
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *perf_show_variables(struct perf_probe *probe)
@@ -173,7 +172,7 @@ struct sonde_error *perf_show_variables(struct perf_probe *probe)
 		SONDE_TRY(sonde_list_variables(target, probe->targets.specs.items[i], &options,
 					       print_variables, probe));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct names {
@@ -192,7 +191,7 @@ static struct sonde_error *add_function(void *context, const struct sonde_functi
 	struct names *names = context;
 
 	if (function->is_marker || (function->module && !names->with_modules))
-		return NULL;
+		return nullptr;
 	return word_list_add(&names->list, names->keeps_mangled && function->linkage_name
 						   ? function->linkage_name
 						   : function->name);
@@ -221,5 +220,5 @@ struct sonde_error *perf_show_functions(struct perf_probe *probe)
 	start_pager();
 	for (size_t i = 0; i < names.list.count; i++)
 		print_safely(stdout, "%s\n", names.list.items[i]);
-	return NULL;
+	return nullptr;
 }

@@ -34,25 +34,27 @@ static const struct option_entry probe_options[] = {
 	  "show source lines, numbered where probeable" },
 	{ OPTION_ACTION + 'V', 'V', "vars", "POINT", "show the variables at a point" },
 	{ OPTION_ACTION + 'F', 'F', "funcs", "[FILTER]", "show the functions that have symbols" },
-	{ OPTION_FORCE, 'f', "force", NULL, "if a name is taken, use NAME_1, NAME_2 and so on" },
-	{ OPTION_DRY_RUN, 'n', "dry-run", NULL, "say what would be added or removed, and do not" },
-	{ OPTION_VERBOSE, 'v', "verbose", NULL, "add sonde's own account of an error" },
-	{ OPTION_QUIET, 'q', "quiet", NULL, "print no messages" },
-	{ OPTION_EXTERNS, 0, "externs", NULL, "with --vars, show globals too" },
-	{ OPTION_RANGE, 0, "range", NULL, "with --vars, show where each can be read" },
+	{ OPTION_FORCE, 'f', "force", nullptr, "if a name is taken, use NAME_1, NAME_2 and so on" },
+	{ OPTION_DRY_RUN, 'n', "dry-run", nullptr,
+	  "say what would be added or removed, and do not" },
+	{ OPTION_VERBOSE, 'v', "verbose", nullptr, "add sonde's own account of an error" },
+	{ OPTION_QUIET, 'q', "quiet", nullptr, "print no messages" },
+	{ OPTION_EXTERNS, 0, "externs", nullptr, "with --vars, show globals too" },
+	{ OPTION_RANGE, 0, "range", nullptr, "with --vars, show where each can be read" },
 	{ OPTION_FILTER, 0, "filter", "FILTER",
 	  "with --vars or --funcs, only the names that match" },
-	{ OPTION_NO_INLINES, 0, "no-inlines", NULL, "leave out inlined copies of functions" },
+	{ OPTION_NO_INLINES, 0, "no-inlines", nullptr, "leave out inlined copies of functions" },
 	{ OPTION_MAX_PROBES, 0, "max-probes", "N", "refuse a spec with more than N sites" },
-	{ OPTION_BOOTCONFIG, 0, "bootconfig", NULL, "with -D, print boot-time tracing's format" },
-	{ OPTION_CACHE, 0, "cache", NULL,
+	{ OPTION_BOOTCONFIG, 0, "bootconfig", nullptr,
+	  "with -D, print boot-time tracing's format" },
+	{ OPTION_CACHE, 0, "cache", nullptr,
 	  "with --list, the SDT markers of -x; sonde stores no probes by name" },
-	{ OPTION_DEMANGLE, 0, "demangle", NULL, "with --funcs, demangle names (the default)" },
-	{ OPTION_NO_DEMANGLE, 0, "no-demangle", NULL, "with --funcs, show names as they are" },
-	{ OPTION_DEMANGLE, 0, "demangle-kernel", NULL, "the same as --demangle" },
-	{ OPTION_NO_DEMANGLE, 0, "no-demangle-kernel", NULL, "the same as --no-demangle" },
+	{ OPTION_DEMANGLE, 0, "demangle", nullptr, "with --funcs, demangle names (the default)" },
+	{ OPTION_NO_DEMANGLE, 0, "no-demangle", nullptr, "with --funcs, show names as they are" },
+	{ OPTION_DEMANGLE, 0, "demangle-kernel", nullptr, "the same as --demangle" },
+	{ OPTION_NO_DEMANGLE, 0, "no-demangle-kernel", nullptr, "the same as --no-demangle" },
 	{ OPTION_SOURCE_DIR, 's', "source", "DIR", "look for source files in DIR" },
-	{ 0 },
+	{},
 };
 
 struct action {
@@ -93,7 +95,8 @@ static struct sonde_error *take_action(struct invocation *invocation, char lette
 				       "switch `%c' cannot be used with switch `%c'", letter,
 				       invocation->action);
 	invocation->action = letter;
-	return value ? targets_take_option(&invocation->probe.targets, OPTION_WORD, value) : NULL;
+	return value ? targets_take_option(&invocation->probe.targets, OPTION_WORD, value)
+		     : nullptr;
 }
 
 static bool *flag_of(struct invocation *invocation, int id)
@@ -118,7 +121,7 @@ static bool *flag_of(struct invocation *invocation, int id)
 	case OPTION_BOOTCONFIG:
 		return &probe->as_bootconfig;
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -143,22 +146,22 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 
 	if (flag) {
 		*flag = true;
-		return NULL;
+		return nullptr;
 	}
 	switch (id) {
 	case OPTION_WORD:
 		return take_word(invocation, value);
 	case OPTION_FILTER:
 		probe->filter = value;
-		return NULL;
+		return nullptr;
 	case OPTION_DEMANGLE:
 	case OPTION_NO_DEMANGLE:
 		probe->keeps_mangled = id == OPTION_NO_DEMANGLE;
-		return NULL;
+		return nullptr;
 	case OPTION_MAX_PROBES:
 		SONDE_TRY(parse_number("--max-probes", value, 0, UINT32_MAX, &number));
 		probe->planning.max_sites = (uint32_t)number;
-		return NULL;
+		return nullptr;
 	default:
 		return id > OPTION_ACTION
 			       ? take_action(invocation, (char)(id - OPTION_ACTION), value)
@@ -172,7 +175,7 @@ static struct sonde_error *join_words(struct invocation *invocation)
 	char *joined;
 
 	if (!invocation->words.count)
-		return NULL;
+		return nullptr;
 	if (!invocation->action)
 		invocation->action = 'a';
 	if (!strchr("aDlF", invocation->action))
@@ -248,13 +251,13 @@ static struct sonde_error *run_probe(int argc, char **argv, int *status)
 	if (error || !invocation.action) {
 		refuse_usage(&parser, error);
 		*status = EXIT_USAGE;
-		return NULL;
+		return nullptr;
 	}
 	if (invocation.is_quiet && !freopen("/dev/null", "we", stderr))
 		return sonde_error_new(SONDE_ERROR_SYSTEM, "cannot open /dev/null");
 	warn_of_cache(&invocation);
 	*status = run_action(&invocation) ? EXIT_DONE : EXIT_FAILED;
-	return NULL;
+	return nullptr;
 }
 
 const struct command probe_command = {

@@ -16,7 +16,7 @@ static struct sonde_error *take_hit(void *total, const struct sonde_hit *hit)
 		*(long long *)total += count->as.integer;
 	if (name && name->kind == SONDE_VALUE_STRING && name->text)
 		printf("%s: a name of %zu bytes\n", hit->event, name->length);
-	return NULL;
+	return nullptr;
 }
 
 int main(int argc, char **argv)
@@ -30,13 +30,13 @@ int main(int argc, char **argv)
 	struct sonde_session_options how = { .size = sizeof(how),
 					     .command = argv + 2,
 					     .consumer = &consumer };
-	struct sonde_target *target = NULL;
-	struct sonde_plan *plan = NULL;
-	struct sonde_session *session = NULL;
-	const struct sonde_outcome *outcome = NULL;
+	struct sonde_target *target = nullptr;
+	struct sonde_plan *plan = nullptr;
+	struct sonde_session *session = nullptr;
+	const struct sonde_outcome *outcome = nullptr;
 
 	struct sonde_error *error = sonde_target_open(&where, &target);
-	error = error ? error : sonde_plan_new(NULL, &plan);
+	error = error ? error : sonde_plan_new(nullptr, &plan);
 	error = error ? error : sonde_plan_add(plan, target, argv[1]);
 	how.plan = plan;
 	error = error ? error : sonde_session_open(&how, &session);
@@ -50,5 +50,5 @@ int main(int argc, char **argv)
 	sonde_session_close(session);
 	sonde_plan_free(plan);
 	sonde_target_close(target);
-	return error != NULL;
+	return error != nullptr;
 }

@@ -53,16 +53,16 @@ static struct sonde_error *keep_joined(struct blob *blob, struct payload *payloa
 	}
 	text_free(&blob->built);
 	blob->built = *whole;
-	*whole = (struct text){ 0 };
+	*whole = (struct text){};
 	blob->bytes = (uint8_t *)blob->built.bytes;
 	blob->size = blob->built.length;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *build_and_store(struct blob *blob)
 {
 	const struct blob_recipe *recipe = &blob->recipe;
-	AUTO(payload_free) struct payload payload = { 0 };
+	AUTO(payload_free) struct payload payload = {};
 
 	TRY(recipe->build_parts ? recipe->build_parts(recipe->context, &payload)
 				: recipe->build(recipe->context, &payload.parts[0]));
@@ -72,7 +72,7 @@ static struct sonde_error *build_and_store(struct blob *blob)
 		struct sonde_error *error = store(blob, &payload);
 
 		if (!error && recipe->build_parts && !blob->entry.payload && map_entry(blob))
-			return NULL;
+			return nullptr;
 		TRY(recipe->search->must_cache ? error : error_tolerate(error));
 	}
 	return keep_joined(blob, &payload);
@@ -92,9 +92,9 @@ struct sonde_error *blob_load(struct blob *blob, const struct blob_recipe *recip
 
 	blob->recipe = *recipe;
 	if (map_entry(blob) && (is_lazy || cache_entry_check(&blob->entry, 0, blob->size)))
-		return NULL;
+		return nullptr;
 	cache_entry_close(&blob->entry);
-	blob->bytes = NULL;
+	blob->bytes = nullptr;
 	blob->size = 0;
 	blob->is_new = true;
 	return build_and_store(blob);
@@ -119,7 +119,7 @@ void blob_check_part(struct blob *blob, size_t offset, size_t size)
 struct sonde_error *blob_check(const struct blob *blob)
 {
 	if (!blob->is_lost)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		sonde_error_new(SONDE_ERROR_CORRUPT,
 				"the cached %s of %s is damaged, and could not be built again",
@@ -131,5 +131,5 @@ void blob_free(struct blob *blob)
 {
 	cache_entry_close(&blob->entry);
 	text_free(&blob->built);
-	*blob = (struct blob){ 0 };
+	*blob = (struct blob){};
 }

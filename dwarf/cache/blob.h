@@ -46,10 +46,10 @@ void blob_check_part(struct blob *blob, size_t offset, size_t size);
 static inline const void *blob_read(struct blob *blob, size_t offset, size_t size)
 {
 	if (offset > blob->size || size > blob->size - offset)
-		return NULL;
+		return nullptr;
 	if (!blob->is_new && !cache_entry_was_checked(&blob->entry, offset, size))
 		blob_check_part(blob, offset, size);
-	return blob->is_lost ? NULL : blob->bytes + offset;
+	return blob->is_lost ? nullptr : blob->bytes + offset;
 }
 
 /* Fails if any read has met damage that could not be repaired. */

@@ -73,7 +73,7 @@ bool cache_entry_open(int folder, const char *name, struct cache_entry *entry)
 	    (size_t)status.st_size < sizeof(struct footer))
 		return false;
 	void *mapping =
-		mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
+		mmap(nullptr, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
 	if (mapping == MAP_FAILED)
 		return false;
 	*entry = (struct cache_entry){ .payload = mapping, .file_size = (size_t)status.st_size };
@@ -81,7 +81,7 @@ bool cache_entry_open(int folder, const char *name, struct cache_entry *entry)
 		entry->checked_blocks = calloc(block_count(entry->size) / 64 + 1, sizeof(uint64_t));
 	if (!entry->checked_blocks)
 		cache_entry_close(entry);
-	return entry->payload != NULL;
+	return entry->payload != nullptr;
 }
 
 void cache_entry_close(struct cache_entry *entry)
@@ -89,7 +89,7 @@ void cache_entry_close(struct cache_entry *entry)
 	if (entry->payload)
 		munmap(entry->payload, entry->file_size);
 	free(entry->checked_blocks);
-	*entry = (struct cache_entry){ 0 };
+	*entry = (struct cache_entry){};
 }
 
 bool cache_entry_check(struct cache_entry *entry, size_t offset, size_t size)
@@ -142,7 +142,7 @@ static void add_checksums(const struct payload *payload, struct text *trailer)
 static struct sonde_error *make_trailer(const struct payload *payload, const char *name,
 					const char *path, struct text *trailer)
 {
-	AUTO_FREE char *absolute = realpath(path, NULL);
+	AUTO_FREE char *absolute = realpath(path, nullptr);
 	struct footer footer = { .payload_size = payload_size(payload), .magic = ENTRY_MAGIC };
 
 	add_checksums(payload, trailer);
@@ -166,8 +166,8 @@ static uint64_t largest_file_size(void)
 struct sonde_error *cache_store(int folder, const struct cache_key *key,
 				const struct payload *payload)
 {
-	AUTO_TEXT struct text trailer = { 0 };
-	struct sonde_cache_totals removed = { 0 };
+	AUTO_TEXT struct text trailer = {};
+	struct sonde_cache_totals removed = {};
 	struct iovec parts[MAX_PAYLOAD_PARTS + 1];
 	char name[MAX_CACHE_NAME];
 	uint64_t limit;

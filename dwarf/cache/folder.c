@@ -9,7 +9,7 @@
 #include "base/options.h"
 #include "dwarf/cache/cache.h"
 
-#define DEFAULT_SIZE_LIMIT (UINT64_C(2) << 30)
+constexpr uint64_t DEFAULT_SIZE_LIMIT = UINT64_C(2) << 30;
 
 /* No writer takes this long, so a temporary file of this age was left by one that was killed. */
 enum { ABANDONED_SECONDS = 600 };
@@ -28,7 +28,7 @@ static const char *environment(const char *name)
 {
 	const char *value = secure_getenv(name);
 
-	return value && *value ? value : NULL;
+	return value && *value ? value : nullptr;
 }
 
 struct sonde_error *cache_folder_path(const char *folder, struct text *path)
@@ -54,12 +54,12 @@ struct sonde_error *cache_folder_path(const char *folder, struct text *path)
 
 struct sonde_error *cache_folder_open(const char *folder, int *fd)
 {
-	AUTO_TEXT struct text path = { 0 };
+	AUTO_TEXT struct text path = {};
 
 	TRY(cache_folder_path(folder, &path));
 	struct sonde_error *error = folder_open_trusted(text_string(&path), S_IRWXU, fd);
 	if (!error)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(error, "set SONDE_CACHE_DIR to a folder that only you can "
 					    "write to, and that is not a symbolic link");
 }
@@ -71,11 +71,11 @@ struct sonde_error *sonde_cache_parse_size(const char *text, uint64_t *size)
 
 	errno = 0;
 	uint64_t number = strtoull(text, &end, 10);
-	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : nullptr;
 	uint64_t scale = UINT64_C(1) << (unit ? 10 * (unit - units + 1) : 0);
 	if (isdigit((unsigned char)*text) && !errno && !end[unit ? 1 : 0] &&
-	    !__builtin_mul_overflow(number, scale, size))
-		return NULL;
+	    !ckd_mul(size, number, scale))
+		return nullptr;
 	return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_USAGE, "'%s' is not a size", text),
 				     "give a number of bytes, or one with K, M, G or T: 500M");
 }
@@ -85,7 +85,8 @@ struct sonde_error *cache_size_limit(uint64_t *limit)
 	const char *text = environment("SONDE_CACHE_SIZE");
 
 	*limit = DEFAULT_SIZE_LIMIT;
-	return text ? error_within(sonde_cache_parse_size(text, limit), "SONDE_CACHE_SIZE") : NULL;
+	return text ? error_within(sonde_cache_parse_size(text, limit), "SONDE_CACHE_SIZE")
+		    : nullptr;
 }
 
 /* The folder may be one that holds other things too, so only cache_name()'s exact form counts. */
@@ -121,7 +122,7 @@ static int newest_first(const void *a, const void *b)
 static struct sonde_error *find_stored_files(int folder, struct stored_vec *files)
 {
 	AUTO_CLOSE int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	AUTO_POINTER(closedir) DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+	AUTO_POINTER(closedir) DIR *listing = fd < 0 ? nullptr : fdopendir(fd);
 
 	if (!listing)
 		return sonde_error_from_errno(errno, "cannot read the cache folder");
@@ -140,7 +141,7 @@ static struct sonde_error *find_stored_files(int folder, struct stored_vec *file
 		TRY(VEC_PUSH(files, file));
 	}
 	VEC_SORT(files, newest_first);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *remove_file(int folder, const struct stored_file *file,
@@ -148,18 +149,18 @@ static struct sonde_error *remove_file(int folder, const struct stored_file *fil
 {
 	if (unlinkat(folder, file->name, 0))
 		return errno == ENOENT
-			       ? NULL
+			       ? nullptr
 			       : sonde_error_from_errno(errno, "cannot remove %s from the cache",
 							file->name);
 	removed->entries++;
 	removed->size += file->size;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *cache_shrink(int folder, uint64_t limit, struct sonde_cache_totals *removed)
 {
-	AUTO_VEC struct stored_vec files = { 0 };
-	time_t now = time(NULL);
+	AUTO_VEC struct stored_vec files = {};
+	time_t now = time(nullptr);
 	uint64_t total = 0;
 
 	TRY(find_stored_files(folder, &files));
@@ -172,7 +173,7 @@ struct sonde_error *cache_shrink(int folder, uint64_t limit, struct sonde_cache_
 		if (is_surplus || limit == 0)
 			TRY(remove_file(folder, file, removed));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Returns the path of the entry's binary, or NULL if the entry is damaged. */
@@ -184,7 +185,7 @@ static const char *inspect(int folder, const struct stored_file *file, struct ca
 
 	/* Looking at an entry is not using it. */
 	(void)utimensat(folder, file->name, times, AT_SYMLINK_NOFOLLOW);
-	return is_sound ? entry->path : NULL;
+	return is_sound ? entry->path : nullptr;
 }
 
 struct sonde_error *
@@ -192,14 +193,14 @@ sonde_cache_list(const char *folder,
 		 struct sonde_error *(*visit)(void *context, const struct sonde_cache_entry *entry),
 		 void *context)
 {
-	AUTO_VEC struct stored_vec files = { 0 };
+	AUTO_VEC struct stored_vec files = {};
 	AUTO_CLOSE int fd = -1;
 
 	TRY(cache_folder_open(folder, &fd));
 	TRY(find_stored_files(fd, &files));
 	VEC_FOR_EACH(file, &files) {
-		AUTO(cache_entry_close) struct cache_entry entry = { 0 };
-		AUTO_TEXT struct text path = { 0 };
+		AUTO(cache_entry_close) struct cache_entry entry = {};
+		AUTO_TEXT struct text path = {};
 
 		if (file->is_temporary)
 			continue;
@@ -209,19 +210,19 @@ sonde_cache_list(const char *folder,
 		struct sonde_cache_entry listed = {
 			.file = text_string(&path),
 			.kind = file->kind,
-			.build_id = strcmp(file->build_id, "none") ? file->build_id : NULL,
+			.build_id = strcmp(file->build_id, "none") ? file->build_id : nullptr,
 			.binary = inspect(fd, file, &entry),
 			.size = file->size,
 			.last_used = file->last_used.tv_sec,
 		};
 		TRY(visit(context, &listed));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool is_useless(int folder, const struct stored_file *file)
 {
-	AUTO(cache_entry_close) struct cache_entry entry = { 0 };
+	AUTO(cache_entry_close) struct cache_entry entry = {};
 	const char *binary = inspect(folder, file, &entry);
 
 	return !binary || (*binary == '/' && access(binary, F_OK) && errno == ENOENT);
@@ -230,11 +231,11 @@ static bool is_useless(int folder, const struct stored_file *file)
 struct sonde_error *sonde_cache_prune(const struct sonde_cache_prune_options *options,
 				      struct sonde_cache_totals *removed)
 {
-	AUTO_VEC struct stored_vec files = { 0 };
+	AUTO_VEC struct stored_vec files = {};
 	struct sonde_cache_prune_options known;
 	AUTO_CLOSE int folder = -1;
 
-	*removed = (struct sonde_cache_totals){ 0 };
+	*removed = (struct sonde_cache_totals){};
 	TRY(OPTIONS_COPY(&known, options));
 	TRY(cache_folder_open(known.folder, &folder));
 	if (known.all)

@@ -1,7 +1,5 @@
 #include "dwarf/cache/tables.h"
 
-#include <stdalign.h>
-
 #include "dwarf/prefault.h"
 
 enum { TABLE_ALIGNMENT = 8 };
@@ -23,7 +21,7 @@ const void *tables_item(struct tables *tables, unsigned int table, size_t number
 {
 	static const alignas(TABLE_ALIGNMENT) uint8_t zeros[MAX_ITEM_SIZE];
 	struct table_extent extent = tables->extents[table];
-	const void *item = NULL;
+	const void *item = nullptr;
 
 	if (number < extent.size && (number + 1) * item_size <= extent.size)
 		item = blob_read(&tables->blob, extent.offset + number * item_size, item_size);
@@ -36,7 +34,7 @@ const char *tables_string(struct tables *tables, uint32_t offset)
 	size_t start = extent.offset + offset, end = extent.offset + extent.size;
 
 	if (!offset)
-		return NULL;
+		return nullptr;
 	/* Each string of a new table has its end. */
 	if (tables->blob.is_new && start < end)
 		return (const char *)tables->blob.bytes + start;
@@ -112,7 +110,7 @@ void *tables_allot(struct tables_writer *writer, unsigned int table, size_t size
 	char *room = text_reserve(&writer->tables[table], size);
 
 	if (!room)
-		return NULL;
+		return nullptr;
 	prefault(room, size);
 	writer->tables[table].length = size;
 	return room;
@@ -132,7 +130,7 @@ struct sonde_error *tables_add_map(struct tables_writer *writer, unsigned int ta
 		map[count + i] = *first;
 		*first = (uint32_t)i + 1;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *tables_finish(struct tables_writer *writer, struct payload *payload)
@@ -148,10 +146,10 @@ struct sonde_error *tables_finish(struct tables_writer *writer, struct payload *
 		text_add_repeated(&writer->tables[i], '\0', -extents[i].size % TABLE_ALIGNMENT);
 		size += writer->tables[i].length;
 		payload->parts[i + 1] = writer->tables[i];
-		writer->tables[i] = (struct text){ 0 };
+		writer->tables[i] = (struct text){};
 	}
 	text_add_bytes(&payload->parts[0], extents, sizeof(extents));
-	return NULL;
+	return nullptr;
 }
 
 void tables_writer_free(struct tables_writer *writer)

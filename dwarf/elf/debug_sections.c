@@ -9,10 +9,10 @@
 #include "dwarf/parallel.h"
 #include "dwarf/prefault.h"
 
-#define MAX_PREPARED_SIZE (UINT64_C(32) << 30)
+constexpr uint64_t MAX_PREPARED_SIZE = UINT64_C(32) << 30;
 
 enum { PREPARED_VERSION = 1 };
-#define PREPARED_ALIGNMENT UINT64_C(16)
+constexpr uint64_t PREPARED_ALIGNMENT = 16;
 
 struct pending_section {
 	struct elf_section *section;
@@ -34,7 +34,7 @@ static const char *debug_name(const char *name)
 {
 	if (starts_with(name, ".debug_"))
 		return name + strlen(".debug_");
-	return starts_with(name, ".zdebug_") ? name + strlen(".zdebug_") : NULL;
+	return starts_with(name, ".zdebug_") ? name + strlen(".zdebug_") : nullptr;
 }
 
 /* Nothing reads these, and they can be large. */
@@ -76,7 +76,7 @@ static struct sonde_error *read_compression(const struct elf_file *file,
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "it claims an impossible size");
 	pending->compression = header.ch_type;
 	pending->size = header.ch_size;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *within_section(struct sonde_error *error, const struct elf_file *file,
@@ -117,22 +117,21 @@ static struct sonde_error *find_pending(struct preparation *preparation)
 		TRY(VEC_PUSH(&preparation->pending, pending));
 	}
 	VEC_SORT(&preparation->pending, largest_first);
-	return NULL;
+	return nullptr;
 }
 
-static struct sonde_error *fill_section(void *context, size_t thread, size_t piece)
+static struct sonde_error *fill_section(void *context, size_t, size_t piece)
 {
 	const struct preparation *preparation = context;
 	const struct pending_section *pending = &preparation->pending.items[piece];
 	uint8_t *bytes = preparation->bytes + pending->offset;
 
-	(void)thread;
 	prefault(bytes, pending->size);
 	memset(bytes + pending->size, 0,
 	       roundup(pending->size, PREPARED_ALIGNMENT) - pending->size);
 	if (!pending->compression || !pending->size) {
 		memcpy(bytes, pending->stored.next, pending->size);
-		return NULL;
+		return nullptr;
 	}
 	return within_section(inflate_section(pending->compression, pending->stored.next,
 					      cursor_left(&pending->stored), bytes, pending->size),
@@ -159,14 +158,14 @@ static struct sonde_error *build_sections(void *context, struct text *bytes)
 		elf_relocate(preparation->file, pending->section,
 			     preparation->bytes + pending->offset, pending->size);
 	bytes->length = preparation->size;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *point_libelf_at(struct elf_file *file,
 					   const struct pending_section *pending)
 {
 	struct elf_section *section = pending->section;
-	Elf_Data *data = elf_getdata(section->handle, NULL);
+	Elf_Data *data = elf_getdata(section->handle, nullptr);
 
 	section->header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
 	if (!data || !gelf_update_shdr(section->handle, &section->header) ||
@@ -175,7 +174,7 @@ static struct sonde_error *point_libelf_at(struct elf_file *file,
 	data->d_buf = file->prepared.bytes + pending->offset;
 	data->d_size = pending->size;
 	data->d_type = ELF_T_BYTE;
-	return NULL;
+	return nullptr;
 }
 
 static void preparation_free(struct preparation *preparation)
@@ -194,13 +193,13 @@ struct sonde_error *elf_file_prepare_dwarf(struct elf_file *file)
 	};
 
 	if (file->prepared.bytes)
-		return NULL;
+		return nullptr;
 	TRY(find_pending(&preparation));
 	if (preparation.pending.count)
 		TRY(blob_load(&file->prepared, &recipe));
 	VEC_FOR_EACH(pending, &preparation.pending)
 		TRY(within_section(point_libelf_at(file, pending), file, pending->section));
-	return NULL;
+	return nullptr;
 }
 
 Elf_Data *elf_debug_section(Elf *elf, const char *name)
@@ -209,8 +208,8 @@ Elf_Data *elf_debug_section(Elf *elf, const char *name)
 	size_t names;
 
 	if (!wanted || elf_getshdrstrndx(elf, &names))
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		return nullptr;
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
 
 		/* Like libdw, this leaves out the groups in which objects keep their type units. */
@@ -222,9 +221,9 @@ Elf_Data *elf_debug_section(Elf *elf, const char *name)
 			continue;
 		found += strlen(wanted);
 		if (!*found || strcmp(found, ".dwo") == 0)
-			return elf_getdata(section, NULL);
+			return elf_getdata(section, nullptr);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct cursor elf_debug_bytes(Elf *elf, const char *name)

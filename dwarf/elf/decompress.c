@@ -57,7 +57,7 @@ static enum outcome decode_zstd(struct buffers *buffers)
 DEFINE_AUTO_POINTER(struct libdeflate_decompressor, libdeflate_free_decompressor)
 
 static enum outcome decode_deflate(struct buffers *buffers,
-				   __typeof__(libdeflate_zlib_decompress) *decompress)
+				   typeof(libdeflate_zlib_decompress) *decompress)
 {
 	AUTO_POINTER(libdeflate_free_decompressor)
 	struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
@@ -95,12 +95,12 @@ static const struct packing *packing_of(const void *bytes, size_t size)
 		if (size >= strlen(packings[i].magic) &&
 		    memcmp(bytes, packings[i].magic, strlen(packings[i].magic)) == 0)
 			return &packings[i];
-	return NULL;
+	return nullptr;
 }
 
 bool is_packed_file(const void *bytes, size_t size)
 {
-	return packing_of(bytes, size) != NULL;
+	return packing_of(bytes, size) != nullptr;
 }
 
 struct sonde_error *unpack_file(const void *bytes, size_t size, const char *what,
@@ -129,7 +129,7 @@ struct sonde_error *unpack_file(const void *bytes, size_t size, const char *what
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "cannot unpack %s: it is damaged",
 				       what);
 	unpacked->length += buffers.produced;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *inflate_section(enum section_compression compression, const void *bytes,
@@ -144,5 +144,5 @@ struct sonde_error *inflate_section(enum section_compression compression, const 
 		return sonde_error_no_memory();
 	if (outcome != DECODED || buffers.produced != inflated_size)
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "its compressed data is damaged");
-	return NULL;
+	return nullptr;
 }

@@ -44,7 +44,7 @@ static struct sonde_error *read_sections(struct elf_file *file)
 		file->stamp =
 			fast_hash_more(file->stamp, &section->header, sizeof(section->header));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void place_section(struct elf_section *section, uint64_t address)
@@ -79,7 +79,7 @@ struct sonde_error *elf_file_follow_layout(struct elf_file *file, const struct e
 	size_t next = 0;
 
 	if (file->header.e_type != ET_REL)
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i < file->section_count; i++) {
 		struct elf_section *section = &file->sections[i];
 
@@ -98,21 +98,21 @@ struct sonde_error *elf_file_follow_layout(struct elf_file *file, const struct e
 		file->stamp =
 			fast_hash_more(file->stamp, &section->header.sh_addr, sizeof(uint64_t));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_build_id(struct elf_file *file)
 {
-	AUTO_TEXT struct text hex = { 0 };
+	AUTO_TEXT struct text hex = {};
 	const void *bytes;
 	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &bytes);
 
 	if (size <= 0 || size > MAX_BUILD_ID_SIZE)
-		return NULL;
+		return nullptr;
 	text_add_hex_bytes(&hex, bytes, (size_t)size);
 	file->build_id = text_keep(&hex, &file->arena);
 	TRY_ALLOC(file->build_id);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_headers(struct elf_file *file)
@@ -160,7 +160,7 @@ static struct sonde_error *begin_unpacked(struct elf_file *file, struct cursor b
 	TRY(blob_load(&file->unpacked, &recipe));
 	elf_end(file->elf);
 	file->elf = elf_memory((char *)file->unpacked.bytes, file->unpacked.size);
-	return file->elf ? NULL : damaged(file);
+	return file->elf ? nullptr : damaged(file);
 }
 
 static struct sonde_error *new_file(const char *path, const struct search_paths *search,
@@ -173,7 +173,7 @@ static struct sonde_error *new_file(const char *path, const struct search_paths 
 	(*file)->path = arena_strdup(&(*file)->arena, path);
 	TRY_ALLOC((*file)->path);
 	(void)elf_version(EV_CURRENT);
-	return NULL;
+	return nullptr;
 }
 
 /* The same for a copy that keeps its times, so that a cache serves containers and other hosts. */
@@ -205,20 +205,20 @@ static struct sonde_error *map_file(struct elf_file *file, struct stat *status)
 	file->fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 	if (file->fd < 0 || fstat(file->fd, status))
 		return sonde_error_from_errno(errno, "cannot open %s", file->path);
-	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	file->elf = elf_begin(file->fd, ELF_C_READ_MMAP_PRIVATE, nullptr);
 	if (!file->elf)
 		return damaged(file);
 	file->stamp = stamp_of_version(status);
 	const char *bytes = elf_rawfile(file->elf, &size);
 	if (!bytes || !is_packed_file(bytes, size)) {
 		file->mapping = cursor_over(bytes, bytes ? size : 0);
-		return NULL;
+		return nullptr;
 	}
 	uint64_t stamp = file->stamp;
 	file->stamp = stamp_of_inode(stamp, status);
 	TRY(begin_unpacked(file, cursor_over(bytes, size), "unpacked"));
 	file->stamp = stamp;
-	return NULL;
+	return nullptr;
 }
 
 /*
@@ -234,7 +234,7 @@ static bool keeps_descriptor(const struct elf_file *file)
 struct sonde_error *elf_file_open(const char *path, const struct search_paths *search,
 				  struct elf_file **result)
 {
-	AUTO_POINTER(elf_file_close) struct elf_file *file = NULL;
+	AUTO_POINTER(elf_file_close) struct elf_file *file = nullptr;
 	struct stat status;
 
 	TRY(new_file(path, search, &file));
@@ -243,26 +243,26 @@ struct sonde_error *elf_file_open(const char *path, const struct search_paths *s
 	if (!file->build_id)
 		file->stamp = stamp_of_inode(file->stamp, &status);
 	if (!keeps_descriptor(file)) {
-		file->mapping = cursor_over(NULL, 0);
+		file->mapping = cursor_over(nullptr, 0);
 		(void)elf_cntl(file->elf, ELF_C_FDDONE);
 		close(take_fd(&file->fd));
 	}
 	*result = TAKE(file);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *elf_file_open_embedded(struct elf_file *outer, struct elf_section *section,
 					   struct elf_file **result)
 {
-	AUTO_POINTER(elf_file_close) struct elf_file *file = NULL;
+	AUTO_POINTER(elf_file_close) struct elf_file *file = nullptr;
 	const char *path = arena_printf(&outer->arena, "%s of %s", section->name, outer->path);
 
 	TRY_ALLOC(path);
 	TRY(new_file(path, outer->search, &file));
-	TRY(begin_unpacked(file, elf_section_bytes(section), NULL));
+	TRY(begin_unpacked(file, elf_section_bytes(section), nullptr));
 	TRY(read_headers(file));
 	*result = TAKE(file);
-	return NULL;
+	return nullptr;
 }
 
 void elf_file_close(struct elf_file *file)
@@ -307,7 +307,7 @@ struct elf_section *elf_section_named(const struct elf_file *file, const char *n
 	for (size_t i = 0; i < file->section_count; i++)
 		if (strcmp(file->sections[i].name, name) == 0)
 			return &file->sections[i];
-	return NULL;
+	return nullptr;
 }
 
 struct elf_section *elf_section_of_type(const struct elf_file *file, uint32_t type)
@@ -315,12 +315,12 @@ struct elf_section *elf_section_of_type(const struct elf_file *file, uint32_t ty
 	for (size_t i = 0; i < file->section_count; i++)
 		if (file->sections[i].header.sh_type == type)
 			return &file->sections[i];
-	return NULL;
+	return nullptr;
 }
 
 struct elf_section *elf_section_numbered(const struct elf_file *file, size_t number)
 {
-	return number && number < file->section_count ? &file->sections[number] : NULL;
+	return number && number < file->section_count ? &file->sections[number] : nullptr;
 }
 
 bool elf_section_is_loaded(const struct elf_section *section)
@@ -334,19 +334,19 @@ bool elf_section_is_loaded(const struct elf_section *section)
 
 struct cursor elf_section_bytes(const struct elf_section *section)
 {
-	return cursor_over_data(section ? elf_rawdata(section->handle, NULL) : NULL);
+	return cursor_over_data(section ? elf_rawdata(section->handle, nullptr) : nullptr);
 }
 
 struct elf_symbols elf_symbols_of(const struct elf_file *file, const struct elf_section *table)
 {
 	struct elf_symbols symbols = { .file = file };
 
-	symbols.entries = table ? elf_getdata(table->handle, NULL) : NULL;
+	symbols.entries = table ? elf_getdata(table->handle, nullptr) : nullptr;
 	if (!symbols.entries || !symbols.entries->d_buf)
 		return symbols;
 	const struct elf_section *numbers = elf_section_of_type(file, SHT_SYMTAB_SHNDX);
 	if (numbers && elf_section_numbered(file, numbers->header.sh_link) == table)
-		symbols.section_numbers = elf_getdata(numbers->handle, NULL);
+		symbols.section_numbers = elf_getdata(numbers->handle, nullptr);
 	symbols.names = elf_section_bytes(elf_section_numbered(file, table->header.sh_link));
 	symbols.count = symbols.entries->d_size / gelf_fsize(file->elf, ELF_T_SYM, 1, EV_CURRENT);
 	symbols.count = MIN(symbols.count, INT_MAX);

@@ -67,7 +67,8 @@ bool elf_section_is_loaded(const struct elf_section *section);
 
 static inline struct cursor cursor_over_data(const Elf_Data *data)
 {
-	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
+	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size)
+				   : cursor_over(nullptr, 0);
 }
 
 /* NULL unless a terminated string starts there. */
@@ -78,7 +79,7 @@ static inline const char *string_at(const struct cursor *section, uint64_t offse
 	/* A section of strings ends with a terminator, which saves looking at the string itself. */
 	if (offset >= size ||
 	    (section->end[-1] && !memchr(section->start + offset, '\0', size - offset)))
-		return NULL;
+		return nullptr;
 	return (const char *)section->start + offset;
 }
 

@@ -27,7 +27,7 @@ static const struct relocation_kind *kind_of(uint16_t machine, uint64_t type)
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		if (kinds[i].type == type && kinds[i].machine == machine)
 			return &kinds[i];
-	return NULL;
+	return nullptr;
 }
 
 void elf_relocate(const struct elf_file *file, const struct elf_section *section, uint8_t *bytes,
@@ -35,7 +35,7 @@ void elf_relocate(const struct elf_file *file, const struct elf_section *section
 {
 	if (!section->relocations)
 		return;
-	Elf_Data *data = elf_getdata(section->relocations->handle, NULL);
+	Elf_Data *data = elf_getdata(section->relocations->handle, nullptr);
 	struct elf_symbols symbols = elf_symbols_of(
 		file, elf_section_numbered(file, section->relocations->header.sh_link));
 	GElf_Rela relocation;

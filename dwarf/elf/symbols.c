@@ -33,12 +33,12 @@ static struct sonde_error *read_versions(const struct elf_file *file, struct ver
 		if (definition.vd_flags & VER_FLG_BASE)
 			continue;
 		while (versions->names.count <= definition.vd_ndx)
-			TRY(VEC_PUSH(&versions->names, NULL));
+			TRY(VEC_PUSH(&versions->names, nullptr));
 		cursor_seek(&cursor, offset + definition.vd_aux);
 		versions->names.items[definition.vd_ndx] =
 			elf_strptr(file->elf, section->header.sh_link, cursor_u32(&cursor));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void set_dynamic_version(struct symbol *symbol, size_t number, struct versions *versions)
@@ -47,7 +47,8 @@ static void set_dynamic_version(struct symbol *symbol, size_t number, struct ver
 	uint16_t entry = cursor_u16(&versions->of_symbols);
 	size_t version = entry % VERSION_IS_HIDDEN;
 
-	symbol->version = version < versions->names.count ? versions->names.items[version] : NULL;
+	symbol->version =
+		version < versions->names.count ? versions->names.items[version] : nullptr;
 	symbol->is_default_version = symbol->version && !(entry & VERSION_IS_HIDDEN);
 }
 
@@ -57,12 +58,12 @@ static struct sonde_error *split_version(struct symbol *symbol, struct arena *ar
 	const char *mark = strchr(symbol->name, '@');
 
 	if (!mark || mark == symbol->name)
-		return NULL;
+		return nullptr;
 	symbol->is_default_version = mark[1] == '@';
 	symbol->version = mark + (symbol->is_default_version ? 2 : 1);
 	symbol->name = arena_strndup(arena, symbol->name, (size_t)(mark - symbol->name));
 	TRY_ALLOC(symbol->name);
-	return NULL;
+	return nullptr;
 }
 
 /* False for what names no place in memory. */
@@ -109,7 +110,7 @@ static struct sonde_error *read_table(struct elf_file *file, uint32_t type,
 				      struct symbol_vec *symbols)
 {
 	struct elf_symbols table = elf_symbols_of(file, elf_section_of_type(file, type));
-	AUTO(versions_free) struct versions versions = { 0 };
+	AUTO(versions_free) struct versions versions = {};
 	struct elf_symbol found;
 
 	if (type == SHT_DYNSYM)
@@ -126,7 +127,7 @@ static struct sonde_error *read_table(struct elf_file *file, uint32_t type,
 			TRY(split_version(&symbol, &file->arena));
 		TRY(VEC_PUSH(symbols, symbol));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *elf_file_symbols(struct elf_file *file, struct symbol_vec *symbols)

@@ -163,7 +163,7 @@ static inline const char *compile_attributes(struct cursor *cursor, struct form_
 	abbreviation->final_skip = skip;
 	abbreviation->size = is_fixed ? position : VARIABLE_SIZE;
 	abbreviation->present = present & (wanted | SLOTS_WITHOUT_VALUES);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *compile_abbreviations(struct unit_reader *reader)
@@ -176,7 +176,7 @@ struct sonde_error *compile_abbreviations(struct unit_reader *reader)
 	/* Go, dwz and LTO give all units one table. */
 	if (reader->table == cursor.next &&
 	    !memcmp(&reader->sizes, &unit->sizes, sizeof(unit->sizes)))
-		return NULL;
+		return nullptr;
 	reader->table = cursor.next;
 	reader->sizes = unit->sizes;
 	reader->abbreviations.count = reader->steps.count = 0;
@@ -205,7 +205,7 @@ struct sonde_error *compile_abbreviations(struct unit_reader *reader)
 		reader->refers_to_others |= abbreviation.can_leave_unit;
 	}
 	reader->effort = reader->abbreviations.count + (size_t)(cursor.next - reader->table) / 2;
-	return NULL;
+	return nullptr;
 }
 
 bool unit_stands_alone(const struct unit *unit, size_t *effort)
@@ -258,7 +258,7 @@ static struct shortcut shortcut_of(const struct unit_reader *reader,
 {
 	if (!abbreviation || abbreviation->size >= UINT8_MAX ||
 	    !is_inert(abbreviation, reader->facts.has_scopes))
-		return (struct shortcut){ 0 };
+		return (struct shortcut){};
 	uint8_t size = (uint8_t)(abbreviation->size + 1);
 	if (!abbreviation->has_children)
 		return (struct shortcut){ size, 0 };
@@ -268,7 +268,7 @@ static struct shortcut shortcut_of(const struct unit_reader *reader,
 		if (step->slot == SLOT_SIBLING && step->form == DW_FORM_ref4)
 			return (struct shortcut){ size, (uint8_t)(step->position + 1) };
 	}
-	return (struct shortcut){ 0 };
+	return (struct shortcut){};
 }
 
 void find_shortcuts(struct unit_reader *reader)

@@ -40,14 +40,14 @@ static struct sonde_error *read_set(struct cursor *section, struct lookup *looku
 	bool is_wanted = false;
 
 	if (version != 2 || address_size != sizeof(uint64_t) || segment_size)
-		return NULL;
+		return nullptr;
 	(void)cursor_bytes(&set, -(length_size + cursor_offset(&set)) % (2 * address_size));
 	while (cursor_left(&set)) {
 		uint64_t first = cursor_u64(&set), size = cursor_u64(&set);
 
 		is_wanted |= cover(lookup, (struct address_range){ first, first + size });
 	}
-	return is_wanted ? VEC_PUSH(units, unit) : NULL;
+	return is_wanted ? VEC_PUSH(units, unit) : nullptr;
 }
 
 struct sonde_error *aranges_find_units(struct cursor section, const struct address_vec *addresses,
@@ -62,5 +62,5 @@ struct sonde_error *aranges_find_units(struct cursor section, const struct addre
 	if (lookup.covered_count < addresses->count)
 		units->count = 0;
 	VEC_SORT_UNIQUE(units, compare_addresses);
-	return NULL;
+	return nullptr;
 }

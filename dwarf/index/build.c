@@ -34,8 +34,8 @@ static struct sonde_error *add_units(struct index_scan *scan, const struct dwarf
 			TRY(next_unit(file, &bytes, source, &scan->units));
 	}
 	while (scan->findings.count < scan->units.count)
-		TRY(VEC_PUSH(&scan->findings, (struct unit_findings){ 0 }));
-	return NULL;
+		TRY(VEC_PUSH(&scan->findings, (struct unit_findings){}));
+	return nullptr;
 }
 
 static struct sonde_error *add_units_to_batch(struct index_scan *scan,
@@ -48,7 +48,7 @@ static struct sonde_error *add_units_to_batch(struct index_scan *scan,
 	TRY(add_units(scan, file, elf, ".debug_types", first_source + SOURCE_TYPES));
 	for (size_t i = first; i < scan->units.count; i++)
 		TRY(VEC_PUSH(&scan->batch, (uint32_t)i));
-	return NULL;
+	return nullptr;
 }
 
 void release_pages_behind(const struct unit *unit)
@@ -85,7 +85,7 @@ struct sonde_error *index_scan_prepare_job(struct index_scan *scan, struct paral
 		free(TAKE(scan->scanners[i].recent));
 		scan->scanners[i].allowance += BASIC_ALLOWANCE + job->bytes * ALLOWANCE_PER_BYTE;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *scan_batch(struct index_scan *scan)
@@ -95,7 +95,7 @@ static struct sonde_error *scan_batch(struct index_scan *scan)
 	TRY(index_scan_prepare_job(scan, &job));
 	TRY(parallel_run(&job));
 	scan->batch.count = 0;
-	return NULL;
+	return nullptr;
 }
 
 /* dwz's file also serves the other programs of a package, whose types are not this one's. */
@@ -113,7 +113,7 @@ static struct sonde_error *batch_imports(struct index_scan *scan)
 	for (size_t i = 0; i < scan->units.count; i++)
 		if (scan->findings.items[i].is_imported && !scan->findings.items[i].scanner)
 			TRY(VEC_PUSH(&scan->batch, (uint32_t)i));
-	return NULL;
+	return nullptr;
 }
 
 /* libdw finds the file, and checks that it has the skeleton's ID. */
@@ -123,13 +123,13 @@ static struct sonde_error *batch_split_unit(struct index_scan *scan, size_t skel
 	die_ref root = scan->units.items[skeleton].root;
 	uint64_t source = SOURCE_FIRST_SPLIT + 2 * scan->skeletons.count;
 	size_t first = scan->units.count;
-	Dwarf_Die split = { 0 };
+	Dwarf_Die split = {};
 
 	TRY(debuginfo_split_unit(scan->binary, root, &split));
 	if (!split.cu) {
 		scan->missing_dwo_name = scan->missing_dwo_name ?: found.dwo_name;
 		scan->missing_split_units++;
-		return NULL;
+		return nullptr;
 	}
 	Elf *elf = dwarf_getelf(dwarf_cu_getdwarf(split.cu));
 	struct dwarf_file *file = ARENA_NEW(&scan->arena, struct dwarf_file);
@@ -153,7 +153,7 @@ static struct sonde_error *list_units(struct index_scan *scan)
 	scan->main_file.origin = dwarf;
 	TRY(add_units_to_batch(scan, &scan->main_file, dwarf->elf, SOURCE_INFO));
 	if (!alternate)
-		return NULL;
+		return nullptr;
 	scan->alternate_file = dwarf_file_of(alternate->elf, alternate->path);
 	scan->main_file.alternate = &scan->alternate_file;
 	return add_units(scan, &scan->alternate_file, alternate->elf, ".debug_info",
@@ -182,7 +182,7 @@ struct sonde_error *index_scan_begin(struct index_scan *scan)
 		scan->scanners[i].units = &scan->units;
 		scan->scanners[i].code = code;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *index_scan_run(struct index_scan *scan)
@@ -198,12 +198,12 @@ struct sonde_error *index_scan_run(struct index_scan *scan)
 	for (size_t i = 0, count = scan->units.count; i < count; i++)
 		if (scan->findings.items[i].dwo_name)
 			TRY(batch_split_unit(scan, i));
-	return scan->batch.count ? scan_batch(scan) : NULL;
+	return scan->batch.count ? scan_batch(scan) : nullptr;
 }
 
 static struct sonde_error *merge_scanner(struct scanner *to, struct scanner *from)
 {
-	AUTO(renumbering_free) struct renumbering renumbering = { 0 };
+	AUTO(renumbering_free) struct renumbering renumbering = {};
 
 	TRY(inventory_merge(&to->inventory, &from->inventory, &to->arena, &renumbering));
 	VEC_FOR_EACH(body, &from->bodies)
@@ -214,14 +214,14 @@ static struct sonde_error *merge_scanner(struct scanner *to, struct scanner *fro
 		*file = renumbering.files.items[*file];
 	to->has_cross_references |= from->has_cross_references;
 	inventory_free(&from->inventory);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *index_scan_merge(struct index_scan *scan)
 {
 	for (size_t i = 1; i < MAX_THREADS; i++)
 		TRY(merge_scanner(&scan->scanners[0], &scan->scanners[i]));
-	return NULL;
+	return nullptr;
 }
 
 void index_scan_free(struct index_scan *scan)

@@ -83,7 +83,7 @@ static uint32_t add_nearest_places(struct needles *needles, const char *word, st
 {
 	struct suggestions nearest = { .wanted = word };
 	size_t length = strlen(word), reach = suggestions_reach(&nearest);
-	bool is_in_word[UINT8_MAX + 1] = { 0 };
+	bool is_in_word[UINT8_MAX + 1] = {};
 
 	for (size_t i = 0; i < length; i++)
 		is_in_word[(uint8_t)word[i] | CASE_BIT] = true;
@@ -135,11 +135,11 @@ static struct sonde_error *lists_file(struct scanner *scanner, const struct unit
 	release_pages_behind(unit);
 	TRY(open_unit_begin(scanner, &scanner->current, unit, &root));
 	if (!scanner->current.reader.facts.has_lines)
-		return NULL;
+		return nullptr;
 	TRY(read_line_header(scanner, &scanner->current));
 	VEC_FOR_EACH(file, &scanner->line_header.files)
 		*is_listed |= file->name && string_equals(path_basename(file->name), file_name);
-	return NULL;
+	return nullptr;
 }
 
 /* Copying bytes that are read once costs less than mapping them. */
@@ -168,7 +168,7 @@ static struct sonde_error *search_unit(void *context, size_t thread, size_t piec
 	size_t effort = 0;
 
 	if (selection->is_hopeless)
-		return NULL;
+		return nullptr;
 	bool stands_alone = unit_stands_alone(unit, &effort);
 	if (index_may_have_file(scan->binary, file_name))
 		TRY(lists_file(&scan->scanners[thread], unit, file_name, &is_listed));
@@ -180,7 +180,7 @@ static struct sonde_error *search_unit(void *context, size_t thread, size_t piec
 	    selection->bytes > selection->most_bytes ||
 	    (is_listed && scan->binary->kind != BINARY_KERNEL))
 		selection->is_hopeless = true;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *excerpt_narrow(struct index_scan *scan)
@@ -196,12 +196,12 @@ struct sonde_error *excerpt_narrow(struct index_scan *scan)
 	selection.is_hopeless = !choose_needles(scan, &selection.needles);
 	TRY(parallel_run(&job));
 	if (selection.is_hopeless) {
-		scan->word = NULL;
-		return NULL;
+		scan->word = nullptr;
+		return nullptr;
 	}
 	for (size_t i = 0; i < scan->batch.count; i++)
 		if (mentions[i])
 			scan->batch.items[kept++] = scan->batch.items[i];
 	scan->batch.count = kept;
-	return NULL;
+	return nullptr;
 }

@@ -11,7 +11,7 @@ struct sonde_error *inventory_add_file(struct inventory *inventory, const char *
 
 	TRY(key_set_add(&inventory->file_keys, key, file, &is_new));
 	if (!is_new)
-		return NULL;
+		return nullptr;
 	path = arena_strdup(arena, path);
 	TRY_ALLOC(path);
 	return VEC_PUSH(&inventory->files, path);
@@ -24,7 +24,7 @@ struct sonde_error *inventory_add_alias(struct inventory *inventory, struct foun
 	bool is_new;
 
 	TRY(key_set_add(&inventory->alias_keys, key, &number, &is_new));
-	return is_new ? VEC_PUSH(&inventory->aliases, alias) : NULL;
+	return is_new ? VEC_PUSH(&inventory->aliases, alias) : nullptr;
 }
 
 struct sonde_error *inventory_add_type(struct inventory *inventory, struct key key, die_ref die)
@@ -36,7 +36,7 @@ struct sonde_error *inventory_add_type(struct inventory *inventory, struct key k
 	if (is_new)
 		return VEC_PUSH(&inventory->types, die);
 	inventory->types.items[number - 1] = MIN(inventory->types.items[number - 1], die);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *merge_functions(struct inventory *to, const struct inventory *from,
@@ -60,7 +60,7 @@ static struct sonde_error *merge_functions(struct inventory *to, const struct in
 		kept->first_copy = MIN(kept->first_copy, function.first_copy);
 		TRY(VEC_PUSH(&renumbering->functions, number));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *inventory_merge(struct inventory *to, const struct inventory *from,
@@ -81,7 +81,7 @@ struct sonde_error *inventory_merge(struct inventory *to, const struct inventory
 	}
 	for (size_t i = 0; i < from->types.count; i++)
 		TRY(inventory_add_type(to, from->type_keys.keys.items[i], from->types.items[i]));
-	return NULL;
+	return nullptr;
 }
 
 void renumbering_free(struct renumbering *renumbering)

@@ -14,7 +14,7 @@ struct key_slot {
 static struct sonde_error *grow(struct key_set *set)
 {
 	size_t count = MAX(set->slot_count * GROWTH, FIRST_SLOT_COUNT);
-	struct key_slot *slots = count <= UINT32_MAX ? calloc(count, sizeof(*slots)) : NULL;
+	struct key_slot *slots = count <= UINT32_MAX ? calloc(count, sizeof(*slots)) : nullptr;
 
 	TRY_ALLOC(slots);
 	prefault(slots, count * sizeof(*slots));
@@ -30,7 +30,7 @@ static struct sonde_error *grow(struct key_set *set)
 	free(set->slots);
 	set->slots = slots;
 	set->slot_count = count;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *key_set_add(struct key_set *set, struct key key, uint32_t *number, bool *is_new)
@@ -53,7 +53,7 @@ struct sonde_error *key_set_add(struct key_set *set, struct key key, uint32_t *n
 		*slot = (struct key_slot){ hash, (uint32_t)set->keys.count };
 	}
 	*number = slot->number;
-	return NULL;
+	return nullptr;
 }
 
 void key_set_prefetch(const struct key_set *set, struct key key)
@@ -66,5 +66,5 @@ void key_set_free(struct key_set *set)
 {
 	vec_free(&set->keys);
 	free(set->slots);
-	*set = (struct key_set){ 0 };
+	*set = (struct key_set){};
 }

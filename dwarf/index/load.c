@@ -46,7 +46,7 @@ static struct sonde_error *scan_units(struct index_scan *scan)
 		/* The files may be there next time. */
 		binary->index.blob.is_transient = true;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *write_scanned(void *scan, struct payload *payload)
@@ -67,12 +67,12 @@ static struct sonde_error *build_tables(struct binary *binary, const char *word,
 	TRY(write_scanned(scan, payload));
 	/* Now, while another CPU has work to do, and before the cache's file needs pages. */
 	index_scan_free(scan);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *build_whole(void *binary, struct payload *payload)
 {
-	return build_tables(binary, NULL, payload);
+	return build_tables(binary, nullptr, payload);
 }
 
 static struct sonde_error *build_excerpt(void *context, struct payload *payload)
@@ -132,7 +132,7 @@ static struct sonde_error *load(struct binary *binary, const char *word)
 	TRY(scan_units(&scan));
 	binary->finished_scan = &scan;
 	struct sonde_error *error = run_beside_symbols(load_scanned, &scan);
-	binary->finished_scan = NULL;
+	binary->finished_scan = nullptr;
 	return error;
 }
 
@@ -142,7 +142,7 @@ struct sonde_error *index_load_whole(struct binary *binary, struct tables **tabl
 	if (binary->index.blob.bytes)
 		return blob_check(&binary->index.blob);
 	TRY(binary_need_debuginfo(binary));
-	return load(binary, NULL);
+	return load(binary, nullptr);
 }
 
 struct sonde_error *index_load_any(struct binary *binary, struct tables **tables)
@@ -156,11 +156,11 @@ struct sonde_error *index_load_any(struct binary *binary, struct tables **tables
 static struct sonde_error *consider_excerpt(struct binary *binary, const char *word)
 {
 	if (binary->index.blob.bytes || binary->excerpt.blob.bytes)
-		return NULL;
+		return nullptr;
 	TRY(binary_need_debuginfo(binary));
-	if (!excerpt_suits(binary) || !excerpt_can_seek(word) || is_stored(binary, NULL) ||
+	if (!excerpt_suits(binary) || !excerpt_can_seek(word) || is_stored(binary, nullptr) ||
 	    (binary_was_seen_before(binary) && !is_stored(binary, word)))
-		return NULL;
+		return nullptr;
 	return load(binary, word);
 }
 
@@ -191,7 +191,7 @@ struct sonde_error *index_load_for_file(struct binary *binary, const char *file_
 static struct sonde_error *load_by_address(struct binary *binary,
 					   const struct address_vec *addresses)
 {
-	AUTO_VEC struct address_vec units = { 0 };
+	AUTO_VEC struct address_vec units = {};
 	AUTO(index_scan_free) struct index_scan scan = { .binary = binary, .only_units = &units };
 	struct blob_recipe recipe = { .search = binary->search,
 				      .build_parts = write_scanned,
@@ -201,11 +201,11 @@ static struct sonde_error *load_by_address(struct binary *binary,
 	TRY(aranges_find_units(elf_debug_bytes(binary->debug.dwarf->elf, ".debug_aranges"),
 			       addresses, &units));
 	if (!units.count || units.count > MOST_UNITS_BY_ADDRESS)
-		return NULL;
+		return nullptr;
 	TRY(scan_units(&scan));
 	for (size_t i = 0; i < MAX_THREADS; i++)
 		if (scan.scanners[i].has_cross_references)
-			return NULL;
+			return nullptr;
 	return tables_load(&binary->excerpt, &recipe);
 }
 
@@ -214,12 +214,12 @@ struct sonde_error *index_load_for_code(struct binary *binary, const char *name,
 {
 	TRY(binary_need_debuginfo(binary));
 	if (binary->kind == BINARY_KERNEL && !binary->index.blob.bytes &&
-	    !binary->excerpt.blob.bytes && excerpt_suits(binary) && !is_stored(binary, NULL)) {
+	    !binary->excerpt.blob.bytes && excerpt_suits(binary) && !is_stored(binary, nullptr)) {
 		/* A unit that refers to another seems damaged here. */
 		TRY(error_tolerate(load_by_address(binary, addresses)));
 		*tables = &binary->excerpt;
 		if (binary->excerpt.blob.bytes)
-			return NULL;
+			return nullptr;
 	}
 	return index_load_for_function(binary, name, tables);
 }

@@ -57,16 +57,16 @@ static struct sonde_error *open_unit_of(struct scanner *scanner, die_ref die,
 
 	*open = &scanner->current;
 	if (unit_holds(scanner->current.reader.unit, die))
-		return NULL;
+		return nullptr;
 	size_t place = unit_holding(scanner->units, die);
 	if (place == scanner->units->count)
 		return unit_damaged(scanner->current.reader.unit,
 				    "refers to a DIE that is not there");
 	while (scanner->others.count <= place)
-		TRY(VEC_PUSH(&scanner->others, NULL));
+		TRY(VEC_PUSH(&scanner->others, nullptr));
 	*open = scanner->others.items[place];
 	if (*open)
-		return NULL;
+		return nullptr;
 	*open = scanner->others.items[place] = calloc(1, sizeof(**open));
 	TRY_ALLOC(*open);
 	if (die >> DIE_OFFSET_BITS == SOURCE_ALTERNATE)
@@ -96,9 +96,9 @@ static void take_attributes(struct description *description, const struct raw_di
 static struct sonde_error *describe(struct scanner *scanner, die_ref ref,
 				    struct description *description)
 {
-	*description = (struct description){ 0 };
+	*description = (struct description){};
 	for (size_t i = 0; i < MAX_ORIGINS; i++) {
-		struct raw_die die = { 0 };
+		struct raw_die die = {};
 
 		TRY(open_unit_of(scanner, ref, &description->unit));
 		const struct unit_reader *reader = &description->unit->reader;
@@ -109,7 +109,7 @@ static struct sonde_error *describe(struct scanner *scanner, die_ref ref,
 		take_attributes(description, &die);
 		ref = die_reference(reader, &die, SLOT_ORIGIN);
 		if (!ref)
-			return NULL;
+			return nullptr;
 	}
 	return unit_damaged(scanner->current.reader.unit, "has a DIE that is its own origin");
 }
@@ -120,7 +120,7 @@ struct sonde_error *find_name(struct scanner *scanner, die_ref die, const char *
 
 	TRY(describe(scanner, die, &description));
 	*name = description.name;
-	return NULL;
+	return nullptr;
 }
 
 /* Before DWARF 5, each line table has its own copies of the names. */
@@ -148,7 +148,7 @@ static struct sonde_error *number_file(struct scanner *scanner, const struct lin
 		recent->hash = hash;
 	}
 	*number = recent->number;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *read_line_header(struct scanner *scanner, const struct open_unit *unit)
@@ -167,7 +167,7 @@ struct sonde_error *load_files(struct scanner *scanner, struct open_unit *unit)
 	const struct line_header *header = &scanner->line_header;
 
 	if (unit->has_files || !unit->reader.facts.has_lines)
-		return NULL;
+		return nullptr;
 	unit->has_files = true;
 	TRY(read_line_header(scanner, unit));
 	uint64_t own = identity_of(header, line_header_own_directory(header));
@@ -183,7 +183,7 @@ struct sonde_error *load_files(struct scanner *scanner, struct open_unit *unit)
 			TRY(number_file(scanner, file, &number));
 		TRY(VEC_PUSH(&unit->files, number));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* The innermost scope that has the DIE at offset among its descendants, or NULL. */
@@ -194,7 +194,7 @@ static struct name_scope *scope_around(struct open_unit *unit, uint64_t offset)
 
 	while (place && scopes[place - 1].end <= offset)
 		place = scopes[place - 1].parent;
-	return place ? &scopes[place - 1] : NULL;
+	return place ? &scopes[place - 1] : nullptr;
 }
 
 /* The named scope that qualifies a name, or NULL. The class of a lambda, for one, has no name. */
@@ -220,7 +220,7 @@ static struct sonde_error *find_qualifier(struct scanner *scanner,
 		scope->is_named = true;
 	}
 	*qualifier = scope && !scope->name ? scope->outer : scope;
-	return NULL;
+	return nullptr;
 }
 
 /* Names are cut, or a file could make ones whose total size is the square of its own. */
@@ -257,7 +257,7 @@ static struct sonde_error *add_function(struct scanner *scanner, struct origin *
 		TRY(inventory_add_alias(inventory,
 					(struct found_alias){ origin->alias, origin->number }));
 	if (!is_new)
-		return NULL;
+		return nullptr;
 	function.qualified_name = function.name;
 	if (origin->qualifier) {
 		scanner->scratch.length = 0;
@@ -281,7 +281,7 @@ static struct sonde_error *describe_origin(struct scanner *scanner, struct origi
 		.line = description.line,
 	};
 	if (!origin->function.name)
-		return NULL;
+		return nullptr;
 	__builtin_prefetch(origin->function.name);
 	if (description.name && description.unit->reader.facts.has_scopes)
 		TRY(find_qualifier(scanner, &description, 0, &origin->qualifier));
@@ -291,7 +291,7 @@ static struct sonde_error *describe_origin(struct scanner *scanner, struct origi
 		origin->function.file = file_unit->files.items[description.file];
 	if (description.own_linkage_name != description.linkage_name)
 		origin->alias = description.own_linkage_name;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_origin(struct scanner *scanner, struct pending_name *pending)
@@ -308,7 +308,7 @@ static struct sonde_error *find_origin(struct scanner *scanner, struct pending_n
 					      scanner->copies.items[pending->copy].offset;
 	}
 	pending->origin = *recent;
-	return NULL;
+	return nullptr;
 }
 
 /* In passes, each of which prefetches what the next one reads. */
@@ -332,5 +332,5 @@ struct sonde_error *name_copies(struct scanner *scanner)
 		if (body->die == pending->die)
 			body->function = copy->function;
 	}
-	return NULL;
+	return nullptr;
 }

@@ -9,7 +9,7 @@ typedef uint16_t pairs __attribute__((vector_size(16)));
 /* Wherever a needle lies, its first two bytes or its middle two are at an even offset. */
 static bool may_hold(const uint8_t block[static BLOCK], uint32_t needle)
 {
-	pairs found = { 0 }, next;
+	pairs found = {}, next;
 	uint64_t halves[2];
 
 #pragma GCC unroll 8

@@ -5,7 +5,7 @@
 #include "dwarf/index/load.h"
 
 /* Set in the numbers of the excerpt's functions, which stay good once there is a whole index. */
-#define IN_EXCERPT (UINT32_C(1) << 30)
+constexpr uint32_t IN_EXCERPT = UINT32_C(1) << 30;
 
 size_t plain_name_length(const char *name)
 {
@@ -59,7 +59,7 @@ struct sonde_error *index_function_count(struct binary *binary, size_t *count)
 
 	TRY(index_load_whole(binary, &tables));
 	*count = TABLE_COUNT(tables, FUNCTION_TABLE, struct stored_function);
-	return NULL;
+	return nullptr;
 }
 
 struct indexed_function index_function(const struct binary *binary, size_t number)
@@ -75,7 +75,7 @@ struct indexed_function index_function(const struct binary *binary, size_t numbe
 					  name :
 					  tables_string(tables, stored->qualified_name) ?: "",
 		.linkage_name = tables_string(tables, stored->linkage_name),
-		.file = stored->file ? stored_path(tables, stored->file - 1) : NULL,
+		.file = stored->file ? stored_path(tables, stored->file - 1) : nullptr,
 		.line = stored->line,
 		.out_of_line_count = stored->out_of_line_count,
 		.inlined_count = stored->inlined_count,
@@ -135,7 +135,7 @@ static struct sonde_error *find_named(struct tables *tables, enum index_table ta
 static struct sonde_error *find_functions(struct binary *binary, struct tables *tables,
 					  const char *name, struct function_vec *functions)
 {
-	AUTO_VEC struct die_vec places = { 0 };
+	AUTO_VEC struct die_vec places = {};
 
 	TRY(find_named(tables, FUNCTION_NAME_TABLE, name, &places));
 	VEC_SORT_UNIQUE(&places, compare_addresses);
@@ -159,20 +159,20 @@ struct sonde_error *index_functions_named(struct binary *binary, const char *nam
 			return find_functions(binary, tables, name, functions);
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *has_body_in(struct binary *binary, uint32_t function,
 				       const struct symbol *symbol, bool *has_body)
 {
-	AUTO_VEC struct copy_vec copies = { 0 };
+	AUTO_VEC struct copy_vec copies = {};
 
 	*has_body = false;
 	TRY(index_copies(binary, function, &copies));
 	VEC_FOR_EACH(copy, &copies)
 		*has_body |= copy->die == copy->subprogram &&
 			     copy->subprogram_entry - symbol->address < MAX(symbol->size, 1);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_function_of_symbol(struct binary *binary, struct tables *tables,
@@ -180,7 +180,7 @@ static struct sonde_error *add_function_of_symbol(struct binary *binary, struct 
 						  struct address_vec *numbers)
 {
 	AUTO_FREE char *stem = strndup(symbol->name, strcspn(symbol->name, "."));
-	AUTO_VEC struct function_vec namesakes = { 0 };
+	AUTO_VEC struct function_vec namesakes = {};
 
 	TRY_ALLOC(stem);
 	TRY(find_functions(binary, tables, stem, &namesakes));
@@ -191,15 +191,15 @@ static struct sonde_error *add_function_of_symbol(struct binary *binary, struct 
 		if (has_body)
 			TRY(VEC_PUSH(numbers, function->number));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *index_functions_of_symbols(struct binary *binary, const char *name,
 					       const struct symbol_vec *symbols,
 					       struct function_vec *functions)
 {
-	AUTO_VEC struct address_vec addresses = { 0 };
-	AUTO_VEC struct address_vec numbers = { 0 };
+	AUTO_VEC struct address_vec addresses = {};
+	AUTO_VEC struct address_vec numbers = {};
 	struct tables *tables;
 
 	VEC_FOR_EACH(symbol, symbols)
@@ -211,7 +211,7 @@ struct sonde_error *index_functions_of_symbols(struct binary *binary, const char
 	VEC_SORT_UNIQUE(&numbers, compare_addresses);
 	VEC_FOR_EACH(number, &numbers)
 		TRY(VEC_PUSH(functions, index_function(binary, *number)));
-	return NULL;
+	return nullptr;
 }
 
 static struct indexed_copy copy_at(struct tables *tables, size_t place)
@@ -327,7 +327,7 @@ static struct sonde_error *find_file(struct binary *binary, const char *path,
 		else
 			high = middle;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *index_file_functions(struct binary *binary, const char *path,

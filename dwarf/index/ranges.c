@@ -5,7 +5,7 @@
 
 static struct sonde_error *add_range(struct range_vec *ranges, uint64_t start, uint64_t end)
 {
-	return start < end ? VEC_PUSH(ranges, (struct address_range){ start, end }) : NULL;
+	return start < end ? VEC_PUSH(ranges, (struct address_range){ start, end }) : nullptr;
 }
 
 /* .debug_ranges, before DWARF 5. */
@@ -21,7 +21,7 @@ static struct sonde_error *read_pairs(const struct unit_reader *reader, uint64_t
 		uint64_t start = cursor_unsigned(&list, size), end = cursor_unsigned(&list, size);
 
 		if (!start && !end)
-			return NULL;
+			return nullptr;
 		if (start == low_bits(UINT64_MAX, size * 8U))
 			base = end;
 		else
@@ -68,7 +68,7 @@ static struct sonde_error *read_list(const struct unit_reader *reader, uint64_t 
 			end = start + read_uleb(&list);
 			break;
 		default:
-			return NULL;
+			return nullptr;
 		}
 		TRY(add_range(ranges, start, end));
 	}
@@ -90,8 +90,8 @@ struct sonde_error *die_ranges(const struct unit_reader *reader, const struct ra
 		return read_pairs(reader, offset, ranges);
 	if (die->forms[SLOT_RANGES] == DW_FORM_rnglistx) {
 		offset = read_table_entry(unit->file->rnglists, base, offset, unit->sizes.offset);
-		if (__builtin_add_overflow(offset, base, &offset))
-			return NULL;
+		if (ckd_add(&offset, offset, base))
+			return nullptr;
 	}
 	return read_list(reader, offset, ranges);
 }

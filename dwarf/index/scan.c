@@ -49,7 +49,7 @@ static struct sonde_error *find_live_ranges(struct scanner *scanner, const struc
 		if (range_contains(scanner->code, ranges->items[i].start))
 			ranges->items[kept++] = ranges->items[i];
 	ranges->count = kept;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *note_function(struct walk *walk, uint32_t *body)
@@ -63,12 +63,12 @@ static struct sonde_error *note_function(struct walk *walk, uint32_t *body)
 	/* It is looked at once the unit has been walked. */
 	__builtin_prefetch(die_string(reader, &walk->die, SLOT_NAME));
 	if (!die_has(&walk->die, SLOT_LOW_PC) && !die_has(&walk->die, SLOT_RANGES))
-		return NULL;
+		return nullptr;
 	TRY(find_live_ranges(scanner, &walk->die, ranges));
 	found.address = ranges->count > first ? ranges->items[first].start
 					      : die_address(reader, &walk->die, SLOT_LOW_PC);
 	if (!range_contains(scanner->code, found.address))
-		return NULL;
+		return nullptr;
 	found.address = die_address(reader, &walk->die, SLOT_ENTRY_PC) ?: found.address;
 	TRY(VEC_PUSH(&scanner->bodies, found));
 	*body = (uint32_t)scanner->bodies.count;
@@ -82,7 +82,7 @@ static struct sonde_error *note_inlined(struct walk *walk, uint32_t body)
 	die_ref origin = die_reference(&walk->unit->reader, &walk->die, SLOT_ORIGIN);
 
 	return origin && walk->die.abbreviation->present & code ? add_copy(walk, body, origin)
-								: NULL;
+								: nullptr;
 }
 
 static struct sonde_error *note_global(struct walk *walk)
@@ -95,7 +95,7 @@ static struct sonde_error *note_global(struct walk *walk)
 		TRY(find_name(scanner, global.die, &name));
 	global.name = name;
 	__builtin_prefetch(name);
-	return name ? VEC_PUSH(&scanner->globals, global) : NULL;
+	return name ? VEC_PUSH(&scanner->globals, global) : nullptr;
 }
 
 /* Definitions with the same name, scope, place, tag and size count as one. */
@@ -107,7 +107,7 @@ static inline struct sonde_error *note_type(struct walk *walk, const struct fram
 	const char *name = die_string(&walk->unit->reader, die, SLOT_NAME);
 
 	if (!name || die_has(die, SLOT_DECLARATION))
-		return NULL;
+		return nullptr;
 	uint64_t listed = die_has(die, SLOT_FILE) ? die->values[SLOT_FILE] : UINT64_MAX;
 	uint32_t file = listed < files->count ? files->items[listed] : 0;
 	uint64_t details = mix_key((struct key){
@@ -123,7 +123,7 @@ static inline struct sonde_error *note_type(struct walk *walk, const struct fram
 			 ->types[place_of_name(identity) ^ (die->abbreviation->role == ROLE_TYPE)];
 
 	if (*recent == sighting)
-		return NULL;
+		return nullptr;
 	*recent = sighting;
 	struct key key = { hash_string(name),
 			   details + inventory_file_hash(&scanner->inventory, file) };
@@ -135,7 +135,7 @@ static struct sonde_error *note_import(struct walk *walk)
 	die_ref unit = die_reference(&walk->unit->reader, &walk->die, SLOT_ORIGIN);
 
 	return unit >> DIE_OFFSET_BITS == SOURCE_ALTERNATE ? VEC_PUSH(&walk->scanner->imports, unit)
-							   : NULL;
+							   : nullptr;
 }
 
 /* inner starts as a copy of the frame that the DIE is in. */
@@ -147,18 +147,18 @@ static inline struct sonde_error *note_die(struct walk *walk, enum role role, st
 		inner->body = 0;
 		return note_function(walk, &inner->body);
 	case ROLE_INLINED:
-		return inner->body ? note_inlined(walk, inner->body) : NULL;
+		return inner->body ? note_inlined(walk, inner->body) : nullptr;
 	case ROLE_RECORD:
 	case ROLE_TYPE:
-		return inner->is_in_function ? NULL : note_type(walk, inner);
+		return inner->is_in_function ? nullptr : note_type(walk, inner);
 	case ROLE_VARIABLE:
 		return inner->is_in_function || !die_has(&walk->die, SLOT_VALUE)
-			       ? NULL
+			       ? nullptr
 			       : note_global(walk);
 	case ROLE_IMPORT:
 		return note_import(walk);
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -195,7 +195,7 @@ static struct sonde_error *open_scope(struct walk *walk, struct frame *inner)
 		inner->scope_hash = (uint32_t)fast_hash_more(inner->scope_hash, name, strlen(name));
 	TRY(VEC_PUSH(&walk->unit->scopes, scope));
 	inner->scope = (uint32_t)walk->unit->scopes.count;
-	return NULL;
+	return nullptr;
 }
 
 static inline struct sonde_error *descend(struct walk *walk, enum role role, struct frame inner)
@@ -206,7 +206,7 @@ static inline struct sonde_error *descend(struct walk *walk, enum role role, str
 	    (role == ROLE_NAMESPACE || role == ROLE_RECORD || role == ROLE_FUNCTION))
 		TRY(open_scope(walk, &inner));
 	walk->frames[++walk->depth] = inner;
-	return NULL;
+	return nullptr;
 }
 
 static inline void ascend(struct walk *walk)
@@ -251,26 +251,26 @@ static struct sonde_error *walk_dies(struct walk *walk)
 		else
 			TRY(descend(walk, role, inner));
 	}
-	return cursor.overrun ? unit_damaged(reader->unit, "ends within a DIE") : NULL;
+	return cursor.overrun ? unit_damaged(reader->unit, "ends within a DIE") : nullptr;
 }
 
 static struct sonde_error *walk_unit(struct scanner *scanner, struct open_unit *unit, bool is_visit)
 {
 	struct walk walk;
 
-	walk.die = (struct raw_die){ 0 };
+	walk.die = (struct raw_die){};
 	walk.scanner = scanner;
 	walk.unit = unit;
 	walk.is_visit = is_visit;
 	walk.depth = 0;
-	walk.frames[0] = (struct frame){ 0 };
+	walk.frames[0] = (struct frame){};
 	unit->has_scopes = true;
 	return walk_dies(&walk);
 }
 
 struct sonde_error *find_scopes(struct scanner *scanner, struct open_unit *unit)
 {
-	return unit->has_scopes || !unit->reader.facts.has_scopes ? NULL
+	return unit->has_scopes || !unit->reader.facts.has_scopes ? nullptr
 								  : walk_unit(scanner, unit, true);
 }
 
@@ -292,7 +292,7 @@ static struct sonde_error *note_coverage(struct scanner *scanner, const struct r
 	size_t first = scanner->ranges.count;
 
 	if (scanner->current.reader.unit->skeleton)
-		return NULL;
+		return nullptr;
 	TRY(find_live_ranges(scanner, root, &scanner->ranges));
 	size_t count = scanner->ranges.count - first;
 	VEC_FOR_EACH(range, &scanner->function_ranges)
@@ -303,7 +303,7 @@ static struct sonde_error *note_coverage(struct scanner *scanner, const struct r
 		VEC_FOR_EACH(file, &scanner->current.files)
 			if (*file)
 				TRY(VEC_PUSH(&scanner->files, *file));
-	return NULL;
+	return nullptr;
 }
 
 static struct findings_mark mark_of(const struct scanner *scanner)
@@ -317,7 +317,7 @@ struct sonde_error *scan_unit(struct scanner *scanner, const struct unit *unit,
 			      struct unit_findings *findings)
 {
 	struct open_unit *current = &scanner->current;
-	struct raw_die root = { 0 };
+	struct raw_die root = {};
 
 	if (!scanner->recent)
 		scanner->recent = calloc(1, sizeof(*scanner->recent));
@@ -337,8 +337,8 @@ struct sonde_error *scan_unit(struct scanner *scanner, const struct unit *unit,
 	findings->scanner = scanner;
 	findings->facts = current->reader.facts;
 	findings->dwo_name =
-		unit->skeleton ? NULL : die_string(&current->reader, &root, SLOT_DWO_NAME);
-	return NULL;
+		unit->skeleton ? nullptr : die_string(&current->reader, &root, SLOT_DWO_NAME);
+	return nullptr;
 }
 
 struct sonde_error *scanner_spend(struct scanner *scanner, size_t items)
@@ -347,7 +347,7 @@ struct sonde_error *scanner_spend(struct scanner *scanner, size_t items)
 		return unit_damaged(scanner->current.reader.unit,
 				    "goes through the same tables over and over");
 	scanner->allowance -= items;
-	return NULL;
+	return nullptr;
 }
 
 void scanner_close_units(struct scanner *scanner)

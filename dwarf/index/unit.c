@@ -58,7 +58,7 @@ static struct sonde_error *read_header(struct unit *unit, struct cursor *cursor)
 		return unit_damaged(unit, "is not of DWARF 2, 3, 4 or 5");
 	if (sizes->address != 4 && sizes->address != 8)
 		return unit_damaged(unit, "has addresses of an unknown size");
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *next_unit(const struct dwarf_file *file, struct cursor *section,
@@ -77,9 +77,9 @@ struct sonde_error *next_unit(const struct dwarf_file *file, struct cursor *sect
 		return unit_damaged(&unit, "is cut off");
 	/* Linkers may pad between units. */
 	if (!length)
-		return NULL;
+		return nullptr;
 	TRY(read_header(&unit, &header));
-	return cursor_left(&unit.bytes) ? VEC_PUSH(units, unit) : NULL;
+	return cursor_left(&unit.bytes) ? VEC_PUSH(units, unit) : nullptr;
 }
 
 struct sonde_error *read_die(const struct unit_reader *reader, struct cursor *cursor,
@@ -90,7 +90,7 @@ struct sonde_error *read_die(const struct unit_reader *reader, struct cursor *cu
 	if (!abbreviation)
 		return unit_damaged(reader->unit, "has no DIE where one should be");
 	read_attributes(reader, abbreviation, cursor, die);
-	return cursor->overrun ? unit_damaged(reader->unit, "ends within a DIE") : NULL;
+	return cursor->overrun ? unit_damaged(reader->unit, "ends within a DIE") : nullptr;
 }
 
 static bool has_scopes(uint64_t language)
@@ -152,7 +152,7 @@ struct sonde_error *unit_reader_open(struct unit_reader *reader, const struct un
 		return unit_damaged(unit, "does not start with the DIE of a unit");
 	read_facts(reader, root);
 	find_shortcuts(reader);
-	return NULL;
+	return nullptr;
 }
 
 void unit_reader_free(struct unit_reader *reader)
@@ -180,7 +180,7 @@ const char *string_of_form(const struct unit_reader *reader, uint16_t form, uint
 	case DW_FORM_string:
 		return string_at(&unit->bytes, value);
 	case DW_FORM_GNU_strp_alt:
-		return file->alternate ? string_at(&file->alternate->lines.str, value) : NULL;
+		return file->alternate ? string_at(&file->alternate->lines.str, value) : nullptr;
 	case DW_FORM_strx:
 	case DW_FORM_strx1 ... DW_FORM_strx4:
 	case DW_FORM_GNU_str_index:
@@ -188,7 +188,7 @@ const char *string_of_form(const struct unit_reader *reader, uint16_t form, uint
 				 read_table_entry(file->str_offsets, reader->facts.str_offsets_base,
 						  value, unit->sizes.offset));
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 

@@ -110,7 +110,7 @@ struct step {
 	uint64_t implicit_value;
 };
 
-#define VARIABLE_SIZE UINT32_MAX
+constexpr uint32_t VARIABLE_SIZE = UINT32_MAX;
 
 struct abbreviation {
 	uint32_t first_step;
@@ -173,7 +173,7 @@ static inline const struct abbreviation *abbreviation_of(const struct unit_reade
 	const struct abbreviation *all = reader->abbreviations.items;
 
 	return code < reader->abbreviations.count && all[code].role != ROLE_UNDEFINED ? &all[code]
-										      : NULL;
+										      : nullptr;
 }
 
 /* Steps over DIEs as long as they have shortcuts, as most do. */
@@ -266,7 +266,7 @@ static inline const char *die_string(const struct unit_reader *reader, const str
 				     enum slot slot)
 {
 	if (!die_has(die, slot))
-		return NULL;
+		return nullptr;
 	if (die->forms[slot] == DW_FORM_strp)
 		return string_at(&reader->unit->file->lines.str, die->values[slot]);
 	return string_of_form(reader, die->forms[slot], die->values[slot]);

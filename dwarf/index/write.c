@@ -40,8 +40,8 @@ struct name_list {
 #define FOR_EACH_FOUND(item, findings, array) \
 	for (size_t item##_place = (findings)->first.array; item##_place < (findings)->end.array; \
 	     item##_place++) \
-		for (__auto_type(item) = &(findings)->scanner->array.items[item##_place]; (item); \
-		     (item) = NULL)
+		for (auto(item) = &(findings)->scanner->array.items[item##_place]; (item); \
+		     (item) = nullptr)
 
 static void index_writer_free(struct index_writer *writer)
 {
@@ -146,7 +146,7 @@ static void distribute_copies(struct index_writer *writer, struct stored_copy *s
 static struct key key_of_body(const struct inventory *inventory, const struct found_body *body)
 {
 	const char *linkage_name =
-		body->function ? function_of(inventory, body->function)->linkage_name : NULL;
+		body->function ? function_of(inventory, body->function)->linkage_name : nullptr;
 
 	return (struct key){ body->address,
 			     linkage_name ? hash_string(linkage_name) : body->function };
@@ -156,7 +156,7 @@ static struct key key_of_body(const struct inventory *inventory, const struct fo
 static struct sonde_error *write_bodies(void *context)
 {
 	struct index_writer *writer = context;
-	AUTO(key_set_free) struct key_set seen = { 0 };
+	AUTO(key_set_free) struct key_set seen = {};
 
 	VEC_FOR_EACH(findings, &writer->scan->findings) {
 		FOR_EACH_FOUND(body, findings, bodies)
@@ -174,8 +174,8 @@ static struct sonde_error *write_bodies(void *context)
 				TABLE_ADD(&writer->tables, BODY_TABLE, &stored);
 		}
 	}
-	distribute_copies(writer, NULL);
-	return NULL;
+	distribute_copies(writer, nullptr);
+	return nullptr;
 }
 
 /* Counts the units of each file if stored is NULL; else puts them in their places. */
@@ -199,11 +199,11 @@ static void distribute_units(struct index_writer *writer, uint32_t *stored)
 static struct sonde_error *write_files(void *context)
 {
 	struct index_writer *writer = context;
-	AUTO_VEC struct keyed_vec order = { 0 };
+	AUTO_VEC struct keyed_vec order = {};
 	uint32_t place = 0;
 	size_t unit_count = 0;
 
-	distribute_units(writer, NULL);
+	distribute_units(writer, nullptr);
 	/* A function's file need not be in the line table of any unit with code. */
 	VEC_FOR_EACH(function, &writer->inventory->functions)
 		writer->files[function->file].last_unit = UINT32_MAX;
@@ -228,7 +228,7 @@ static struct sonde_error *write_files(void *context)
 		tables_allot(&writer->tables, FILE_UNIT_TABLE, unit_count * sizeof(*units));
 	TRY_ALLOC(units);
 	distribute_units(writer, units);
-	return NULL;
+	return nullptr;
 }
 
 /* Between the rounds: places the functions, but for those whose copies were all repeats. */
@@ -258,7 +258,7 @@ static struct sonde_error *write_copies(void *context)
 
 	TRY_ALLOC(copies);
 	distribute_copies(writer, copies);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_function_names(struct name_list *names,
@@ -270,18 +270,17 @@ static struct sonde_error *add_function_names(struct name_list *names,
 	if (plain_length < length)
 		TRY(add_name(names, fast_hash(function->name, plain_length), place));
 	return function->linkage_name ? add_name(names, hash_string(function->linkage_name), place)
-				      : NULL;
+				      : nullptr;
 }
 
-static int compare_values(uint64_t a, uint64_t b, const void *context)
+static int compare_values(uint64_t a, uint64_t b, const void *)
 {
-	(void)context;
 	return COMPARE(a, b);
 }
 
 static struct sonde_error *add_aliases(const struct index_writer *writer, struct name_list *names)
 {
-	AUTO_VEC struct keyed_vec order = { 0 };
+	AUTO_VEC struct keyed_vec order = {};
 
 	VEC_FOR_EACH(alias, &writer->inventory->aliases) {
 		uint32_t place = writer->functions[alias->function].place;
@@ -290,10 +289,10 @@ static struct sonde_error *add_aliases(const struct index_writer *writer, struct
 			TRY(VEC_PUSH(&order,
 				     (struct keyed){ place - 1, hash_string(alias->name) }));
 	}
-	TRY(sort_by_key_then(&order, compare_values, NULL));
+	TRY(sort_by_key_then(&order, compare_values, nullptr));
 	VEC_FOR_EACH(alias, &order)
 		TRY(add_name(names, alias->value, alias->key));
-	return NULL;
+	return nullptr;
 }
 
 /*
@@ -322,8 +321,8 @@ static struct sonde_error *write_functions(void *context)
 	struct tables_writer *tables = &writer->tables;
 	AUTO(name_list_free)
 	struct name_list names = { .tables = tables, .table = FUNCTION_NAME_TABLE };
-	struct stored_function stored = { 0 };
-	const char *previous_name = NULL;
+	struct stored_function stored = {};
+	const char *previous_name = nullptr;
 
 	VEC_FOR_EACH(entry, &writer->function_order) {
 		const struct found_function *function =
@@ -369,7 +368,7 @@ static struct sonde_error *write_types(void *context)
 	const struct inventory *inventory = writer->inventory;
 	AUTO(name_list_free)
 	struct name_list names = { .tables = &writer->tables, .table = TYPE_TABLE };
-	AUTO_VEC struct keyed_vec order = { 0 };
+	AUTO_VEC struct keyed_vec order = {};
 
 	for (size_t i = 0; i < inventory->types.count; i++)
 		TRY(VEC_PUSH(&order, (struct keyed){ inventory->types.items[i],
@@ -386,11 +385,11 @@ struct stored_range_vec VEC_OF(struct stored_range);
 static struct sonde_error *write_ranges(struct index_writer *writer,
 					const struct stored_range_vec *ranges)
 {
-	AUTO_VEC struct keyed_vec order = { 0 };
+	AUTO_VEC struct keyed_vec order = {};
 	uint64_t covered_to = 0;
 
 	if (!ranges->count)
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i < ranges->count; i++)
 		TRY(VEC_PUSH(&order, (struct keyed){ ranges->items[i].range.start, i }));
 	TRY(sort_by_key(&order));
@@ -403,14 +402,14 @@ static struct sonde_error *write_ranges(struct index_writer *writer,
 		TABLE_ADD(&writer->tables, RANGE_TABLE, &stored);
 		covered_to = stored.range.end;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *write_units(void *context)
 {
 	struct index_writer *writer = context;
 	const struct index_scan *scan = writer->scan;
-	AUTO_VEC struct stored_range_vec ranges = { 0 };
+	AUTO_VEC struct stored_range_vec ranges = {};
 	struct stored_summary summary = {
 		.has_lone_units = !scan->scanners[0].has_cross_references &&
 				  !scan->skeletons.count && !scan->main_file.alternate,

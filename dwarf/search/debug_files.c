@@ -68,7 +68,7 @@ static struct sonde_error *check_candidate(const struct search *search, struct e
 	if (!is_same_build)
 		return sonde_error_new(SONDE_ERROR_MISMATCH, "it belongs to another build");
 	if (!search->binary)
-		return NULL;
+		return nullptr;
 	if (!elf_file_has_dwarf(file))
 		return sonde_error_new(SONDE_ERROR_NO_DEBUGINFO, "it has no DWARF");
 	return elf_file_follow_layout(file, search->binary);
@@ -76,37 +76,37 @@ static struct sonde_error *check_candidate(const struct search *search, struct e
 
 static struct sonde_error *open_candidate(struct search *search, const char *path)
 {
-	AUTO_POINTER(elf_file_close) struct elf_file *file = NULL;
+	AUTO_POINTER(elf_file_close) struct elf_file *file = nullptr;
 
 	TRY(elf_file_open(path, search->paths, &file));
 	TRY(check_candidate(search, file));
 	search->found = TAKE(file);
-	return NULL;
+	return nullptr;
 }
 
 /* Does nothing once a file has been found. */
 __attribute__((format(printf, 2, 3))) static struct sonde_error *try_path(struct search *search,
 									  const char *format, ...)
 {
-	AUTO_FREE char *path = NULL;
+	AUTO_FREE char *path = nullptr;
 	va_list list;
 
 	if (search->found)
-		return NULL;
+		return nullptr;
 	va_start(list, format);
 	if (vasprintf(&path, format, list) < 0)
-		path = NULL;
+		path = nullptr;
 	va_end(list);
 	TRY_ALLOC(path);
 	VEC_FOR_EACH(seen, &search->seen)
 		if (strcmp(*seen, path) == 0)
-			return NULL;
+			return nullptr;
 	const char *kept = arena_strdup(&search->arena, path);
 	TRY_ALLOC(kept);
 	TRY(VEC_PUSH(&search->seen, kept));
 	struct sonde_error *error = open_candidate(search, path);
 	if (!error)
-		return NULL;
+		return nullptr;
 	text_printf(search->tried, "\n  %s", path);
 	if (sonde_error_errno(error) != ENOENT && sonde_error_errno(error) != ENOTDIR)
 		text_printf(search->tried, " (refused: %s)", sonde_error_message(error));
@@ -116,11 +116,11 @@ __attribute__((format(printf, 2, 3))) static struct sonde_error *try_path(struct
 static struct sonde_error *try_build_id(struct search *search)
 {
 	if (!search->build_id || strlen(search->build_id) <= 2)
-		return NULL;
+		return nullptr;
 	VEC_FOR_EACH(folder, &search->folders)
 		TRY(try_path(search, "%s/.build-id/%.2s/%s.debug", *folder, search->build_id,
 			     search->build_id + 2));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *try_debuginfod(struct search *search)
@@ -128,27 +128,27 @@ static struct sonde_error *try_debuginfod(struct search *search)
 	struct download download = { .build_id = search->build_id };
 
 	if (search->found || !search->build_id)
-		return NULL;
+		return nullptr;
 	TRY(debuginfod_download(&download, &search->paths->observer, &search->arena));
 	if (download.failure)
 		text_printf(search->tried, "\n  debuginfod (%s)", download.failure);
-	return download.path ? try_path(search, "%s", download.path) : NULL;
+	return download.path ? try_path(search, "%s", download.path) : nullptr;
 }
 
 /* With symbolic links resolved; but the kernel's links into another mount namespace cannot be. */
 static const char *real_path(struct search *search, const char *path)
 {
-	AUTO_FREE char *real = starts_with(path, "/proc/") ? NULL : realpath(path, NULL);
+	AUTO_FREE char *real = starts_with(path, "/proc/") ? nullptr : realpath(path, nullptr);
 
 	return arena_strdup(&search->arena, real ?: path);
 }
 
 static const char *folder_of(struct search *search, const char *path)
 {
-	const char *slash = path ? strrchr(path, '/') : NULL;
+	const char *slash = path ? strrchr(path, '/') : nullptr;
 
 	if (!slash)
-		return path ? "." : NULL;
+		return path ? "." : nullptr;
 	return arena_strndup(&search->arena, path, (size_t)(slash - path));
 }
 
@@ -156,7 +156,7 @@ static const char *folder_of(struct search *search, const char *path)
 static const char *without_root(const struct search *search, const char *folder)
 {
 	const char *root = search->paths->root;
-	AUTO_FREE char *real_root = root ? realpath(root, NULL) : NULL;
+	AUTO_FREE char *real_root = root ? realpath(root, nullptr) : nullptr;
 	const char *const roots[] = { root, real_root };
 
 	for (size_t i = 0; i < ARRAY_SIZE(roots); i++)
@@ -178,7 +178,7 @@ static struct sonde_error *try_mirrors(struct search *search, const char *folder
 	}
 	for (size_t i = 0; search->paths->debug_dirs && search->paths->debug_dirs[i]; i++)
 		TRY(try_path(search, "%s/%s", search->paths->debug_dirs[i], name));
-	return NULL;
+	return nullptr;
 }
 
 /* NULL if the binary has no .gnu_debuglink. */
@@ -190,7 +190,7 @@ static const char *read_debug_link(struct search *search)
 	cursor_seek(&link, roundup(cursor_offset(&link), sizeof(uint32_t)));
 	search->checksum = cursor_u32(&link);
 	search->has_checksum = !link.overrun;
-	return search->has_checksum && *name ? name : NULL;
+	return search->has_checksum && *name ? name : nullptr;
 }
 
 /* Debian's debug file of a module has the module's own name, less the .xz. */
@@ -214,7 +214,7 @@ static struct sonde_error *try_names(struct search *search, const char *link)
 	if (search->binary->header.e_type == ET_REL && search->build_id)
 		TRY(try_module_name(search, folder, path_basename(path)));
 	if (!link && !search->build_id)
-		return NULL;
+		return nullptr;
 	const char *name = link ?: arena_printf(&search->arena, "%s.debug", path_basename(path));
 	TRY_ALLOC(name);
 	if (strcmp(name, path_basename(path)))
@@ -242,7 +242,7 @@ static struct sonde_error *find_separate(struct debug_files *files, const struct
 		TRY(try_names(&search, link));
 	TRY(try_debuginfod(&search));
 	files->separate = TAKE(search.found);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *try_alternate_name(struct search *search, const struct elf_file *dwarf,
@@ -268,11 +268,11 @@ static struct sonde_error *find_alternate(struct debug_files *files, const struc
 {
 	struct cursor link = elf_section_bytes(elf_section_named(dwarf, ".gnu_debugaltlink"));
 	AUTO(search_free) struct search search = { .paths = dwarf->search, .tried = &files->tried };
-	AUTO_TEXT struct text build_id = { 0 };
+	AUTO_TEXT struct text build_id = {};
 	const char *name = cursor_string(&link);
 
 	if (link.overrun)
-		return NULL;
+		return nullptr;
 	text_add_hex_bytes(&build_id, link.next, cursor_left(&link));
 	search.build_id = text_keep(&build_id, &search.arena);
 	TRY_ALLOC(search.build_id);
@@ -283,7 +283,7 @@ static struct sonde_error *find_alternate(struct debug_files *files, const struc
 	TRY(try_debuginfod(&search));
 	files->alternate = TAKE(search.found);
 	files->lacks_alternate = !files->alternate;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_all(struct debug_files *files, struct elf_file *binary)
@@ -298,7 +298,7 @@ static struct sonde_error *find_all(struct debug_files *files, struct elf_file *
 		TRY(find_alternate(files, dwarf));
 	if (!files->lacks_alternate)
 		files->dwarf = dwarf;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *debug_files_find(struct debug_files *files, struct elf_file *binary)
@@ -307,10 +307,10 @@ struct sonde_error *debug_files_find(struct debug_files *files, struct elf_file 
 		struct sonde_error *error = find_all(files, binary);
 
 		files->was_sought = true;
-		files->ran_out_of_memory = error != NULL;
+		files->ran_out_of_memory = error != nullptr;
 		sonde_error_free(error);
 	}
-	return files->ran_out_of_memory ? sonde_error_no_memory() : NULL;
+	return files->ran_out_of_memory ? sonde_error_no_memory() : nullptr;
 }
 
 struct sonde_error *debug_files_explain(struct debug_files *files, const char *path,
@@ -343,7 +343,7 @@ void debug_files_close(struct debug_files *files)
 struct sonde_error *debug_file_of_build(const char *build_id, const char *name,
 					const struct search_paths *paths, struct elf_file **file)
 {
-	AUTO_TEXT struct text tried = { 0 };
+	AUTO_TEXT struct text tried = {};
 	AUTO(search_free) struct search search = { paths, build_id, .tried = &tried };
 
 	if (build_id[strspn(build_id, "0123456789abcdef")])
@@ -354,7 +354,7 @@ struct sonde_error *debug_file_of_build(const char *build_id, const char *name,
 	TRY(text_check(&tried));
 	*file = TAKE(search.found);
 	if (*file)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		sonde_error_new(SONDE_ERROR_NO_DEBUGINFO, "no debug file of %s was found", name),
 		"looked in:%s", text_string(&tried));

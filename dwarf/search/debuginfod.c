@@ -12,12 +12,12 @@
  */
 struct library {
 	void *handle;
-	__typeof__(debuginfod_begin) *begin;
-	__typeof__(debuginfod_end) *end;
-	__typeof__(debuginfod_find_debuginfo) *find_debuginfo;
-	__typeof__(debuginfod_find_source) *find_source;
-	__typeof__(debuginfod_set_progressfn) *set_progressfn;
-	__typeof__(debuginfod_set_user_data) *set_user_data;
+	typeof(debuginfod_begin) *begin;
+	typeof(debuginfod_end) *end;
+	typeof(debuginfod_find_debuginfo) *find_debuginfo;
+	typeof(debuginfod_find_source) *find_source;
+	typeof(debuginfod_set_progressfn) *set_progressfn;
+	typeof(debuginfod_set_user_data) *set_user_data;
 };
 
 #define FIND_FUNCTION(library, name) \
@@ -47,10 +47,10 @@ static bool library_open(struct library *library)
 static const struct sonde_observer *observer_of(debuginfod_client *client)
 {
 	AUTO(library_close) struct library library = { .handle = load_library() };
-	__typeof__(debuginfod_get_user_data) *get_user_data =
-		library.handle ? dlsym(library.handle, "debuginfod_get_user_data") : NULL;
+	typeof(debuginfod_get_user_data) *get_user_data =
+		library.handle ? dlsym(library.handle, "debuginfod_get_user_data") : nullptr;
 
-	return get_user_data ? get_user_data(client) : NULL;
+	return get_user_data ? get_user_data(client) : nullptr;
 }
 
 static int report_progress(debuginfod_client *client, long done, long total)
@@ -79,7 +79,7 @@ static int fetch(const struct library *library, const struct download *download,
 			     : library->find_debuginfo(client, build_id, 0, path);
 	library->end(client);
 	if (observer->progress)
-		observer->progress(observer->context, NULL, 0, 0);
+		observer->progress(observer->context, nullptr, 0, 0);
 	close_if_open(&result);
 	return result < 0 ? -result : 0;
 }
@@ -88,25 +88,25 @@ struct sonde_error *debuginfod_download(struct download *download,
 					const struct sonde_observer *observer, struct arena *arena)
 {
 	const char *servers = secure_getenv(DEBUGINFOD_URLS_ENV_VAR);
-	AUTO(library_close) struct library library = { 0 };
-	AUTO_FREE char *path = NULL;
+	AUTO(library_close) struct library library = {};
+	AUTO_FREE char *path = nullptr;
 	char reason[128];
 
 	if (!servers || !servers[strspn(servers, " ")])
-		return NULL;
+		return nullptr;
 	if (!library_open(&library)) {
 		download->failure = DEBUGINFOD_SONAME " is missing: install libdebuginfod1";
-		return NULL;
+		return nullptr;
 	}
 	int number = fetch(&library, download, observer, &path);
 	if (!number) {
 		download->path = arena_strdup(arena, path);
 		TRY_ALLOC(download->path);
-		return NULL;
+		return nullptr;
 	}
 	download->failure = arena_printf(
 		arena, "%s: %s", servers,
 		number == ENOENT ? "no server has it" : strerror_r(number, reason, sizeof(reason)));
 	TRY_ALLOC(download->failure);
-	return NULL;
+	return nullptr;
 }

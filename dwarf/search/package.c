@@ -13,7 +13,7 @@ static const char *const plain_dbg_packages[] = { "libc6" };
 static bool lists_file(const char *list_path, const char *path)
 {
 	const char *short_path = starts_with(path, "/usr/") ? path + strlen("/usr") : path;
-	AUTO_TEXT struct text list = { 0 };
+	AUTO_TEXT struct text list = {};
 
 	sonde_error_free(file_read(AT_FDCWD, list_path, LARGEST_FILE_LIST, &list));
 	for (const char *found = text_string(&list); (found = strstr(found, short_path)); found++) {
@@ -44,9 +44,9 @@ static void add_debug_package(struct text *advice, const char *list_path)
 
 static bool advise_from_dpkg(const char *path, struct text *advice)
 {
-	AUTO(globfree) glob_t lists = { 0 };
+	AUTO(globfree) glob_t lists = {};
 
-	if (glob("/var/lib/dpkg/info/*.list", GLOB_NOSORT, NULL, &lists))
+	if (glob("/var/lib/dpkg/info/*.list", GLOB_NOSORT, nullptr, &lists))
 		return false;
 	for (size_t i = 0; i < lists.gl_pathc; i++) {
 		if (lists_file(lists.gl_pathv[i], path)) {
@@ -82,7 +82,7 @@ static void advise_for_kernel(const char *path, struct text *advice)
 
 void advise_debug_package(const char *path, enum binary_kind kind, struct text *advice)
 {
-	AUTO_FREE char *real = realpath(path, NULL);
+	AUTO_FREE char *real = realpath(path, nullptr);
 
 	if (kind != BINARY_PROGRAM)
 		advise_for_kernel(real ?: path, advice);

@@ -75,10 +75,11 @@ struct sonde_error *die_file(struct binary *binary, Dwarf_Die *die, unsigned int
 	Dwarf_Word number;
 	Dwarf_Die unit;
 
-	*path = NULL;
+	*path = nullptr;
 	if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ||
-	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
-		return NULL;
+	    !dwarf_cu_die(attribute.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr,
+			  nullptr))
+		return nullptr;
 	return debuginfo_file_path(binary, &unit, number, path);
 }
 
@@ -112,7 +113,7 @@ enum language die_language(Dwarf_Die *die, enum language fallback)
 {
 	Dwarf_Die origin = die_abstract(die), unit;
 
-	switch (dwarf_diecu(&origin, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1) {
+	switch (dwarf_diecu(&origin, &unit, nullptr, nullptr) ? dwarf_srclang(&unit) : -1) {
 	case -1:
 		return fallback;
 	case DW_LANG_C_plus_plus:

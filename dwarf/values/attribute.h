@@ -9,8 +9,8 @@
 #include "value/type.h"
 
 #define FOR_EACH_CHILD(child, parent) \
-	for (Dwarf_Die child, *more = dwarf_child(parent, &(child)) ? NULL : &(child); more; \
-	     more = dwarf_siblingof(&(child), &(child)) ? NULL : more)
+	for (Dwarf_Die child, *more = dwarf_child(parent, &(child)) ? nullptr : &(child); more; \
+	     more = dwarf_siblingof(&(child), &(child)) ? nullptr : more)
 
 /* A constant in two's complement. Compilers give a negative one a signed form. */
 bool attribute_constant(Dwarf_Attribute *attribute, uint64_t *value);

@@ -41,7 +41,7 @@ static const struct btf_var_secinfo *find_per_cpu(struct btf_types *types, uint3
 	for (size_t i = 0; section_id && i < btf_vlen(section); i++)
 		if (btf_var_secinfos(section)[i].type == id)
 			return &btf_var_secinfos(section)[i];
-	return NULL;
+	return nullptr;
 }
 
 /* Until Linux 6.15, x86 links per-CPU variables from 0, and has a struct fixed_percpu_data there.
@@ -89,7 +89,7 @@ static struct sonde_error *find_global(struct btf_types *types, const char *name
 	/* Most kernels have only their per-CPU variables in BTF, but this one's type never changes.
 	 */
 	if (!is_jiffies)
-		return NULL;
+		return nullptr;
 	*variable = (struct variable){ arena_strdup(arena, name), type_builtin("unsigned long"),
 				       .is_global = true };
 	return location_in_memory(arena, expr_symbol(arena, variable->name), &variable->location);
@@ -113,15 +113,15 @@ static struct sonde_error *find_variable(struct scope *base, const char *name,
 	for (size_t i = 0; i < scope->signature.parameter_count; i++) {
 		*variable = scope->signature.parameters[i];
 		if (string_equals(variable->name, name))
-			return NULL;
+			return nullptr;
 		suggestions_offer(&names, variable->name);
 	}
-	*variable = (struct variable){ 0 };
+	*variable = (struct variable){};
 	TRY(kernel_find_macro(base, name, variable));
 	if (!variable->name)
 		TRY(find_global(scope->types, name, base->arena, variable));
 	if (variable->name)
-		return NULL;
+		return nullptr;
 	if (!scope->signature.result)
 		return no_prototype(scope);
 	return suggestions_hint(
@@ -139,12 +139,12 @@ static struct sonde_error *list_variables(struct scope *base, enum scope_selecti
 	struct btf_scope *scope = btf_scope_of(base);
 
 	if (selection == SCOPE_GLOBALS)
-		return NULL;
+		return nullptr;
 	if (!scope->signature.result)
 		return no_prototype(scope);
 	for (size_t i = 0; i < scope->signature.parameter_count; i++)
 		TRY(VEC_PUSH(variables, scope->signature.parameters[i]));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_type(struct scope *base, const char *name, const struct type **type)
@@ -167,7 +167,7 @@ static struct sonde_error *frame_address(struct scope *base, const struct expr *
 	else
 		*address = expr_unavailable(base->arena, "BTF does not describe stack frames");
 	TRY_ALLOC(*address);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *result(struct scope *base, struct variable *variable)
@@ -203,13 +203,13 @@ static struct sonde_error *is_built_by_clang(struct btf_types *types, bool *is_c
 
 	TRY(btf_find(kernel_of(types), 1U << BTF_KIND_INT, "long unsigned int", &match));
 	*is_clang = !match.id;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *weigh_symbol(struct btf_scope *scope, struct binary *symbols,
 					struct symbol symbol, const char *stem)
 {
-	AUTO_VEC struct symbol_vec namesakes = { 0 };
+	AUTO_VEC struct symbol_vec namesakes = {};
 	bool is_clang;
 
 	TRY(binary_symbols_named(symbols, stem, &namesakes));
@@ -225,7 +225,7 @@ static struct sonde_error *weigh_symbol(struct btf_scope *scope, struct binary *
 	if (strcmp(symbol.name, stem))
 		scope->doubt =
 			"a clone made by the compiler, whose signature may differ from BTF's";
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_signature(struct btf_scope *scope, uint32_t function)
@@ -235,7 +235,7 @@ static struct sonde_error *read_signature(struct btf_scope *scope, uint32_t func
 
 	TRY(btf_type_load(scope->types, btf__type_by_id(scope->types->btf, function)->type, &type));
 	if (type->kind != TYPE_FUNCTION)
-		return NULL;
+		return nullptr;
 	TRY(type_complete(type, &type));
 	TRY_ALLOC(signature->parameters = ARENA_ARRAY(scope->scope.arena, struct variable,
 						      type->body.member_count));
@@ -250,7 +250,7 @@ static struct sonde_error *read_signature(struct btf_scope *scope, uint32_t func
 	}
 	signature->parameter_count = type->body.member_count;
 	signature->result = type->target;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *locate_parameters(struct btf_scope *scope)
@@ -269,7 +269,7 @@ static struct sonde_error *locate_parameters(struct btf_scope *scope)
 		else if (scope->moment == MOMENT_AFTER_RETURN)
 			TRY(location_after_return(arena, location));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *apply_prototype(struct btf_scope *scope, struct binary *symbols,
@@ -281,7 +281,7 @@ static struct sonde_error *apply_prototype(struct btf_scope *scope, struct binar
 
 	TRY(binary_symbol_at(symbols, point->entry_address, &symbol));
 	if (!symbol.name || symbol.address != point->entry_address)
-		return NULL;
+		return nullptr;
 	TRY_ALLOC(stem = arena_strndup(scope->scope.arena, symbol.name,
 				       symbol_stem_length(symbol.name)));
 	TRY(btf_find(scope->types, 1U << BTF_KIND_FUNC, stem, &match));
@@ -293,7 +293,7 @@ static struct sonde_error *apply_prototype(struct btf_scope *scope, struct binar
 	if (match.id)
 		TRY(read_signature(scope, match.id));
 	if (!scope->signature.result)
-		return NULL;
+		return nullptr;
 	if (match.is_ambiguous)
 		scope->doubt = "BTF has several prototypes for this name";
 	TRY(weigh_symbol(scope, symbols, symbol, stem));
@@ -318,5 +318,5 @@ struct sonde_error *btf_scope_open(struct btf_types *types, struct binary *symbo
 	TRY(apply_prototype(scope, symbols, point));
 	scope->scope.ops = scope->signature.result ? &prototype_ops : &bare_ops;
 	*opened = &scope->scope;
-	return NULL;
+	return nullptr;
 }

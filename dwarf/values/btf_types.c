@@ -27,7 +27,7 @@ struct sonde_error *btf_types_open(const char *path, struct btf_types *kernel,
 	AUTO_POINTER(btf_types_close) struct btf_types *types = calloc(1, sizeof(*types));
 
 	TRY_ALLOC(types);
-	types->btf = btf__parse_split(path, kernel ? kernel->btf : NULL);
+	types->btf = btf__parse_split(path, kernel ? kernel->btf : nullptr);
 	if (!types->btf)
 		return sonde_error_from_errno(errno, "cannot read the BTF in %s", path);
 	types->kernel = kernel;
@@ -37,7 +37,7 @@ struct sonde_error *btf_types_open(const char *path, struct btf_types *kernel,
 	TRY_ALLOC(types->loaded =
 			  calloc(types->end_id - types->first_id + 1, sizeof(*types->loaded)));
 	*opened = TAKE(types);
-	return NULL;
+	return nullptr;
 }
 
 void btf_types_close(struct btf_types *types)
@@ -54,7 +54,7 @@ const char *btf_string(const struct btf_types *types, uint32_t offset)
 {
 	const char *string = btf__name_by_offset(types->btf, offset);
 
-	return string && string[0] ? string : NULL;
+	return string && string[0] ? string : nullptr;
 }
 
 static uint32_t *bucket_of(uint32_t *buckets, const char *name)
@@ -72,7 +72,7 @@ static struct sonde_error *index_names(struct btf_types *types)
 	TRY_ALLOC(buckets && types->next_in_bucket);
 	for (uint32_t id = types->first_id; id < types->end_id; id++) {
 		const char *name = btf_string(types, btf__type_by_id(types->btf, id)->name_off);
-		uint32_t *bucket = name ? bucket_of(buckets, name) : NULL;
+		uint32_t *bucket = name ? bucket_of(buckets, name) : nullptr;
 
 		if (bucket) {
 			types->next_in_bucket[id - types->first_id] = *bucket;
@@ -80,15 +80,15 @@ static struct sonde_error *index_names(struct btf_types *types)
 		}
 	}
 	types->buckets = buckets;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *btf_find(struct btf_types *types, uint32_t kinds, const char *name,
 			     struct btf_match *match)
 {
-	const struct btf_type *found = NULL;
+	const struct btf_type *found = nullptr;
 
-	*match = (struct btf_match){ 0 };
+	*match = (struct btf_match){};
 	if (!types->buckets)
 		TRY(index_names(types));
 	for (uint32_t id = *bucket_of(types->buckets, name); id;
@@ -103,7 +103,7 @@ struct sonde_error *btf_find(struct btf_types *types, uint32_t kinds, const char
 		match->id = id;
 		found = raw;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static uint32_t kinds_of(enum type_kind kind)
@@ -172,8 +172,8 @@ static struct sonde_error *load_members(struct loaded_type *loaded)
 		loaded->type.is_variadic = is_parameter && !type;
 	}
 	loaded->type.body =
-		(struct type_body){ members, count - loaded->type.is_variadic, NULL, 0 };
-	return NULL;
+		(struct type_body){ members, count - loaded->type.is_variadic, nullptr, 0 };
+	return nullptr;
 }
 
 static struct sonde_error *load_enumerators(struct loaded_type *loaded)
@@ -196,8 +196,8 @@ static struct sonde_error *load_enumerators(struct loaded_type *loaded)
 		else
 			enumerators[i].value = (uint32_t)btf_enum(raw)[i].val;
 	}
-	loaded->type.body = (struct type_body){ NULL, 0, enumerators, count };
-	return NULL;
+	loaded->type.body = (struct type_body){ nullptr, 0, enumerators, count };
+	return nullptr;
 }
 
 static struct sonde_error *define(const struct type *type, const struct type **definition)
@@ -212,7 +212,7 @@ static struct sonde_error *define(const struct type *type, const struct type **d
 	if (!loaded->has_body)
 		TRY(type->kind == TYPE_ENUM ? load_enumerators(loaded) : load_members(loaded));
 	loaded->has_body = true;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *load(struct btf_types *types, uint32_t id, unsigned int depth,
@@ -229,7 +229,7 @@ static struct sonde_error *load_target(struct loaded_type *loaded, enum type_kin
 	loaded->chain_length = target->chain_length + 1;
 	loaded->type.kind = kind;
 	loaded->type.target = &target->type;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *load_alias(struct loaded_type *loaded, const char *qualifier,
@@ -242,7 +242,7 @@ static struct sonde_error *load_alias(struct loaded_type *loaded, const char *qu
 	type->name = qualifier ?: type->name;
 	type->size = type->target->size;
 	type->is_signed = type->target->is_signed;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *load_array(struct loaded_type *loaded, unsigned int depth)
@@ -253,9 +253,9 @@ static struct sonde_error *load_array(struct loaded_type *loaded, unsigned int d
 	TRY(load_target(loaded, TYPE_ARRAY, array->type, depth));
 	type->length = array->nelems;
 	type->has_length = array->nelems != 0;
-	if (__builtin_mul_overflow(type->length, type->target->size, &type->size))
+	if (ckd_mul(&type->size, type->length, type->target->size))
 		type->size = 0;
-	return NULL;
+	return nullptr;
 }
 
 static void describe_integer(struct type *type, const struct btf_type *raw)
@@ -279,23 +279,23 @@ static struct sonde_error *describe(struct loaded_type *loaded, unsigned int dep
 	switch (btf_kind(raw)) {
 	case BTF_KIND_INT:
 		describe_integer(type, raw);
-		return NULL;
+		return nullptr;
 	case BTF_KIND_FLOAT:
 		type->kind = TYPE_FLOAT;
-		return NULL;
+		return nullptr;
 	case BTF_KIND_STRUCT:
 	case BTF_KIND_UNION:
 	case BTF_KIND_FWD:
 		type->kind = btf_is_union(raw) || (btf_is_fwd(raw) && btf_kflag(raw)) ? TYPE_UNION
 										      : TYPE_STRUCT;
 		type->define = define;
-		return NULL;
+		return nullptr;
 	case BTF_KIND_ENUM:
 	case BTF_KIND_ENUM64:
 		type->kind = TYPE_ENUM;
 		type->is_signed = btf_kflag(raw);
 		type->define = define;
-		return NULL;
+		return nullptr;
 	case BTF_KIND_FUNC_PROTO:
 		type->size = 0;
 		type->define = define;
@@ -306,7 +306,7 @@ static struct sonde_error *describe(struct loaded_type *loaded, unsigned int dep
 	case BTF_KIND_ARRAY:
 		return load_array(loaded, depth);
 	case BTF_KIND_TYPEDEF:
-		return load_alias(loaded, NULL, depth);
+		return load_alias(loaded, nullptr, depth);
 	case BTF_KIND_CONST:
 		return load_alias(loaded, "const", depth);
 	case BTF_KIND_VOLATILE:
@@ -318,7 +318,7 @@ static struct sonde_error *describe(struct loaded_type *loaded, unsigned int dep
 		return load_alias(loaded, tag, depth);
 	default:
 		type->size = 0;
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -329,11 +329,11 @@ static struct sonde_error *load(struct btf_types *types, uint32_t id, unsigned i
 
 	*type = id ? &broken_type : &void_type;
 	if (!id || id >= types->end_id || depth > MAX_TYPE_DEPTH)
-		return NULL;
+		return nullptr;
 	if (id < types->first_id)
 		types = types->kernel;
 	if ((*type = types->loaded[id - types->first_id]))
-		return NULL;
+		return nullptr;
 	TRY_ALLOC(loaded = ARENA_NEW(&types->arena, struct loaded_type));
 	loaded->owner = types;
 	loaded->raw = btf__type_by_id(types->btf, id);
@@ -342,7 +342,7 @@ static struct sonde_error *load(struct btf_types *types, uint32_t id, unsigned i
 				      .size = loaded->raw->size };
 	TRY(describe(loaded, depth));
 	*type = types->loaded[id - types->first_id] = loaded;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *btf_type_load(struct btf_types *types, uint32_t id, const struct type **type)
@@ -351,5 +351,5 @@ struct sonde_error *btf_type_load(struct btf_types *types, uint32_t id, const st
 
 	TRY(load(types, id, 0, &loaded));
 	*type = &loaded->type;
-	return NULL;
+	return nullptr;
 }

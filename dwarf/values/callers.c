@@ -49,7 +49,7 @@ static struct sonde_error *add_site(struct binary *binary, Dwarf_Die *die, const
 
 	if (!site.is_tail_call && return_address_of(die, &site.return_address))
 		site.target = call_target_before(binary, site.return_address);
-	return site.is_tail_call || site.target ? VEC_PUSH(sites, site) : NULL;
+	return site.is_tail_call || site.target ? VEC_PUSH(sites, site) : nullptr;
 }
 
 static struct sonde_error *collect_sites(struct binary *binary, Dwarf_Die *parent,
@@ -70,7 +70,7 @@ static struct sonde_error *collect_sites(struct binary *binary, Dwarf_Die *paren
 			 tag == DW_TAG_namespace)
 			TRY(collect_sites(binary, &child, caller, depth + 1, sites));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static int compare_sites(const void *a, const void *b)
@@ -85,10 +85,10 @@ static int compare_sites(const void *a, const void *b)
 static struct sonde_error *sites_in(struct memo *memo, Dwarf_Die *die,
 				    const struct call_site_vec **kept)
 {
-	AUTO_VEC struct call_site_vec sites = { 0 };
+	AUTO_VEC struct call_site_vec sites = {};
 
 	if ((*kept = memo_recall(memo, SHELF_CALL_SITES, die)))
-		return NULL;
+		return nullptr;
 	TRY(collect_sites(memo->binary, die, die, 0, &sites));
 	VEC_SORT(&sites, compare_sites);
 	TRY_ALLOC(*kept = VEC_KEEP(&memo->arena, &sites));
@@ -107,14 +107,14 @@ static bool lists_its_tail_calls(Dwarf_Die *subprogram)
 static struct sonde_error *tail_call_targets(struct binary *binary, Dwarf_Die site,
 					     struct die_vec *targets)
 {
-	AUTO_VEC struct function_vec functions = { 0 };
-	AUTO_VEC struct copy_vec copies = { 0 };
+	AUTO_VEC struct function_vec functions = {};
+	AUTO_VEC struct copy_vec copies = {};
 	Dwarf_Die callee;
 
 	if ((!die_follow(&site, DW_AT_call_origin, &callee) &&
 	     !die_follow(&site, DW_AT_abstract_origin, &callee)) ||
 	    !dwarf_diename(&callee))
-		return NULL;
+		return nullptr;
 	if (lists_its_tail_calls(&callee))
 		return VEC_PUSH(targets, debuginfo_ref(binary, &callee));
 	TRY(index_functions_named(binary, die_linkage_name(&callee) ?: dwarf_diename(&callee),
@@ -124,13 +124,13 @@ static struct sonde_error *tail_call_targets(struct binary *binary, Dwarf_Die si
 	VEC_FOR_EACH(copy, &copies)
 		if (copy->die == copy->subprogram)
 			TRY(VEC_PUSH(targets, copy->die));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *may_tail_call_itself(struct memo *memo, Dwarf_Die function, bool *may)
 {
 	die_ref self = debuginfo_ref(memo->binary, &function);
-	AUTO_VEC struct die_vec reached = { 0 };
+	AUTO_VEC struct die_vec reached = {};
 	const struct call_site_vec *sites;
 
 	*may = true;
@@ -139,7 +139,7 @@ static struct sonde_error *may_tail_call_itself(struct memo *memo, Dwarf_Die fun
 		TRY(debuginfo_die(memo->binary, reached.items[i], &function));
 		if ((i && reached.items[i] == self) || i > MAX_TAIL_CALLED ||
 		    !lists_its_tail_calls(&function))
-			return NULL;
+			return nullptr;
 		TRY(sites_in(memo, &function, &sites));
 		VEC_FOR_EACH(site, sites) {
 			size_t count_before = reached.count;
@@ -148,11 +148,11 @@ static struct sonde_error *may_tail_call_itself(struct memo *memo, Dwarf_Die fun
 				break;
 			TRY(tail_call_targets(memo->binary, site->die, &reached));
 			if (reached.count == count_before)
-				return NULL;
+				return nullptr;
 		}
 	}
 	*may = false;
-	return NULL;
+	return nullptr;
 }
 
 static bool is_argument(Dwarf_Die *parameter, struct argument_key key)
@@ -239,7 +239,7 @@ const struct expr *callers_argument(const struct frame *frame, struct argument_k
 	bool may_be_stale;
 
 	if (!frame->entry_address || frame->depth > MAX_CALLER_DEPTH || !subprogram.addr ||
-	    !dwarf_diecu(&subprogram, &unit, NULL, NULL))
+	    !dwarf_diecu(&subprogram, &unit, nullptr, nullptr))
 		return expr_unavailable(frame->arena, REASON_OPTIMIZED_OUT);
 	if ((error = may_tail_call_itself(frame->memo, subprogram, &may_be_stale)))
 		return frame_failure(frame, error);

@@ -66,10 +66,10 @@ bool code_is_padding(struct binary *binary, struct address_range range)
 
 struct sonde_error *code_open_body(struct binary *binary, die_ref subprogram, struct body **body)
 {
-	*body = NULL;
+	*body = nullptr;
 	if (subprogram)
 		TRY(body_open(binary, subprogram, body));
-	return *body ? body_need_rows(*body) : NULL;
+	return *body ? body_need_rows(*body) : nullptr;
 }
 
 struct sonde_error *code_open_frame_body(const struct frame *frame, struct body **body)
@@ -89,7 +89,7 @@ struct sonde_error *code_count_views(const struct frame *frame, uint64_t address
 	*count = body ? COUNT_UP_TO(body->rows, body->row_count, address, address) -
 				 COUNT_UP_TO(body->rows, body->row_count, address, address - 1)
 		      : SIZE_MAX;
-	return NULL;
+	return nullptr;
 }
 
 bool code_stores_nothing(struct binary *binary, uint64_t entry_address, uint64_t address)
@@ -118,7 +118,7 @@ struct sonde_error *code_loops_back(const struct frame *frame, bool *loops)
 
 	TRY(code_open_frame_body(frame, &body));
 	if ((*loops = !body))
-		return NULL;
+		return nullptr;
 	TRY(body_need_flow(body));
 	for (size_t i = 0; i < body->flow->edge_count; i++) {
 		uint64_t from = body->flow->steps[body->flow->edges[i].from].address;
@@ -132,7 +132,7 @@ struct sonde_error *code_loops_back(const struct frame *frame, bool *loops)
 		else if (to >= before.start + body->is_go && to <= before.end)
 			*loops |= !range_contains(before, from) || to <= from;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static uint64_t preserved_registers(const struct arch *arch)
@@ -159,7 +159,7 @@ struct sonde_error *code_find_entry_value(const struct frame *frame, uint64_t nu
 
 	*holders = 0;
 	if (!frame->subprogram.addr || frame->address - frame->entry_address >= MAX_PREFIX_BYTES)
-		return NULL;
+		return nullptr;
 	*holders = bit(number);
 	for (at = skip_idle(binary, frame->entry_address, frame->address);
 	     *holders && at < frame->address && instruction_at(binary, at, &next);
@@ -178,10 +178,10 @@ struct sonde_error *code_find_entry_value(const struct frame *frame, uint64_t nu
 	if (at < frame->address)
 		*holders = 0;
 	if (!*holders)
-		return NULL;
+		return nullptr;
 	TRY(code_loops_back(frame, &loops));
 	*holders &= loops ? 0 : frame->is_in_call ? preserved : UINT64_MAX;
-	return NULL;
+	return nullptr;
 }
 
 struct result_search {
@@ -226,15 +226,15 @@ static struct sonde_error *caller_needs_result(struct result_search search, uint
 	*needs = false;
 	TRY(body_at(search.binary, address, &body));
 	if (!body || ++search.chain > MAX_RESULT_CHAIN)
-		return NULL;
+		return nullptr;
 	caller = body->instances->die;
 	symbol = body->symbol;
 	if (!dwarf_hasattr_integrate(&caller, DW_AT_type))
-		return NULL;
+		return nullptr;
 	if (!symbol.is_global)
 		TRY(find_use(search, caller, symbol.address, &use));
 	*needs = use != RESULT_UNUSED;
-	return NULL;
+	return nullptr;
 }
 
 /* Cheap enough for every byte of a unit. What it lets through is decoded. */
@@ -271,7 +271,7 @@ static struct sonde_error *find_use_in(struct result_search fresh, struct addres
 			TRY(caller_needs_result(fresh, at, &search.is_read));
 		*use = search.is_read ? RESULT_USED : RESULT_UNUSED;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_use(struct result_search search, Dwarf_Die subprogram,
@@ -282,12 +282,12 @@ static struct sonde_error *find_use(struct result_search search, Dwarf_Die subpr
 	Dwarf_Die unit;
 
 	*use = RESULT_NO_CALLER;
-	if (!dwarf_diecu(&subprogram, &unit, NULL, NULL))
-		return NULL;
+	if (!dwarf_diecu(&subprogram, &unit, nullptr, nullptr))
+		return nullptr;
 	for (ptrdiff_t offset = 0;
 	     (offset = dwarf_ranges(&unit, offset, &base, &range.start, &range.end)) > 0;)
 		TRY(find_use_in(search, range, entry, use));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *code_result_use(const struct frame *frame, uint64_t number,

@@ -24,14 +24,14 @@ static struct sonde_error *point_implicitly(const struct program *program, struc
 	*piece = unavailable_piece(REASON_OPTIMIZED_OUT);
 	if (operation->number2 > UINT32_MAX ||
 	    !dwarf_offdie(dwarf_cu_getdwarf(program->encoding->unit.cu), operation->number, &die))
-		return NULL;
+		return nullptr;
 	TRY_ALLOC(pointee = ARENA_NEW(frame->arena, struct location));
 	TRY(type_of_die(frame->memo, &die, LANGUAGE_C, &type));
 	TRY(evaluate_variable(frame, &die, type, pointee));
 	if (!location_why_unavailable(*pointee))
 		*piece = (struct piece){ PIECE_IMPLICIT_POINTER, WHOLE_OBJECT,
 					 operation->number2 * 8, .pointee = pointee };
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *evaluate_piece(const struct program *program, struct piece *piece)
@@ -43,11 +43,11 @@ static struct sonde_error *evaluate_piece(const struct program *program, struct 
 	if (program->count == 1 && first->atom == DW_OP_implicit_value) {
 		*piece = (struct piece){ PIECE_BYTES, first->number * 8,
 					 .bytes = (const uint8_t *)(uintptr_t)first->number2 };
-		return NULL;
+		return nullptr;
 	}
 	*piece = machine_run(program);
 	piece->bit_size = WHOLE_OBJECT;
-	return NULL;
+	return nullptr;
 }
 
 /* Appends the part of a piece that the DW_OP_piece or DW_OP_bit_piece after it selects. */
@@ -58,20 +58,20 @@ static struct sonde_error *add_part(struct arena *arena, struct piece piece,
 	struct location part = { &piece, 1 };
 
 	if (!selector->number)
-		return NULL;
+		return nullptr;
 	TRY(location_slice(arena, part, in_bits ? MIN(selector->number2, UINT32_MAX) : 0,
 			   MIN(selector->number, UINT32_MAX) * (in_bits ? 1 : 8), &part));
 	for (size_t i = 0; i < part.count; i++)
 		TRY(VEC_PUSH(pieces, part.pieces[i]));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *evaluate_expression(const struct frame *frame, struct encoding *encoding,
 					       struct cursor bytes, struct location *location)
 {
-	AUTO_VEC struct operation_vec operations = { 0 };
-	AUTO_VEC struct piece_vec pieces = { 0 };
-	struct program program = { frame, encoding, NULL, 0 };
+	AUTO_VEC struct operation_vec operations = {};
+	AUTO_VEC struct piece_vec pieces = {};
+	struct program program = { frame, encoding, nullptr, 0 };
 	struct piece piece;
 
 	TRY(operations_decode(encoding, bytes, &operations));
@@ -111,10 +111,10 @@ static struct sonde_error *judge_passage(const struct frame *frame, uint64_t add
 	if (*passage == NOT_PASSED || view <= frame->view ||
 	    !code_is_padding(frame->memo->binary,
 			     (struct address_range){ address, frame->address }))
-		return NULL;
+		return nullptr;
 	TRY(code_count_views(frame, address, &own_views));
 	*passage = view < own_views ? MAYBE_PASSED : NOT_PASSED;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *is_in_force(const struct frame *frame,
@@ -125,7 +125,7 @@ static struct sonde_error *is_in_force(const struct frame *frame,
 	TRY(judge_passage(frame, entry->range.start, entry->first_view, &start));
 	TRY(judge_passage(frame, entry->range.end, entry->end_view, &end));
 	*in_force = start == PASSED && end == NOT_PASSED;
-	return NULL;
+	return nullptr;
 }
 
 /* Entries may overlap, when a value is in several places: the first that can be read is taken. */
@@ -139,7 +139,7 @@ static struct sonde_error *evaluate_list(struct frame frame, Dwarf_Die *die,
 		return location_unavailable(frame.arena, REASON_TOO_COMPLEX, location);
 	if (!location_list_open(frame.memo->binary, die, attribute, &list))
 		return location_unavailable(frame.arena, REASON_BAD_LOCATION, location);
-	*location = (struct location){ 0 };
+	*location = (struct location){};
 	while (location_list_next(&list, &entry) && location_why_unavailable(*location)) {
 		bool in_force = list.is_single;
 
@@ -149,7 +149,7 @@ static struct sonde_error *evaluate_list(struct frame frame, Dwarf_Die *die,
 			TRY(evaluate_expression(&frame, &list.encoding, entry.expression,
 						location));
 	}
-	return location->count ? NULL
+	return location->count ? nullptr
 			       : location_unavailable(frame.arena, REASON_OPTIMIZED_OUT, location);
 }
 
@@ -168,7 +168,7 @@ static struct sonde_error *locate_text(struct arena *arena, const char *text,
 			      (struct piece){ PIECE_BYTES, size * 8, .bytes = (uint8_t *)bytes },
 			      location));
 	if (!is_pointer)
-		return NULL;
+		return nullptr;
 	TRY_ALLOC(pointee = arena_copy(arena, location, sizeof(*location)));
 	return location_of_piece(
 		arena, (struct piece){ PIECE_IMPLICIT_POINTER, WHOLE_OBJECT, .pointee = pointee },
@@ -253,7 +253,7 @@ const struct expr *evaluate_unwind_rule(const struct frame *frame, const Dwarf_O
 
 	if (++inner.depth > MAX_DEPTH)
 		return expr_unavailable(frame->arena, REASON_TOO_COMPLEX);
-	piece = machine_run(&(struct program){ &inner, NULL, operations, count });
+	piece = machine_run(&(struct program){ &inner, nullptr, operations, count });
 	if (wants_contents && piece.kind == PIECE_MEMORY)
 		return expr_load(frame->arena, piece.expr, frame->memo->arch->pointer_size);
 	return piece.expr;

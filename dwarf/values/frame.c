@@ -12,7 +12,7 @@ enum { FIRST_X87_REGISTER = 33, LAST_X87_REGISTER = 48, MAX_FRAME_RULES = 4096 }
 const struct expr *frame_failure(const struct frame *frame, struct sonde_error *error)
 {
 	const char *reason = error_is(error, SONDE_ERROR_NO_MEMORY)
-				     ? NULL
+				     ? nullptr
 				     : arena_strdup(frame->arena, sonde_error_message(error));
 
 	sonde_error_free(error);
@@ -42,7 +42,7 @@ static const struct expr *no_unwind_rule(const struct frame *frame)
 
 const struct expr *frame_cfa(const struct frame *frame)
 {
-	AUTO_FREE Dwarf_Frame *rules = NULL;
+	AUTO_FREE Dwarf_Frame *rules = nullptr;
 	Dwarf_Op *operations;
 	size_t count;
 
@@ -70,7 +70,7 @@ static struct sonde_error *tally_rule(struct cfa_rule_vec *rules, const Dwarf_Op
 	VEC_FOR_EACH(rule, rules) {
 		if (rule->base == operation->number && rule->offset == operation->number2) {
 			rule->extent += extent;
-			return NULL;
+			return nullptr;
 		}
 	}
 	return VEC_PUSH(rules, (struct cfa_rule){ operation->number, operation->number2, extent });
@@ -90,7 +90,7 @@ static struct sonde_error *tally_rules(const struct frame *frame, struct cfa_rul
 			Dwarf_Op *operations;
 			size_t count;
 
-			if (!rules || dwarf_frame_info(rules, NULL, &next, NULL) < 0 ||
+			if (!rules || dwarf_frame_info(rules, nullptr, &next, nullptr) < 0 ||
 			    next <= address)
 				break;
 			if (!dwarf_frame_cfa(rules, &operations, &count) && count == 1 &&
@@ -98,7 +98,7 @@ static struct sonde_error *tally_rules(const struct frame *frame, struct cfa_rul
 				TRY(tally_rule(tally, operations, MIN(next, end) - address));
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 /*
@@ -110,10 +110,10 @@ static struct sonde_error *find_body_rule(const struct frame *frame, const struc
 	struct memo *memo = frame->memo;
 	const struct arch *arch = memo->arch;
 	struct cfa_rule best = { arch->stack_pointer, arch->return_address_size, 0 };
-	AUTO_VEC struct cfa_rule_vec tally = { 0 };
+	AUTO_VEC struct cfa_rule_vec tally = {};
 
 	if ((*found = memo_recall(memo, SHELF_BODY_FRAME, &frame->subprogram)))
-		return NULL;
+		return nullptr;
 	TRY(tally_rules(frame, &tally));
 	VEC_FOR_EACH(rule, &tally) {
 		if (rule->base != arch->stack_pointer) {
@@ -140,7 +140,7 @@ static const struct expr *base_in_register(const struct frame *frame, const stru
 	body_cfa =
 		expr_offset(frame->arena, frame_register(frame, body->base), (int64_t)body->offset);
 	if (!cfa || !body_cfa)
-		return NULL;
+		return nullptr;
 	if (expr_equals(cfa, body_cfa) || (cfa->kind == EXPR_UNAVAILABLE && !body->extent))
 		return base;
 	if (frame->is_leaving && base->value == body->base)
@@ -201,12 +201,12 @@ const struct expr *frame_return_address(const struct frame *frame)
 	AUTO_FREE Dwarf_Frame *rules = binary_frame_at(frame->memo->binary, frame->address);
 
 	return unwind(frame, rules,
-		      rules ? (uint64_t)dwarf_frame_info(rules, NULL, NULL, NULL) : 0);
+		      rules ? (uint64_t)dwarf_frame_info(rules, nullptr, nullptr, nullptr) : 0);
 }
 
 const struct expr *frame_caller_register(const struct frame *frame, uint64_t number)
 {
-	AUTO_FREE Dwarf_Frame *rules = NULL;
+	AUTO_FREE Dwarf_Frame *rules = nullptr;
 
 	if (number == frame->memo->arch->stack_pointer)
 		return frame_cfa(frame);

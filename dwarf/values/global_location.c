@@ -38,8 +38,8 @@ const struct expr *global_address(struct memo *memo, uint64_t address, struct ar
 static const struct expr *fixed_address(struct location location, enum expr_kind kind)
 {
 	if (location.count != 1 || location.pieces->kind != PIECE_MEMORY)
-		return NULL;
-	return location.pieces->expr->kind == kind ? location.pieces->expr : NULL;
+		return nullptr;
+	return location.pieces->expr->kind == kind ? location.pieces->expr : nullptr;
 }
 
 struct sonde_error *global_on_this_cpu(struct memo *memo, struct arena *arena,
@@ -50,7 +50,7 @@ struct sonde_error *global_on_this_cpu(struct memo *memo, struct arena *arena,
 	struct section section;
 
 	if (!address || !is_per_cpu(memo->binary, address->value, &section))
-		return NULL;
+		return nullptr;
 	return location_in_memory(
 		arena,
 		expr_binary(arena, EXPR_ADD, expr_leaf(arena, EXPR_PER_CPU_OFFSET, 0), address),
@@ -68,14 +68,14 @@ static struct sonde_error *read_imports(Elf *elf, Elf_Scn *section, const GElf_S
 					struct import_vec *imports)
 {
 	Elf_Scn *symbol_section = elf_getscn(elf, header->sh_link);
-	Elf_Data *relocations = elf_getdata(section, NULL);
-	Elf_Data *symbols = elf_getdata(symbol_section, NULL);
+	Elf_Data *relocations = elf_getdata(section, nullptr);
+	Elf_Data *symbols = elf_getdata(symbol_section, nullptr);
 	GElf_Shdr symbol_header;
 	GElf_Rela relocation;
 	GElf_Sym symbol;
 
 	if (!symbols || !gelf_getshdr(symbol_section, &symbol_header))
-		return NULL;
+		return nullptr;
 	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
 		struct import import = { .slot = relocation.r_offset };
@@ -86,25 +86,25 @@ static struct sonde_error *read_imports(Elf *elf, Elf_Scn *section, const GElf_S
 		    (import.name = elf_strptr(elf, symbol_header.sh_link, symbol.st_name)))
 			TRY(VEC_PUSH(imports, import));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* In the order of their names. The vector must not be freed. */
 static struct sonde_error *imports_of(struct memo *memo, const struct import_vec **kept)
 {
-	AUTO_VEC struct import_vec imports = { 0 };
+	AUTO_VEC struct import_vec imports = {};
 	Elf *elf = binary_elf(memo->binary);
 	GElf_Shdr header;
 
-	if ((*kept = memo_recall(memo, SHELF_IMPORTS, NULL)))
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+	if ((*kept = memo_recall(memo, SHELF_IMPORTS, nullptr)))
+		return nullptr;
+	for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
 		    (header.sh_flags & SHF_ALLOC))
 			TRY(read_imports(elf, section, &header, &imports));
 	VEC_SORT(&imports, compare_strings);
 	TRY_ALLOC(*kept = VEC_KEEP(&memo->arena, &imports));
-	return memo_remember(memo, SHELF_IMPORTS, NULL, *kept);
+	return memo_remember(memo, SHELF_IMPORTS, nullptr, *kept);
 }
 
 /*
@@ -120,7 +120,7 @@ static struct sonde_error *locate_import(struct memo *memo, const char *symbol, 
 	TRY(imports_of(memo, &imports));
 	import = bsearch(&symbol, imports->items, imports->count, sizeof(*import), compare_strings);
 	if (!import)
-		return NULL;
+		return nullptr;
 	return location_in_memory(arena,
 				  expr_load(arena, expr_leaf(arena, EXPR_ADDRESS, import->slot),
 					    memo->arch->pointer_size),
@@ -129,15 +129,15 @@ static struct sonde_error *locate_import(struct memo *memo, const char *symbol, 
 
 struct sonde_error *global_symbol(struct binary *binary, const char *name, struct symbol *found)
 {
-	AUTO_VEC struct symbol_vec symbols = { 0 };
+	AUTO_VEC struct symbol_vec symbols = {};
 
-	*found = (struct symbol){ 0 };
+	*found = (struct symbol){};
 	TRY(binary_symbols_named(binary, name, &symbols));
 	VEC_FOR_EACH(symbol, &symbols)
 		if (symbol->is_global && string_equals(symbol->name, name) &&
 		    (!found->name || symbol->is_default_version))
 			*found = *symbol;
-	return NULL;
+	return nullptr;
 }
 
 struct rebasing {
@@ -182,9 +182,9 @@ static struct sonde_error *locate_symbol(struct memo *memo, const char *name, st
 		return global_on_this_cpu(memo, arena, location);
 	}
 	if (!memo->kernel)
-		return NULL;
+		return nullptr;
 	TRY(locate_symbol(memo->kernel, name, arena, location));
-	return location->count ? global_seen_from_module(memo->kernel, arena, location) : NULL;
+	return location->count ? global_seen_from_module(memo->kernel, arena, location) : nullptr;
 }
 
 static bool is_definition(Dwarf_Die *die)
@@ -210,18 +210,18 @@ static struct sonde_error *is_same_variable(struct memo *memo, Dwarf_Die *a, Dwa
 
 	*is_same = die_first_declaration(a).addr == die_first_declaration(b).addr;
 	if (*is_same || !die_flag(a, DW_AT_external) || !die_flag(b, DW_AT_external))
-		return NULL;
+		return nullptr;
 	TRY(qualified_name_of(memo, a, language, &a_name));
 	TRY(qualified_name_of(memo, b, language, &b_name));
 	*is_same = string_equals(a_name, b_name);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *locate_through_index(struct memo *memo, Dwarf_Die *declaration,
 						const struct type *type, struct arena *arena,
 						struct location *location)
 {
-	AUTO_VEC struct die_vec dies = { 0 };
+	AUTO_VEC struct die_vec dies = {};
 	Dwarf_Die die;
 	bool is_same;
 
@@ -234,15 +234,17 @@ static struct sonde_error *locate_through_index(struct memo *memo, Dwarf_Die *de
 		if (!location_why_unavailable(*location))
 			break;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* NULL if other files cannot refer to it, or its symbol's name is not known. */
 static const char *symbol_name_of(Dwarf_Die *die)
 {
 	if (!die_flag(die, DW_AT_external) || dwarf_hasattr_integrate(die, DW_AT_const_value))
-		return NULL;
-	return die_linkage_name(die) ?: dwarf_tag(die) == DW_TAG_member ? NULL : dwarf_diename(die);
+		return nullptr;
+	return die_linkage_name(die)
+		       ?: dwarf_tag(die) == DW_TAG_member ? nullptr
+							  : dwarf_diename(die);
 }
 
 struct sonde_error *global_locate(struct memo *memo, Dwarf_Die *die, const struct type *type,
@@ -251,7 +253,7 @@ struct sonde_error *global_locate(struct memo *memo, Dwarf_Die *die, const struc
 	enum binary_kind kind = binary_kind(memo->binary);
 	const char *symbol = symbol_name_of(die);
 
-	*location = (struct location){ 0 };
+	*location = (struct location){};
 	if (symbol && kind == BINARY_PROGRAM)
 		TRY(locate_import(memo, symbol, arena, location));
 	if (!location->count && is_definition(die))
@@ -263,7 +265,7 @@ struct sonde_error *global_locate(struct memo *memo, Dwarf_Die *die, const struc
 	if (!location->count && symbol)
 		TRY(locate_symbol(memo, symbol, arena, location));
 	if (location->count)
-		return NULL;
+		return nullptr;
 	return location_unavailable(arena,
 				    symbol && dwarf_hasattr(die, DW_AT_declaration)
 					    ? "only declared: its definition is not in this file"

@@ -51,7 +51,7 @@ static struct sonde_error *consider(struct search *search, Dwarf_Die *die, bool 
 		search->best = *die;
 		search->best_name = qualified;
 		search->best_nearness = nearness;
-		search->rival = NULL;
+		search->rival = nullptr;
 	} else if (nearness && nearness == search->best_nearness) {
 		if (!string_equals(qualified, search->best_name) ||
 		    (!viewpoint->unit.addr &&
@@ -61,7 +61,7 @@ static struct sonde_error *consider(struct search *search, Dwarf_Die *die, bool 
 			 is_static != die_flag(&search->best, DW_AT_external))
 			search->best = *die;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *search_unit(struct search *search)
@@ -76,13 +76,13 @@ static struct sonde_error *search_unit(struct search *search)
 		if (string_equals(variable.name, name))
 			TRY(consider(search, &variable.die, false));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *search_index(struct search *search)
 {
 	struct binary *binary = search->viewpoint->memo->binary;
-	AUTO_VEC struct die_vec dies = { 0 };
+	AUTO_VEC struct die_vec dies = {};
 	Dwarf_Die die;
 
 	TRY(index_globals_named(binary, unqualified_name(search->name), &dies));
@@ -90,7 +90,7 @@ static struct sonde_error *search_index(struct search *search)
 		TRY(debuginfo_die(binary, *ref, &die));
 		TRY(consider(search, &die, true));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *describe(struct viewpoint *viewpoint, Dwarf_Die die, const char *name,
@@ -106,12 +106,12 @@ static struct sonde_error *describe(struct viewpoint *viewpoint, Dwarf_Die die, 
 static struct sonde_error *search_aliases(struct search *search)
 {
 	struct binary *binary = search->viewpoint->memo->binary;
-	AUTO_VEC struct symbol_vec others = { 0 };
+	AUTO_VEC struct symbol_vec others = {};
 	struct symbol alias;
 
 	TRY(global_symbol(binary, search->name, &alias));
 	if (!alias.name || alias.kind != SYMBOL_OBJECT)
-		return NULL;
+		return nullptr;
 	TRY(binary_symbols_at(binary, alias.address, &others));
 	VEC_FOR_EACH(other, &others) {
 		if (search->best_nearness)
@@ -120,7 +120,7 @@ static struct sonde_error *search_aliases(struct search *search)
 		if (other->is_global && (other->size == alias.size || !alias.size))
 			TRY(search_index(search));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_in_kernel(struct viewpoint *module, const char *name,
@@ -129,11 +129,11 @@ static struct sonde_error *find_in_kernel(struct viewpoint *module, const char *
 	struct viewpoint kernel = *module;
 
 	kernel.memo = module->memo->kernel;
-	kernel.function.addr = NULL;
+	kernel.function.addr = nullptr;
 	kernel.is_in_module = true;
 	TRY(global_find(&kernel, name, variable));
 	if (!variable->name)
-		return NULL;
+		return nullptr;
 	return global_seen_from_module(kernel.memo, module->arena, &variable->location);
 }
 
@@ -144,7 +144,7 @@ static struct sonde_error *search_package(struct search *search)
 	const char *package_end = strchr(strrchr(function, '/') ?: function, '.');
 
 	if (!package_end)
-		return NULL;
+		return nullptr;
 	TRY_ALLOC(search->name =
 			  arena_printf(search->viewpoint->arena, "%.*s.%s",
 				       (int)(package_end - function), function, search->name));
@@ -154,9 +154,9 @@ static struct sonde_error *search_package(struct search *search)
 struct sonde_error *global_find(struct viewpoint *viewpoint, const char *name,
 				struct variable *variable)
 {
-	struct search search = { viewpoint, name, .function = NULL };
+	struct search search = { viewpoint, name, .function = nullptr };
 
-	*variable = (struct variable){ 0 };
+	*variable = (struct variable){};
 	if (viewpoint->function.addr)
 		TRY(qualified_name_of(viewpoint->memo, &viewpoint->function, viewpoint->language,
 				      &search.function));
@@ -184,7 +184,7 @@ struct sonde_error *global_find(struct viewpoint *viewpoint, const char *name,
 	if (viewpoint->memo->kernel)
 		TRY(find_in_kernel(viewpoint, name, variable));
 	viewpoint->saw_foreign_static = search.saw_foreign_static;
-	return NULL;
+	return nullptr;
 }
 
 /* By name, and a definition before its declarations. */
@@ -200,12 +200,12 @@ static int compare_declarations(const void *a, const void *b)
 
 struct sonde_error *globals_of_unit(struct viewpoint *viewpoint, struct variable_vec *variables)
 {
-	AUTO_VEC struct VEC_OF(struct declaration) named = { 0 };
+	AUTO_VEC struct VEC_OF(struct declaration) named = {};
 	const struct outline *outline;
-	struct variable variable = { 0 };
+	struct variable variable = {};
 
 	if (!viewpoint->unit.addr)
-		return NULL;
+		return nullptr;
 	TRY(outline_of(viewpoint->memo, &viewpoint->unit, &outline));
 	for (size_t i = 0; i < outline->variables.count; i++) {
 		struct declaration next = outline->variables.items[i];
@@ -220,5 +220,5 @@ struct sonde_error *globals_of_unit(struct viewpoint *viewpoint, struct variable
 		TRY(describe(viewpoint, next->die, next->name, &variable));
 		TRY(VEC_PUSH(variables, variable));
 	}
-	return NULL;
+	return nullptr;
 }

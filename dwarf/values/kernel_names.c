@@ -6,17 +6,17 @@ static const struct {
 	const char *member;
 } current_task_homes[] = {
 	{ "pcpu_hot", "current_task" }, /* x86, Linux 6.2 to 6.14 */
-	{ "current_task", NULL },	/* x86 before and after */
-	{ "__entry_task", NULL },	/* arm64 */
+	{ "current_task", nullptr },	/* x86 before and after */
+	{ "__entry_task", nullptr },	/* arm64 */
 };
 
 struct sonde_error *kernel_find_macro(struct scope *scope, const char *name,
 				      struct variable *variable)
 {
 	if (strcmp(name, "current"))
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i < ARRAY_SIZE(current_task_homes); i++) {
-		struct type_member member = { 0 };
+		struct type_member member = {};
 		struct variable home;
 		struct sonde_error *error =
 			scope->ops->find_variable(scope, current_task_homes[i].variable, &home);
@@ -32,5 +32,5 @@ struct sonde_error *kernel_find_macro(struct scope *scope, const char *name,
 		return location_slice(scope->arena, home.location, member.bit_offset, 64,
 				      &variable->location);
 	}
-	return NULL;
+	return nullptr;
 }

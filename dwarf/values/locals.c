@@ -43,7 +43,7 @@ static struct sonde_error *add_local(struct local_vec *locals, Dwarf_Die *die, s
 			known->die = *die;
 			known->is_abstract = false;
 		}
-		return NULL;
+		return nullptr;
 	}
 	if (locals->count >= MAX_LOCALS)
 		return sonde_error_new(SONDE_ERROR_LIMIT, "more than %d variables are in scope",
@@ -63,7 +63,7 @@ static struct sonde_error *add_children(struct local_vec *locals, Dwarf_Die *blo
 		else if (tag == DW_TAG_GNU_formal_parameter_pack && dwarf_tag(block) != tag)
 			TRY(add_children(locals, &child, like));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct line_span {
@@ -122,14 +122,14 @@ static struct sonde_error *judge_edge(const struct collector *collector, Dwarf_D
 
 	*membership = covers ? INSIDE : OUTSIDE;
 	if (point->view == LAST_VIEW)
-		return NULL;
+		return nullptr;
 	TRY(code_open_body(collector->memo->binary, point->subprogram, &body));
 	if (!body)
-		return NULL;
+		return nullptr;
 	last = body_row_at(body, point->address);
 	if (body->style != ROWS_MARK_STATEMENTS || !last ||
 	    (last->position.line == point->place.line && covers))
-		return NULL;
+		return nullptr;
 	span_declarations(block, 0, &span);
 	span_rows(body, point, block, &span);
 	if (point->place.line < span.first)
@@ -138,7 +138,7 @@ static struct sonde_error *judge_edge(const struct collector *collector, Dwarf_D
 		*membership = INSIDE;
 	else if (last->position.line != point->place.line)
 		*membership = DOUBTFUL;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *judge_block(const struct collector *collector, Dwarf_Die *block,
@@ -157,7 +157,7 @@ static struct sonde_error *judge_block(const struct collector *collector, Dwarf_
 	if (touches || !has_ranges)
 		return judge_edge(collector, block, covers, membership);
 	*membership = covers ? INSIDE : OUTSIDE;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *collect(const struct collector *collector, Dwarf_Die *block,
@@ -186,7 +186,7 @@ static struct sonde_error *collect(const struct collector *collector, Dwarf_Die 
 						    .is_doubtful = like.is_doubtful ||
 								   membership == DOUBTFUL }));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Whether nothing on the point's line has run, as far as the order of the code tells. */
@@ -198,7 +198,7 @@ static struct sonde_error *is_start_of_line(const struct collector *collector, b
 
 	*is_start = true;
 	if (point->is_entry)
-		return NULL;
+		return nullptr;
 	TRY(code_open_body(collector->memo->binary, point->subprogram, &body));
 	for (size_t i = 0; body && i < body->row_count && *is_start; i++) {
 		struct body_row *row = &body->rows[i];
@@ -210,7 +210,7 @@ static struct sonde_error *is_start_of_line(const struct collector *collector, b
 		*is_start = !row->is_statement || !same_line(row->position, position) ||
 			    body_row_owner(body, row)->ref != point->function;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *judge_declaration(const struct collector *collector, struct local *local)
@@ -220,12 +220,12 @@ static struct sonde_error *judge_declaration(const struct collector *collector, 
 	const char *file;
 
 	if (local->is_parameter || !place->line || line < place->line)
-		return NULL;
+		return nullptr;
 	TRY(die_file(collector->memo->binary, &local->die, DW_AT_decl_file, &file));
 	if (file && !same_file(file, place->file))
-		return NULL;
+		return nullptr;
 	local->is_pending = true;
-	return line == place->line ? is_start_of_line(collector, &local->is_pending) : NULL;
+	return line == place->line ? is_start_of_line(collector, &local->is_pending) : nullptr;
 }
 
 struct sonde_error *locals_at(struct memo *memo, Dwarf_Die *function,
@@ -233,10 +233,10 @@ struct sonde_error *locals_at(struct memo *memo, Dwarf_Die *function,
 {
 	struct collector collector = { memo, point, locals };
 
-	TRY(collect(&collector, function, (struct local){ 0 }));
+	TRY(collect(&collector, function, (struct local){}));
 	VEC_FOR_EACH(local, locals)
 		TRY(judge_declaration(&collector, local));
-	return NULL;
+	return nullptr;
 }
 
 bool local_has_one_home(const struct local *local)

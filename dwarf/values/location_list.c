@@ -40,7 +40,7 @@ bool location_list_open(struct binary *binary, Dwarf_Die *die, Dwarf_Attribute *
 	Elf_Data section;
 	uint64_t offset;
 
-	*list = (struct location_list){ .views = cursor_over(NULL, 0) };
+	*list = (struct location_list){ .views = cursor_over(nullptr, 0) };
 	if (!encoding_of(binary, attribute->cu, encoding))
 		return false;
 	if (!dwarf_formblock(attribute, &block)) {

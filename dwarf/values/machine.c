@@ -61,7 +61,7 @@ static void push_typed(struct machine *machine, const struct expr *expr, struct 
 
 static void push(struct machine *machine, const struct expr *expr)
 {
-	push_typed(machine, expr, (struct base_type){ 0 });
+	push_typed(machine, expr, (struct base_type){});
 }
 
 static struct entry pop(struct machine *machine)
@@ -82,7 +82,7 @@ static struct entry pop_integer(struct machine *machine)
 
 bool program_die(const struct program *program, uint64_t offset, Dwarf_Die *die)
 {
-	Dwarf_Die *unit = program->encoding ? &program->encoding->unit : NULL;
+	Dwarf_Die *unit = program->encoding ? &program->encoding->unit : nullptr;
 
 	return unit && dwarf_offdie(dwarf_cu_getdwarf(unit->cu),
 				    dwarf_dieoffset(unit) - dwarf_cuoffset(unit) + offset, die);
@@ -94,10 +94,10 @@ static struct base_type base_type_at(struct machine *machine, uint64_t offset)
 	Dwarf_Die die;
 
 	if (!offset)
-		return (struct base_type){ 0 };
+		return (struct base_type){};
 	if (!program_die(machine->program, offset, &die) || dwarf_tag(&die) != DW_TAG_base_type) {
 		fail(machine, REASON_BAD_LOCATION);
-		return (struct base_type){ 0 };
+		return (struct base_type){};
 	}
 	size = die_number(&die, DW_AT_byte_size);
 	encoding = die_number(&die, DW_AT_encoding);
@@ -269,7 +269,7 @@ static void branch(struct machine *machine, const Dwarf_Op *operation)
 
 static void push_entry_value(struct machine *machine, const Dwarf_Op *operation)
 {
-	AUTO_VEC struct operation_vec operations = { 0 };
+	AUTO_VEC struct operation_vec operations = {};
 	struct program inner = *machine->program;
 	struct frame frame = *inner.frame;
 	struct machine entry = { &inner, machine->arena, .steps = machine->steps,
@@ -358,7 +358,7 @@ static void execute(struct machine *machine, const Dwarf_Op *operation)
 	case DW_OP_deref:
 	case DW_OP_deref_size:
 		load(machine, atom == DW_OP_deref ? frame->memo->arch->pointer_size : number,
-		     (struct base_type){ 0 });
+		     (struct base_type){});
 		break;
 	case DW_OP_deref_type:
 		load(machine, number, base_type_at(machine, operation->number2));
@@ -367,7 +367,7 @@ static void execute(struct machine *machine, const Dwarf_Op *operation)
 		push_typed(machine, frame_register(frame, number),
 			   number < frame->memo->arch->register_count
 				   ? base_type_at(machine, operation->number2)
-				   : (struct base_type){ 0 });
+				   : (struct base_type){});
 		break;
 	case DW_OP_const_type:
 		push_typed(machine, expr_constant(machine->arena, operation->number2),

@@ -21,7 +21,7 @@ static void release(void *data)
 struct sonde_error *memo_of(struct binary *binary, struct memo **memo)
 {
 	if ((*memo = binary_attached(binary, ATTACHED_TYPES)))
-		return NULL;
+		return nullptr;
 	if (!binary_arch(binary))
 		return sonde_error_new(
 			SONDE_ERROR_UNSUPPORTED,
@@ -31,13 +31,13 @@ struct sonde_error *memo_of(struct binary *binary, struct memo **memo)
 	(*memo)->binary = binary;
 	(*memo)->arch = binary_arch(binary);
 	binary_attach(binary, ATTACHED_TYPES, *memo, release);
-	return NULL;
+	return nullptr;
 }
 
 /* No address uses the top byte. */
 static uint64_t key_of(enum memo_shelf shelf, const Dwarf_Die *die)
 {
-	return (uintptr_t)(die ? die->addr : NULL) ^ (uint64_t)shelf << 56;
+	return (uintptr_t)(die ? die->addr : nullptr) ^ (uint64_t)shelf << 56;
 }
 
 static unsigned int hash_of(uint64_t key)
@@ -51,7 +51,7 @@ const void *memo_recall(struct memo *memo, enum memo_shelf shelf, const Dwarf_Di
 	struct memo_entry *entry;
 
 	HASH_FIND_BYHASHVALUE(hh, memo->entries, &key, sizeof(key), hash_of(key), entry);
-	return entry ? entry->fact : NULL;
+	return entry ? entry->fact : nullptr;
 }
 
 struct sonde_error *memo_remember(struct memo *memo, enum memo_shelf shelf, const Dwarf_Die *die,
@@ -65,7 +65,7 @@ struct sonde_error *memo_remember(struct memo *memo, enum memo_shelf shelf, cons
 	HASH_ADD_BYHASHVALUE(hh, memo->entries, key, sizeof(entry->key), hash_of(entry->key),
 			     entry);
 	TRY_ALLOC(HASH_WAS_ADDED(entry));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *dwarf_link_to_kernel(struct binary *module, struct binary *kernel)

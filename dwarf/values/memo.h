@@ -31,8 +31,8 @@ struct sonde_error *memo_remember(struct memo *memo, enum memo_shelf shelf, cons
 /* A read-only copy of a vector and its items in an arena, or NULL. */
 #define VEC_KEEP(arena, vec) \
 	({ \
-		__typeof__(*(vec)) kept_vec = { VEC_COPY_TO(arena, vec), (vec)->count, 0 }; \
-		kept_vec.items ? arena_copy(arena, &kept_vec, sizeof(kept_vec)) : NULL; \
+		typeof(*(vec)) kept_vec = { VEC_COPY_TO(arena, vec), (vec)->count, 0 }; \
+		kept_vec.items ? arena_copy(arena, &kept_vec, sizeof(kept_vec)) : nullptr; \
 	})
 
 #endif

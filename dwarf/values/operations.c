@@ -5,9 +5,9 @@ bool encoding_of(struct binary *binary, Dwarf_CU *unit, struct encoding *encodin
 	uint8_t type;
 
 	*encoding = (struct encoding){ .binary = binary };
-	if (!dwarf_cu_die(unit, &encoding->unit, &encoding->version, NULL, &encoding->address_size,
-			  &encoding->offset_size, NULL, NULL) ||
-	    dwarf_cu_info(unit, NULL, &type, NULL, NULL, NULL, NULL, NULL))
+	if (!dwarf_cu_die(unit, &encoding->unit, &encoding->version, nullptr,
+			  &encoding->address_size, &encoding->offset_size, nullptr, nullptr) ||
+	    dwarf_cu_info(unit, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr))
 		return false;
 	encoding->is_split = type == DW_UT_split_compile;
 	return true;
@@ -24,7 +24,8 @@ bool encoding_address(struct encoding *encoding, uint64_t index, uint64_t *addre
 
 	/* A split unit has it through its skeleton, whose file holds the table. */
 	if (dwarf_formudata(dwarf_attr_integrate(&encoding->unit, name, &attribute), &base) ||
-	    !dwarf_cu_die(attribute.cu, &owner, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    !dwarf_cu_die(attribute.cu, &owner, nullptr, nullptr, nullptr, nullptr, nullptr,
+			  nullptr) ||
 	    !debuginfo_section(encoding->binary, &owner, ".debug_addr", &section))
 		return false;
 	table = cursor_over(section.d_buf, section.d_size);
@@ -159,5 +160,5 @@ struct sonde_error *operations_decode(struct encoding *encoding, struct cursor b
 		}
 		TRY(VEC_PUSH(operations, operation));
 	}
-	return NULL;
+	return nullptr;
 }

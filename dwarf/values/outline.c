@@ -32,7 +32,7 @@ static struct sonde_error *declare(struct declaration_vec *declarations, Dwarf_D
 {
 	const char *name = dwarf_diename(die);
 
-	return name ? VEC_PUSH(declarations, (struct declaration){ name, *die }) : NULL;
+	return name ? VEC_PUSH(declarations, (struct declaration){ name, *die }) : nullptr;
 }
 
 static struct sonde_error *note_import(struct walk *walk, Dwarf_Die *import)
@@ -42,10 +42,10 @@ static struct sonde_error *note_import(struct walk *walk, Dwarf_Die *import)
 	/* With LTO a unit imports whole source units, whose names are not its own. */
 	if (!die_follow(import, DW_AT_import, &unit) || dwarf_tag(&unit) != DW_TAG_partial_unit ||
 	    walk->units.count >= MAX_IMPORTS)
-		return NULL;
+		return nullptr;
 	VEC_FOR_EACH(known, &walk->units)
 		if (known->addr == unit.addr)
-			return NULL;
+			return nullptr;
 	return VEC_PUSH(&walk->units, unit);
 }
 
@@ -58,7 +58,7 @@ static struct sonde_error *walk_container(struct walk *walk, Dwarf_Die *die, siz
 	Dwarf_Die named, first;
 
 	if (!walk->has_classes || depth >= MAX_NESTING || dwarf_child(die, &first))
-		return NULL;
+		return nullptr;
 	named = die_full_type(die);
 	TRY(VEC_PUSH(&walk->containers, (struct container){ .start = (uintptr_t)first.addr,
 							    .name = dwarf_diename(&named),
@@ -101,7 +101,7 @@ static struct sonde_error *walk_children(struct walk *walk, Dwarf_Die *parent, s
 			break;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *keep(struct arena *arena, const struct declaration_vec *declarations,
@@ -109,7 +109,7 @@ static struct sonde_error *keep(struct arena *arena, const struct declaration_ve
 {
 	*kept = (struct declarations){ VEC_COPY_TO(arena, declarations), declarations->count };
 	TRY_ALLOC(kept->items);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *draw_outline(struct arena *arena, Dwarf_Die *unit,
@@ -137,11 +137,11 @@ struct sonde_error *outline_of(struct memo *memo, Dwarf_Die *die, const struct o
 	struct outline *drawn;
 	Dwarf_Die unit;
 
-	if (!dwarf_diecu(die, &unit, NULL, NULL))
+	if (!dwarf_diecu(die, &unit, nullptr, nullptr))
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "%s has a DIE outside any unit",
 				       binary_path(memo->binary));
 	if ((*outline = memo_recall(memo, SHELF_OUTLINE, &unit)))
-		return NULL;
+		return nullptr;
 	TRY_ALLOC(*outline = drawn = ARENA_NEW(&memo->arena, struct outline));
 	TRY(draw_outline(&memo->arena, &unit, drawn));
 	return memo_remember(memo, SHELF_OUTLINE, &unit, drawn);
@@ -162,14 +162,14 @@ static void add_prefix(const struct outline *outline, size_t number, struct text
 struct sonde_error *qualified_name_of(struct memo *memo, Dwarf_Die *die, enum language language,
 				      const char **name)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 	const struct outline *outline;
 	Dwarf_Die declaration;
 	size_t number;
 
 	*name = dwarf_diename(die);
 	if (!*name || (language != LANGUAGE_CXX && language != LANGUAGE_RUST))
-		return NULL;
+		return nullptr;
 	declaration = die_first_declaration(die);
 	TRY(outline_of(memo, &declaration, &outline));
 	number = COUNT_UP_TO(outline->containers, outline->container_count, start,
@@ -177,11 +177,11 @@ struct sonde_error *qualified_name_of(struct memo *memo, Dwarf_Die *die, enum la
 	while (number && outline->containers[number - 1].last < (uintptr_t)declaration.addr)
 		number = outline->containers[number - 1].parent;
 	if (!number)
-		return NULL;
+		return nullptr;
 	add_prefix(outline, number, &text);
 	text_add(&text, *name);
 	TRY_ALLOC(*name = text_keep(&text, &memo->arena));
-	return NULL;
+	return nullptr;
 }
 
 const char *unqualified_name(const char *name)

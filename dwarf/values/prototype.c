@@ -38,7 +38,7 @@ static struct sonde_error *gather_facts(struct site_scope *scope, struct functio
 	*facts = (struct function_facts){ .suffix = "", .has_other_convention = true };
 	TRY(code_open_body(binary, scope->point.subprogram, &body));
 	if (!body)
-		return NULL;
+		return nullptr;
 	facts->style = body->style;
 	facts->is_local = !body->symbol.is_global;
 	facts->has_other_convention = has_other_convention(scope);
@@ -49,7 +49,7 @@ static struct sonde_error *gather_facts(struct site_scope *scope, struct functio
 					       frame->address) ||
 				code_stores_nothing(binary, frame->entry_address, frame->address);
 	facts->is_in_prologue &= !frame->is_leaving || frame->is_at_entry;
-	return NULL;
+	return nullptr;
 }
 
 static bool is_llvm_local(const struct function_facts *facts)
@@ -88,7 +88,7 @@ static struct sonde_error *bundle_results(struct arena *arena, const struct vari
 	}
 	TRY_ALLOC(*type = results->count == 1 ? members->type
 					      : arena_copy(arena, &bundle, sizeof(bundle)));
-	return NULL;
+	return nullptr;
 }
 
 struct prototype {
@@ -128,7 +128,7 @@ static struct sonde_error *read_parameters(struct site_scope *scope, struct prot
 		FOR_EACH_CHILD(child, &scope->viewpoint.function)
 		if (dwarf_tag(&child) == DW_TAG_formal_parameter)
 			TRY(add_parameter(scope, child, prototype));
-		return NULL;
+		return nullptr;
 	}
 	TRY(scope_need_locals(scope));
 	VEC_FOR_EACH(local, scope->locals) {
@@ -139,7 +139,7 @@ static struct sonde_error *read_parameters(struct site_scope *scope, struct prot
 		    !(local->is_abstract && die_flag(&die, DW_AT_artificial)))
 			TRY(add_parameter(scope, die, prototype));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_prototype(struct site_scope *scope, struct prototype *prototype)
@@ -161,7 +161,7 @@ static struct sonde_error *read_prototype(struct site_scope *scope, struct proto
 static struct sonde_error *locate_as_passed(struct site_scope *scope, const struct local *local,
 					    struct location *location)
 {
-	AUTO(prototype_free) struct prototype prototype = { 0 };
+	AUTO(prototype_free) struct prototype prototype = {};
 	struct arena *arena = scope->frame.arena;
 
 	TRY(read_prototype(scope, &prototype));
@@ -241,7 +241,7 @@ static struct sonde_error *locate_after_entry_mark(struct site_scope *scope,
 
 	if (!die_constant(&scope->viewpoint.function, DW_AT_GNU_entry_view, &view) ||
 	    view != frame.view)
-		return NULL;
+		return nullptr;
 	frame.view++;
 	return evaluate_variable(&frame, &die, type, location);
 }
@@ -261,19 +261,19 @@ struct sonde_error *parameter_settle(struct site_scope *scope, const struct loca
 	/* Go lists where its parameters are from the first instruction on. */
 	if (scope->viewpoint.language == LANGUAGE_GO ||
 	    (!is_waiting && !(is_starting && !point->is_inlined && is_incomplete(*location, type))))
-		return NULL;
+		return nullptr;
 	TRY(gather_facts(scope, &facts));
 	if (point->is_inlined) {
 		if (!is_starting || facts.style == ROWS_IN_ORDER)
-			return NULL;
+			return nullptr;
 		return location_unavailable(scope->frame.arena, REASON_NOT_STORED, location);
 	}
 	if (!is_waiting)
 		return was_surely_passed(&facts, type, *location)
 			       ? locate_as_passed(scope, local, location)
-			       : NULL;
+			       : nullptr;
 	if (!facts.is_in_prologue)
-		return NULL;
+		return nullptr;
 	/* In optimized code, a statement before this one may have changed it without a store. */
 	if (keeps_parameters(&facts) &&
 	    (is_starting || facts.style == ROWS_IN_ORDER ||
@@ -301,7 +301,7 @@ static struct sonde_error *confirm_result(struct site_scope *scope,
 				"no caller is seen to use the result, so the compiler may have removed it",
 				location);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static const char *why_no_result(const struct site_scope *scope, const struct function_facts *facts)
@@ -312,12 +312,12 @@ static const char *why_no_result(const struct site_scope *scope, const struct fu
 		return REASON_TAIL_CALL;
 	if (facts->has_other_convention && !is_llvm_local(facts))
 		return "the function does not use the standard calling convention";
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *result_describe(struct scope *base, struct variable *variable)
 {
-	AUTO(prototype_free) struct prototype prototype = { 0 };
+	AUTO(prototype_free) struct prototype prototype = {};
 	struct site_scope *scope = site_scope_of(base);
 	struct function_facts facts;
 	const char *reason;
@@ -329,5 +329,5 @@ struct sonde_error *result_describe(struct scope *base, struct variable *variabl
 		return location_unavailable(base->arena, reason, &variable->location);
 	TRY(abi_locate_result(&prototype.signature, base->arena, &variable->location));
 	return may_have_lost_result(&facts) ? confirm_result(scope, &facts, &variable->location)
-					    : NULL;
+					    : nullptr;
 }

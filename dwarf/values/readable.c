@@ -15,12 +15,12 @@ static int compare_lines(const void *a, const void *b)
 static struct sonde_error *need_lines(struct site_scope *scope)
 {
 	struct binary *binary = scope->frame.memo->binary;
-	AUTO_VEC struct line_scope_vec lines = { 0 };
-	AUTO_VEC struct point_vec points = { 0 };
+	AUTO_VEC struct line_scope_vec lines = {};
+	AUTO_VEC struct point_vec points = {};
 	struct scope *line;
 
 	if (scope->lines)
-		return NULL;
+		return nullptr;
 	TRY(points_of_every_line(binary, &scope->point, &points));
 	VEC_FOR_EACH(point, &points) {
 		TRY(dwarf_scope_open(binary, point, MOMENT_AT_ADDRESS, scope->scope.arena, &line));
@@ -29,7 +29,7 @@ static struct sonde_error *need_lines(struct site_scope *scope)
 	}
 	VEC_SORT(&lines, compare_lines);
 	TRY_ALLOC(scope->lines = VEC_KEEP(scope->scope.arena, &lines));
-	return NULL;
+	return nullptr;
 }
 
 /* Of all variables of that name, unless meant is one of them. */
@@ -42,7 +42,7 @@ static struct sonde_error *is_readable(struct site_scope *scope, const char *nam
 	TRY(scope_find_local(scope, name, &local, &variable));
 	*readable = local && (!meant || local->identity == meant->identity) &&
 		    !location_why_unavailable(variable.location);
-	return NULL;
+	return nullptr;
 }
 
 static void add_run(struct text *text, size_t start, uint32_t first, uint32_t last)
@@ -88,11 +88,11 @@ struct sonde_error *scope_readable_lines(struct scope *base, const char *name, s
 static struct sonde_error *add_range(struct range_vec *ranges, struct address_range range)
 {
 	if (range.start >= range.end)
-		return NULL;
+		return nullptr;
 	if (!ranges->count || ranges->items[ranges->count - 1].end != range.start)
 		return VEC_PUSH(ranges, range);
 	ranges->items[ranges->count - 1].end = range.end;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_list_ranges(const struct site_scope *scope,
@@ -108,7 +108,7 @@ static struct sonde_error *add_list_ranges(const struct site_scope *scope,
 
 	if (!dwarf_attr(&die, DW_AT_location, &attribute) ||
 	    !location_list_open(frame.memo->binary, &die, &attribute, &list))
-		return NULL;
+		return nullptr;
 	frame.is_at_entry = frame.is_leaving = false;
 	frame.view = LAST_VIEW;
 	while (location_list_next(&list, &entry)) {
@@ -117,7 +117,7 @@ static struct sonde_error *add_list_ranges(const struct site_scope *scope,
 		if (!location_why_unavailable(location))
 			TRY(add_range(ranges, entry.range));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *scope_readable_ranges(struct scope *base, const char *name,
@@ -132,14 +132,14 @@ struct sonde_error *scope_readable_ranges(struct scope *base, const char *name,
 
 	TRY(scope_find_local(scope, name, &local, &variable));
 	if (!local)
-		return NULL;
+		return nullptr;
 	if (local_has_list(local))
 		return add_list_ranges(scope, local, variable.type, ranges);
 	if (!local_has_one_home(local) && location_why_unavailable(variable.location))
-		return NULL;
+		return nullptr;
 	block = local->block;
 	for (ptrdiff_t offset = 0;
 	     (offset = dwarf_ranges(&block, offset, &base_address, &range.start, &range.end)) > 0;)
 		TRY(add_range(ranges, range));
-	return NULL;
+	return nullptr;
 }

@@ -12,15 +12,15 @@
 
 struct sonde_error *scope_need_locals(struct site_scope *scope)
 {
-	AUTO_VEC struct local_vec locals = { 0 };
+	AUTO_VEC struct local_vec locals = {};
 
 	if (scope->locals)
-		return NULL;
+		return nullptr;
 	if (scope->viewpoint.function.addr)
 		TRY(locals_at(scope->frame.memo, &scope->viewpoint.function, &scope->point,
 			      &locals));
 	TRY_ALLOC(scope->locals = VEC_KEEP(scope->scope.arena, &locals));
-	return NULL;
+	return nullptr;
 }
 
 static bool depends_on_frame(struct location location)
@@ -81,7 +81,7 @@ static struct sonde_error *locate_local(struct site_scope *scope, const struct l
 		return location_after_return(frame.arena, location);
 	if (is_below_kernel_stack(&frame, *location))
 		return location_unavailable(frame.arena, REASON_NO_FRAME, location);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *describe_local(struct site_scope *scope, const struct local *local,
@@ -98,7 +98,7 @@ static struct sonde_error *describe_local(struct site_scope *scope, const struct
 		!dwarf_hasattr(&die, DW_AT_location) &&
 		string_equals(location_why_unavailable(variable->location), REASON_OPTIMIZED_OUT);
 	if (!local->is_boxed || !variable->type->target)
-		return NULL;
+		return nullptr;
 	variable->type = variable->type->target;
 	return location_dereference(arena, variable->location, &variable->location);
 }
@@ -112,7 +112,7 @@ static int compare_claims(const struct local *a, const struct local *b)
 static const struct local *innermost(const struct local_vec *locals, const char *name,
 				     bool *is_ambiguous)
 {
-	const struct local *best = NULL;
+	const struct local *best = nullptr;
 
 	*is_ambiguous = false;
 	VEC_FOR_EACH(local, locals) {
@@ -138,10 +138,10 @@ struct sonde_error *scope_find_local(struct site_scope *scope, const char *name,
 
 	TRY(scope_need_locals(scope));
 	if (!(*local = innermost(scope->locals, name, &is_ambiguous)))
-		return NULL;
+		return nullptr;
 	TRY(describe_local(scope, *local, variable));
 	if (!is_ambiguous)
-		return NULL;
+		return nullptr;
 	return location_unavailable(scope->scope.arena,
 				    "two blocks that meet here each have a variable of this name",
 				    &variable->location);
@@ -158,7 +158,7 @@ static struct sonde_error *find_member_of_this(struct site_scope *scope, const c
 
 	TRY(scope_find_local(scope, "this", &local, &object));
 	if (!local || type_underlying(object.type)->kind != TYPE_POINTER)
-		return NULL;
+		return nullptr;
 	if ((error = type_find_member(type_underlying(object.type)->target, name, &member)))
 		return error_tolerate(error);
 	*variable = (struct variable){ .name = member.name,
@@ -166,7 +166,7 @@ static struct sonde_error *find_member_of_this(struct site_scope *scope, const c
 				       .bit_size = member.bit_size };
 	if (member.elsewhere) {
 		variable->location = *member.elsewhere;
-		return NULL;
+		return nullptr;
 	}
 	TRY(location_dereference(arena, object.location, &object.location));
 	return location_slice(arena, object.location, member.bit_offset, member.bit_size,
@@ -211,7 +211,7 @@ static struct sonde_error *find_variable(struct scope *base, const char *name,
 	struct site_scope *scope = site_scope_of(base);
 	const struct local *local;
 
-	*variable = (struct variable){ 0 };
+	*variable = (struct variable){};
 	TRY(scope_find_local(scope, name, &local, variable));
 	if (!variable->name && scope->viewpoint.language == LANGUAGE_CXX)
 		TRY(find_member_of_this(scope, name, variable));
@@ -219,7 +219,7 @@ static struct sonde_error *find_variable(struct scope *base, const char *name,
 		TRY(kernel_find_macro(base, name, variable));
 	if (!variable->name)
 		TRY(global_find(&scope->viewpoint, name, variable));
-	return variable->name ? NULL : no_such_variable(scope, name);
+	return variable->name ? nullptr : no_such_variable(scope, name);
 }
 
 /* Compilers make up variables such as __func__, and Go's ~r0 and .dict. */
@@ -260,14 +260,14 @@ static struct sonde_error *list_variables(struct scope *base, enum scope_selecti
 		    !location_why_unavailable(variable.location))
 			TRY(VEC_PUSH(variables, variable));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_type(struct scope *base, const char *name, const struct type **type)
 {
 	struct viewpoint *viewpoint = &site_scope_of(base)->viewpoint;
 
-	return type_named(viewpoint->memo, viewpoint->unit.addr ? &viewpoint->unit : NULL, name,
+	return type_named(viewpoint->memo, viewpoint->unit.addr ? &viewpoint->unit : nullptr, name,
 			  type);
 }
 
@@ -279,7 +279,7 @@ static struct sonde_error *frame_address(struct scope *base, const struct expr *
 				     ? frame_register(&scope->frame,
 						      scope->frame.memo->arch->stack_pointer)
 				     : frame_cfa(&scope->frame));
-	return NULL;
+	return nullptr;
 }
 
 static const struct scope_ops function_ops = {
@@ -306,16 +306,16 @@ static struct sonde_error *set_viewpoint(struct viewpoint *viewpoint, die_ref fu
 
 	TRY(debuginfo_die(viewpoint->memo->binary, function, &viewpoint->function));
 	origin = die_abstract(&viewpoint->function);
-	if ((!dwarf_diecu(&origin, &viewpoint->unit, NULL, NULL) ||
+	if ((!dwarf_diecu(&origin, &viewpoint->unit, nullptr, nullptr) ||
 	     dwarf_tag(&viewpoint->unit) == DW_TAG_partial_unit) &&
-	    !dwarf_diecu(&viewpoint->function, &viewpoint->unit, NULL, NULL))
-		viewpoint->unit.addr = NULL;
+	    !dwarf_diecu(&viewpoint->function, &viewpoint->unit, nullptr, nullptr))
+		viewpoint->unit.addr = nullptr;
 	viewpoint->language =
 		viewpoint->unit.addr ? die_language(&viewpoint->unit, LANGUAGE_C) : LANGUAGE_C;
 	/* Assemblers write DIEs that say nothing but the name. */
 	if (viewpoint->unit.addr && dwarf_srclang(&viewpoint->unit) == DW_LANG_Mips_Assembler)
-		viewpoint->function.addr = viewpoint->unit.addr = NULL;
-	return NULL;
+		viewpoint->function.addr = viewpoint->unit.addr = nullptr;
+	return nullptr;
 }
 
 static struct sonde_error *set_frame(struct frame *frame, const struct code_point *point,
@@ -335,12 +335,12 @@ static struct sonde_error *set_frame(struct frame *frame, const struct code_poin
 	if (point->subprogram)
 		TRY(debuginfo_die(frame->memo->binary, point->subprogram, &frame->subprogram));
 	if (!code_is_idle(frame->memo->binary, frame->entry_address, frame->address))
-		return NULL;
+		return nullptr;
 	if (frame->subprogram.addr && moment != MOMENT_AFTER_RETURN &&
 	    (!point->is_entry || point->is_inlined))
 		TRY(code_loops_back(frame, &loops));
 	frame->is_at_entry = !loops;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *dwarf_scope_open(struct binary *binary, const struct code_point *point,
@@ -364,5 +364,5 @@ struct sonde_error *dwarf_scope_open(struct binary *binary, const struct code_po
 		(struct scope){ scope->viewpoint.function.addr ? &function_ops : &undescribed_ops,
 				arena };
 	*opened = &scope->scope;
-	return NULL;
+	return nullptr;
 }

@@ -33,11 +33,11 @@ struct sonde_error *drop_mistaken_slots(const struct frame *frame, const struct 
 					struct location *location)
 {
 	enum type_kind kind = type_underlying(type)->kind;
-	AUTO_VEC struct piece_vec pieces = { 0 };
+	AUTO_VEC struct piece_vec pieces = {};
 	const struct expr *base;
 
 	if (kind == TYPE_POINTER || kind == TYPE_REFERENCE)
-		return NULL;
+		return nullptr;
 	TRY_ALLOC(base = frame_base(frame));
 	for (size_t i = 0; i < location->count; i++) {
 		struct piece piece = location->pieces[i];
@@ -90,14 +90,14 @@ static const struct expr *narrowed(struct arena *arena, const struct expr *expr,
 {
 	bool is_signed = expr->kind == EXPR_DIVIDE || expr->kind == EXPR_SHIFT_RIGHT_SIGNED;
 	bool is_unsigned = expr->kind == EXPR_MODULO_UNSIGNED || expr->kind == EXPR_SHIFT_RIGHT;
-	const struct expr *operands[3] = { NULL };
+	const struct expr *operands[3] = { nullptr };
 
 	for (size_t i = 0; i < ARRAY_SIZE(operands) && expr->operands[i]; i++) {
 		bool is_halved = needs_low_half(expr, i, is_narrow);
 
 		operands[i] = narrowed(arena, expr->operands[i], is_halved);
 		if (!operands[i])
-			return NULL;
+			return nullptr;
 		if (is_halved && is_signed && !is_extended(operands[i]))
 			operands[i] = expr_sign_extend(arena, operands[i], NARROW_BITS);
 		else if (is_halved && is_unsigned && operands[i]->kind != EXPR_CONSTANT)
@@ -110,7 +110,7 @@ static const struct expr *narrowed(struct arena *arena, const struct expr *expr,
 struct sonde_error *guard_narrow_arithmetic(struct arena *arena, const struct type *type,
 					    struct location *location)
 {
-	struct piece *pieces = NULL;
+	struct piece *pieces = nullptr;
 
 	for (size_t i = 0; i < location->count; i++) {
 		const struct piece *piece = &location->pieces[i];
@@ -137,7 +137,7 @@ struct sonde_error *guard_narrow_arithmetic(struct arena *arena, const struct ty
 				arena,
 				&(struct piece_vec){ pieces, location->count, location->count },
 				location)
-		      : NULL;
+		      : nullptr;
 }
 
 static uint64_t registers_in(const struct expr *expr)
@@ -197,8 +197,8 @@ static struct sonde_error *value_at(struct frame frame, uint64_t address, uint32
 	if (location.count > 1)
 		TRY(location_slice(frame.arena, location, part->offset, part->bits, &location));
 	*value = location.count == 1 && location.pieces->kind == PIECE_VALUE ? location.pieces->expr
-									     : NULL;
-	return NULL;
+									     : nullptr;
+	return nullptr;
 }
 
 /*
@@ -211,32 +211,32 @@ static struct sonde_error *find_rival(const struct frame *frame, const struct pa
 				      const struct expr **rival)
 {
 	struct binary *binary = frame->memo->binary;
-	const struct expr *first = NULL, *last = NULL;
+	const struct expr *first = nullptr, *last = nullptr;
 
 	TRY(value_at(*frame, loop.end, LAST_VIEW, part, &last));
 	if (!last || !expr_equals(last, value))
 		TRY(value_at(*frame, loop.start, 0, part, &first));
 	if (!first || !expr_equals(first, value) || !stays_the_same(binary, value, loop))
-		return NULL;
+		return nullptr;
 	*rival = last && stays_the_same(binary, last, loop)
 			 ? last
 			 : expr_unavailable(frame->arena, REASON_FIRST_TURN);
 	TRY_ALLOC(*rival);
-	return NULL;
+	return nullptr;
 }
 
 /* *flow stays as it is if nothing has run yet, or the code is not known. */
 static struct sonde_error *flow_past_entry(const struct frame *frame, const struct flow **flow)
 {
-	struct body *body = NULL;
+	struct body *body = nullptr;
 
 	if (frame->has_code && !frame->is_at_entry)
 		TRY(code_open_frame_body(frame, &body));
 	if (!body)
-		return NULL;
+		return nullptr;
 	TRY(body_need_flow(body));
 	*flow = body->flow;
-	return NULL;
+	return nullptr;
 }
 
 /* Whether an entry begins within a loop's reach, or in the padding before its head. */
@@ -260,7 +260,7 @@ static struct sonde_error *guard_first_turn(const struct frame *frame, const str
 					    const struct part *part, const struct expr **value)
 {
 	struct arena *arena = frame->arena;
-	const struct expr *rival = NULL;
+	const struct expr *rival = nullptr;
 
 	for (size_t i = COUNT_UP_TO(flow->edges, flow->edge_count, target, frame->address);
 	     i-- && !rival && frame->address - flow->edges[i].target < LONGEST_LOOP;) {
@@ -277,20 +277,20 @@ static struct sonde_error *guard_first_turn(const struct frame *frame, const str
 						   expr_binary(arena, EXPR_XOR, *value, rival),
 						   MIN(part->bits, 64)),
 				  expr_unavailable(arena, REASON_FIRST_TURN), *value));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *drop_first_turn_value(const struct frame *frame, Dwarf_Die *die,
 					  const struct type *type, struct location *location)
 {
-	AUTO_VEC struct piece_vec pieces = { 0 };
+	AUTO_VEC struct piece_vec pieces = {};
 	struct part part = { .die = die, .type = type };
-	const struct flow *flow = NULL;
+	const struct flow *flow = nullptr;
 
 	if (may_have_rival(frame, die))
 		TRY(flow_past_entry(frame, &flow));
 	if (!flow)
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i < location->count; i++, part.offset += part.bits) {
 		struct piece piece = location->pieces[i];
 
@@ -299,7 +299,7 @@ struct sonde_error *drop_first_turn_value(const struct frame *frame, Dwarf_Die *
 			TRY(guard_first_turn(frame, flow, &part, &piece.expr));
 		TRY(VEC_PUSH(&pieces, piece));
 	}
-	return pieces.count ? location_of_pieces(frame->arena, &pieces, location) : NULL;
+	return pieces.count ? location_of_pieces(frame->arena, &pieces, location) : nullptr;
 }
 
 /* The nearest instruction that leads to the frame's and puts something new in the register, or 0.
@@ -322,7 +322,7 @@ static struct sonde_error *is_overwritten(const struct frame *frame, Dwarf_Die *
 					  const struct type *type, struct piece piece,
 					  uint64_t offset, bool *is)
 {
-	const struct flow *flow = NULL;
+	const struct flow *flow = nullptr;
 	struct location before;
 
 	*is = false;
@@ -331,18 +331,18 @@ static struct sonde_error *is_overwritten(const struct frame *frame, Dwarf_Die *
 	uint64_t address = flow ? last_write(frame, flow, piece.expr) : 0;
 
 	if (!address)
-		return NULL;
+		return nullptr;
 	TRY(location_at(*frame, address, LAST_VIEW, die, type, &before));
 	TRY(location_slice(frame->arena, before, offset, 1, &before));
 	*is = before.count && before.pieces->kind == PIECE_VALUE &&
 	      expr_equals(before.pieces->expr, piece.expr);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *drop_overwritten_members(const struct frame *frame, Dwarf_Die *die,
 					     const struct type *type, struct location *location)
 {
-	AUTO_VEC struct piece_vec pieces = { 0 };
+	AUTO_VEC struct piece_vec pieces = {};
 	uint64_t offset = 0;
 	bool is_gone;
 

@@ -6,7 +6,7 @@ struct member_vec VEC_OF(struct type_member);
 
 static struct sonde_error *load_enumerators(struct dwarf_type *type)
 {
-	AUTO_VEC struct VEC_OF(struct enumerator) enumerators = { 0 };
+	AUTO_VEC struct VEC_OF(struct enumerator) enumerators = {};
 	unsigned int bits = (unsigned int)MIN(type->type.size ?: 8, 8) * 8;
 
 	FOR_EACH_CHILD(child, &type->die)
@@ -24,7 +24,7 @@ static struct sonde_error *load_enumerators(struct dwarf_type *type)
 	}
 	TRY_ALLOC(type->type.body.enumerators = VEC_COPY_TO(&type->memo->arena, &enumerators));
 	type->type.body.enumerator_count = enumerators.count;
-	return NULL;
+	return nullptr;
 }
 
 /* False if finding the member takes the object itself, as for a virtual base. */
@@ -138,7 +138,7 @@ static bool is_nontrivial(Dwarf_Die *class)
 
 struct sonde_error *type_load_body(struct dwarf_type *type)
 {
-	AUTO_VEC struct member_vec members = { 0 };
+	AUTO_VEC struct member_vec members = {};
 
 	if (type->type.kind == TYPE_ENUM)
 		return load_enumerators(type);
@@ -154,5 +154,5 @@ struct sonde_error *type_load_body(struct dwarf_type *type)
 	type->type.is_nontrivial = type->type.language == LANGUAGE_CXX && is_nontrivial(&type->die);
 	TRY_ALLOC(type->type.body.members = VEC_COPY_TO(&type->memo->arena, &members));
 	type->type.body.member_count = members.count;
-	return NULL;
+	return nullptr;
 }

@@ -29,15 +29,15 @@ static struct sonde_error *consider(struct memo *memo, Dwarf_Die die, struct typ
 
 	die = die_full_type(&die);
 	if (dwarf_hasattr(&die, DW_AT_declaration))
-		return NULL;
+		return nullptr;
 	TRY(type_load(memo, &die, query->language, &type));
 	if (!type->name || (query->kind != TYPE_VOID && type->kind != query->kind))
-		return NULL;
+		return nullptr;
 	candidate = CONTAINER_OF(type, struct dwarf_type, type);
 	is_exact = string_equals(type->name, query->name);
 	if (!is_exact && (query->is_exact || !query->may_omit_namespaces ||
 			  !name_ends_with(type->name, query->name)))
-		return NULL;
+		return nullptr;
 	if (!query->found || is_exact > query->is_exact) {
 		query->found = candidate;
 		query->is_exact = is_exact;
@@ -50,13 +50,13 @@ static struct sonde_error *consider(struct memo *memo, Dwarf_Die die, struct typ
 		else if (type->kind == TYPE_TYPEDEF)
 			query->found = candidate;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *search_index(struct memo *memo, struct type_query *query)
 {
 	for (; memo && !query->found; memo = memo->kernel) {
-		AUTO_VEC struct die_vec dies = { 0 };
+		AUTO_VEC struct die_vec dies = {};
 		Dwarf_Die die;
 
 		TRY(index_types_named(memo->binary, unqualified_name(query->name), &dies));
@@ -65,7 +65,7 @@ static struct sonde_error *search_index(struct memo *memo, struct type_query *qu
 			TRY(consider(memo, die, query));
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *type_find_definition(const struct dwarf_type *declaration,
@@ -73,7 +73,7 @@ struct sonde_error *type_find_definition(const struct dwarf_type *declaration,
 {
 	const struct type *type = &declaration->type;
 	struct type_query query = { type->kind, type->name, .language = type->language };
-	AUTO_TEXT struct text spelling = { 0 };
+	AUTO_TEXT struct text spelling = {};
 
 	if (type->name)
 		TRY(search_index(declaration->memo, &query));
@@ -101,14 +101,14 @@ static struct sonde_error *search_unit(struct memo *memo, Dwarf_Die *near, struc
 		else
 			suggestions_offer(names, type->name);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *type_named(struct memo *memo, Dwarf_Die *near, const char *name,
 			       const struct type **type)
 {
 	struct type_query query = { .may_omit_namespaces = true };
-	struct suggestions names = { 0 };
+	struct suggestions names = {};
 
 	query.name = type_name_without_keyword(name, &query.kind);
 	names.wanted = unqualified_name(query.name);
@@ -124,5 +124,5 @@ struct sonde_error *type_named(struct memo *memo, Dwarf_Die *near, const char *n
 		return suggestions_hint(&names, sonde_error_new(SONDE_ERROR_NO_VARIABLE,
 								"there is no type '%s'", name));
 	*type = &query.found->type;
-	return NULL;
+	return nullptr;
 }

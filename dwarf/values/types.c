@@ -29,7 +29,7 @@ static struct sonde_error *load_type_of(struct loader loader, Dwarf_Die *owner,
 	if (die_follow(owner, DW_AT_type, &die))
 		return load(loader, die, type);
 	*type = dwarf_hasattr_integrate(owner, DW_AT_type) ? &broken_type : &void_type;
-	return NULL;
+	return nullptr;
 }
 
 static void set_target(struct dwarf_type *type, const struct dwarf_type *target)
@@ -48,7 +48,7 @@ static struct sonde_error *load_target(struct loader loader, struct dwarf_type *
 	TRY(load_type_of(loader, &type->die, &target));
 	type->type.kind = kind;
 	set_target(type, target);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *define(const struct type *type, const struct type **definition)
@@ -63,7 +63,7 @@ static struct sonde_error *define(const struct type *type, const struct type **d
 	if (!self->has_body)
 		TRY(type_load_body(self));
 	self->has_body = true;
-	return NULL;
+	return nullptr;
 }
 
 static void describe_base(struct type *type, uint64_t encoding)
@@ -103,7 +103,7 @@ static struct sonde_error *load_alias(struct loader loader, struct dwarf_type *t
 	type->type.is_signed = type->type.target->is_signed;
 	if (qualifier)
 		type->type.name = qualifier;
-	return NULL;
+	return nullptr;
 }
 
 /* clang records the kernel's __user on the pointer; gcc does not record it. */
@@ -127,12 +127,12 @@ static struct sonde_error *load_pointer(struct loader loader, struct dwarf_type 
 	if (points_to_user_memory(&type->die))
 		TRY_ALLOC(type->type.target =
 				  type_qualified(&loader.memo->arena, type->type.target, "__user"));
-	return NULL;
+	return nullptr;
 }
 
 static void measure_array(struct type *array, const struct type *element)
 {
-	if (__builtin_mul_overflow(element->size, array->length, &array->size))
+	if (ckd_mul(&array->size, element->size, array->length))
 		array->size = 0;
 }
 
@@ -144,7 +144,7 @@ static struct sonde_error *define_array(const struct type *type, const struct ty
 	*definition = type;
 	TRY(type_complete(array->target, &array->target));
 	measure_array(array, array->target);
-	return NULL;
+	return nullptr;
 }
 
 /* An array of no elements is C's old way to say that the length is open. */
@@ -185,7 +185,7 @@ static struct sonde_error *load_array(struct loader loader, struct dwarf_type *a
 		set_dimension(level, &dimensions[count]);
 		element = level;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *load_enum(struct loader loader, struct dwarf_type *type)
@@ -199,7 +199,7 @@ static struct sonde_error *load_enum(struct loader loader, struct dwarf_type *ty
 	type->type.is_signed =
 		base == &void_type ? encoding != DW_ATE_unsigned : base->type.is_signed;
 	type->type.define = define;
-	return NULL;
+	return nullptr;
 }
 
 /* Which of the members of a Rust enum with data exist depends on its value. */
@@ -226,12 +226,12 @@ static struct sonde_error *describe(struct loader loader, struct dwarf_type *typ
 	switch (tag) {
 	case DW_TAG_base_type:
 		describe_base(&type->type, die_number(&type->die, DW_AT_encoding));
-		return NULL;
+		return nullptr;
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
 	case DW_TAG_union_type:
 		describe_aggregate(type, tag == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT);
-		return NULL;
+		return nullptr;
 	case DW_TAG_enumeration_type:
 		return load_enum(loader, type);
 	case DW_TAG_array_type:
@@ -248,12 +248,12 @@ static struct sonde_error *describe(struct loader loader, struct dwarf_type *typ
 			type->type.kind = TYPE_POINTER;
 			type->type.size = loader.memo->arch->pointer_size;
 			set_target(type, &void_type);
-			return NULL;
+			return nullptr;
 		}
 		type->type.define = define;
 		return load_target(loader, type, TYPE_FUNCTION);
 	case DW_TAG_typedef:
-		return load_alias(loader, type, NULL);
+		return load_alias(loader, type, nullptr);
 	case DW_TAG_const_type:
 		return load_alias(loader, type, "const");
 	case DW_TAG_volatile_type:
@@ -263,7 +263,7 @@ static struct sonde_error *describe(struct loader loader, struct dwarf_type *typ
 	case DW_TAG_atomic_type:
 		return load_alias(loader, type, "_Atomic");
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -273,10 +273,10 @@ static struct sonde_error *load(struct loader loader, Dwarf_Die die, const struc
 
 	die = die_full_type(&die);
 	if ((*type = memo_recall(loader.memo, SHELF_TYPE, &die)))
-		return NULL;
+		return nullptr;
 	*type = &broken_type;
 	if (++loader.depth > MAX_TYPE_DEPTH)
-		return NULL;
+		return nullptr;
 	loader.language = die_language(&die, loader.language);
 	TRY_ALLOC(loaded = ARENA_NEW(&loader.memo->arena, struct dwarf_type));
 	loaded->memo = loader.memo;
@@ -300,7 +300,7 @@ struct sonde_error *type_load(struct memo *memo, Dwarf_Die *die, enum language l
 
 	TRY(load((struct loader){ .memo = memo, .language = language }, *die, &loaded));
 	*type = &loaded->type;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *type_of_die(struct memo *memo, Dwarf_Die *die, enum language language,
@@ -310,5 +310,5 @@ struct sonde_error *type_of_die(struct memo *memo, Dwarf_Die *die, enum language
 
 	TRY(load_type_of((struct loader){ .memo = memo, .language = language }, die, &loaded));
 	*type = &loaded->type;
-	return NULL;
+	return nullptr;
 }

@@ -10,7 +10,6 @@
 #ifndef SONDE_API_H
 #define SONDE_API_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -70,9 +70,9 @@ static const char *perf_name(struct arena *arena, const struct spec_argument *ar
 /* A field has a variable's bare name only if it holds that variable. */
 static const char *own_name(struct arena *arena, const struct spec_expr *expr, size_t position)
 {
-	static const char *const suffixes[] = {
-		[SPEC_DEREFERENCE] = "value", [SPEC_ADDRESS_OF] = "address", [SPEC_CAST] = "cast"
-	};
+	static const char *const suffixes[] = { [SPEC_DEREFERENCE] = "value",
+						[SPEC_ADDRESS_OF] = "address",
+						[SPEC_CAST] = "cast" };
 
 	if (expr->kind == SPEC_RETVAL)
 		return "retval";
@@ -86,7 +86,7 @@ static const char *own_name(struct arena *arena, const struct spec_expr *expr, s
 	const char *operand = own_name(arena, expr->operand, position);
 
 	if (!operand)
-		return NULL;
+		return nullptr;
 	return expr->kind == SPEC_INDEX
 		       ? arena_printf(arena, "%s_%d", operand, (int)expr->number)
 		       : arena_printf(arena, "%s_%s", operand, suffixes[expr->kind]);
@@ -94,10 +94,11 @@ static const char *own_name(struct arena *arena, const struct spec_expr *expr, s
 
 static const char *valid_field_name(struct arena *arena, const char *name)
 {
-	char *valid = name ? arena_strndup(arena, name, MIN(strlen(name), MAX_FIELD_NAME)) : NULL;
+	char *valid =
+		name ? arena_strndup(arena, name, MIN(strlen(name), MAX_FIELD_NAME)) : nullptr;
 
 	if (!valid || !*valid)
-		return valid ? "_" : NULL;
+		return valid ? "_" : nullptr;
 	for (char *next = valid; *next; next++)
 		if (!isascii(*next) || !(next == valid ? isalpha(*next) : isalnum(*next)))
 			*next = '_';
@@ -117,7 +118,7 @@ static struct sonde_error *name_value(const struct site_context *context, size_t
 	TRY_ALLOC(value->field_name = valid_field_name(context->scratch, name));
 	if (as_perf)
 		value->name = value->field_name;
-	return NULL;
+	return nullptr;
 }
 
 /* Keeps the first error of an argument, and makes the value unavailable here. */
@@ -198,7 +199,7 @@ static struct sonde_error *bind_list(struct binding *binding, struct site_contex
 				     const struct spec_argument *argument, struct value_vec *values)
 {
 	struct verdict *verdict = &binding->verdicts[argument - binding->spec->arguments];
-	AUTO_VEC struct variable_vec variables = { 0 };
+	AUTO_VEC struct variable_vec variables = {};
 	struct sonde_error *error = list_variables(context, argument, &variables);
 	struct bound_value value = { .argument = argument };
 
@@ -219,7 +220,7 @@ static struct sonde_error *bind_list(struct binding *binding, struct site_contex
 		TRY(name_value(context, values->count, &value));
 		TRY(VEC_PUSH(values, value));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *bind_value(struct binding *binding, struct site_context *context,
@@ -229,7 +230,7 @@ static struct sonde_error *bind_value(struct binding *binding, struct site_conte
 
 	value->is_in_other_half = is_in_other_half(context->site, argument);
 	if (value->is_in_other_half)
-		return NULL;
+		return nullptr;
 	return note_failure(context, find_object(context, argument, expr, &value->object),
 			    &binding->verdicts[argument - binding->spec->arguments],
 			    &value->object);
@@ -252,7 +253,7 @@ static struct sonde_error *bind_arguments(struct binding *binding, struct site_c
 		TRY(bind_value(binding, context, argument->expr, &value));
 		TRY(VEC_PUSH(values, value));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* The return half of a %call lists exactly what its entry does. */
@@ -267,13 +268,13 @@ static struct sonde_error *bind_like(struct binding *binding, struct site_contex
 			       &value));
 		TRY(VEC_PUSH(values, value));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *bind_site(struct binding *binding, const struct bound_site *entry,
 				     struct bound_site *site)
 {
-	AUTO_VEC struct value_vec values = { 0 };
+	AUTO_VEC struct value_vec values = {};
 
 	if (entry && site->context.site->role == ROLE_CALL_RETURN)
 		TRY(bind_like(binding, &site->context, entry, &values));
@@ -281,7 +282,7 @@ static struct sonde_error *bind_site(struct binding *binding, const struct bound
 		TRY(bind_arguments(binding, &site->context, &values));
 	TRY_ALLOC(site->values = VEC_COPY_TO(binding->scratch, &values));
 	site->value_count = values.count;
-	return NULL;
+	return nullptr;
 }
 
 static bool all_are_readable(const struct binding *binding)
@@ -317,7 +318,7 @@ static struct sonde_error *try_site(struct binding *binding, struct bound_site *
 			verdict->context = &site->context;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool is_missing(struct site_context *context, const struct spec_expr *variable)
@@ -335,7 +336,7 @@ static struct sonde_error *hint_where_readable(const struct verdict *verdict,
 {
 	const struct spec_expr *root = root_of(argument->expr);
 	struct scope *scope = verdict->context->scope;
-	AUTO_TEXT struct text lines = { 0 };
+	AUTO_TEXT struct text lines = {};
 
 	if (root->kind != SPEC_VARIABLE)
 		return error;
@@ -391,7 +392,7 @@ static struct sonde_error *check_argument(const struct spec *spec,
 				sonde_error_new(SONDE_ERROR_USAGE, "two arguments are called '%s'",
 						name),
 				"give one of them another name: NAME=%s", argument->text);
-	return NULL;
+	return nullptr;
 }
 
 /* A marker's arguments are what it is there for, so they need not be asked for. */
@@ -415,7 +416,7 @@ struct sonde_error *arguments_bind(struct sonde_target *target, const struct spe
 				   struct bound_arguments **bound)
 {
 	AUTO(binding_free) struct binding binding = { .scratch = scratch };
-	const struct bound_site *entry = NULL;
+	const struct bound_site *entry = nullptr;
 
 	TRY_ALLOC(spec = binding.spec = with_default_arguments(spec, sites, scratch));
 	TRY_ALLOC(binding.verdicts = ARENA_ARRAY(scratch, struct verdict, spec->argument_count));
@@ -441,7 +442,7 @@ struct sonde_error *arguments_bind(struct sonde_target *target, const struct spe
 	for (size_t i = 0; i < spec->argument_count; i++)
 		if (!binding.verdicts[i].is_readable)
 			TRY(refuse(spec, &spec->arguments[i], &binding.verdicts[i]));
-	return NULL;
+	return nullptr;
 }
 
 static struct site_context context_in_scope(struct sonde_target *target, const struct site *site,
@@ -474,19 +475,19 @@ struct sonde_error *argument_locate(struct sonde_target *target, const struct si
 				       .type = object.type,
 				       .location = object.location,
 				       .bit_size = object.bit_size };
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *argument_check(struct sonde_target *target, const struct site *site,
 				   struct scope *scope, const struct variable *variable,
 				   struct arena *scratch, const char **reason)
 {
-	static const struct spec_argument plain = { 0 };
+	static const struct spec_argument plain = {};
 	struct site_context context = context_in_scope(target, site, scope, "", scratch);
 	AUTO(site_requests_free)
 	struct site_requests requests = site_requests_begin(&context, scratch, 100);
 	struct bound_value value = { .argument = &plain };
-	struct verdict verdict = { 0 };
+	struct verdict verdict = {};
 	struct value_recipe *recipe;
 	struct sonde_error *error =
 		note_failure(&context, listed_object(&context, &plain, variable, &value.object),
@@ -496,5 +497,5 @@ struct sonde_error *argument_check(struct sonde_target *target, const struct sit
 	TRY(error);
 	TRY(lower_value(&requests, &value, &recipe));
 	*reason = recipe_why_unavailable(recipe);
-	return NULL;
+	return nullptr;
 }

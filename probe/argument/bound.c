@@ -22,5 +22,5 @@ struct sonde_error *lower_site(const struct bound_site *site, struct site_reques
 			TRY(find_own_field(requests, value, lowered->recipe, &lowered->own));
 		}
 	}
-	return NULL;
+	return nullptr;
 }

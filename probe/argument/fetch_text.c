@@ -86,7 +86,7 @@ static struct sonde_error *write_word(struct fetch_writer *writer, const struct 
 		writer->reason = "the kernel gives it only as a whole";
 	else
 		writer->reason = "its address takes arithmetic that the kernel cannot do";
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *write_memory(struct fetch_writer *writer, struct based_address place,
@@ -97,7 +97,7 @@ static struct sonde_error *write_memory(struct fetch_writer *writer, struct base
 
 	if (context->site->has_stale_memory) {
 		writer->reason = reason_stale;
-		return NULL;
+		return nullptr;
 	}
 	writer->loads++;
 	if (place.base->kind == EXPR_ADDRESS)
@@ -117,7 +117,7 @@ static struct sonde_error *write_memory(struct fetch_writer *writer, struct base
 		TRY(write_word(writer, place.base));
 		text_add_char(&writer->text, ')');
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *finish(struct fetch_writer *writer, size_t type_length,
@@ -130,7 +130,7 @@ static struct sonde_error *finish(struct fetch_writer *writer, size_t type_lengt
 	if (!spelling->reason)
 		TRY_ALLOC(spelling->text =
 				  text_keep(&writer->text, writer->speller.context->scratch));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *spell_word(struct fetch_speller speller, const struct expr *word,

@@ -62,7 +62,7 @@ static struct sonde_error *lower_hidden(struct event_site *site, const char *pur
 	struct bound_value value = { .field_name = purpose };
 
 	if (!word)
-		return NULL;
+		return nullptr;
 	TRY(object_of_word(&site->bound->context, word, &value.object));
 	return lower_value(&site->requests, &value, recipe);
 }
@@ -70,7 +70,7 @@ static struct sonde_error *lower_hidden(struct event_site *site, const char *pur
 static struct sonde_error *lower_event_site(struct event_site *site, bool is_step)
 {
 	const struct site *place = site->bound->context.site;
-	const struct expr *frame = NULL;
+	const struct expr *frame = nullptr;
 
 	if (is_step || place->role == ROLE_CALL_ENTRY || place->role == ROLE_CALL_RETURN) {
 		frame = place->process_wide_frame;
@@ -80,7 +80,7 @@ static struct sonde_error *lower_event_site(struct event_site *site, bool is_ste
 	TRY(lower_hidden(site, "condition", place->condition, &site->condition));
 	TRY(lower_hidden(site, "frame", frame, &site->frame));
 	if (site->frame && recipe_why_unavailable(site->frame))
-		site->frame = NULL;
+		site->frame = nullptr;
 	TRY(lower_site(site->bound, &site->requests, &site->values));
 	return request_witnesses(&site->requests);
 }
@@ -92,7 +92,7 @@ static struct field *add_field(struct layout *layout, struct field field)
 
 	if (layout->field_count >= most) {
 		layout->overflows = true;
-		return NULL;
+		return nullptr;
 	}
 	layout->fields[layout->field_count] = field;
 	return &layout->fields[layout->field_count++];
@@ -105,9 +105,9 @@ static const struct own_field *own_field_like(const struct event_site *site,
 		const struct bound_value *value = &site->bound->values[i];
 
 		if (value->argument == wanted->argument && string_equals(value->name, wanted->name))
-			return site->values[i].own.request.text ? &site->values[i].own : NULL;
+			return site->values[i].own.request.text ? &site->values[i].own : nullptr;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool add_named_field(struct layout *layout, const struct bound_value *value)
@@ -147,7 +147,7 @@ static bool can_serve(const struct field *field, const struct request *request)
 static struct field *find_field(struct layout *layout, const struct event_site *site,
 				const struct request *request)
 {
-	struct field *free_field = NULL;
+	struct field *free_field = nullptr;
 
 	for (size_t i = 0; i < layout->field_count; i++) {
 		struct field *field = &layout->fields[i];
@@ -174,7 +174,7 @@ static void assign_field(struct layout *layout, struct event_site *site, struct 
 	if (!field) {
 		struct field helper = { request->kind == REQUEST_OWN_FIELD ? request->text
 									   : request->purpose,
-					*request, .is_dynamic = request->type != NULL };
+					*request, .is_dynamic = request->type != nullptr };
 
 		/* A whole register can serve any site. */
 		if (request->kind == REQUEST_REGISTER)
@@ -224,7 +224,7 @@ static struct sonde_error *make_names_unique(struct layout *layout)
 					  arena_printf(&layout->arena, "%s%.26s%s%u", guard, stem,
 						       field->is_named ? "_" : "__", number));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_closing_fields(struct layout *layout)
@@ -247,7 +247,7 @@ static struct sonde_error *add_closing_fields(struct layout *layout)
 		add_field(layout, (struct field){ LAST_STRING_FIELD,
 						  { .type = "string" },
 						  .is_dynamic = true });
-	return NULL;
+	return nullptr;
 }
 
 static void add_named_fields(struct layout *layout, size_t most, bool numbers, bool strings)
@@ -282,7 +282,7 @@ static struct sonde_error *choose_fields(struct layout *layout, size_t most_name
 	TRY(add_closing_fields(layout));
 	layout->defined_count = layout->field_count;
 	assign_fields(layout, REQUEST_OWN_FIELD);
-	return NULL;
+	return nullptr;
 }
 
 static const char *type_of(const struct field *field, struct arena *arena)
@@ -410,7 +410,7 @@ static struct sonde_error *write_site(const struct layout *layout, const struct 
 	recipe->frame_is_process_wide =
 		site->frame && site->bound->context.site->process_wide_frame;
 	recipe->condition = site->condition;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *write_event(const struct layout *layout, struct arena *arena,
@@ -425,7 +425,7 @@ static struct sonde_error *write_event(const struct layout *layout, struct arena
 		const struct field *field = &layout->fields[i];
 
 		TRY_ALLOC(names[i] = arena_strdup(arena, field->name));
-		shared[i] = (struct fetch){ names[i], padding_for(field), NULL };
+		shared[i] = (struct fetch){ names[i], padding_for(field), nullptr };
 		if (!field->has_default_type)
 			TRY_ALLOC(shared[i].type = type_of(field, arena));
 		if (string_equals(names[i], SITE_FIELD)) {
@@ -436,7 +436,7 @@ static struct sonde_error *write_event(const struct layout *layout, struct arena
 	for (size_t i = 0; i < layout->site_count; i++)
 		TRY(write_site(layout, &layout->sites[i], shared, arena, &definitions[i],
 			       &recipe->sites[i]));
-	return NULL;
+	return nullptr;
 }
 
 struct event_order {
@@ -464,7 +464,8 @@ static struct sonde_error *try_layout(const struct event_order *order, size_t pe
 	*fits = !layout.overflows;
 	for (size_t i = 0; *fits && i < order->count; i++)
 		*fits = site_fits(&layout, &layout.sites[i]);
-	return *fits ? write_event(&layout, order->arena, order->definitions, order->recipe) : NULL;
+	return *fits ? write_event(&layout, order->arena, order->definitions, order->recipe)
+		     : nullptr;
 }
 
 struct sonde_error *arguments_lay_out(struct bound_arguments *bound, const size_t *indexes,
@@ -477,7 +478,7 @@ struct sonde_error *arguments_lay_out(struct bound_arguments *bound, const size_
 	for (size_t percent = 100; percent >= SMALLEST_SHARE && !fits; percent = percent * 3 / 4)
 		TRY(try_layout(&order, percent, &fits));
 	if (fits)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		sonde_error_new(SONDE_ERROR_LIMIT, "the arguments do not fit in one kernel event"),
 		"spread them over several specs");

@@ -64,7 +64,7 @@ static struct sonde_error *add_memory(struct lowering *lowering, const struct pi
 		left -= chunk.bit_size;
 		lead = 0;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_words(struct lowering *lowering, const struct piece *piece,
@@ -91,16 +91,16 @@ static struct sonde_error *add_words(struct lowering *lowering, const struct pie
 		TRY(VEC_PUSH(chunks, chunk));
 		done += chunk.bit_size;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *lower_chunks(struct lowering *lowering, struct value_recipe *recipe)
 {
-	AUTO_VEC struct chunk_vec chunks = { 0 };
+	AUTO_VEC struct chunk_vec chunks = {};
 	struct location location;
 
 	if (!lowering->captured_bits)
-		return NULL;
+		return nullptr;
 	TRY(location_slice(context_of(lowering)->scratch, lowering->object->location, 0,
 			   lowering->captured_bits, &location));
 	for (size_t i = 0; i < location.count; i++) {
@@ -114,7 +114,7 @@ static struct sonde_error *lower_chunks(struct lowering *lowering, struct value_
 	}
 	TRY_ALLOC(recipe->chunks = VEC_COPY_TO(lowering->arena, &chunks));
 	recipe->chunk_count = chunks.count;
-	return NULL;
+	return nullptr;
 }
 
 static bool is_compound(const struct object *object)
@@ -127,7 +127,7 @@ static bool is_compound(const struct object *object)
 /* A scalar needs all of its chunks, anything else one. */
 static const char *why_chunks_fail(const struct object *object, const struct value_recipe *recipe)
 {
-	const char *reason = NULL;
+	const char *reason = nullptr;
 
 	if (recipe->chunk_count > MAX_CHUNKS)
 		return "its location is too complex";
@@ -135,7 +135,7 @@ static const char *why_chunks_fail(const struct object *object, const struct val
 		const struct expr *expr = recipe->chunks[i].expr;
 
 		if (expr->kind != EXPR_UNAVAILABLE && is_compound(object))
-			return NULL;
+			return nullptr;
 		if (expr->kind == EXPR_UNAVAILABLE &&
 		    (!reason || string_equals(reason, REASON_OPTIMIZED_OUT)))
 			reason = expr->text;
@@ -170,7 +170,7 @@ static struct sonde_error *lower_object(struct lowering *lowering, bool is_liste
 		return shape_unavailable(lowering, reason, shape);
 	TRY(shape_whole_text(lowering, shape, &is_text));
 	if (is_text)
-		return NULL;
+		return nullptr;
 	lowering->captured_bits = bits_to_capture(lowering, is_listed);
 	TRY(lower_chunks(lowering, recipe));
 	if ((reason = why_chunks_fail(object, recipe)))
@@ -194,11 +194,11 @@ static struct sonde_error *lower_for_cpu(struct site_requests *site,
 	struct shape *shape = ARENA_NEW(site->arena, struct shape);
 
 	TRY_ALLOC(recipe->shape = shape);
-	TRY(lower_object(&lowering, value->variable != NULL, recipe, shape));
+	TRY(lower_object(&lowering, value->variable != nullptr, recipe, shape));
 	if (shape->kind != SHAPE_UNAVAILABLE)
 		return value_readings_finish(&lowering.value, recipe);
 	*recipe = (struct value_recipe){ .shape = shape };
-	return NULL;
+	return nullptr;
 }
 
 static bool is_per_cpu(struct location location)
@@ -223,11 +223,11 @@ static struct sonde_error *lower_per_cpu(struct site_requests *site,
 		TRY(lower_for_cpu(site, value, cpu, &copies[cpu]));
 		if (recipe_why_unavailable(&copies[cpu])) {
 			*recipe = copies[cpu];
-			return NULL;
+			return nullptr;
 		}
 	}
 	*recipe = (struct value_recipe){ .per_cpu = copies, .cpu_count = count };
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *lower_value(struct site_requests *site, const struct bound_value *value,
@@ -240,11 +240,11 @@ struct sonde_error *lower_value(struct site_requests *site, const struct bound_v
 					       : lower_for_cpu(site, value, 0, *recipe));
 	if (recipe_why_unavailable(*recipe))
 		site_requests_undo(site, mark);
-	return NULL;
+	return nullptr;
 }
 
 const char *recipe_why_unavailable(const struct value_recipe *recipe)
 {
 	return recipe->shape && recipe->shape->kind == SHAPE_UNAVAILABLE ? recipe->shape->reason
-									 : NULL;
+									 : nullptr;
 }

@@ -31,14 +31,14 @@ static struct sonde_error *spell_constant(const struct site_context *context, ui
 					  const struct shape *shape, struct spelling *spelling)
 {
 	if (context->options.generic_fields || !context->target->features.constants)
-		return NULL;
+		return nullptr;
 	if (shape->is_signed)
 		spelling->text = arena_printf(context->scratch, "\\%" PRId64,
 					      sign_extend(number, shape->bit_size));
 	else
 		spelling->text = arena_printf(context->scratch, "\\%" PRIu64, number);
 	TRY_ALLOC(spelling->text);
-	return NULL;
+	return nullptr;
 }
 
 /* Sets the request's text and kind, if the object's container is one fetch. */
@@ -46,14 +46,14 @@ static struct sonde_error *spell_object(struct site_context *context, const stru
 					const struct shape *shape, struct request *request)
 {
 	struct fetch_speller speller = { context, 0 };
-	struct spelling spelling = { 0 };
+	struct spelling spelling = {};
 	struct location location;
 
 	TRY(location_slice(context->scratch, object->location, 0, object_bits(object), &location));
 
 	const struct piece *piece = location.pieces;
 	const struct expr *word = location_read(context->scratch, location, object_bits(object));
-	const struct expr *address = NULL;
+	const struct expr *address = nullptr;
 
 	TRY_ALLOC(word);
 	if (location.count == 1 && piece->kind == PIECE_VALUE &&
@@ -76,7 +76,7 @@ static struct sonde_error *spell_object(struct site_context *context, const stru
 	else if (request->count == 1 && word->kind != EXPR_LOAD)
 		TRY(spell_word(speller, word, &spelling));
 	request->text = spelling.text;
-	return NULL;
+	return nullptr;
 }
 
 /* The kernel does not extend the sign of a bitfield. */
@@ -84,14 +84,14 @@ static struct sonde_error *bitfield_type(const struct site_context *context,
 					 const struct object *object, const struct shape *shape,
 					 struct request *request)
 {
-	request->type = NULL;
+	request->type = nullptr;
 	if (context->options.generic_fields || shape->is_signed ||
 	    object->bit_lead + object->bit_size > request->unit * 8)
-		return NULL;
+		return nullptr;
 	TRY_ALLOC(request->type =
 			  arena_printf(context->scratch, "b%" PRIu32 "@%" PRIu32 "/%" PRIu32,
 				       object->bit_size, object->bit_lead, request->unit * 8));
-	return NULL;
+	return nullptr;
 }
 
 static bool is_number(const struct site_context *context, const struct shape *shape, uint64_t size)
@@ -113,12 +113,12 @@ static struct sonde_error *array_type(const struct site_context *context,
 
 	if (context->options.generic_fields || !is_array_of_numbers(&value->object) ||
 	    shape->truncated)
-		return NULL;
+		return nullptr;
 	request->unit = (uint32_t)array->target->size;
 	request->count = (uint32_t)array->length;
 	field->is_dynamic = shape->kind == SHAPE_LIST;
 	if (field->is_dynamic && !context->options.perf_compatible)
-		return NULL;
+		return nullptr;
 	element = field->is_dynamic
 			  ? value->argument->type
 			  : number_type(context, value, shape->members ? shape->members : &byte,
@@ -126,7 +126,7 @@ static struct sonde_error *array_type(const struct site_context *context,
 	TRY_ALLOC(element);
 	TRY_ALLOC(request->type = arena_printf(context->scratch, "%s[%" PRIu32 "]", element,
 					       request->count));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *find_own_field(struct site_requests *site, const struct bound_value *value,
@@ -140,14 +140,14 @@ struct sonde_error *find_own_field(struct site_requests *site, const struct boun
 	*field = (struct own_field){ .request = { .unit = (uint32_t)object->type->size,
 						  .count = 1 } };
 	if (!shape || shape->kind == SHAPE_UNAVAILABLE)
-		return NULL;
+		return nullptr;
 	if (shape->kind == SHAPE_STRING) {
 		const struct request *string =
 			&site->requests.items[recipe->readings[shape->reading].field];
 
 		if ((field->is_dynamic = string->kind == REQUEST_STRING))
 			*request = *string;
-		return NULL;
+		return nullptr;
 	}
 	if (object_kind(object) == TYPE_ARRAY) {
 		TRY(array_type(context, value, shape, field));
@@ -158,5 +158,5 @@ struct sonde_error *find_own_field(struct site_requests *site, const struct boun
 		field->has_default_type = context->options.perf_compatible && object->is_raw &&
 					  !value->argument->type;
 	}
-	return request->type ? spell_object(context, object, shape, request) : NULL;
+	return request->type ? spell_object(context, object, shape, request) : nullptr;
 }

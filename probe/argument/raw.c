@@ -10,7 +10,7 @@ const struct expr *raw_leaf(struct arena *arena, enum raw_leaf kind, const char 
 {
 	struct expr leaf = { .kind = EXPR_FIELD, .weight = 1, .value = kind, .text = text };
 
-	return text ? arena_copy(arena, &leaf, sizeof(leaf)) : NULL;
+	return text ? arena_copy(arena, &leaf, sizeof(leaf)) : nullptr;
 }
 
 static void make_raw(struct object *object)
@@ -23,7 +23,7 @@ static void make_raw(struct object *object)
 struct sonde_error *object_of_word(struct site_context *context, const struct expr *word,
 				   struct object *object)
 {
-	*object = (struct object){ 0 };
+	*object = (struct object){};
 	make_raw(object);
 	return location_of_value(context->scratch, word, &object->location);
 }
@@ -52,7 +52,7 @@ static struct sonde_error *word_on_stack(struct site_context *context, uint64_t 
 			   object));
 	/* Further up, the stack may have ended. */
 	object->has_strayed = offset > 64;
-	return NULL;
+	return nullptr;
 }
 
 static bool is_at_first_instruction(const struct site *site)
@@ -66,7 +66,7 @@ struct sonde_error *context_frame(struct site_context *context, const struct exp
 	const struct site *site = context->site;
 	struct scope *scope;
 
-	*frame = NULL;
+	*frame = nullptr;
 	if (site->moment == MOMENT_AFTER_RETURN) {
 		TRY_ALLOC(*frame = stack_pointer(context, 0));
 	} else if (site->moment != MOMENT_AT_ADDRESS || is_at_first_instruction(site)) {
@@ -78,15 +78,15 @@ struct sonde_error *context_frame(struct site_context *context, const struct exp
 			TRY(error_tolerate(scope->ops->frame_address(scope, frame)));
 	}
 	if (*frame && (*frame)->kind == EXPR_UNAVAILABLE)
-		*frame = NULL;
-	return NULL;
+		*frame = nullptr;
+	return nullptr;
 }
 
 /* Past the prologue a register may have been reused, but debuginfo knows where its value went. */
 static struct sonde_error *moved_argument(struct site_context *context, size_t index,
 					  struct object *object)
 {
-	AUTO_VEC struct variable_vec parameters = { 0 };
+	AUTO_VEC struct variable_vec parameters = {};
 	struct scope *scope;
 
 	TRY(object_of_word(context,
@@ -95,15 +95,15 @@ static struct sonde_error *moved_argument(struct site_context *context, size_t i
 			   object));
 	TRY(context_scope(context, &scope));
 	if (!context->site->point.is_entry || !scope || !scope->ops->list_variables)
-		return NULL;
+		return nullptr;
 	TRY(scope->ops->list_variables(scope, SCOPE_PARAMETERS, &parameters));
 	if (index >= parameters.count)
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i <= index; i++) {
 		const struct type *type = type_underlying(parameters.items[i].type);
 
 		if (type->kind == TYPE_FLOAT || type_is_aggregate(type) || type->size > 8)
-			return NULL;
+			return nullptr;
 	}
 	return object_of_word(context,
 			      location_read(context->scratch, parameters.items[index].location,
@@ -117,7 +117,7 @@ static struct sonde_error *marker_argument(struct site_context *context, uint64_
 	const struct spec_expr variable = { .kind = SPEC_VARIABLE,
 					    .name = arena_printf(context->scratch, "arg%u",
 								 (unsigned)number) };
-	AUTO_POINTER(sonde_error_free) struct sonde_error *error = NULL;
+	AUTO_POINTER(sonde_error_free) struct sonde_error *error = nullptr;
 
 	TRY_ALLOC(variable.name);
 	error = object_of_expr(context, &variable, object);
@@ -180,7 +180,7 @@ static struct sonde_error *result_register(struct site_context *context, struct 
 static struct sonde_error *check_is_return(const struct site_context *context)
 {
 	if (context->site->role == ROLE_RETURN || context->site->role == ROLE_CALL_RETURN)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		sonde_error_new(SONDE_ERROR_USAGE, "$retval exists only when a function returns"),
 		"write FUNC%%return, or FUNC%%call to see the arguments too");
@@ -197,7 +197,7 @@ static bool perf_shows_result(const struct variable *result)
 
 static struct sonde_error *typed_result(struct site_context *context, struct object *object)
 {
-	struct variable result = { 0 };
+	struct variable result = {};
 	struct scope *scope;
 
 	TRY(check_is_return(context));
@@ -206,7 +206,7 @@ static struct sonde_error *typed_result(struct site_context *context, struct obj
 		struct sonde_error *error = scope->ops->result(scope, &result);
 
 		if (error)
-			result.type = NULL;
+			result.type = nullptr;
 		TRY(error_tolerate(error));
 	}
 	if (!result.type || (context->options.perf_compatible && perf_shows_result(&result)))
@@ -215,7 +215,7 @@ static struct sonde_error *typed_result(struct site_context *context, struct obj
 		return sonde_error_new(SONDE_ERROR_TYPE, "the function returns nothing");
 	TRY(object_of_variable(context, &result, object));
 	object->is_status = true;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *named_register(struct site_context *context, const char *name,
@@ -258,7 +258,7 @@ struct sonde_error *object_of_comm(struct site_context *context, struct object *
 
 static uint64_t number_in(const char *text)
 {
-	return strtoull(text, NULL, 0);
+	return strtoull(text, nullptr, 0);
 }
 
 static struct sonde_error *raw_constant(struct site_context *context, const char *text,
@@ -319,7 +319,7 @@ static struct sonde_error *raw_dereference(struct site_context *context, const c
 			  (int64_t)(text[0] == '-' ? -offset : offset), object));
 	make_raw(object);
 	object->in_user_memory = in_user_memory;
-	return NULL;
+	return nullptr;
 }
 
 /* The parser has checked the syntax. */

@@ -21,7 +21,7 @@ static struct sonde_error *unavailable(struct value_readings *value, const char 
 	struct arena *arena = value->site->arena;
 
 	TRY_ALLOC(*lowered = expr_unavailable(arena, arena_strdup(arena, reason)));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_reading(struct value_readings *value, struct request request,
@@ -48,20 +48,20 @@ static struct sonde_error *add_reading(struct value_readings *value, struct requ
 		TRY(VEC_PUSH(&value->watches, watch));
 	}
 	TRY_ALLOC(*lowered = expr_leaf(site->arena, EXPR_FIELD, number));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *is_frame_base(struct site_context *context, const struct expr *base,
 					 bool *is_base)
 {
 	const struct arch *arch = context->target->arch;
-	const struct expr *frame = NULL;
+	const struct expr *frame = nullptr;
 
 	if (base->value == arch->frame_pointer)
 		TRY(context_frame(context, &frame));
 	*is_base = base->value == arch->stack_pointer ||
 		   (frame && expr_equals(split_address(frame).base, base));
-	return NULL;
+	return nullptr;
 }
 
 /* The stack, globals and the current task are always there. */
@@ -75,7 +75,7 @@ static struct sonde_error *is_always_readable(struct value_readings *value, cons
 		       (base->kind == EXPR_ADDRESS && !object->has_strayed);
 	if (base->kind == EXPR_REGISTER && !object->has_strayed)
 		return is_frame_base(value->site->context, base, is_readable);
-	return NULL;
+	return nullptr;
 }
 
 /* Sets reading's pointer, unless the read cannot fail. */
@@ -86,13 +86,13 @@ static struct sonde_error *lower_pointer(struct value_readings *value, struct ba
 
 	TRY(is_always_readable(value, place.base, &is_readable));
 	if (is_readable)
-		return NULL;
+		return nullptr;
 	reading->offset = (int32_t)place.offset;
 	if (place.base->kind != EXPR_ADDRESS)
 		return lower_word(value, place.base, sizeof(uint64_t), &reading->pointer);
 	/* Only its place in a page matters, and loading does not change that. */
 	TRY_ALLOC(reading->pointer = expr_constant(value->site->arena, place.base->value));
-	return NULL;
+	return nullptr;
 }
 
 static enum memory_kind memory_at(const struct object *object, const struct expr *base)
@@ -109,7 +109,7 @@ static struct sonde_error *read_memory(struct value_readings *value, struct base
 				       const struct expr **lowered)
 {
 	bool is_array = request.count > 1;
-	struct reading reading = { 0 };
+	struct reading reading = {};
 	struct spelling spelling;
 	size_t watch = 0;
 
@@ -123,7 +123,7 @@ static struct sonde_error *read_memory(struct value_readings *value, struct base
 	TRY(lower_pointer(value, place, &reading));
 	if (reading.pointer && reading.pointer->kind == EXPR_UNAVAILABLE) {
 		*lowered = reading.pointer;
-		return NULL;
+		return nullptr;
 	}
 	if (reading.pointer && memory != MEMORY_UNWATCHED) {
 		struct span_watch span = {
@@ -166,16 +166,16 @@ static struct sonde_error *can_take_string(struct value_readings *value, struct 
 	/* Where records are small no string is safe, and a twin event counts the hits that it
 	 * costs. */
 	if (!has_symstr(site) || !site->context->target->features.large_records)
-		return NULL;
+		return nullptr;
 	request->most_bytes = LONGEST_STRING;
 	TRY(spell_memory(value->speller, place, request->in_user_memory, LONGEST_TYPE, &spelling));
 	request->text = spelling.text;
 	if (!request->text || find_request(site, request) < site->requests.count ||
 	    can_afford(site, request))
-		return NULL;
+		return nullptr;
 	request->most_bytes = 0;
 	*can = site->context->options.perf_compatible;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *lower_first_byte(struct value_readings *value, struct based_address place,
@@ -185,14 +185,14 @@ struct sonde_error *lower_first_byte(struct value_readings *value, struct based_
 	const struct followed_pointer *last = value->object->followed;
 	struct request byte = { .kind = REQUEST_MEMORY, .unit = 1, .count = 1 };
 
-	*lowered = NULL;
+	*lowered = nullptr;
 	if (!has_symstr(value->site) || reading->size || !reading->pointer ||
 	    (last && last->memory == MEMORY_KERNEL_STRUCT))
-		return NULL;
+		return nullptr;
 	TRY(read_memory(value, place, byte, MEMORY_DATA, lowered));
 	if (*lowered && (*lowered)->kind == EXPR_UNAVAILABLE)
-		*lowered = NULL;
-	return NULL;
+		*lowered = nullptr;
+	return nullptr;
 }
 
 struct sonde_error *lower_text(struct value_readings *value, struct based_address place,
@@ -213,7 +213,7 @@ struct sonde_error *lower_text(struct value_readings *value, struct based_addres
 	if (place.base->kind == EXPR_FIELD && place.base->value == RAW_STRING && !place.offset) {
 		string.text = place.base->text;
 		string.most_bytes = (uint32_t)MAX(strlen(string.text), COMM_SIZE);
-		return add_reading(value, string, (struct reading){ 0 }, 0, lowered);
+		return add_reading(value, string, (struct reading){}, 0, lowered);
 	}
 	if (is_terminated)
 		TRY(can_take_string(value, place, &string, &can_take));
@@ -239,7 +239,7 @@ static struct sonde_error *lower_leaf(struct value_readings *value, const struct
 	}
 	if (!(request.text = spelling.text))
 		return unavailable(value, spelling.reason, lowered);
-	return add_reading(value, request, (struct reading){ 0 }, 0, lowered);
+	return add_reading(value, request, (struct reading){}, 0, lowered);
 }
 
 /*
@@ -299,13 +299,13 @@ static struct sonde_error *lower_load(struct value_readings *value, const struct
 struct sonde_error *lower_word(struct value_readings *value, const struct expr *word, uint32_t size,
 			       const struct expr **lowered)
 {
-	const struct expr *operands[3] = { NULL };
+	const struct expr *operands[3] = { nullptr };
 
 	word = low_bits_source(word, (uint64_t)size * 8);
 	switch (word->kind) {
 	case EXPR_CONSTANT:
 		TRY_ALLOC(*lowered = expr_constant(value->site->arena, word->value));
-		return NULL;
+		return nullptr;
 	case EXPR_ADDRESS:
 		return lower_address(value, word->value, lowered);
 	case EXPR_SYMBOL:
@@ -322,11 +322,11 @@ struct sonde_error *lower_word(struct value_readings *value, const struct expr *
 		TRY(lower_word(value, word->operands[i], sizeof(uint64_t), &operands[i]));
 		if (operands[i]->kind == EXPR_UNAVAILABLE && (!i || word->kind != EXPR_SELECT)) {
 			*lowered = operands[i];
-			return NULL;
+			return nullptr;
 		}
 	}
 	TRY_ALLOC(*lowered = expr_rebuild(value->site->arena, word, operands));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *value_readings_finish(struct value_readings *value, struct value_recipe *recipe)

@@ -64,7 +64,7 @@ static struct budget cost_of(const struct request *request)
 	size_t fixed = request->type ? sizeof(uint32_t) : (size_t)request->unit * request->count;
 
 	if (request->kind == REQUEST_OWN_FIELD)
-		return (struct budget){ 0 };
+		return (struct budget){};
 	return (struct budget){ 1, fixed, fixed + request->most_bytes,
 				strlen(request->text) + FIELD_OVERHEAD };
 }

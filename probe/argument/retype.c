@@ -9,32 +9,19 @@ struct named_type {
 };
 
 static const struct named_type named_types[] = {
-	{ "u", NULL, STYLE_UNSIGNED },
-	{ "s", NULL, STYLE_SIGNED },
-	{ "x", NULL, STYLE_HEX },
-	{ "errno", NULL, STYLE_ERRNO },
-	{ "u8", "u8", STYLE_UNSIGNED },
-	{ "u16", "u16", STYLE_UNSIGNED },
-	{ "u32", "u32", STYLE_UNSIGNED },
-	{ "u64", "u64", STYLE_UNSIGNED },
-	{ "s8", "s8", STYLE_SIGNED },
-	{ "s16", "s16", STYLE_SIGNED },
-	{ "s32", "s32", STYLE_SIGNED },
-	{ "s64", "s64", STYLE_SIGNED },
-	{ "x8", "u8", STYLE_HEX },
-	{ "x16", "u16", STYLE_HEX },
-	{ "x32", "u32", STYLE_HEX },
-	{ "x64", "u64", STYLE_HEX },
-	{ "be16", "u16", STYLE_BIG_ENDIAN },
-	{ "be32", "u32", STYLE_BIG_ENDIAN },
-	{ "be64", "u64", STYLE_BIG_ENDIAN },
-	{ "symbol", "u64", STYLE_SYMBOL },
-	{ "symstr", "u64", STYLE_SYMBOL },
-	{ "char", "char", STYLE_NATURAL },
-	{ "ipv4", "u32", STYLE_IP_ADDRESS },
-	{ "ipv6", NULL, STYLE_IP_ADDRESS },
-	{ "string", NULL, STYLE_TEXT },
-	{ "ustring", NULL, STYLE_TEXT },
+	{ "u", nullptr, STYLE_UNSIGNED },    { "s", nullptr, STYLE_SIGNED },
+	{ "x", nullptr, STYLE_HEX },	     { "errno", nullptr, STYLE_ERRNO },
+	{ "u8", "u8", STYLE_UNSIGNED },	     { "u16", "u16", STYLE_UNSIGNED },
+	{ "u32", "u32", STYLE_UNSIGNED },    { "u64", "u64", STYLE_UNSIGNED },
+	{ "s8", "s8", STYLE_SIGNED },	     { "s16", "s16", STYLE_SIGNED },
+	{ "s32", "s32", STYLE_SIGNED },	     { "s64", "s64", STYLE_SIGNED },
+	{ "x8", "u8", STYLE_HEX },	     { "x16", "u16", STYLE_HEX },
+	{ "x32", "u32", STYLE_HEX },	     { "x64", "u64", STYLE_HEX },
+	{ "be16", "u16", STYLE_BIG_ENDIAN }, { "be32", "u32", STYLE_BIG_ENDIAN },
+	{ "be64", "u64", STYLE_BIG_ENDIAN }, { "symbol", "u64", STYLE_SYMBOL },
+	{ "symstr", "u64", STYLE_SYMBOL },   { "char", "char", STYLE_NATURAL },
+	{ "ipv4", "u32", STYLE_IP_ADDRESS }, { "ipv6", nullptr, STYLE_IP_ADDRESS },
+	{ "string", nullptr, STYLE_TEXT },   { "ustring", nullptr, STYLE_TEXT },
 };
 
 static const struct type ipv6_address = { .kind = TYPE_INTEGER, .name = "ipv6", .size = 16 };
@@ -57,7 +44,7 @@ static struct sonde_error *as_string(struct site_context *context, struct object
 	const struct type *type = type_underlying(object->type);
 
 	if (is_counted_text(type))
-		return NULL;
+		return nullptr;
 	if (type->kind == TYPE_POINTER && is_counted_text(type_underlying(type->target)))
 		return object_follow(context, type->target, 0, object);
 	if (object->is_raw && is_in_memory(object)) {
@@ -77,7 +64,7 @@ static struct sonde_error *as_string(struct site_context *context, struct object
 		return type_error(object->type, "is not text, nor a pointer to it");
 	}
 	object->is_raw = false;
-	return NULL;
+	return nullptr;
 }
 
 /* %pd and %pD, by way of the kernel's types, so that they work before Linux 6.10 too. */
@@ -92,7 +79,7 @@ static struct sonde_error *as_file_name(struct site_context *context, bool is_fi
 	for (size_t i = is_file ? 0 : 2; i < ARRAY_SIZE(path); i++)
 		TRY(object_member(context, path[i], object));
 	object->style = STYLE_TEXT;
-	return NULL;
+	return nullptr;
 }
 
 /* bWIDTH@OFFSET/CONTAINER */
@@ -103,7 +90,8 @@ static struct sonde_error *as_bitfield(struct site_context *context, const char 
 	uint32_t width = (uint32_t)strtoul(name + 1, &rest, 0);
 	uint32_t offset = (uint32_t)strtoul(rest + 1, &rest, 0);
 
-	TRY(object_convert(context, type_integer(strtoul(rest + 1, NULL, 0) / 8, false), object));
+	TRY(object_convert(context, type_integer(strtoul(rest + 1, nullptr, 0) / 8, false),
+			   object));
 	object->bit_size = width;
 	object->bit_lead = offset;
 	return location_slice(context->scratch, object->location, offset, width, &object->location);
@@ -141,7 +129,7 @@ static struct sonde_error *as_scalar(struct site_context *context, const struct 
 	/* Widening would change nothing that is shown, and no fetch could do it. */
 	if (own->kind == TYPE_INTEGER && own->size < type->size &&
 	    (style == STYLE_HEX || style == (own->is_signed ? STYLE_SIGNED : STYLE_UNSIGNED)))
-		return NULL;
+		return nullptr;
 	return object_convert(context, type, object);
 }
 
@@ -149,7 +137,7 @@ static struct sonde_error *apply_named_type(struct site_context *context,
 					    const struct named_type *named, uint32_t count,
 					    struct object *object)
 {
-	const struct type *type = named->type ? type_builtin(named->type) : NULL;
+	const struct type *type = named->type ? type_builtin(named->type) : nullptr;
 
 	if (named->style == STYLE_IP_ADDRESS && !type)
 		type = &ipv6_address;
@@ -164,7 +152,7 @@ static struct sonde_error *apply_named_type(struct site_context *context,
 		/* Without a type, the upper half of an int's register is not to be trusted. */
 		TRY(object_convert(context, type_integer(4, true), object));
 	object->style = named->style;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *apply_type(struct site_context *context,
@@ -189,18 +177,18 @@ static struct sonde_error *reach_text(struct site_context *context, struct objec
 	const struct piece *piece = object->location.pieces;
 
 	if (type->kind != TYPE_POINTER)
-		return NULL;
+		return nullptr;
 	if (type->language == LANGUAGE_RUST && is_counted_text(type_underlying(type->target)))
 		return object_follow(context, type->target, 0, object);
 	if (!is_text_pointer(type) || object->location.count != 1 ||
 	    piece->kind != PIECE_IMPLICIT_POINTER || piece->pointee->count != 1)
-		return NULL;
+		return nullptr;
 
 	/* A literal that the compiler kept only in the debuginfo. */
 	const struct piece *literal = piece->pointee->pieces;
 
 	if (literal->kind != PIECE_BYTES || literal->bit_size <= piece->bit_offset)
-		return NULL;
+		return nullptr;
 	TRY_ALLOC(type = type_array_of(context->scratch, open_string.target,
 				       (literal->bit_size - piece->bit_offset) / 8));
 	return object_follow(context, type, 0, object);
@@ -220,5 +208,5 @@ struct sonde_error *object_retype(struct site_context *context,
 	    (type_is_aggregate(object->type) || object_kind(object) == TYPE_ENUM))
 		TRY(error_at(type_complete(object->type, &object->type), context->spec_text,
 			     argument->span));
-	return NULL;
+	return nullptr;
 }

@@ -26,7 +26,7 @@ struct sonde_error *shape_unavailable(struct lowering *lowering, const char *rea
 	*shape = (struct shape){ .kind = SHAPE_UNAVAILABLE,
 				 .reason = arena_strdup(lowering->arena, reason) };
 	TRY_ALLOC(shape->reason);
-	return NULL;
+	return nullptr;
 }
 
 /* perf shows every value as the number that it is. */
@@ -49,7 +49,7 @@ static struct sonde_error *word_of_part(struct lowering *lowering, uint64_t bit_
 
 	TRY(location_slice(scratch, lowering->object->location, bit_offset, 64, &location));
 	TRY_ALLOC(*word = location_read(scratch, location, 64));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *shape_text(struct lowering *lowering, const struct expr *address,
@@ -77,16 +77,16 @@ static struct sonde_error *shape_text_pointer(struct lowering *lowering, struct 
 	const struct expr *pointer;
 
 	TRY(word_of_part(lowering, part.bit_offset, &pointer));
-	TRY(shape_text(lowering, pointer, NULL, shape));
+	TRY(shape_text(lowering, pointer, nullptr, shape));
 	if (shape->kind == SHAPE_UNAVAILABLE || split_address(pointer).base->kind == EXPR_ADDRESS)
-		return NULL;
+		return nullptr;
 	return lower_word(&lowering->value, pointer, sizeof(uint64_t), &shape->pointer);
 }
 
 static struct sonde_error *shape_counted_text(struct lowering *lowering, struct part part,
 					      struct shape *shape)
 {
-	AUTO_POINTER(sonde_error_free) struct sonde_error *error = NULL;
+	AUTO_POINTER(sonde_error_free) struct sonde_error *error = nullptr;
 	const struct expr *pointer, *length;
 	struct counted_text parts;
 
@@ -121,7 +121,7 @@ static struct sonde_error *copy_enumerators(struct lowering *lowering, const str
 		TRY_ALLOC(copies[i].name =
 				  arena_strdup(lowering->arena, type->body.enumerators[i].name));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *shape_float(struct lowering *lowering, struct part part,
@@ -135,7 +135,7 @@ static struct sonde_error *shape_float(struct lowering *lowering, struct part pa
 	shape->bit_size = is_x87 ? 80 : shape->bit_size;
 	if (!is_float_size(shape->bit_size) || strstr(name, "bf16"))
 		return shape_unavailable(lowering, "its floating-point format is not known", shape);
-	return NULL;
+	return nullptr;
 }
 
 static void apply_style(enum value_style style, struct shape *shape)
@@ -173,7 +173,7 @@ static struct sonde_error *shape_scalar(struct lowering *lowering, struct part p
 		shape->kind = SHAPE_POINTER;
 		shape->display = has_errnos ? SONDE_DISPLAY_ERRNO : SONDE_DISPLAY_NATURAL;
 	} else if (!shows_meaning(lowering)) {
-		return NULL;
+		return nullptr;
 	} else if (kind == TYPE_ENUM) {
 		shape->kind = SHAPE_ENUM;
 		return copy_enumerators(lowering, part.type, shape);
@@ -185,7 +185,7 @@ static struct sonde_error *shape_scalar(struct lowering *lowering, struct part p
 		   part.bit_size >= (shape->is_signed ? 32 : 64)) {
 		shape->display = SONDE_DISPLAY_ERRNO;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *shape_part(struct lowering *lowering, struct part part,
@@ -196,7 +196,7 @@ static struct sonde_error *keep_members(struct lowering *lowering, struct shape_
 {
 	TRY_ALLOC(shape->members = VEC_COPY_TO(lowering->arena, members));
 	shape->member_count = members->count;
-	return NULL;
+	return nullptr;
 }
 
 static bool has_member_named(const struct shape_vec *members, const char *name)
@@ -246,13 +246,13 @@ static struct sonde_error *add_members(struct lowering *lowering, struct part wh
 		TRY_ALLOC(shape.name);
 		TRY(VEC_PUSH(members, shape));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *shape_struct(struct lowering *lowering, struct part part,
 					struct shape *shape)
 {
-	AUTO_VEC struct shape_vec members = { 0 };
+	AUTO_VEC struct shape_vec members = {};
 
 	*shape = (struct shape){ .kind = SHAPE_STRUCT };
 	TRY(add_members(lowering, part, part.bit_offset, &members));
@@ -270,7 +270,7 @@ static bool holds_string(const struct shape *shape)
 static struct sonde_error *shape_array(struct lowering *lowering, struct part part,
 				       const struct type *element, struct shape *shape)
 {
-	AUTO_VEC struct shape_vec members = { 0 };
+	AUTO_VEC struct shape_vec members = {};
 	uint64_t stride = element->size * 8, length = stride ? part.bit_size / stride : 0;
 	uint64_t captured = lowering->captured_bits - part.bit_offset;
 	uint64_t shown = length ? MIN(length, MAX(captured / stride, 1)) : 0;
@@ -284,7 +284,7 @@ static struct sonde_error *shape_array(struct lowering *lowering, struct part pa
 	if (shows_text(lowering) && is_plain_char(next.type)) {
 		shape->kind = SHAPE_CHARACTERS;
 		shape->bit_size = (uint32_t)(shown * 8);
-		return NULL;
+		return nullptr;
 	}
 	TRY(shape_part(lowering, next, &first));
 	TRY(VEC_PUSH(&members, first));
@@ -321,7 +321,7 @@ static struct sonde_error *shape_part(struct lowering *lowering, struct part par
 		TRY(type->kind == TYPE_POINTER ? shape_text_pointer(lowering, part, shape)
 					       : shape_counted_text(lowering, part, shape));
 		if (shape->kind != SHAPE_UNAVAILABLE)
-			return NULL;
+			return nullptr;
 	}
 	if (type_is_aggregate(type))
 		return shape_struct(lowering, part, shape);
@@ -350,7 +350,7 @@ struct sonde_error *shape_whole_text(struct lowering *lowering, struct shape *sh
 	*is_text = *is_text && part.type->kind == TYPE_ARRAY && !part.type->size &&
 		   is_plain_char(type_underlying(part.type->target)) && location->count == 1 &&
 		   location->pieces->kind == PIECE_MEMORY;
-	return *is_text ? shape_text(lowering, location->pieces->expr, NULL, shape) : NULL;
+	return *is_text ? shape_text(lowering, location->pieces->expr, nullptr, shape) : nullptr;
 }
 
 static uint64_t cost_of_shape(const struct shape *shape)
@@ -367,5 +367,5 @@ struct sonde_error *shape_captured(struct lowering *lowering, struct shape *shap
 	TRY(shape_part(lowering, whole_part(lowering->object), shape));
 	if (lowering->shapes_made > MAX_SHAPE_COST || cost_of_shape(shape) > MAX_SHAPE_COST)
 		return shape_unavailable(lowering, "it has too many members to show", shape);
-	return NULL;
+	return nullptr;
 }

@@ -40,7 +40,7 @@ static const struct string_class string_classes[] = {
 static const struct string_class *string_class_of(const struct type *type)
 {
 	if (type->kind != TYPE_STRUCT || !type->name)
-		return NULL;
+		return nullptr;
 	for (size_t i = 0; i < ARRAY_SIZE(string_classes); i++) {
 		const struct string_class *class = &string_classes[i];
 
@@ -50,12 +50,12 @@ static const struct string_class *string_class_of(const struct type *type)
 			     : string_equals(type->name, class->name)))
 			return class;
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool is_counted_text(const struct type *type)
 {
-	return string_class_of(type) != NULL;
+	return string_class_of(type) != nullptr;
 }
 
 enum { DEEPEST_WRAPPING = 8, MOST_MEMBERS_SEEN = 64 };
@@ -74,7 +74,7 @@ static struct sonde_error *find_pointer(const struct type *type, uint64_t bit_of
 		search->bit_offset = bit_offset;
 	}
 	if (!type_is_aggregate(type) || !type->size || depth == DEEPEST_WRAPPING)
-		return NULL;
+		return nullptr;
 	TRY(type_complete(type, &type));
 	for (size_t i = 0; i < type->body.member_count && !search->found; i++) {
 		const struct type_member *member = &type->body.members[i];
@@ -83,21 +83,21 @@ static struct sonde_error *find_pointer(const struct type *type, uint64_t bit_of
 			TRY(find_pointer(member->type, bit_offset + member->bit_offset, depth + 1,
 					 search));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *counted_text_parts(const struct type *type, struct counted_text *parts)
 {
 	const struct string_class *class = string_class_of(type);
 	struct type_member member = { .type = type };
-	struct pointer_search search = { 0 };
+	struct pointer_search search = {};
 
 	/* clang leaves its definition to libstdc++'s debuginfo, but the ABI fixes it. */
 	if (class == &string_classes[0]) {
 		*parts = (struct counted_text){ 0, 64 };
-		return NULL;
+		return nullptr;
 	}
-	*parts = (struct counted_text){ 0 };
+	*parts = (struct counted_text){};
 	for (size_t i = 0; i < ARRAY_SIZE(class->length) && class->length[i]; i++) {
 		TRY(type_find_member(member.type, class->length[i], &member));
 		parts->length_bit_offset += member.bit_offset;
@@ -105,6 +105,6 @@ struct sonde_error *counted_text_parts(const struct type *type, struct counted_t
 	TRY(find_pointer(type, 0, 0, &search));
 	parts->pointer_bit_offset = search.bit_offset;
 	return search.found
-		       ? NULL
+		       ? nullptr
 		       : sonde_error_new(SONDE_ERROR_TYPE, "'%s' holds no pointer", type->name);
 }

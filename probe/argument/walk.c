@@ -11,12 +11,12 @@ struct sonde_error *context_scope(struct site_context *context, struct scope **s
 						     context->scratch, &context->scope));
 	context->scope_is_open = true;
 	*scope = context->scope;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *type_error(const struct type *type, const char *problem)
 {
-	AUTO_TEXT struct text spelling = { 0 };
+	AUTO_TEXT struct text spelling = {};
 
 	type_spell(type, &spelling);
 	TRY(text_check(&spelling));
@@ -78,7 +78,7 @@ static struct sonde_error *is_kernel_struct(const struct type *type, bool *is_ke
 		links += member->kind == TYPE_POINTER && type_is_aggregate(member->target);
 	}
 	*is_kernels = links > 1;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *note_pointer(struct site_context *context, const struct expr *address,
@@ -98,7 +98,7 @@ static struct sonde_error *note_pointer(struct site_context *context, const stru
 		object->is_guessed = true;
 	}
 	TRY_ALLOC(object->followed = arena_copy(context->scratch, &pointer, sizeof(pointer)));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *object_follow(struct site_context *context, const struct type *type,
@@ -132,7 +132,7 @@ struct sonde_error *object_follow(struct site_context *context, const struct typ
 static struct sonde_error *with_size(const struct type *type, const struct type **sized)
 {
 	*sized = type;
-	return !type->size && type_is_aggregate(type) ? type_complete(type, sized) : NULL;
+	return !type->size && type_is_aggregate(type) ? type_complete(type, sized) : nullptr;
 }
 
 static struct sonde_error *follow_references(struct site_context *context, struct object *object)
@@ -140,7 +140,7 @@ static struct sonde_error *follow_references(struct site_context *context, struc
 	const struct type *type = type_underlying(object->type);
 
 	return type->kind == TYPE_REFERENCE ? object_follow(context, type->target, 0, object)
-					    : NULL;
+					    : nullptr;
 }
 
 static bool names_a_status(const char *name)
@@ -162,7 +162,7 @@ struct sonde_error *object_of_variable(struct site_context *context,
 				   .bit_size = variable->bit_size };
 	TRY(follow_references(context, object));
 	object->is_status = names_a_status(variable->name);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_variable(struct site_context *context, const char *name,
@@ -253,7 +253,7 @@ struct sonde_error *object_member(struct site_context *context, const char *name
 				   object_bits(object), &object->location));
 	TRY(follow_references(context, object));
 	object->is_status = names_a_status(name);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *take_address(struct site_context *context, const struct type *target,
@@ -299,7 +299,7 @@ struct sonde_error *object_convert(struct site_context *context, const struct ty
 		if (!object->is_raw && (!type->size || type->size * 8 > object_bits(object)))
 			return type_error(object->type, "is too small for that type");
 		become(object, type);
-		return NULL;
+		return nullptr;
 	}
 	const struct expr *word = word_of(context, object);
 
@@ -315,7 +315,7 @@ struct sonde_error *context_find_type(struct site_context *context, const char *
 	struct scope *scope;
 
 	if ((*type = type_builtin(name)))
-		return NULL;
+		return nullptr;
 	TRY(context_scope(context, &scope));
 	if (!scope || !scope->ops->find_type)
 		return no_debuginfo_for(name);
@@ -342,7 +342,7 @@ static struct sonde_error *cast(struct site_context *context, const struct spec_
 			"for the bits of a float, write :x32 or :x64 after it");
 	TRY(object_convert(context, type, object));
 	object->is_guessed = true;
-	return NULL;
+	return nullptr;
 }
 
 static bool is_current_task(const struct site_context *context, const struct spec_expr *expr,
@@ -371,7 +371,7 @@ static struct sonde_error *member_of_current(struct site_context *context, const
 		return location_of_value(context->scratch,
 					 raw_leaf(context->scratch, RAW_PID, "common_pid"),
 					 &object->location);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *apply(struct site_context *context, const struct spec_expr *step,
@@ -409,6 +409,6 @@ static struct sonde_error *walk(struct site_context *context, const struct spec_
 struct sonde_error *object_of_expr(struct site_context *context, const struct spec_expr *expr,
 				   struct object *object)
 {
-	*object = (struct object){ 0 };
+	*object = (struct object){};
 	return walk(context, expr, true, object);
 }

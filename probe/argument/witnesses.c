@@ -44,7 +44,7 @@ static struct witness_plan plan_witnesses(const struct site_requests *site,
 					  const struct span_watch *watch)
 {
 	bool in_kernel = context_in_kernel(site->context);
-	struct witness_plan plan = { 0 };
+	struct witness_plan plan = {};
 
 	if (symstr_is_certain(site) ||
 	    (has_symstr(site) && watch->memory != MEMORY_KERNEL_STRUCT)) {
@@ -100,8 +100,7 @@ static struct request request_for(const struct site_requests *site, const struct
 static bool pay_for_growth(struct site_requests *site, const struct span_watch *before,
 			   const struct span_watch *after, const char *text)
 {
-	struct witness_plan paid =
-		before ? plan_witnesses(site, before) : (struct witness_plan){ 0 };
+	struct witness_plan paid = before ? plan_witnesses(site, before) : (struct witness_plan){};
 	struct witness_plan needed = plan_witnesses(site, after);
 
 	for (size_t i = 0; i < needed.count; i++) {
@@ -136,13 +135,13 @@ struct sonde_error *watch_span(struct site_requests *site, struct span_watch wan
 			*watch = both;
 			*number = (size_t)(watch - site->watches.items) + 1;
 		}
-		return NULL;
+		return nullptr;
 	}
-	if (!pay_for_growth(site, NULL, &wanted, text))
-		return NULL;
+	if (!pay_for_growth(site, nullptr, &wanted, text))
+		return nullptr;
 	TRY(VEC_PUSH(&site->watches, wanted));
 	*number = site->watches.count;
-	return NULL;
+	return nullptr;
 }
 
 /* A witness that the kernel cannot take is left out, and what it would show counts as unread. */
@@ -164,8 +163,8 @@ static struct sonde_error *request_witness(struct site_requests *site,
 		request.most_bytes = LONGEST_STRING;
 	}
 	if (!request.text || (is_extra && !spend_on(site, &request))) {
-		*witness = (struct witness){ 0 };
-		return NULL;
+		*witness = (struct witness){};
+		return nullptr;
 	}
 	witness->string.field = (uint32_t)site->requests.count;
 	return VEC_PUSH(&site->requests, request);
@@ -182,5 +181,5 @@ struct sonde_error *request_witnesses(struct site_requests *site)
 			TRY(request_witness(site, watch, i >= paid, &plan.witnesses[i]));
 		memcpy(watch->witnesses, plan.witnesses, sizeof(plan.witnesses));
 	}
-	return NULL;
+	return nullptr;
 }

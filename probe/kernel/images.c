@@ -38,7 +38,7 @@ static struct sonde_error *read_own_features(struct kernel_target *kernel, struc
 	const char *text = (const char *)binary_bytes(vmlinux, readme.address, readme.size);
 	if (readme.name && text && memchr(text, '\0', readme.size))
 		kernel->base.features = features_parse(text);
-	return NULL;
+	return nullptr;
 }
 
 /* Takes over the binary of image. */
@@ -53,9 +53,9 @@ static struct sonde_error *keep_image(struct kernel_target *kernel, struct image
 	TRY(VEC_PUSH(&kernel->images, copy));
 	if (!image->module)
 		kernel->base.kernel_build_id = binary_build_id(image->binary);
-	image->binary = NULL;
+	image->binary = nullptr;
 	*kept = copy;
-	return NULL;
+	return nullptr;
 }
 
 struct image *image_of_binary(const struct kernel_target *kernel, const struct binary *binary)
@@ -63,7 +63,7 @@ struct image *image_of_binary(const struct kernel_target *kernel, const struct b
 	VEC_FOR_EACH(image, &kernel->images)
 		if ((*image)->binary == binary)
 			return *image;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *open_given_file(struct kernel_target *kernel, const char *path,
@@ -86,7 +86,7 @@ static struct sonde_error *open_given_file(struct kernel_target *kernel, const c
 		return sonde_error_new(SONDE_ERROR_UNSUPPORTED,
 				       "%s is for an architecture other than x86-64 and arm64",
 				       path);
-	return NULL;
+	return nullptr;
 }
 
 /* From now on, the kernel is the one that this file belongs to. */
@@ -101,16 +101,16 @@ static struct sonde_error *go_offline(struct kernel_target *kernel, struct binar
 		TRY_ALLOC(kernel->files.root = installation_root(arena, binary_path(binary)));
 	kernel->is_running = false;
 	kernel->base.features = features_baseline();
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *open_given_vmlinux(struct kernel_target *kernel, const char *path)
 {
-	AUTO(image_close) struct image core = { 0 };
+	AUTO(image_close) struct image core = {};
 	const char *running;
 
 	TRY(open_given_file(kernel, path, BINARY_KERNEL, &core.binary));
-	TRY(running_build_id(NULL, &kernel->base.arena, &running));
+	TRY(running_build_id(nullptr, &kernel->base.arena, &running));
 	core.is_loaded = running && string_equals(binary_build_id(core.binary), running);
 	if (!core.is_loaded)
 		TRY(go_offline(kernel, core.binary));
@@ -120,7 +120,7 @@ static struct sonde_error *open_given_vmlinux(struct kernel_target *kernel, cons
 
 static struct sonde_error *open_given_module(struct kernel_target *kernel, const char *path)
 {
-	AUTO(image_close) struct image image = { 0 };
+	AUTO(image_close) struct image image = {};
 	struct arena *arena = &kernel->base.arena;
 	const char *release, *running;
 	struct image *kept;
@@ -154,7 +154,7 @@ struct sonde_error *images_open_given(struct kernel_target *kernel)
 {
 	const struct sonde_target_options *options = &kernel->base.options;
 	struct arena *arena = &kernel->base.arena;
-	struct utsname host = { 0 };
+	struct utsname host = {};
 
 	(void)uname(&host);
 	kernel->is_running = true;
@@ -177,23 +177,23 @@ struct sonde_error *images_open_given(struct kernel_target *kernel)
 		return sonde_error_new(SONDE_ERROR_UNSUPPORTED,
 				       "sonde probes x86-64 and arm64 kernels, and this one is %s",
 				       host.machine);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *seek_core(struct kernel_target *kernel)
 {
 	AUTO(image_close) struct image core = { .is_loaded = kernel->is_running };
-	const char *build_id = NULL;
+	const char *build_id = nullptr;
 
 	if (kernel->is_running)
-		TRY(running_build_id(NULL, &kernel->base.arena, &build_id));
+		TRY(running_build_id(nullptr, &kernel->base.arena, &build_id));
 	/* A running kernel without a build ID cannot be told from another build of its release. */
 	if (build_id || !kernel->is_running)
 		TRY(kernel_files_open_vmlinux(&kernel->files, build_id, &kernel->vmlinux_report,
 					      &core.binary));
 	if (!core.binary && kernel->is_running)
 		TRY(image_from_kallsyms(kernel, build_id, &core));
-	return core.binary ? keep_image(kernel, &core, &kernel->core) : NULL;
+	return core.binary ? keep_image(kernel, &core, &kernel->core) : nullptr;
 }
 
 struct sonde_error *image_of_core(struct kernel_target *kernel, struct image **core)
@@ -202,7 +202,7 @@ struct sonde_error *image_of_core(struct kernel_target *kernel, struct image **c
 		TRY(seek_core(kernel));
 	kernel->core_sought = true;
 	*core = kernel->core;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *no_such_module(struct kernel_target *kernel, const char *name)
@@ -229,14 +229,14 @@ static struct sonde_error *no_such_module(struct kernel_target *kernel, const ch
 struct sonde_error *image_of_module(struct kernel_target *kernel, const char *name,
 				    struct image **result)
 {
-	AUTO(image_close) struct image image = { 0 };
-	const char *build_id = NULL;
+	AUTO(image_close) struct image image = {};
+	const char *build_id = nullptr;
 
 	TRY_ALLOC(image.module = module_name_from(&kernel->base.arena, name, strlen(name)));
 	VEC_FOR_EACH(known, &kernel->images) {
 		if (string_equals((*known)->module, image.module)) {
 			*result = *known;
-			return NULL;
+			return nullptr;
 		}
 	}
 	image.is_loaded = kernel->is_running && module_is_loaded(image.module);
@@ -261,7 +261,7 @@ static struct sonde_error *open_btf_section(struct kernel_target *kernel, struct
 
 	/* With a base of its own, its type numbers do not continue the kernel's. */
 	if (!bytes || binary_section_bytes(image->binary, ".BTF.base", &base_size))
-		return NULL;
+		return nullptr;
 	AUTO_CLOSE int copy = memfd_create("btf", MFD_CLOEXEC);
 	if (copy < 0)
 		return sonde_error_from_errno(errno, "cannot copy the BTF of %s",
@@ -274,7 +274,7 @@ static struct sonde_error *open_btf_section(struct kernel_target *kernel, struct
 
 static struct sonde_error *open_btf(struct kernel_target *kernel, struct image *image)
 {
-	struct btf_types *base = NULL;
+	struct btf_types *base = nullptr;
 	struct image *core;
 
 	if (image->module) {
@@ -282,14 +282,14 @@ static struct sonde_error *open_btf(struct kernel_target *kernel, struct image *
 		if (core)
 			TRY(image_btf(kernel, core, &base));
 		if (!base)
-			return NULL;
+			return nullptr;
 	}
 	if (!image->is_loaded)
 		return open_btf_section(kernel, image, base);
 	const char *path = arena_printf(&kernel->base.arena, "/sys/kernel/btf/%s",
 					image->module ? image->module : "vmlinux");
 	TRY_ALLOC(path);
-	return access(path, F_OK) ? NULL
+	return access(path, F_OK) ? nullptr
 				  : btf_types_open(path, base, kernel->base.arch, &image->btf);
 }
 
@@ -308,12 +308,12 @@ struct sonde_error *image_btf(struct kernel_target *kernel, struct image *image,
 		TRY(warn_of(kernel, open_btf(kernel, image)));
 	image->btf_tried = true;
 	*types = image->btf;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *image_lacks_debuginfo(struct kernel_target *kernel, const struct image *image)
 {
-	AUTO_TEXT struct text hint = { 0 };
+	AUTO_TEXT struct text hint = {};
 	const char *release = kernel->files.release;
 	const char *folder = arena_printf(&kernel->base.arena, "/lib/modules/%s", release);
 

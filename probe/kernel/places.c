@@ -16,7 +16,7 @@ static struct sonde_error *is_unique(struct binary *binary, const char *name, bo
 
 	TRY(symbol_called(binary, name, &first, &count));
 	*unique = count == 1;
-	return NULL;
+	return nullptr;
 }
 
 /* Where _text lies before _stext, as on arm64, kallsyms has it only with KALLSYMS_ALL. */
@@ -33,7 +33,7 @@ static struct sonde_error *core_anchor(struct kernel_target *kernel, struct imag
 			kernel->core_anchor = text;
 	}
 	*anchor = kernel->core_anchor;
-	return NULL;
+	return nullptr;
 }
 
 /* anchor->name is NULL unless the symbol that covers address has a unique name. */
@@ -45,8 +45,8 @@ static struct sonde_error *own_anchor(struct image *image, uint64_t address, str
 	if (anchor->name)
 		TRY(is_unique(image->binary, anchor->name, &unique));
 	if (!unique)
-		anchor->name = NULL;
-	return NULL;
+		anchor->name = nullptr;
+	return nullptr;
 }
 
 /* Whether a fetch, which cannot name a module, is sure to mean this symbol of one. */
@@ -62,14 +62,14 @@ static struct sonde_error *is_unique_everywhere(struct kernel_target *kernel, st
 	TRY(image_of_core(kernel, &core));
 	if (!*unique || !core) {
 		*unique = false;
-		return NULL;
+		return nullptr;
 	}
 	TRY(symbol_called(core->binary, name, &first, &in_core));
 	/* A module that has only just been loaded is searched before the others. */
 	if (module->is_loaded)
 		TRY(other_module_defines(kernel, module->module, name, &in_others));
 	*unique = !in_core && !in_others;
-	return NULL;
+	return nullptr;
 }
 
 static bool can_anchor(struct image *module, const struct symbol *symbol, uint64_t address,
@@ -97,7 +97,7 @@ static struct sonde_error *module_anchor(struct kernel_target *kernel, struct im
 	uint64_t least = UINT64_MAX;
 	size_t count;
 
-	*anchor = (struct symbol){ 0 };
+	*anchor = (struct symbol){};
 	TRY(binary_symbol_count(module->binary, &count));
 	for (size_t i = count; i-- > 0;) {
 		struct symbol symbol = binary_symbol(module->binary, i);
@@ -115,7 +115,7 @@ static struct sonde_error *module_anchor(struct kernel_target *kernel, struct im
 			least = distance;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *code_anchor(struct kernel_target *kernel, struct image *image,
@@ -128,7 +128,7 @@ static struct sonde_error *code_anchor(struct kernel_target *kernel, struct imag
 		return core_anchor(kernel, image, anchor);
 	TRY(own_anchor(image, address, anchor));
 	if (anchor->name || needs_own_name)
-		return NULL;
+		return nullptr;
 	return module_anchor(kernel, image, address, false, anchor);
 }
 
@@ -150,7 +150,7 @@ struct sonde_error *kprobe_place(struct kernel_target *kernel, struct image *ima
 		*reason = image->hides_addresses ? DUPLICATE_REASON
 				  " while kptr_restrict or a lack of privilege hides addresses"
 						 : DUPLICATE_REASON;
-	return NULL;
+	return nullptr;
 }
 
 static bool holds_address(struct image *module, uint64_t address)
@@ -163,12 +163,12 @@ static bool holds_address(struct image *module, uint64_t address)
 static struct sonde_error *data_anchor(struct kernel_target *kernel, struct image *image,
 				       uint64_t address, struct symbol *anchor)
 {
-	*anchor = (struct symbol){ 0 };
+	*anchor = (struct symbol){};
 	if (image->module && holds_address(image, address))
 		return module_anchor(kernel, image, address, true, anchor);
 	TRY(image_of_core(kernel, &image));
 	if (!image)
-		return NULL;
+		return nullptr;
 	return image->hides_addresses ? own_anchor(image, address, anchor)
 				      : core_anchor(kernel, image, anchor);
 }
@@ -188,7 +188,7 @@ struct sonde_error *kernel_fetch_global(struct sonde_target *target, const struc
 	struct image *image = image_of_binary(kernel, site->binary);
 	struct symbol anchor;
 
-	*reason = NULL;
+	*reason = nullptr;
 	TRY(data_anchor(kernel, image, address, &anchor));
 	if (is_init(site->binary, address) && !is_init(site->binary, site->point.address))
 		*reason = "it is init data, which has been freed";
@@ -212,21 +212,21 @@ static struct sonde_error *locate_in(struct image *image, const struct probe_pla
 	size_t count;
 
 	if (!image || *binary)
-		return NULL;
+		return nullptr;
 	TRY(symbol_called(image->binary, place->symbol, &anchor, &count));
 	/* With made-up addresses, an offset from a label leads nowhere. */
 	if (count && !(image->hides_addresses && anchor.kind == SYMBOL_OTHER)) {
 		*binary = image->binary;
 		*address = anchor.address + place->offset;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *locate_in_module(struct kernel_target *kernel, const char *name,
 					    const struct probe_place *place, struct binary **binary,
 					    uint64_t *address)
 {
-	struct image *image = NULL;
+	struct image *image = nullptr;
 
 	TRY(error_tolerate(image_of_module(kernel, name, &image)));
 	return locate_in(image, place, binary, address);
@@ -236,13 +236,13 @@ struct sonde_error *kernel_locate(struct sonde_target *target, const struct prob
 				  struct binary **binary, uint64_t *address)
 {
 	struct kernel_target *kernel = kernel_of(target);
-	AUTO_VEC struct string_vec modules = { 0 };
+	AUTO_VEC struct string_vec modules = {};
 	struct image *core;
 
 	/* The kernel lists a probe on a bare address with that address hashed. */
-	*binary = NULL;
+	*binary = nullptr;
 	if (place->kind != PROBE_KERNEL || !place->symbol)
-		return NULL;
+		return nullptr;
 	if (place->module)
 		return locate_in_module(kernel, place->module, place, binary, address);
 	TRY(image_of_core(kernel, &core));
@@ -251,5 +251,5 @@ struct sonde_error *kernel_locate(struct sonde_target *target, const struct prob
 		TRY(modules_defining(kernel, place->symbol, &modules));
 	if (modules.count == 1)
 		TRY(locate_in_module(kernel, modules.items[0], place, binary, address));
-	return NULL;
+	return nullptr;
 }

@@ -38,14 +38,14 @@ static struct sonde_error *check_core_area(struct kernel_target *kernel, struct 
 	struct address_range range;
 
 	TRY(area_of_core(core, AREA_TEXT, &range));
-	*reason = range_contains(range, address) ? NULL : NOT_TEXT_REASON;
+	*reason = range_contains(range, address) ? nullptr : NOT_TEXT_REASON;
 	for (enum area area = AREA_INIT; area < AREA_COUNT; area++) {
 		TRY(area_of_core(core, area, &range));
 		if (range_contains(range, address) &&
 		    (area != AREA_INTERRUPT_ENTRY || is_arm64(kernel)))
 			*reason = reasons[area];
 	}
-	return NULL;
+	return nullptr;
 }
 
 static const char *check_module_section(const struct image *module, uint64_t address)
@@ -54,7 +54,7 @@ static const char *check_module_section(const struct image *module, uint64_t add
 
 	/* kallsyms lists only what is live. */
 	if (module->from_kallsyms)
-		return NULL;
+		return nullptr;
 	if (!binary_section_at(module->binary, address, &section) || !section.is_code ||
 	    starts_with(section.name, ".altinstr"))
 		return NOT_TEXT_REASON;
@@ -63,7 +63,7 @@ static const char *check_module_section(const struct image *module, uint64_t add
 		       "add the probe, then load it";
 	if (string_equals(section.name, ".noinstr.text"))
 		return NOINSTR_REASON;
-	return string_equals(section.name, ".kprobes.text") ? BLACKLIST_REASON : NULL;
+	return string_equals(section.name, ".kprobes.text") ? BLACKLIST_REASON : nullptr;
 }
 
 static struct sonde_error *check_area(struct kernel_target *kernel, struct image *image,
@@ -72,7 +72,7 @@ static struct sonde_error *check_area(struct kernel_target *kernel, struct image
 	if (!image->module)
 		return check_core_area(kernel, image, address, reason);
 	*reason = check_module_section(image, address);
-	return NULL;
+	return nullptr;
 }
 
 static struct address_range only(uint64_t address)
@@ -89,7 +89,7 @@ static struct sonde_error *is_listed(struct kernel_target *kernel, struct image 
 	if (answer == ANSWER_UNKNOWN)
 		kernel->unchecked |= UNCHECKED_BLACKLIST;
 	*listed = answer == ANSWER_YES;
-	return NULL;
+	return nullptr;
 }
 
 /* The kernel judges "f.cold" and "f.part.0" by f as well. whole->name is NULL if there is no f. */
@@ -99,9 +99,9 @@ static struct sonde_error *find_whole(struct image *image, const struct symbol *
 	const char *dot = strchr(piece->name, '.');
 	size_t count;
 
-	*whole = (struct symbol){ 0 };
+	*whole = (struct symbol){};
 	if (!dot)
-		return NULL;
+		return nullptr;
 	AUTO_FREE char *stem = strndup(piece->name, (size_t)(dot - piece->name));
 	TRY_ALLOC(stem);
 	return symbol_called(image->binary, stem, whole, &count);
@@ -111,20 +111,20 @@ static struct sonde_error *check_blacklist(struct kernel_target *kernel, struct 
 					   const struct symbol *function,
 					   const struct symbol *whole, const char **reason)
 {
-	const char *whole_reason = NULL;
+	const char *whole_reason = nullptr;
 	bool listed;
 
 	TRY(is_listed(kernel, image, function, &listed));
 	if (listed)
 		*reason = BLACKLIST_REASON;
 	if (listed || !whole->name)
-		return NULL;
+		return nullptr;
 	TRY(is_listed(kernel, image, whole, &listed));
 	TRY(check_area(kernel, image, whole->address, &whole_reason));
 	if (listed || (whole_reason && (starts_with(whole_reason, BLACKLIST_REASON) ||
 					string_equals(whole_reason, NOINSTR_REASON))))
 		*reason = "a piece of a function that is " BLACKLIST_REASON;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *has_ftrace_site(struct kernel_target *kernel, struct image *image,
@@ -156,7 +156,7 @@ static struct sonde_error *find_notrace_rule(struct kernel_target *kernel)
 		TRY(kernel_files_config_has(&kernel->files, "\nCONFIG_KPROBE_EVENTS_ON_NOTRACE=y",
 					    &lifted));
 	kernel->notrace_rule = ftraces && !lifted ? ANSWER_YES : ANSWER_NO;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *check_notrace(struct kernel_target *kernel, struct image *image,
@@ -169,14 +169,14 @@ static struct sonde_error *check_notrace(struct kernel_target *kernel, struct im
 	if (traced == ANSWER_NO && whole->name)
 		TRY(has_ftrace_site(kernel, image, whole, &traced));
 	if (traced == ANSWER_YES)
-		return NULL;
+		return nullptr;
 	if (kernel->notrace_rule == ANSWER_UNKNOWN)
 		TRY(find_notrace_rule(kernel));
 	if (kernel->notrace_rule == ANSWER_YES && traced == ANSWER_UNKNOWN)
 		kernel->unchecked |= UNCHECKED_NOTRACE;
 	else if (kernel->notrace_rule == ANSWER_YES)
 		*reason = image->hides_addresses ? UNLISTED_REASON : NOTRACE_REASON;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *kprobe_check_function(struct kernel_target *kernel, struct image *image,
@@ -186,7 +186,7 @@ struct sonde_error *kprobe_check_function(struct kernel_target *kernel, struct i
 
 	TRY(check_area(kernel, image, address, reason));
 	if (*reason)
-		return NULL;
+		return nullptr;
 	TRY(binary_symbol_at(image->binary, address, &function));
 	if (!function.name)
 		*reason = OVERRIDDEN_REASON;
@@ -195,10 +195,10 @@ struct sonde_error *kprobe_check_function(struct kernel_target *kernel, struct i
 	else if (function.kind == SYMBOL_OBJECT)
 		*reason = NOT_TEXT_REASON;
 	if (*reason)
-		return NULL;
+		return nullptr;
 	TRY(find_whole(image, &function, &whole));
 	TRY(check_blacklist(kernel, image, &function, &whole, reason));
-	return *reason ? NULL : check_notrace(kernel, image, &function, &whole, reason);
+	return *reason ? nullptr : check_notrace(kernel, image, &function, &whole, reason);
 }
 
 /* kallsyms lists the names of one address together, and ftrace knows it by the first. */
@@ -216,19 +216,19 @@ struct sonde_error *kprobe_may_be_alias(struct kernel_target *kernel, struct ima
 		TRY(has_ftrace_site(kernel, image, &symbol, &traced));
 	}
 	*may_be = traced == ANSWER_YES;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *kprobe_check_boundary(struct image *image, uint64_t address,
 					  struct arena *arena, const char **reason)
 {
-	AUTO_VEC struct instruction_vec instructions = { 0 };
+	AUTO_VEC struct instruction_vec instructions = {};
 	struct symbol function;
 
-	*reason = NULL;
+	*reason = nullptr;
 	TRY(binary_symbol_at(image->binary, address, &function));
 	if (!binary_bytes(image->binary, address, 1))
-		return NULL;
+		return nullptr;
 	struct address_range code = { function.address, function.address + function.size };
 	TRY(instructions_in(image->binary, code, &instructions));
 	const struct instruction *covering = instruction_covering(&instructions, address);
@@ -242,7 +242,7 @@ struct sonde_error *kprobe_check_boundary(struct image *image, uint64_t address,
 						 function.name, covering->address - code.start,
 						 function.name,
 						 instruction_end(covering) - code.start));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *check_patched_code(struct kernel_target *kernel, struct image *image,
@@ -262,7 +262,7 @@ static struct sonde_error *check_patched_code(struct kernel_target *kernel, stru
 		if (answer == ANSWER_YES)
 			*reason = reasons[table];
 	}
-	return NULL;
+	return nullptr;
 }
 
 static uint32_t arm64_word(struct binary *binary, uint64_t address)
@@ -302,7 +302,7 @@ static struct sonde_error *check_arm64_context(struct kernel_target *kernel, str
 		*reason = "ftrace's call site, which the kernel rewrites as it runs";
 	else if (follows_exclusive_load(image->binary, function->address, address))
 		*reason = "shortly after an exclusive or acquiring load, which a trap could undo";
-	return NULL;
+	return nullptr;
 }
 
 /* A call through pv_ops is in the file only: booting makes it a direct call, or native code. */
@@ -318,12 +318,12 @@ struct sonde_error *kprobe_check_instruction(struct kernel_target *kernel, struc
 	struct instruction instruction;
 	struct symbol function;
 
-	*reason = NULL;
+	*reason = nullptr;
 	TRY(binary_symbol_at(image->binary, address, &function));
 	if (!instruction_at(image->binary, address, &instruction)) {
 		if (address != function.address)
 			kernel->unchecked |= UNCHECKED_INSTRUCTION;
-		return NULL;
+		return nullptr;
 	}
 	if (instruction.kind == INSTRUCTION_TRAP && instruction.no_kprobe)
 		*reason = "a trap, such as that of a BUG or WARN site";
@@ -332,7 +332,7 @@ struct sonde_error *kprobe_check_instruction(struct kernel_target *kernel, struc
 	TRY(check_patched_code(kernel, image, address, reason));
 	if (!*reason && is_arm64(kernel))
 		TRY(check_arm64_context(kernel, image, &function, address, reason));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *kprobe_check_return(struct kernel_target *kernel, struct image *image,
@@ -340,7 +340,7 @@ struct sonde_error *kprobe_check_return(struct kernel_target *kernel, struct ima
 {
 	struct symbol function;
 
-	*reason = NULL;
+	*reason = nullptr;
 	TRY(binary_symbol_at(image->binary, entry, &function));
 	if (function.address != entry)
 		*reason = "a return probe needs the first instruction of a function";
@@ -349,5 +349,5 @@ struct sonde_error *kprobe_check_return(struct kernel_target *kernel, struct ima
 		*reason = "a cold piece is jumped to, so it has no return address to catch";
 	else if (!is_arm64(kernel) && string_equals(function.name, "__switch_to"))
 		*reason = "it returns in another task, so the kernel refuses a return probe";
-	return NULL;
+	return nullptr;
 }

@@ -37,7 +37,7 @@ static int error_weight(const struct sonde_error *error)
 
 static struct sonde_error *search_image(struct search *search, struct image *image)
 {
-	AUTO_VEC struct point_vec points = { 0 };
+	AUTO_VEC struct point_vec points = {};
 	const struct spec_point *point = search->point;
 	AUTO_POINTER(sonde_error_free)
 	struct sonde_error *error = resolve_points(image->binary, point, &points);
@@ -57,21 +57,21 @@ static struct sonde_error *search_image(struct search *search, struct image *ima
 	}
 	VEC_FOR_EACH(each, &points)
 		TRY(VEC_PUSH(search->found, (struct found_point){ image, *each }));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *search_modules(struct search *search, const struct string_vec *names,
 					  bool only_with_debuginfo)
 {
 	VEC_FOR_EACH(name, names) {
-		struct image *image = NULL;
+		struct image *image = nullptr;
 
 		/* It may have been unloaded since it was listed. */
 		TRY(error_tolerate(image_of_module(search->kernel, *name, &image)));
 		if (image && (!only_with_debuginfo || binary_has_debuginfo(image->binary)))
 			TRY(search_image(search, image));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* What the core has inlined from a header, modules may have inlined too. */
@@ -89,15 +89,15 @@ static struct sonde_error *note_module_copies(struct search *search)
 			break;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *search_everywhere(struct search *search)
 {
 	struct kernel_target *kernel = search->kernel;
 	const struct spec_point *point = search->point;
-	AUTO_VEC struct string_vec modules = { 0 };
-	struct symbol symbol = { 0 };
+	AUTO_VEC struct string_vec modules = {};
+	struct symbol symbol = {};
 	struct image *core;
 	size_t count;
 
@@ -111,7 +111,7 @@ static struct sonde_error *search_everywhere(struct search *search)
 		TRY(modules_defining(kernel, point->name, &modules));
 	TRY(search_modules(search, &modules, false));
 	if (search->images.count || modules.count || core->from_kallsyms)
-		return NULL;
+		return nullptr;
 	/* Source files, and functions that are only inlined, have no symbol to go by. */
 	TRY(list_loaded_modules(kernel));
 	return search_modules(search, &kernel->loaded_modules, true);
@@ -121,14 +121,14 @@ static struct sonde_error *search_everywhere(struct search *search)
 static struct sonde_error *find_named_image(struct kernel_target *kernel,
 					    const struct spec_point *point, struct image **image)
 {
-	*image = NULL;
+	*image = nullptr;
 	if (!point || !point->module)
 		return kernel->only_module ? image_of_module(kernel, kernel->only_module, image)
-					   : NULL;
+					   : nullptr;
 	if (string_equals(point->module, "vmlinux")) {
 		TRY(image_of_core(kernel, image));
 		if (*image)
-			return NULL;
+			return nullptr;
 	}
 	return error_at(image_of_module(kernel, point->module, image), point->text,
 			point->module_span);
@@ -149,8 +149,8 @@ static struct sonde_error *find_system_call(struct search *search, const char *n
 	if (count && binary_has_debuginfo(core))
 		TRY_ALLOC(*function = arena_printf(search->arena, "__do_sys_%s", name));
 	if (!count)
-		*function = NULL;
-	return NULL;
+		*function = nullptr;
+	return nullptr;
 }
 
 /* Says where else a function that was not found may be. */
@@ -160,7 +160,7 @@ static struct sonde_error *improve_hint(struct search *search)
 	const char *name = search->point->name, *module, *function;
 
 	if (!name || !error_is(search->error, SONDE_ERROR_NOT_FOUND))
-		return NULL;
+		return nullptr;
 	TRY(kernel_files_find_exporter(&kernel->files, name, &module));
 	const char *call = starts_with(name, "sys_") ? name + strlen("sys_") : name;
 	TRY(find_system_call(search, call, &function));
@@ -176,7 +176,7 @@ static struct sonde_error *improve_hint(struct search *search)
 			search->error,
 			"if it is only inlined, it takes debuginfo: 'sonde doctor' names the package");
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* An address in the running kernel is one that kallsyms or a stack trace shows. */
@@ -196,7 +196,7 @@ static struct sonde_error *take_out_kaslr(struct kernel_target *kernel, uint64_t
 	TRY(image_of_core(kernel, &core));
 	TRY(symbol_called(core->binary, "_stext", &start, &count));
 	*address += start.address - running;
-	return NULL;
+	return nullptr;
 }
 
 /* A module's static function may have the name of one that the core offers to all. */
@@ -204,17 +204,17 @@ static struct sonde_error *warn_of_namesakes(struct search *search)
 {
 	struct kernel_target *kernel = search->kernel;
 	const struct spec_point *point = search->point;
-	AUTO_VEC struct string_vec modules = { 0 };
+	AUTO_VEC struct string_vec modules = {};
 
 	if (!search->has_passed_modules || point->file)
-		return NULL;
+		return nullptr;
 	TRY(modules_defining(kernel, point->name, &modules));
 	VEC_FOR_EACH(module, &modules)
 		observer_warn(&kernel->base.options.observer,
 			      "module %s has a function %s of its own, which is not probed: "
 			      "%s:%s names that one, and vmlinux:%s the kernel's",
 			      *module, point->name, *module, point->name, point->name);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *kernel_find_points(struct kernel_target *kernel, const struct spec_point *point,
@@ -244,13 +244,13 @@ static struct sonde_error *add_modules(struct kernel_target *kernel, const struc
 				       struct binary_vec *binaries)
 {
 	VEC_FOR_EACH(name, names) {
-		struct image *image = NULL;
+		struct image *image = nullptr;
 
 		TRY(error_tolerate(image_of_module(kernel, *name, &image)));
 		if (image)
 			TRY(VEC_PUSH(binaries, image->binary));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *kernel_find_binaries(struct sonde_target *target,
@@ -258,9 +258,9 @@ struct sonde_error *kernel_find_binaries(struct sonde_target *target,
 					 struct binary_vec *binaries)
 {
 	struct kernel_target *kernel = kernel_of(target);
-	AUTO(arena_free) struct arena scratch = { 0 };
-	AUTO_VEC struct found_vec found = { 0 };
-	AUTO_VEC struct string_vec modules = { 0 };
+	AUTO(arena_free) struct arena scratch = {};
+	AUTO_VEC struct found_vec found = {};
+	AUTO_VEC struct string_vec modules = {};
 	AUTO(search_free)
 	struct search search = {
 		.kernel = kernel, .point = point, .arena = &scratch, .found = &found
@@ -284,5 +284,5 @@ struct sonde_error *kernel_find_binaries(struct sonde_target *target,
 		TRY(search_everywhere(&search));
 	VEC_FOR_EACH(each, &search.images)
 		TRY(VEC_PUSH(binaries, (*each)->binary));
-	return search.images.count ? NULL : VEC_PUSH(binaries, image->binary);
+	return search.images.count ? nullptr : VEC_PUSH(binaries, image->binary);
 }

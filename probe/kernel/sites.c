@@ -62,15 +62,15 @@ static struct sonde_error *find_next_in_statement(struct finder *finder, struct 
 	for (const char *reason = site->skipped; reason;) {
 		if (!instruction_at(image->binary, address, &instruction) ||
 		    !instruction_falls_through(&instruction))
-			return NULL;
+			return nullptr;
 		*passes_jump_label |= string_equals(reason, JUMP_LABEL_REASON);
 		address = instruction_end(&instruction);
 		if (address >= site->point.statement_end)
-			return NULL;
+			return nullptr;
 		TRY(kprobe_check_instruction(finder->kernel, image, address, &reason));
 	}
 	*next = address;
-	return NULL;
+	return nullptr;
 }
 
 /*
@@ -81,8 +81,8 @@ static struct sonde_error *find_only_way_in(struct finder *finder, struct image 
 					    const struct site *site, bool is_last_resort,
 					    uint64_t *previous)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_VEC struct range_vec ranges = { 0 };
+	AUTO(arena_free) struct arena arena = {};
+	AUTO_VEC struct range_vec ranges = {};
 	const struct code_point *point = &site->point;
 	struct address_range here = { point->address, point->address + 1 };
 	enum answer by_jump_label, by_fault;
@@ -94,7 +94,7 @@ static struct sonde_error *find_only_way_in(struct finder *finder, struct image 
 	TRY(image_table_has(image, TABLE_JUMP_TARGETS, here, &by_jump_label));
 	TRY(image_table_has(image, TABLE_FIXUPS, here, &by_fault));
 	if (point->early_for || by_jump_label != ANSWER_NO || by_fault != ANSWER_NO)
-		return NULL;
+		return nullptr;
 	TRY(point_function_ranges(image->binary, point, &ranges));
 	TRY(flow_build(image->binary, ranges.items, ranges.count, point->entry_address, &arena,
 		       &flow));
@@ -103,11 +103,11 @@ static struct sonde_error *find_only_way_in(struct finder *finder, struct image 
 	    !instruction_at(image->binary, step[-1].address, &before) ||
 	    (before.kind != INSTRUCTION_PLAIN && before.kind != INSTRUCTION_NOP) ||
 	    (before.writes_memory && !is_last_resort))
-		return NULL;
+		return nullptr;
 	TRY(kprobe_check_instruction(finder->kernel, image, before.address, &reason));
 	if (!reason)
 		*previous = before.address;
-	return NULL;
+	return nullptr;
 }
 
 /*
@@ -134,8 +134,8 @@ static struct sonde_error *move_site(struct finder *finder, struct image *image,
 				"it is probed after a jump label, and is missed while that jumps";
 	}
 	if (previous || next)
-		site->skipped = NULL;
-	return NULL;
+		site->skipped = nullptr;
+	return nullptr;
 }
 
 /* In a glob, an alias would count each call of its function a second time. */
@@ -147,10 +147,10 @@ static struct sonde_error *leave_alias_to_kernel(struct finder *finder, struct i
 	if (string_equals(site->skipped, UNLISTED_REASON) && !spec_point_is_glob(finder->spec))
 		TRY(kprobe_may_be_alias(finder->kernel, image, site->point.address, &may_be_alias));
 	if (may_be_alias) {
-		site->skipped = NULL;
+		site->skipped = nullptr;
 		finder->kernel->unchecked |= UNCHECKED_ALIAS;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *check_site(struct finder *finder, struct image *image, struct site *site)
@@ -167,12 +167,12 @@ static struct sonde_error *check_site(struct finder *finder, struct image *image
 		TRY(kprobe_check_boundary(image, site->point.address, finder->arena,
 					  &site->skipped));
 	if (site->skipped)
-		return NULL;
+		return nullptr;
 	TRY(kprobe_check_instruction(kernel, image, site->point.address, &site->skipped));
 	if (site->skipped && !is_return && !is_exact)
 		TRY(move_site(finder, image, site));
 	if (site->skipped)
-		return NULL;
+		return nullptr;
 	return kprobe_place(kernel, image, site->point.address, is_return, &site->place,
 			    &site->skipped);
 }
@@ -228,7 +228,7 @@ struct sonde_error *kernel_find_sites(struct sonde_target *target, const struct 
 				      struct arena *arena, struct site_vec *sites)
 {
 	struct finder finder = { kernel_of(target), point, arena, sites };
-	AUTO_VEC struct found_vec found = { 0 };
+	AUTO_VEC struct found_vec found = {};
 	size_t first = sites->count;
 
 	if (point->kind == POINT_MARKER)
@@ -245,5 +245,5 @@ struct sonde_error *kernel_find_sites(struct sonde_target *target, const struct 
 	}
 	drop_dead_code(sites, first);
 	share_slots(sites->items + first, sites->count - first, target->features.possible_cpus);
-	return NULL;
+	return nullptr;
 }

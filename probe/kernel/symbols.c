@@ -5,8 +5,8 @@
 #include "tracefs/running.h"
 
 /* Where addresses are hidden, symbols are put this far apart: more than any object's size. */
-#define MADE_UP_SPACING (UINT64_C(1) << 28)
-#define MADE_UP_BASE UINT64_C(0xffff000000000000)
+constexpr uint64_t MADE_UP_SPACING = UINT64_C(1) << 28;
+constexpr uint64_t MADE_UP_BASE = 0xffff000000000000;
 
 static struct sonde_error *need_kallsyms(struct kernel_target *kernel)
 {
@@ -15,18 +15,18 @@ static struct sonde_error *need_kallsyms(struct kernel_target *kernel)
 		TRY(kallsyms_read(&kernel->kallsyms));
 	}
 	kernel->kallsyms_read = true;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *list_loaded_modules(struct kernel_target *kernel)
 {
 	if (kernel->modules_listed || !kernel->is_running)
-		return NULL;
+		return nullptr;
 	kernel->loaded_modules.count = 0;
 	TRY(running_modules(&kernel->base.arena, &kernel->loaded_modules));
 	VEC_SORT(&kernel->loaded_modules, compare_strings);
 	kernel->modules_listed = true;
-	return NULL;
+	return nullptr;
 }
 
 /* kallsyms gives the linker's labels, and the padding before functions, the type of code. */
@@ -117,7 +117,7 @@ static struct sonde_error *list_symbols(void *context, struct symbol_vec *symbol
 	else
 		move_to_fixed_base(symbols);
 	set_sizes(symbols);
-	return NULL;
+	return nullptr;
 }
 
 const char *image_cache_inputs(const struct image *image)
@@ -157,9 +157,9 @@ static struct sonde_error *write_module_symbols(void *context, struct text *byte
 {
 	struct kernel_target *kernel = context;
 	const struct string_vec *loaded = &kernel->loaded_modules;
-	AUTO(kallsyms_free) struct kallsyms own = { 0 };
+	AUTO(kallsyms_free) struct kallsyms own = {};
 	const struct kallsyms *kallsyms = kernel->kallsyms_read ? &kernel->kallsyms : &own;
-	const char *last = NULL;
+	const char *last = nullptr;
 	size_t modules = 0;
 	bool is_loaded = false;
 
@@ -189,23 +189,23 @@ static struct sonde_error *write_if_unchanged(void *context, struct text *bytes)
 
 	TRY(write_module_symbols(context, bytes));
 	return kernel->modules_changed ? sonde_error_new(SONDE_ERROR_STOPPED, "a module has gone")
-				       : NULL;
+				       : nullptr;
 }
 
 /* Names without addresses depend only on the builds that are loaded, so they can be cached. */
 static struct sonde_error *load_module_symbols(struct kernel_target *kernel)
 {
-	AUTO_TEXT struct text builds = { 0 };
+	AUTO_TEXT struct text builds = {};
 	bool has_builds = true;
 	struct image *core;
-	const void *bytes = NULL;
+	const void *bytes = nullptr;
 	size_t size = 0;
 
 	VEC_FOR_EACH(name, &kernel->loaded_modules) {
 		const char *build_id;
 
 		TRY(running_build_id(*name, &kernel->base.arena, &build_id));
-		has_builds &= build_id != NULL;
+		has_builds &= build_id != nullptr;
 		text_printf(&builds, "%s %s\n", *name, build_id ? build_id : "");
 	}
 	TRY(text_check(&builds));
@@ -215,14 +215,14 @@ static struct sonde_error *load_module_symbols(struct kernel_target *kernel)
 	if (has_builds && !kernel->kallsyms_read)
 		TRY(error_tolerate(binary_cached_blob(core->binary, &names, &bytes, &size)));
 	if (!bytes) {
-		AUTO_TEXT struct text fresh = { 0 };
+		AUTO_TEXT struct text fresh = {};
 
 		TRY(write_module_symbols(kernel, &fresh));
 		TRY_ALLOC(bytes = text_keep(&fresh, &kernel->base.arena));
 		size = fresh.length;
 	}
 	kernel->module_symbols = cursor_over(bytes, size);
-	return NULL;
+	return nullptr;
 }
 
 /* *symbols is empty where no module is loaded. */
@@ -232,7 +232,7 @@ static struct sonde_error *need_module_symbols(struct kernel_target *kernel, str
 	if (kernel->loaded_modules.count && !kernel->module_symbols.start)
 		TRY(load_module_symbols(kernel));
 	*symbols = kernel->module_symbols;
-	return NULL;
+	return nullptr;
 }
 
 static bool next_module_symbol(struct cursor *symbols, struct kernel_symbol *symbol)
@@ -256,7 +256,7 @@ struct sonde_error *modules_defining(struct kernel_target *kernel, const char *p
 	bool has_wildcards = is_glob(pattern);
 	struct kernel_symbol symbol;
 	struct cursor symbols;
-	const char *last = NULL;
+	const char *last = nullptr;
 
 	TRY(need_module_symbols(kernel, &symbols));
 	while (next_module_symbol(&symbols, &symbol)) {
@@ -268,7 +268,7 @@ struct sonde_error *modules_defining(struct kernel_target *kernel, const char *p
 		TRY(VEC_PUSH(modules, last));
 	}
 	VEC_SORT(modules, compare_strings);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *other_module_defines(struct kernel_target *kernel, const char *except,
@@ -282,5 +282,5 @@ struct sonde_error *other_module_defines(struct kernel_target *kernel, const cha
 	while (!*defines && next_module_symbol(&symbols, &symbol))
 		*defines =
 			string_equals(symbol.name, name) && !string_equals(symbol.module, except);
-	return NULL;
+	return nullptr;
 }

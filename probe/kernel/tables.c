@@ -77,7 +77,7 @@ static struct sonde_error *need_tables(struct image *image)
 {
 	if (!image->tables)
 		TRY_ALLOC(image->tables = calloc(1, sizeof(*image->tables)));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *range_between(struct binary *binary, const char *start, const char *stop,
@@ -88,10 +88,10 @@ static struct sonde_error *range_between(struct binary *binary, const char *star
 
 	TRY(symbol_called(binary, start, &first, &firsts));
 	TRY(symbol_called(binary, stop, &last, &lasts));
-	*range = (struct address_range){ 0 };
+	*range = (struct address_range){};
 	if (firsts && lasts && first.address < last.address)
 		*range = (struct address_range){ first.address, last.address };
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *area_of_core(struct image *core, enum area area, struct address_range *range)
@@ -102,7 +102,7 @@ struct sonde_error *area_of_core(struct image *core, enum area area, struct addr
 				  &core->tables->areas[i]));
 	core->tables->areas_read = true;
 	*range = core->tables->areas[area];
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_table(struct image *image, enum table table,
@@ -116,10 +116,10 @@ static struct sonde_error *find_table(struct image *image, enum table table,
 		return range_between(image->binary, source->start, source->stop, range);
 	if (table == TABLE_FTRACE && binary_arch(image->binary)->machine == EM_AARCH64)
 		name = "__patchable_function_entries";
-	*range = (struct address_range){ 0 };
+	*range = (struct address_range){};
 	if (binary_section_named(image->binary, name, &section))
 		*range = (struct address_range){ section.address, section.address + section.size };
-	return NULL;
+	return nullptr;
 }
 
 /* A relocatable arm64 kernel leaves its pointers zero in the file, and fills them in at boot. */
@@ -181,7 +181,7 @@ static struct sonde_error *read_from_file(struct image *image, enum table table,
 	}
 	if (!image->module && addresses->count && !addresses->items[addresses->count - 1])
 		apply_boot_relocations(image->binary, range, addresses);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_functions_called(struct binary *binary, const char *name,
@@ -192,7 +192,7 @@ static struct sonde_error *add_functions_called(struct binary *binary, const cha
 	VEC_FOR_EACH(symbol, scratch)
 		if (string_equals(symbol->name, name))
 			TRY(VEC_PUSH(&set->addresses, symbol->address));
-	return NULL;
+	return nullptr;
 }
 
 /* NOKPROBE_SYMBOL(f) defines _kbl_addr_f, so kallsyms holds the blacklist where debugfs is absent.
@@ -200,7 +200,7 @@ static struct sonde_error *add_functions_called(struct binary *binary, const cha
 static struct sonde_error *add_marked_functions(struct binary *binary, struct address_set *set)
 {
 	static const char mark[] = "_kbl_addr_";
-	AUTO_VEC struct symbol_vec scratch = { 0 };
+	AUTO_VEC struct symbol_vec scratch = {};
 	size_t count;
 
 	TRY(binary_symbol_count(binary, &count));
@@ -211,7 +211,7 @@ static struct sonde_error *add_marked_functions(struct binary *binary, struct ad
 			TRY(add_functions_called(binary, name + strlen(mark), &scratch, set));
 	}
 	set->is_known = set->addresses.count || binary_kind(binary) == BINARY_MODULE;
-	return NULL;
+	return nullptr;
 }
 
 /*
@@ -234,8 +234,8 @@ static void keep_next_in_order(struct address_vec *addresses, size_t first)
 static struct sonde_error *read_from_lists(struct image *image, enum table table,
 					   struct address_set *set)
 {
-	AUTO(function_list_free) struct function_list list = { 0 };
-	AUTO_VEC struct symbol_vec scratch = { 0 };
+	AUTO(function_list_free) struct function_list list = {};
+	AUTO_VEC struct symbol_vec scratch = {};
 
 	TRY(table == TABLE_FTRACE ? function_list_read_traceable(&list)
 				  : function_list_read_blacklist(&list));
@@ -251,7 +251,7 @@ static struct sonde_error *read_from_lists(struct image *image, enum table table
 	}
 	if (table == TABLE_BLACKLIST && !set->is_known)
 		TRY(add_marked_functions(image->binary, set));
-	return NULL;
+	return nullptr;
 }
 
 struct listed_table {
@@ -262,7 +262,7 @@ struct listed_table {
 static struct sonde_error *write_listed_table(void *context, struct text *bytes)
 {
 	const struct listed_table *listed = context;
-	AUTO(set_free) struct address_set set = { 0 };
+	AUTO(set_free) struct address_set set = {};
 
 	TRY(read_from_lists(listed->image, listed->table, &set));
 	/* Ignorance is not worth keeping: the next run may have privilege. */
@@ -279,17 +279,17 @@ static struct sonde_error *read_from_cached_lists(struct image *core, enum table
 	struct listed_table listed = { core, table };
 	struct derivation derivation = { table == TABLE_FTRACE ? "traceable" : "blacklist", 1,
 					 image_cache_inputs(core), write_listed_table, &listed };
-	const void *bytes = NULL;
+	const void *bytes = nullptr;
 	size_t size = 0;
 
 	TRY(error_tolerate(binary_cached_blob(core->binary, &derivation, &bytes, &size)));
 	set->is_known = bytes && size >= sizeof(uint64_t);
 	if (!set->is_known)
-		return NULL;
+		return nullptr;
 	TRY(VEC_RESERVE(&set->addresses, size / sizeof(uint64_t)));
 	set->addresses.count = size / sizeof(uint64_t);
 	memcpy(set->addresses.items, bytes, set->addresses.count * sizeof(uint64_t));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_table(struct image *image, enum table table,
@@ -299,7 +299,7 @@ static struct sonde_error *read_table(struct image *image, enum table table,
 	if (!image->from_kallsyms)
 		return read_from_file(image, table, set);
 	if (table != TABLE_BLACKLIST && table != TABLE_FTRACE)
-		return NULL;
+		return nullptr;
 	if (image->module || !binary_build_id(image->binary))
 		return read_from_lists(image, table, set);
 	return read_from_cached_lists(image, table, set);
@@ -334,5 +334,5 @@ struct sonde_error *image_table_has(struct image *image, enum table table,
 		*answer = ANSWER_UNKNOWN;
 	else
 		*answer = set_has(set, range) ? ANSWER_YES : ANSWER_NO;
-	return NULL;
+	return nullptr;
 }

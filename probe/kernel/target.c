@@ -8,7 +8,7 @@ static struct sonde_error *kernel_open_scope(struct sonde_target *target, const 
 	struct image *image = image_of_binary(kernel, site->binary), *core;
 	struct btf_types *types;
 
-	*scope = NULL;
+	*scope = nullptr;
 	TRY(image_of_core(kernel, &core));
 	if (binary_has_debuginfo(site->binary)) {
 		if (image->module && core && binary_has_debuginfo(core->binary))
@@ -17,7 +17,7 @@ static struct sonde_error *kernel_open_scope(struct sonde_target *target, const 
 	}
 	TRY(image_btf(kernel, image, &types));
 	if (!types)
-		return NULL;
+		return nullptr;
 	return btf_scope_open(types, site->binary, &site->point, site->moment, arena, scope);
 }
 
@@ -33,7 +33,7 @@ static struct sonde_error *kernel_check_address(struct sonde_target *target, str
 	TRY(binary_symbol_at(binary, address, &function));
 	/* A function is judged as a whole: its probe moves on from a refused first instruction. */
 	if (*reason || address == function.address)
-		return NULL;
+		return nullptr;
 	return kprobe_check_instruction(kernel, image, address, reason);
 }
 
@@ -102,11 +102,11 @@ static const struct target_ops kernel_ops = {
 struct sonde_error *kernel_target_open(const struct sonde_target_options *options,
 				       struct sonde_target **result)
 {
-	AUTO_POINTER(sonde_target_close) struct sonde_target *target = NULL;
+	AUTO_POINTER(sonde_target_close) struct sonde_target *target = nullptr;
 
 	TRY(target_new(options, &kernel_ops, sizeof(struct kernel_target), &target));
 	target->kind = PROBE_KERNEL;
 	TRY(images_open_given(kernel_of(target)));
 	*result = TAKE(target);
-	return NULL;
+	return nullptr;
 }

@@ -61,20 +61,20 @@ struct sonde_error *branch_confirm(struct function_code *code, struct binary *bi
 	TRY(code_read_at(code, binary, candidate.last_byte));
 	*branch = instruction_covering(&code->instructions, candidate.last_byte);
 	if (*branch && (*branch)->target != candidate.target)
-		*branch = NULL;
-	return NULL;
+		*branch = nullptr;
+	return nullptr;
 }
 
 struct sonde_error *code_is_entered_sideways(const struct function_code *code, bool *is_entered)
 {
-	AUTO(code_free) struct function_code other = { 0 };
+	AUTO(code_free) struct function_code other = {};
 	struct branch_candidate candidate;
-	const struct instruction *branch = NULL;
+	const struct instruction *branch = nullptr;
 	struct section section;
 
 	*is_entered = false;
 	if (!binary_section_at(code->binary, code->entry, &section))
-		return NULL;
+		return nullptr;
 
 	uint64_t before = MIN(code->entry - section.address, NEARBY_BYTES);
 	struct address_range nearby = { code->entry - before, code->entry };
@@ -87,6 +87,6 @@ struct sonde_error *code_is_entered_sideways(const struct function_code *code, b
 		if (candidate.target != code->entry && code_at(code, candidate.target) &&
 		    !code_holds(code, candidate.last_byte))
 			TRY(branch_confirm(&other, code->binary, candidate, &branch));
-	*is_entered = branch != NULL;
-	return NULL;
+	*is_entered = branch != nullptr;
+	return nullptr;
 }

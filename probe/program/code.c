@@ -19,7 +19,7 @@ void code_free(struct function_code *code)
 	vec_free(&code->ranges);
 	vec_free(&code->instructions);
 	free(code->marks);
-	*code = (struct function_code){ 0 };
+	*code = (struct function_code){};
 }
 
 bool code_holds(const struct function_code *code, uint64_t address)
@@ -34,21 +34,21 @@ const struct instruction *code_at(const struct function_code *code, uint64_t add
 {
 	const struct instruction *found = instruction_covering(&code->instructions, address);
 
-	return found && found->address == address ? found : NULL;
+	return found && found->address == address ? found : nullptr;
 }
 
 const struct instruction *code_next(const struct function_code *code, const struct instruction *at)
 {
 	bool is_last = at + 1 == code->instructions.items + code->instructions.count;
 
-	return !is_last && at[1].address == instruction_end(at) ? at + 1 : NULL;
+	return !is_last && at[1].address == instruction_end(at) ? at + 1 : nullptr;
 }
 
 const struct instruction *code_previous(const struct function_code *code,
 					const struct instruction *at)
 {
 	return at != code->instructions.items && instruction_end(at - 1) == at->address ? at - 1
-											: NULL;
+											: nullptr;
 }
 
 /* Before version 15, clang's unwind tables for arm64 do not describe epilogues. */
@@ -89,14 +89,14 @@ static struct sonde_error *decode_ranges(struct function_code *code)
 		size += range->end - range->start;
 		decoded_to = range->end;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Code without a symbol belongs to the function if it jumps back in, or never returns at all. */
 static struct sonde_error *acts_as_cold_part(const struct function_code *code,
 					     struct address_range range, bool *is_cold)
 {
-	AUTO_VEC struct instruction_vec instructions = { 0 };
+	AUTO_VEC struct instruction_vec instructions = {};
 	bool leaves = false;
 
 	if (range.end - range.start <= MAX_FUNCTION_SIZE)
@@ -106,11 +106,11 @@ static struct sonde_error *acts_as_cold_part(const struct function_code *code,
 
 		*is_cold = jumps_out && at->target != code->entry && code_holds(code, at->target);
 		if (*is_cold)
-			return NULL;
+			return nullptr;
 		leaves |= jumps_out || at->kind == INSTRUCTION_RETURN;
 	}
 	*is_cold = instructions.count && !leaves;
-	return NULL;
+	return nullptr;
 }
 
 /* To avoid errata of arm64 CPUs, linkers move single instructions out and jump there and back. */
@@ -134,18 +134,18 @@ static struct sonde_error *find_cold_part(const struct function_code *code,
 
 	*is_cold = is_detour(code->binary, jump, range);
 	if (*is_cold)
-		return NULL;
+		return nullptr;
 	TRY(binary_symbol_at(code->binary, jump->target, &symbol));
 	if (symbol.name && symbol.size) {
 		*range = (struct address_range){ symbol.address, symbol.address + symbol.size };
-		*is_cold = strstr(symbol.name, ".cold") != NULL;
-		return NULL;
+		*is_cold = strstr(symbol.name, ".cold") != nullptr;
+		return nullptr;
 	}
 	if (is_linkage_stub(code->binary, jump->target) ||
 	    !unwound_range_at(code->binary, jump->target, range))
-		return NULL;
+		return nullptr;
 	*is_cold = frame_is_live(code, jump->address);
-	return *is_cold ? NULL : acts_as_cold_part(code, *range, is_cold);
+	return *is_cold ? nullptr : acts_as_cold_part(code, *range, is_cold);
 }
 
 static struct sonde_error *add_cold_parts(struct function_code *code)
@@ -160,7 +160,7 @@ static struct sonde_error *add_cold_parts(struct function_code *code)
 		if (is_cold && code->ranges.count < MAX_RANGES)
 			TRY(VEC_PUSH(&code->ranges, range));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* glibc skips LOCK prefixes in single-threaded programs by jumping into the instruction. */
@@ -174,7 +174,7 @@ static const struct instruction *destination_of(const struct function_code *code
 	bool ends_alike = instruction_at(code->binary, target, &inner) &&
 			  inner.kind == INSTRUCTION_PLAIN && covering->kind == INSTRUCTION_PLAIN &&
 			  instruction_end(&inner) == instruction_end(covering);
-	return ends_alike ? covering : NULL;
+	return ends_alike ? covering : nullptr;
 }
 
 static struct sonde_error *visit(struct function_code *code, const struct instruction *at,
@@ -182,19 +182,19 @@ static struct sonde_error *visit(struct function_code *code, const struct instru
 {
 	if (!at) {
 		code->is_understood = false;
-		return NULL;
+		return nullptr;
 	}
 	size_t index = (size_t)(at - code->instructions.items);
 	bool is_new = !(code->marks[index] & MARK_LIVE);
 
 	code->marks[index] |= is_new ? marks : marks & MARK_JUMP_TARGET;
-	return is_new ? VEC_PUSH(pending, index) : NULL;
+	return is_new ? VEC_PUSH(pending, index) : nullptr;
 }
 
 static struct sonde_error *mark_from(struct function_code *code, const struct instruction *start,
 				     uint8_t marks)
 {
-	AUTO_VEC struct index_vec pending = { 0 };
+	AUTO_VEC struct index_vec pending = {};
 
 	TRY(visit(code, start, marks, &pending));
 	while (pending.count) {
@@ -212,7 +212,7 @@ static struct sonde_error *mark_from(struct function_code *code, const struct in
 		if (instruction_falls_through(at) && code_holds(code, instruction_end(at)))
 			TRY(visit(code, code_next(code, at), marks, &pending));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Where hidden code can be: nowhere in a leaf without a switch, nor among constants. */
@@ -249,7 +249,7 @@ static struct sonde_error *mark_code(struct function_code *code)
 		TRY(mark_from(code, at, MARK_LIVE));
 		code->marks[at - code->instructions.items] |= MARK_JUMP_TARGET;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *decode_function(struct function_code *code)
@@ -276,7 +276,7 @@ static struct sonde_error *extent_at(struct binary *binary, uint64_t address,
 		*range = (struct address_range){ symbol.address, symbol.address + symbol.size };
 	else if (!unwound_range_at(binary, address, range))
 		*range = (struct address_range){ address, address };
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *code_read(struct function_code *code, struct binary *binary,
@@ -285,7 +285,7 @@ struct sonde_error *code_read(struct function_code *code, struct binary *binary,
 	struct address_range range;
 
 	if (code->marks && code->binary == binary && code->entry == point->entry_address)
-		return NULL;
+		return nullptr;
 	code_free(code);
 	code->binary = binary;
 	code->entry = point->entry_address;

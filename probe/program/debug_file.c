@@ -24,7 +24,7 @@ static struct sonde_error *guess_names(struct arena *arena, const char *debug_na
 		TRY_ALLOC(name);
 		TRY(VEC_PUSH(names, name));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool is_program_of(const struct program_file *file, struct binary *debug)
@@ -37,22 +37,22 @@ static struct sonde_error *find_program(struct program *program, struct program_
 {
 	struct program_files *files = &program->files;
 	struct binary *debug = program->file->binary;
-	AUTO_VEC struct string_vec names = { 0 };
+	AUTO_VEC struct string_vec names = {};
 
-	TRY(files_load_running(files, NULL));
+	TRY(files_load_running(files, nullptr));
 	VEC_FOR_EACH(file, &files->loaded) {
 		*found = *file;
 		if (is_program_of(*found, debug))
-			return NULL;
+			return nullptr;
 	}
 	TRY(guess_names(&program->target.arena, program->file->name, &names));
 	VEC_FOR_EACH(name, &names) {
 		TRY(files_try(files, *name, binary_arch(debug), found));
 		if (is_program_of(*found, debug))
-			return NULL;
+			return nullptr;
 	}
-	*found = NULL;
-	return NULL;
+	*found = nullptr;
+	return nullptr;
 }
 
 struct sonde_error *program_leave_debug_file(struct program *program)
@@ -61,7 +61,7 @@ struct sonde_error *program_leave_debug_file(struct program *program)
 	struct program_file *found;
 
 	if (!binary_is_debug_file(program->file->binary))
-		return NULL;
+		return nullptr;
 	TRY(find_program(program, &found));
 	if (!found)
 		return sonde_error_with_hint(
@@ -72,5 +72,5 @@ struct sonde_error *program_leave_debug_file(struct program *program)
 		      found->name);
 	program->target.search.debug_file = program->file->path;
 	program->file = found;
-	return NULL;
+	return nullptr;
 }

@@ -20,7 +20,7 @@ static const struct instruction *last_writer(const struct function_code *code,
 	for (int i = 0; i < MAX_LOOK_BACK && (at = code_previous(code, at)); i++)
 		if (at->writes >> number & 1)
 			return at;
-	return NULL;
+	return nullptr;
 }
 
 /* Only position-independent switches add two registers to get an address of code. */
@@ -85,7 +85,7 @@ static struct sonde_error *add_indirect_jump(const struct function_code *code,
 	enum jump_reach reach = reach_of_indirect(code, jump);
 
 	if (reach == STAYS)
-		return NULL;
+		return nullptr;
 	if (reach == MAY_LEAVE)
 		TRY_ALLOC(found.condition = jump_lands_outside(arena, jump, &code->ranges));
 	return VEC_PUSH(exits, found);
@@ -106,7 +106,7 @@ static struct sonde_error *add_direct_jump(const struct function_code *code,
 		found = (struct function_exit){ EXIT_RETURN, jump->address,
 						.condition = condition };
 	if (starts_with(name, "__x86_indirect_thunk") && found.has_live_frame)
-		return NULL;
+		return nullptr;
 	return VEC_PUSH(exits, found);
 }
 
@@ -124,7 +124,7 @@ static struct sonde_error *add_exit_at(const struct function_code *code,
 				       const struct instruction *at, struct arena *arena,
 				       struct exit_vec *exits)
 {
-	const struct expr *condition = NULL;
+	const struct expr *condition = nullptr;
 
 	if (at->kind == INSTRUCTION_RETURN)
 		return VEC_PUSH(exits,
@@ -139,7 +139,7 @@ static struct sonde_error *add_exit_at(const struct function_code *code,
 	if (jumps_out && !runs_off)
 		return add_direct_jump(code, at, condition, exits);
 	if (!runs_off)
-		return NULL;
+		return nullptr;
 	return VEC_PUSH(exits,
 			(struct function_exit){ EXIT_TAIL_CALL, at->address, 0,
 						frame_is_live(code, at->address), condition });
@@ -151,5 +151,5 @@ struct sonde_error *exits_find(const struct function_code *code, struct arena *a
 	VEC_FOR_EACH(at, &code->instructions)
 		if (code_has_mark(code, at, MARK_LIVE))
 			TRY(add_exit_at(code, at, arena, exits));
-	return NULL;
+	return nullptr;
 }

@@ -28,7 +28,7 @@ static void drop_component(struct text *path, size_t root_length)
 static struct sonde_error *walk_under_root(struct arena *arena, const char *root, const char *rest,
 					   const char **resolved)
 {
-	AUTO_TEXT struct text path = { 0 };
+	AUTO_TEXT struct text path = {};
 	char link[PATH_MAX];
 	int links = 0;
 
@@ -54,18 +54,18 @@ static struct sonde_error *walk_under_root(struct arena *arena, const char *root
 		TRY_ALLOC(rest = arena_printf(arena, "%.*s%s", (int)size, link, rest));
 	}
 	TRY_ALLOC(*resolved = text_keep(&path, arena));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *files_resolve(struct program_files *files, const char *name,
 				  const char **resolved)
 {
 	struct arena *arena = &files->target->arena;
-	const char *path = NULL;
+	const char *path = nullptr;
 	char real[PATH_MAX];
 	struct stat status;
 
-	*resolved = NULL;
+	*resolved = nullptr;
 	if (*files->root)
 		TRY(walk_under_root(arena, files->root, name, &path));
 	else if (realpath(name, real))
@@ -74,7 +74,7 @@ struct sonde_error *files_resolve(struct program_files *files, const char *name,
 		return sonde_error_no_memory();
 	if (path && !stat(path, &status) && S_ISREG(status.st_mode))
 		*resolved = path + strlen(files->root);
-	return NULL;
+	return nullptr;
 }
 
 static bool has_identity(const struct program_file *file, const struct stat *status)
@@ -99,7 +99,7 @@ struct sonde_error *files_open(struct program_files *files, const char *name, co
 	VEC_FOR_EACH(known, &files->opened) {
 		if (has_identity(*known, &status)) {
 			*result = *known;
-			return NULL;
+			return nullptr;
 		}
 	}
 
@@ -137,14 +137,14 @@ struct sonde_error *files_open_mapped(struct program_files *files, const struct 
 struct sonde_error *files_try(struct program_files *files, const char *name,
 			      const struct arch *arch, struct program_file **file)
 {
-	struct program_file *found = NULL;
+	struct program_file *found = nullptr;
 	const char *resolved;
 
 	TRY(files_resolve(files, name, &resolved));
 	if (resolved)
 		TRY(error_tolerate(files_open_resolved(files, resolved, &found)));
-	*file = found && arch && binary_arch(found->binary) == arch ? found : NULL;
-	return NULL;
+	*file = found && arch && binary_arch(found->binary) == arch ? found : nullptr;
+	return nullptr;
 }
 
 const char *files_variable(const struct program_files *files, const char *name)

@@ -36,9 +36,9 @@ static struct sonde_error *find_command(struct program_files *files, const char 
 		TRY_ALLOC(path);
 		TRY(files_resolve(files, path, resolved));
 		if (*resolved && !is_executable(files, *resolved))
-			*resolved = NULL;
+			*resolved = nullptr;
 		if (*resolved || !*end)
-			return NULL;
+			return nullptr;
 	}
 }
 
@@ -51,15 +51,15 @@ static struct sonde_error *interpreter_of(struct program_files *files, const cha
 	char line[MAX_SCRIPT_LINE] = "", *rest;
 
 	TRY_ALLOC(path);
-	*interpreter = NULL;
+	*interpreter = nullptr;
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0 || read(fd, line, sizeof(line) - 1) < 0 || !starts_with(line, "#!"))
-		return NULL;
+		return nullptr;
 	line[strcspn(line, "\r\n")] = '\0';
 	*interpreter = strtok_r(line + 2, " \t", &rest);
 	if (*interpreter && string_equals(path_basename(*interpreter), "env"))
 		do
-			*interpreter = strtok_r(NULL, " \t", &rest);
+			*interpreter = strtok_r(nullptr, " \t", &rest);
 		while (*interpreter && (**interpreter == '-' || strchr(*interpreter, '=')));
 	return arena_keep(arena, interpreter);
 }
@@ -67,9 +67,9 @@ static struct sonde_error *interpreter_of(struct program_files *files, const cha
 /* The program that runs in the process or for the command; NULL if there is none to be known. */
 static struct sonde_error *find_running(struct program_files *files, struct program_file **file)
 {
-	const char *command = files->target->options.command, *resolved = NULL;
+	const char *command = files->target->options.command, *resolved = nullptr;
 
-	*file = NULL;
+	*file = nullptr;
 	VEC_FOR_EACH(mapped, &files->process.files)
 		if (mapped->is_executable)
 			return files_open_mapped(files, mapped, file);
@@ -79,7 +79,7 @@ static struct sonde_error *find_running(struct program_files *files, struct prog
 		TRY(interpreter_of(files, resolved, &command));
 	if (resolved && command)
 		TRY(find_command(files, command, &resolved));
-	return resolved ? error_tolerate(files_open_resolved(files, resolved, file)) : NULL;
+	return resolved ? error_tolerate(files_open_resolved(files, resolved, file)) : nullptr;
 }
 
 struct sonde_error *files_load_running(struct program_files *files, struct program_file *otherwise)
@@ -87,19 +87,19 @@ struct sonde_error *files_load_running(struct program_files *files, struct progr
 	struct program_file *program;
 
 	if (files->loaded.count)
-		return NULL;
+		return nullptr;
 	TRY(find_running(files, &program));
-	return program || otherwise ? files_load(files, program ? program : otherwise) : NULL;
+	return program || otherwise ? files_load(files, program ? program : otherwise) : nullptr;
 }
 
 static struct sonde_error *choose_one(const char *name, const struct file_vec *candidates,
 				      struct program_file **file)
 {
-	AUTO_TEXT struct text names = { 0 };
+	AUTO_TEXT struct text names = {};
 
-	*file = candidates->count ? candidates->items[0] : NULL;
+	*file = candidates->count ? candidates->items[0] : nullptr;
 	if (candidates->count < 2)
-		return NULL;
+		return nullptr;
 	VEC_FOR_EACH(candidate, candidates)
 		text_printf(&names, "%s%s", names.length ? ", " : "", (*candidate)->name);
 	TRY(text_check(&names));
@@ -115,7 +115,7 @@ static struct sonde_error *find_mapped(struct program_files *files, const char *
 	VEC_FOR_EACH(mapped, &files->process.files)
 		if (string_equals(mapped->name, name))
 			return files_open_mapped(files, mapped, file);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *open_program(struct program_files *files, const char *resolved,
@@ -125,7 +125,7 @@ static struct sonde_error *open_program(struct program_files *files, const char 
 
 	TRY(find_mapped(files, resolved, file));
 	if (*file)
-		return NULL;
+		return nullptr;
 	TRY(interpreter_of(files, resolved, &interpreter));
 	if (interpreter)
 		return sonde_error_with_hint(
@@ -140,15 +140,15 @@ static struct sonde_error *find_among_loaded(struct program_files *files, const 
 					     struct program_file **file)
 {
 	const char *command = files->target->options.command;
-	AUTO_VEC struct file_vec best = { 0 };
+	AUTO_VEC struct file_vec best = {};
 	enum name_match best_match = NAME_HAS_RELEASE;
-	const char *resolved = NULL;
+	const char *resolved = nullptr;
 
 	if (command && !files->process.pid && string_equals(path_basename(command), name))
 		TRY(find_command(files, command, &resolved));
 	if (resolved)
 		return open_program(files, resolved, file);
-	TRY(files_load_running(files, NULL));
+	TRY(files_load_running(files, nullptr));
 	VEC_FOR_EACH(loaded, &files->loaded) {
 		const char *soname = (*loaded)->linkage.soname;
 		enum name_match match = MAX(library_name_match(name, (*loaded)->name),
@@ -174,7 +174,7 @@ static struct sonde_error *find_deleted(struct program_files *files, const char 
 	TRY_ALLOC(folder);
 	TRY(find_mapped(files, name, file));
 	if (*file || !realpath(folder, real))
-		return NULL;
+		return nullptr;
 	TRY_ALLOC(name = arena_printf(&files->target->arena, "%s/%s", real, base));
 	return find_mapped(files, name, file);
 }
@@ -187,13 +187,13 @@ static struct sonde_error *find_by_path(struct program_files *files, const char 
 
 	/* Its links lead to files that may have no other name here. */
 	if (starts_with(name, "/proc/") && !stat(name, &status) && S_ISREG(status.st_mode)) {
-		AUTO_FREE char *real = realpath(name, NULL);
+		AUTO_FREE char *real = realpath(name, nullptr);
 
 		TRY(files_open(files, name, name, file));
 		if (real && file_is_at(*file, real))
 			TRY_ALLOC((*file)->name = (*file)->path =
 					  arena_strdup(&files->target->arena, real));
-		return NULL;
+		return nullptr;
 	}
 	TRY(files_resolve(files, name, &resolved));
 	return resolved ? open_program(files, resolved, file) : find_deleted(files, name, file);
@@ -203,15 +203,15 @@ static struct sonde_error *find_installed(struct program_files *files, const cha
 					  struct program_file **file)
 {
 	const struct arch *arch = arch_of_host();
-	AUTO_VEC struct file_vec libraries = { 0 };
-	const char *resolved = NULL;
+	AUTO_VEC struct file_vec libraries = {};
+	const char *resolved = nullptr;
 
 	if (!*files->root)
 		TRY(files_resolve(files, name, &resolved));
 	if (resolved)
 		TRY(error_tolerate(open_program(files, resolved, file)));
 	if (*file)
-		return NULL;
+		return nullptr;
 
 	const char *local = resolved;
 	TRY(find_command(files, name, &resolved));
@@ -221,7 +221,7 @@ static struct sonde_error *find_installed(struct program_files *files, const cha
 		TRY(files_libraries_named(files, name, arch, &libraries));
 	TRY(choose_one(name, &libraries, file));
 	/* With nothing else to mean, say what is wrong with the file that has the name. */
-	return !*file && local ? open_program(files, local, file) : NULL;
+	return !*file && local ? open_program(files, local, file) : nullptr;
 }
 
 static struct sonde_error *find_named(struct program_files *files, const char *name,
@@ -230,7 +230,7 @@ static struct sonde_error *find_named(struct program_files *files, const char *n
 	if (strchr(name, '/'))
 		return find_by_path(files, name, file);
 	TRY(find_among_loaded(files, name, file));
-	return *file ? NULL : find_installed(files, name, file);
+	return *file ? nullptr : find_installed(files, name, file);
 }
 
 static struct sonde_error *not_found(const struct program_files *files, const char *name)
@@ -266,7 +266,7 @@ struct sonde_error *files_find_target(struct program_files *files, struct progra
 	const struct sonde_target_options *options = &target->options;
 	pid_t owner = options->namespace_pid ? options->namespace_pid : options->pid;
 
-	*file = NULL;
+	*file = nullptr;
 	files->root = "";
 	if (owner)
 		TRY(process_root(owner, &target->arena, &files->root));
@@ -276,7 +276,7 @@ struct sonde_error *files_find_target(struct program_files *files, struct progra
 		TRY(process_read(options->pid, &target->arena, &files->process));
 	if (!options->program) {
 		TRY(find_running(files, file));
-		return *file ? NULL
+		return *file ? nullptr
 			     : sonde_error_new(SONDE_ERROR_NOT_FOUND, "process %d maps no program",
 					       options->pid);
 	}
@@ -293,5 +293,5 @@ struct sonde_error *files_find_target(struct program_files *files, struct progra
 	if (!*file)
 		return not_found(files, options->program);
 	warn_if_unmapped(files, *file);
-	return NULL;
+	return nullptr;
 }

@@ -22,10 +22,10 @@ static struct sonde_error *pass_stack_check(struct site_search *search, struct c
 
 	if (point->address != point->entry_address || !is_go_binary(search->file->binary) ||
 	    search->spec->kind == POINT_OFFSET || search->spec->kind == POINT_ADDRESS)
-		return NULL;
+		return nullptr;
 	TRY(code_read(code, search->file->binary, point));
 	point->address = go_past_stack_check(code);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_sites_of(struct site_search *search, struct code_point point)
@@ -39,7 +39,8 @@ static struct sonde_error *add_sites_of(struct site_search *search, struct code_
 	TRY(pass_stack_check(search, &point));
 	TRY(site_add(search, site_of_point(search, &point,
 					   timing == TIMING_CALL ? ROLE_CALL_ENTRY : ROLE_POINT)));
-	return timing == TIMING_CALL ? sites_add_returns(search, &point, ROLE_CALL_RETURN) : NULL;
+	return timing == TIMING_CALL ? sites_add_returns(search, &point, ROLE_CALL_RETURN)
+				     : nullptr;
 }
 
 /* By its name if it has one, which finds the end of its prologue too. */
@@ -47,7 +48,7 @@ static struct sonde_error *entry_at(struct site_search *search, uint64_t address
 				    struct code_point *entry)
 {
 	struct binary *binary = search->file->binary;
-	AUTO_VEC struct point_vec named = { 0 };
+	AUTO_VEC struct point_vec named = {};
 	struct symbol symbol;
 
 	TRY(binary_symbol_at(binary, address, &symbol));
@@ -59,7 +60,7 @@ static struct sonde_error *entry_at(struct site_search *search, uint64_t address
 	VEC_FOR_EACH(point, &named) {
 		if (!point->is_inlined && point->entry_address == address) {
 			*entry = *point;
-			return NULL;
+			return nullptr;
 		}
 	}
 	TRY(point_at(binary, address, entry));
@@ -68,7 +69,7 @@ static struct sonde_error *entry_at(struct site_search *search, uint64_t address
 	entry->view = 0;
 	entry->is_inlined = false;
 	entry->is_entry = true;
-	return NULL;
+	return nullptr;
 }
 
 static bool has_entry(const struct point_vec *points, uint64_t address)
@@ -83,9 +84,9 @@ static bool has_entry(const struct point_vec *points, uint64_t address)
 static struct sonde_error *add_implementations(struct site_search *search, struct code_point point,
 					       struct symbol resolver, struct point_vec *points)
 {
-	AUTO(implementations_free) struct implementations found = { 0 };
+	AUTO(implementations_free) struct implementations found = {};
 	const char *name = spec_point_is_glob(search->spec) ? resolver.name : search->spec->name;
-	const char *caveat = NULL;
+	const char *caveat = nullptr;
 
 	point.place.function = name;
 	TRY(ifunc_implementations(search->file->binary, resolver, &found));
@@ -111,14 +112,14 @@ static struct sonde_error *add_implementations(struct site_search *search, struc
 		point.caveat = caveat ? caveat : point.caveat;
 		TRY(VEC_PUSH(points, point));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Sets resolver if the point is an IFUNC's, unless the spec has the resolver's own name. */
 static struct sonde_error *find_resolver(const struct site_search *search,
 					 const struct code_point *point, struct symbol *resolver)
 {
-	AUTO_VEC struct symbol_vec symbols = { 0 };
+	AUTO_VEC struct symbol_vec symbols = {};
 	bool has_own_name = false;
 
 	if (search->spec->kind == POINT_ENTRY && !point->is_inlined)
@@ -131,8 +132,8 @@ static struct sonde_error *find_resolver(const struct site_search *search,
 				string_equals(symbol->name, search->spec->name);
 	}
 	if (has_own_name)
-		resolver->name = NULL;
-	return NULL;
+		resolver->name = nullptr;
+	return nullptr;
 }
 
 static struct sonde_error *add_points(struct site_search *search, struct point_vec *points)
@@ -140,7 +141,7 @@ static struct sonde_error *add_points(struct site_search *search, struct point_v
 	size_t resolved = points->count;
 
 	for (size_t i = 0; i < points->count; i++) {
-		struct symbol resolver = { 0 };
+		struct symbol resolver = {};
 
 		if (i < resolved)
 			TRY(find_resolver(search, &points->items[i], &resolver));
@@ -149,7 +150,7 @@ static struct sonde_error *add_points(struct site_search *search, struct point_v
 		else
 			TRY(add_sites_of(search, points->items[i]));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *check_offset(struct site_search *search, const struct code_point *point)
@@ -158,7 +159,7 @@ static struct sonde_error *check_offset(struct site_search *search, const struct
 	struct function_code *code = &search->program->code;
 
 	if (!spec->offset)
-		return NULL;
+		return nullptr;
 	TRY(code_read(code, search->file->binary, point));
 	return error_at(placement_check_boundary(code, point->address, spec->name,
 						 point->address - spec->offset),
@@ -168,7 +169,7 @@ static struct sonde_error *check_offset(struct site_search *search, const struct
 /* The copies of a function differ, so an offset may fit only some. */
 static struct sonde_error *add_offsets(struct site_search *search, const struct point_vec *points)
 {
-	AUTO_POINTER(sonde_error_free) struct sonde_error *first = NULL;
+	AUTO_POINTER(sonde_error_free) struct sonde_error *first = nullptr;
 	size_t refused = 0;
 
 	VEC_FOR_EACH(point, points) {
@@ -186,7 +187,7 @@ static struct sonde_error *add_offsets(struct site_search *search, const struct 
 			first = error;
 		TRY(add_skipped(search, point, "the offset is not an instruction boundary there"));
 	}
-	return refused == points->count ? TAKE(first) : NULL;
+	return refused == points->count ? TAKE(first) : nullptr;
 }
 
 static bool is_code_at(struct binary *binary, uint64_t address)
@@ -217,7 +218,7 @@ static struct sonde_error *add_address(struct site_search *search)
 	else
 		TRY(code_read_at(code, binary, address));
 	point.entry_address = code->entry;
-	TRY(placement_check_boundary(code, address, NULL, address - number));
+	TRY(placement_check_boundary(code, address, nullptr, address - number));
 	if (search->spec->timing == TIMING_AT)
 		return add_sites_of(search, point);
 	if (address != point.entry_address)
@@ -256,7 +257,7 @@ static struct sonde_error *find_points(struct site_search *search, struct point_
 {
 	AUTO_POINTER(sonde_error_free)
 	struct sonde_error *error = resolve_points(search->file->binary, search->spec, points);
-	struct program_file *library = NULL;
+	struct program_file *library = nullptr;
 
 	if (error ? !error_is(error, SONDE_ERROR_NO_MEMORY) : !has_own_copy(points))
 		TRY(program_find_definer(search->program, search->spec, &library));
@@ -267,7 +268,7 @@ struct sonde_error *program_find_sites(struct program *program, const struct spe
 				       struct arena *arena, struct site_vec *sites)
 {
 	struct site_search search = { program, program->file, spec, arena, sites };
-	AUTO_VEC struct point_vec points = { 0 };
+	AUTO_VEC struct point_vec points = {};
 
 	if (spec->kind == POINT_MARKER)
 		return sites_add_markers(&search);

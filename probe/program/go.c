@@ -31,7 +31,7 @@ static bool restarts_function(const struct function_code *code, const struct ins
 
 	for (int i = 0; i < MAX_RESTART_LENGTH && at && !instruction_is_jump(at); i++) {
 		has_call |= at->kind == INSTRUCTION_CALL;
-		at = instruction_falls_through(at) ? code_next(code, at) : NULL;
+		at = instruction_falls_through(at) ? code_next(code, at) : nullptr;
 	}
 	return has_call && at && at->kind == INSTRUCTION_JUMP && at->target == code->entry;
 }
@@ -66,7 +66,7 @@ static struct sonde_error *has_goroutine_register(struct binary *binary, uint64_
 	       strchr(symbol.name, '.') &&
 	       (binary_arch(binary)->machine != EM_X86_64 ||
 		(marked.name && !ends_with(symbol.name, ".abi0")));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *go_make_frame(struct binary *binary, uint64_t entry, struct arena *arena,
@@ -76,8 +76,8 @@ struct sonde_error *go_make_frame(struct binary *binary, uint64_t entry, struct 
 
 	TRY(has_goroutine_register(binary, entry, &has_register));
 	if (!has_register) {
-		*frame = NULL;
-		return NULL;
+		*frame = nullptr;
+		return nullptr;
 	}
 
 	const struct expr *goroutine =
@@ -89,5 +89,5 @@ struct sonde_error *go_make_frame(struct binary *binary, uint64_t entry, struct 
 			     expr_with_constant(arena, EXPR_SHIFT_LEFT, goroutine, GOROUTINE_SHIFT),
 			     depth);
 	TRY_ALLOC(*frame);
-	return NULL;
+	return nullptr;
 }

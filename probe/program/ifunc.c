@@ -37,13 +37,13 @@ static struct sonde_error *offer(struct binary *binary, uint64_t address,
 	if (!*is_function) {
 		found->may_use_vdso |= is_text_at(binary, address, "__vdso_") ||
 				       is_text_at(binary, address, "__kernel_");
-		return NULL;
+		return nullptr;
 	}
 	TRY(binary_symbol_at(binary, address, &symbol));
 	*is_function = (symbol.name && symbol.address == address) ||
 		       (unwound_range_at(binary, address, &range) && range.start == address);
 	if (!*is_function || holds_address(&found->entries, address))
-		return NULL;
+		return nullptr;
 	return VEC_PUSH(&found->entries, address);
 }
 
@@ -57,7 +57,7 @@ static struct sonde_error *offer_with_pointers(struct binary *binary, uint64_t a
 
 	TRY(offer(binary, address, found, &is_function));
 	if (is_function)
-		return NULL;
+		return nullptr;
 	TRY(binary_symbol_at(binary, address, &table));
 	if (!count && table.name && table.kind == SYMBOL_OBJECT)
 		count = MIN((table.address + table.size - address) / sizeof(pointer),
@@ -65,7 +65,7 @@ static struct sonde_error *offer_with_pointers(struct binary *binary, uint64_t a
 	for (size_t i = 0; i < count; i++)
 		if (linkage_pointer_at(binary, address + i * sizeof(pointer), &pointer))
 			TRY(offer(binary, pointer, found, &is_function));
-	return NULL;
+	return nullptr;
 }
 
 /* arm64 makes an address from a page in a register and an offset. 0 if at makes none. */
@@ -86,8 +86,8 @@ static struct sonde_error *collect(struct binary *binary, uint64_t function, int
 				   struct implementations *found)
 {
 	bool has_absolute_addresses = linkage_load_kind(binary) == LOAD_AT_LINK_ADDRESS;
-	AUTO(code_free) struct function_code code = { 0 };
-	uint64_t pages[REGISTER_COUNT] = { 0 };
+	AUTO(code_free) struct function_code code = {};
+	uint64_t pages[REGISTER_COUNT] = {};
 
 	TRY(code_read_at(&code, binary, function));
 	VEC_FOR_EACH(at, &code.instructions) {
@@ -103,12 +103,12 @@ static struct sonde_error *collect(struct binary *binary, uint64_t function, int
 		if (leaves && depth < MAX_HELPER_DEPTH)
 			TRY(collect(binary, at->target, depth + 1, found));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *check_calls_between(struct binary *binary, struct implementations *found)
 {
-	AUTO(code_free) struct function_code code = { 0 };
+	AUTO(code_free) struct function_code code = {};
 
 	VEC_FOR_EACH(entry, &found->entries) {
 		TRY(code_read_at(&code, binary, *entry));
@@ -116,7 +116,7 @@ static struct sonde_error *check_calls_between(struct binary *binary, struct imp
 			found->call_each_other |=
 				at->target != *entry && holds_address(&found->entries, at->target);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_sharer(struct binary *binary, struct symbol resolver,
@@ -127,7 +127,7 @@ static struct sonde_error *find_sharer(struct binary *binary, struct symbol reso
 
 	TRY(binary_symbol_count(binary, &count));
 	for (size_t i = 0; i < count && compared < MAX_COMPARED; i++) {
-		AUTO(implementations_free) struct implementations other = { 0 };
+		AUTO(implementations_free) struct implementations other = {};
 		struct symbol symbol = binary_symbol(binary, i);
 
 		if (symbol.kind != SYMBOL_INDIRECT_FUNCTION || symbol.address == resolver.address ||
@@ -140,7 +140,7 @@ static struct sonde_error *find_sharer(struct binary *binary, struct symbol reso
 			if (holds_address(&found->entries, *entry))
 				found->shared_with = symbol.name;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *ifunc_implementations(struct binary *binary, struct symbol resolver,

@@ -5,11 +5,11 @@
 
 static struct sonde_error *names_symbol(const char *wanted, const char *symbol, bool *is_named)
 {
-	AUTO_TEXT struct text name = { 0 };
+	AUTO_TEXT struct text name = {};
 
 	*is_named = string_equals(wanted, symbol);
 	if (*is_named || !is_mangled(symbol))
-		return NULL;
+		return nullptr;
 	text_add_demangled(&name, symbol, DEMANGLE_SIGNATURE);
 	*is_named = function_name_matches(wanted, text_string(&name));
 	return text_check(&name);
@@ -20,7 +20,7 @@ static struct program_file *first_exporter(const struct program *program, const 
 	VEC_FOR_EACH(file, &program->files.loaded)
 		if (*file != program->file && linkage_exports((*file)->binary, symbol))
 			return *file;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_exporter(struct program *program, const char *symbol,
@@ -31,23 +31,23 @@ static struct sonde_error *find_exporter(struct program *program, const char *sy
 	TRY(files_load_running(files, program->file));
 	*library = first_exporter(program, symbol);
 	if (*library || files->loaded.items[0] == program->file)
-		return NULL;
+		return nullptr;
 	/* A plug-in brings libraries of its own. */
 	TRY(files_load(files, program->file));
 	*library = first_exporter(program, symbol);
 	files->loaded.count = 0;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *program_find_definer(struct program *program, const struct spec_point *spec,
 					 struct program_file **library)
 {
-	AUTO_VEC struct string_vec imports = { 0 };
+	AUTO_VEC struct string_vec imports = {};
 
-	*library = NULL;
+	*library = nullptr;
 	if (!spec->name || spec->kind == POINT_MARKER || spec->kind == POINT_ADDRESS ||
 	    spec_point_is_glob(spec))
-		return NULL;
+		return nullptr;
 	TRY(linkage_imports(program->file->binary, &imports));
 	VEC_FOR_EACH(symbol, &imports) {
 		bool is_named;
@@ -56,8 +56,9 @@ struct sonde_error *program_find_definer(struct program *program, const struct s
 		if (is_named)
 			TRY(find_exporter(program, *symbol, library));
 		if (*library)
-			return NULL;
+			return nullptr;
 	}
 	/* A process stands for all that it has loaded. */
-	return program->target.options.program ? NULL : find_exporter(program, spec->name, library);
+	return program->target.options.program ? nullptr
+					       : find_exporter(program, spec->name, library);
 }

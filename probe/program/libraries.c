@@ -58,7 +58,7 @@ static struct sonde_error *search_folder(struct search *search, const char *fold
 	int level = search->arch->machine == EM_X86_64 ? x86_level_of_host() : 1;
 
 	for (; level && !search->found; level--) {
-		AUTO_TEXT struct text path = { 0 };
+		AUTO_TEXT struct text path = {};
 
 		text_add(&path, folder);
 		if (level > 1)
@@ -67,7 +67,7 @@ static struct sonde_error *search_folder(struct search *search, const char *fold
 		TRY(text_check(&path));
 		TRY(files_try(search->files, text_string(&path), search->arch, &search->found));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void add_folder_of(struct text *text, const char *path)
@@ -91,7 +91,7 @@ static bool next_entry(const char **list, const char *separators, const struct p
 		else
 			text_add_char(entry, lexer.text[lexer.position++]);
 	}
-	*list = lexer_peek(&lexer) ? lexer_rest(&lexer) + 1 : NULL;
+	*list = lexer_peek(&lexer) ? lexer_rest(&lexer) + 1 : nullptr;
 	if (!entry->length)
 		text_add_char(entry, '.');
 	return true;
@@ -100,10 +100,10 @@ static bool next_entry(const char **list, const char *separators, const struct p
 static struct sonde_error *search_list(struct search *search, const char *list,
 				       const struct program_file *owner)
 {
-	AUTO_TEXT struct text folder = { 0 };
+	AUTO_TEXT struct text folder = {};
 
 	if (!list || !*list)
-		return NULL;
+		return nullptr;
 	while (!search->found && next_entry(&list, ":;", owner, &folder))
 		TRY(search_folder(search, text_string(&folder)));
 	return text_check(&folder);
@@ -113,12 +113,12 @@ static struct sonde_error *search_list(struct search *search, const char *list,
 static struct sonde_error *read_under_root(struct program_files *files, const char *name,
 					   struct text *text)
 {
-	AUTO_TEXT struct text path = { 0 };
+	AUTO_TEXT struct text path = {};
 	const char *resolved;
 
 	TRY(files_resolve(files, name, &resolved));
 	if (!resolved)
-		return NULL;
+		return nullptr;
 	text_printf(&path, "%s%s", files->root, resolved);
 	TRY(text_check(&path));
 	return error_tolerate(file_read(AT_FDCWD, text_string(&path), MAX_LINKER_FILE_SIZE, text));
@@ -130,7 +130,7 @@ static struct sonde_error *open_linker_cache(struct program_files *files,
 	if (!files->linker_cache.length)
 		TRY(read_under_root(files, "/etc/ld.so.cache", &files->linker_cache));
 	*cache = linker_cache_over(files->linker_cache.bytes, files->linker_cache.length);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *search_linker_cache(struct search *search)
@@ -140,7 +140,7 @@ static struct sonde_error *search_linker_cache(struct search *search)
 
 	TRY(open_linker_cache(search->files, &cache));
 	while (!search->found && linker_cache_next(&cache, &soname, &path)) {
-		AUTO_TEXT struct text folder = { 0 };
+		AUTO_TEXT struct text folder = {};
 
 		if (!string_equals(soname, search->name))
 			continue;
@@ -148,7 +148,7 @@ static struct sonde_error *search_linker_cache(struct search *search)
 		TRY(text_check(&folder));
 		TRY(search_folder(search, text_string(&folder)));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Debian's layout, Fedora's, then musl's. NULL if memory ran out. */
@@ -163,7 +163,7 @@ static const char *system_folders(struct program_files *files, const struct arch
 static struct sonde_error *search_mapped(struct search *search)
 {
 	VEC_FOR_EACH(mapped, &search->files->process.files) {
-		struct program_file *file = NULL;
+		struct program_file *file = nullptr;
 
 		TRY(error_tolerate(files_open_mapped(search->files, mapped, &file)));
 		if (file &&
@@ -173,7 +173,7 @@ static struct sonde_error *search_mapped(struct search *search)
 			break;
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *search_for(struct search *search, const struct program_file *user)
@@ -182,10 +182,10 @@ static struct sonde_error *search_for(struct search *search, const struct progra
 
 	VEC_FOR_EACH(file, &files->loaded)
 		if (string_equals((*file)->linkage.soname, search->name))
-			return NULL;
+			return nullptr;
 	TRY(search_mapped(search));
 	if (search->found)
-		return NULL;
+		return nullptr;
 	if (strchr(search->name, '/'))
 		return files_try(files, search->name, search->arch, &search->found);
 	for (const struct program_file *file = user; file && !user->linkage.runpath;
@@ -196,11 +196,11 @@ static struct sonde_error *search_for(struct search *search, const struct progra
 	if (!search->found)
 		TRY(search_linker_cache(search));
 	if (search->found)
-		return NULL;
+		return nullptr;
 
 	const char *folders = system_folders(files, search->arch);
 	TRY_ALLOC(folders);
-	return search_list(search, folders, NULL);
+	return search_list(search, folders, nullptr);
 }
 
 static bool holds_file(const struct file_vec *files, const struct program_file *wanted)
@@ -221,7 +221,7 @@ static struct sonde_error *load_library(struct program_files *files, const char 
 				       files->loaded.items[0]->name, MAX_LIBRARIES);
 	TRY(search_for(&search, user));
 	if (!search.found || holds_file(&files->loaded, search.found))
-		return NULL;
+		return nullptr;
 	search.found->loader = user;
 	return VEC_PUSH(&files->loaded, search.found);
 }
@@ -229,7 +229,7 @@ static struct sonde_error *load_library(struct program_files *files, const char 
 static struct sonde_error *preload(struct program_files *files, const char *list)
 {
 	const struct program_file *program = files->loaded.items[0];
-	AUTO_TEXT struct text name = { 0 };
+	AUTO_TEXT struct text name = {};
 
 	while (next_entry(&list, ": \t\n", program, &name))
 		if (!string_equals(text_string(&name), "."))
@@ -241,23 +241,23 @@ static struct sonde_error *preload(struct program_files *files, const char *list
 static struct sonde_error *load_other_mapped(struct program_files *files)
 {
 	VEC_FOR_EACH(mapped, &files->process.files) {
-		struct program_file *file = NULL;
+		struct program_file *file = nullptr;
 
 		TRY(error_tolerate(files_open_mapped(files, mapped, &file)));
 		if (file && !holds_file(&files->loaded, file))
 			TRY(VEC_PUSH(&files->loaded, file));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *files_load(struct program_files *files, struct program_file *program)
 {
-	AUTO_TEXT struct text preloads = { 0 };
+	AUTO_TEXT struct text preloads = {};
 
 	files->loaded.count = 0;
 	TRY(VEC_PUSH(&files->loaded, program));
 	if (!binary_arch(program->binary))
-		return NULL;
+		return nullptr;
 	if (program->linkage.interpreter) {
 		TRY(read_under_root(files, "/etc/ld.so.preload", &preloads));
 		TRY(preload(files, files_variable(files, "LD_PRELOAD")));
@@ -287,10 +287,10 @@ static struct sonde_error *offer(struct choice *choice, const char *folder, cons
 	struct search search = { choice->search.files, choice->search.arch, .name = name };
 
 	if (match == NAME_DIFFERS || match < choice->match)
-		return NULL;
+		return nullptr;
 	TRY(search_folder(&search, folder));
 	if (!search.found)
-		return NULL;
+		return nullptr;
 	if (match > choice->match)
 		choice->libraries->count = 0;
 	choice->match = match;
@@ -299,16 +299,16 @@ static struct sonde_error *offer(struct choice *choice, const char *folder, cons
 		if (*known == search.found ||
 		    (search.found->linkage.soname &&
 		     string_equals((*known)->linkage.soname, search.found->linkage.soname)))
-			return NULL;
+			return nullptr;
 	return VEC_PUSH(choice->libraries, search.found);
 }
 
 static struct sonde_error *offer_folders(struct choice *choice, const char *list)
 {
-	AUTO_TEXT struct text folder = { 0 }, path = { 0 };
+	AUTO_TEXT struct text folder = {}, path = {};
 
 	while (list && *list && !choice->libraries->count &&
-	       next_entry(&list, ":;", NULL, &folder)) {
+	       next_entry(&list, ":;", nullptr, &folder)) {
 		path.length = 0;
 		text_printf(&path, "%s%s", choice->search.files->root, text_string(&folder));
 		AUTO_POINTER(closedir) DIR *entries = opendir(text_string(&path));
@@ -327,7 +327,7 @@ static struct sonde_error *offer_linker_cache(struct choice *choice)
 
 	TRY(open_linker_cache(choice->search.files, &cache));
 	while (linker_cache_next(&cache, &soname, &path)) {
-		AUTO_TEXT struct text folder = { 0 };
+		AUTO_TEXT struct text folder = {};
 
 		if (library_name_match(choice->search.name, soname) == NAME_DIFFERS)
 			continue;
@@ -335,7 +335,7 @@ static struct sonde_error *offer_linker_cache(struct choice *choice)
 		TRY(text_check(&folder));
 		TRY(offer(choice, text_string(&folder), soname));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *files_libraries_named(struct program_files *files, const char *name,

@@ -6,7 +6,7 @@ struct linker_cache linker_cache_over(const void *bytes, size_t size)
 {
 	static const char magic[] = "glibc-ld.so.cache1.1";
 	/* Before glibc 2.32, a table in an older format comes first. */
-	const char *start = size ? memmem(bytes, size, magic, strlen(magic)) : NULL;
+	const char *start = size ? memmem(bytes, size, magic, strlen(magic)) : nullptr;
 	struct cursor whole =
 		cursor_over(start, start ? size - (size_t)(start - (char *)bytes) : 0);
 	struct cursor header = whole;

@@ -42,7 +42,7 @@ static struct sonde_error *add_matching(struct site_search *search, struct marke
 	for (size_t i = first; i < markers->count; i++)
 		if (marker_matches(search->spec, &markers->items[i]))
 			TRY(add_marker(search, &markers->items[i]));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *no_such_marker(const struct site_search *search,
@@ -74,12 +74,12 @@ static struct sonde_error *no_such_marker(const struct site_search *search,
 struct sonde_error *sites_add_markers(struct site_search *search)
 {
 	struct program *program = search->program;
-	AUTO_VEC struct marker_vec markers = { 0 };
+	AUTO_VEC struct marker_vec markers = {};
 	size_t before = search->sites->count;
 
 	TRY(add_matching(search, &markers));
 	if (search->sites->count > before)
-		return NULL;
+		return nullptr;
 	TRY(files_load_running(&program->files, program->file));
 	/* A library's markers are the program's too, but not the other way round. */
 	VEC_FOR_EACH(library, &program->files.loaded) {
@@ -87,5 +87,5 @@ struct sonde_error *sites_add_markers(struct site_search *search)
 		if (program->files.loaded.items[0] == program->file && *library != program->file)
 			TRY(add_matching(search, &markers));
 	}
-	return search->sites->count > before ? NULL : no_such_marker(search, &markers);
+	return search->sites->count > before ? nullptr : no_such_marker(search, &markers);
 }

@@ -11,7 +11,7 @@ static const char *const text_sections[] = { ".text", ".text.hot", ".text.unlike
 void piece_references_free(struct piece_references *references)
 {
 	vec_free(&references->sorted);
-	references->binary = NULL;
+	references->binary = nullptr;
 }
 
 static bool is_part(const char *name)
@@ -30,13 +30,13 @@ static struct sonde_error *scan_section(struct piece_references *references, str
 		if (bsearch(&candidate.target, pieces->items, pieces->count,
 			    sizeof(candidate.target), compare_addresses))
 			TRY(VEC_PUSH(&references->sorted, candidate));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_references(struct piece_references *references,
 					   struct binary *binary)
 {
-	AUTO_VEC struct address_vec pieces = { 0 };
+	AUTO_VEC struct address_vec pieces = {};
 	struct section section;
 	size_t count;
 
@@ -53,7 +53,7 @@ static struct sonde_error *find_references(struct piece_references *references,
 			TRY(scan_section(references, binary, section, &pieces));
 	VEC_SORT(&references->sorted, compare_addresses);
 	references->binary = binary;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *is_piece_of(const struct function_code *head, uint64_t address,
@@ -66,17 +66,17 @@ static struct sonde_error *is_piece_of(const struct function_code *head, uint64_
 	*is_piece = is_part(piece.name) && piece.address == address && whole.name &&
 		    !symbol_is_piece(whole.name);
 	if (!*is_piece)
-		return NULL;
+		return nullptr;
 
 	/* By address, since the head may have aliases. */
-	AUTO_VEC struct symbol_vec heads = { 0 };
+	AUTO_VEC struct symbol_vec heads = {};
 	AUTO_FREE char *stem = strndup(piece.name, symbol_stem_length(piece.name));
 	TRY_ALLOC(stem);
 	TRY(binary_symbols_named(head->binary, stem, &heads));
 	*is_piece = false;
 	VEC_FOR_EACH(symbol, &heads)
 		*is_piece |= symbol->address == head->entry;
-	return NULL;
+	return nullptr;
 }
 
 /* Appends the addresses to which the piece's calls return. Fails to follow if another jumps to it.
@@ -86,7 +86,7 @@ static struct sonde_error *find_callers(const struct piece_references *reference
 					struct address_vec *returns, bool *can_follow)
 {
 	const struct branch_candidate *all = references->sorted.items;
-	AUTO(code_free) struct function_code user = { 0 };
+	AUTO(code_free) struct function_code user = {};
 	bool has_head = false;
 
 	for (size_t i = COUNT_UP_TO(all, references->sorted.count, target, piece);
@@ -105,7 +105,7 @@ static struct sonde_error *find_callers(const struct piece_references *reference
 		*can_follow &= returns->count <= MAX_CALLERS;
 	}
 	*can_follow &= has_head;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *piece_follow(struct piece_references *references,
@@ -114,17 +114,17 @@ struct sonde_error *piece_follow(struct piece_references *references,
 				 const struct expr **condition)
 {
 	const struct arch *arch = binary_arch(head->binary);
-	AUTO_VEC struct address_vec returns = { 0 };
+	AUTO_VEC struct address_vec returns = {};
 
-	*condition = NULL;
+	*condition = nullptr;
 	TRY(is_piece_of(head, address, can_follow));
 	if (!*can_follow)
-		return NULL;
+		return nullptr;
 	if (references->binary != head->binary)
 		TRY(find_references(references, head->binary));
 	TRY(find_callers(references, head, address, &returns, can_follow));
 	if (!returns.count)
-		return NULL;
+		return nullptr;
 
 	const struct expr *return_address =
 		arch->return_address_size
@@ -137,5 +137,5 @@ struct sonde_error *piece_follow(struct piece_references *references,
 					 expr_binary(arena, EXPR_EQUAL, return_address,
 						     expr_leaf(arena, EXPR_ADDRESS, *caller)));
 	TRY_ALLOC(*condition = condition_negated(arena, was_called));
-	return NULL;
+	return nullptr;
 }

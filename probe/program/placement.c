@@ -69,7 +69,7 @@ static int cost_of(const struct placement *placement)
 static void move_to_neighbour(const struct function_code *code, const struct instruction *at,
 			      uint64_t statement_end, struct placement *placement)
 {
-	struct placement ahead = { 0 }, behind = { 0 };
+	struct placement ahead = {}, behind = {};
 	bool can_advance = move_forward(code, at, statement_end, &ahead);
 	bool can_retreat = move_back(code, at, &behind);
 
@@ -90,15 +90,15 @@ struct sonde_error *placement_find(struct function_code *code, struct binary *bi
 	if (!binary_offset_of(binary, point->address, &offset) ||
 	    (binary_section_at(binary, point->address, &section) && !section.is_code)) {
 		placement->refusal = "the file holds no code there";
-		return NULL;
+		return nullptr;
 	}
 	if (!instruction_at(binary, point->address, &instruction)) {
 		placement->refusal = "the instruction there cannot be decoded";
-		return NULL;
+		return nullptr;
 	}
 	placement->refusal = instruction.no_uprobe;
 	if (!placement->refusal && point->address == point->entry_address)
-		return NULL;
+		return nullptr;
 
 	TRY(code_read(code, binary, point));
 	const struct instruction *at = instruction_covering(&code->instructions, point->address);
@@ -106,7 +106,7 @@ struct sonde_error *placement_find(struct function_code *code, struct binary *bi
 		placement->refusal = "the address lies inside an instruction";
 	else if (at && placement->refusal && code->is_understood)
 		move_to_neighbour(code, at, point->statement_end, placement);
-	return NULL;
+	return nullptr;
 }
 
 void placement_pass_landing_pad(struct binary *binary, struct placement *placement)
@@ -131,10 +131,10 @@ struct sonde_error *placement_check_boundary(const struct function_code *code, u
 	const struct instruction *covering = instruction_covering(&code->instructions, address);
 	size_t after =
 		COUNT_UP_TO(code->instructions.items, code->instructions.count, address, address);
-	AUTO_TEXT struct text valid = { 0 };
+	AUTO_TEXT struct text valid = {};
 
 	if (covering && covering->address == address && is_sure_start(code, covering))
-		return NULL;
+		return nullptr;
 	for (size_t i = after - MIN(after, NEIGHBOURS_SHOWN);
 	     i < MIN(after + NEIGHBOURS_SHOWN, code->instructions.count); i++) {
 		const struct instruction *at = &code->instructions.items[i];

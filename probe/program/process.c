@@ -55,7 +55,7 @@ static struct sonde_error *take_mapping(struct process *process, char *line, con
 	struct file_mapping mapping;
 
 	if (!file_mapping_parse(line, &mapping) || !mapping.is_code || *mapping.name != '/')
-		return NULL;
+		return nullptr;
 
 	struct mapped_file file = { .range = mapping.range, .inode = mapping.inode };
 	char *name = unescaped(arena, mapping.name);
@@ -66,13 +66,13 @@ static struct sonde_error *take_mapping(struct process *process, char *line, con
 		name[strlen(name) - strlen(deleted_suffix)] = '\0';
 	VEC_FOR_EACH(known, &process->files)
 		if (known->inode == file.inode && string_equals(known->name, name))
-			return NULL;
+			return nullptr;
 	return VEC_PUSH(&process->files, file);
 }
 
 struct sonde_error *process_read(pid_t pid, struct arena *arena, struct process *process)
 {
-	AUTO_TEXT struct text maps = { 0 };
+	AUTO_TEXT struct text maps = {};
 	char program[PATH_MAX] = "";
 
 	process->pid = pid;
@@ -101,7 +101,7 @@ const char *process_variable(const struct process *process, const char *name)
 		if (starts_with(entry, name) && entry[strlen(name)] == '=')
 			return entry + strlen(name) + 1;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static bool is_same_file(const char *path, const struct stat *file)
@@ -121,7 +121,7 @@ struct sonde_error *process_root(pid_t pid, struct arena *arena, const char **ro
 		return cannot_look(pid, errno);
 	bool is_ours = is_same_file("/", &folder) && is_same_file("/proc/self/ns/mnt", &mounts);
 	TRY_ALLOC(*root = is_ours ? "" : arena_strdup(arena, path.text));
-	return NULL;
+	return nullptr;
 }
 
 /* Following a link in map_files takes a capability. Without it, only the inode number is known. */
@@ -148,5 +148,5 @@ struct sonde_error *process_path_of(const struct process *process, const struct 
 		*path = file->name;
 	else
 		*path = leads_to(in_root, link, file) ? in_root : link;
-	return NULL;
+	return nullptr;
 }

@@ -56,7 +56,7 @@ static struct sonde_error *prove_callee(struct proof *proof, struct binary *bina
 
 static struct sonde_error *prove_function(struct proof *proof, const struct function_code *code)
 {
-	AUTO_VEC struct exit_vec exits = { 0 };
+	AUTO_VEC struct exit_vec exits = {};
 
 	proof->holds &= code->is_understood;
 	proof->path[proof->depth++] = code->entry;
@@ -74,25 +74,25 @@ static struct sonde_error *prove_function(struct proof *proof, const struct func
 		if (found->kind == EXIT_TAIL_CALL)
 			TRY(prove_callee(proof, code->binary, found->target));
 	proof->depth--;
-	return NULL;
+	return nullptr;
 }
 
 /* address is 0 for an indirect call. */
 static struct sonde_error *prove_callee(struct proof *proof, struct binary *binary,
 					uint64_t address)
 {
-	AUTO(code_free) struct function_code code = { 0 };
+	AUTO(code_free) struct function_code code = {};
 
 	if (is_linkage_stub(binary, address)) {
 		proof->holds &= proof->trusts_imports;
-		return NULL;
+		return nullptr;
 	}
 	proof->holds &=
 		address && proof->depth < MAX_CALL_DEPTH && ++proof->visits <= MAX_FUNCTIONS;
 	for (size_t i = 0; i < proof->depth; i++)
 		proof->holds &= proof->path[i] != address;
 	if (!proof->holds)
-		return NULL;
+		return nullptr;
 	TRY(code_read_at(&code, binary, address));
 	proof->holds = code.entry == address;
 	return prove_function(proof, &code);
@@ -109,7 +109,7 @@ struct sonde_error *return_probe_is_exact(const struct program_file *file,
 	};
 
 	TRY(return_probe_is_harmless(file, &proof.trusts_imports));
-	struct sonde_error *error = proof.holds ? prove_function(&proof, code) : NULL;
+	struct sonde_error *error = proof.holds ? prove_function(&proof, code) : nullptr;
 	arena_free(&proof.arena);
 	*is_exact = proof.holds;
 	return error;
@@ -158,7 +158,7 @@ static bool is_hazard(const char *import)
 
 struct sonde_error *return_probe_is_harmless(const struct program_file *file, bool *is_harmless)
 {
-	AUTO_VEC struct string_vec imports = { 0 };
+	AUTO_VEC struct string_vec imports = {};
 
 	*is_harmless =
 		file->linkage.interpreter && !file->linkage.soname && !may_unwind(file->binary);
@@ -169,5 +169,5 @@ struct sonde_error *return_probe_is_harmless(const struct program_file *file, bo
 		TRY(linkage_imports(file->binary, &imports));
 	VEC_FOR_EACH(name, &imports)
 		*is_harmless &= !is_hazard(*name);
-	return NULL;
+	return nullptr;
 }

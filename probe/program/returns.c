@@ -28,7 +28,7 @@ static void returns_free(struct returns *returns)
 static struct sonde_error *move_to_exit(struct binary *binary, uint64_t address,
 					struct code_point *point)
 {
-	AUTO_VEC struct place_vec places = { 0 };
+	AUTO_VEC struct place_vec places = {};
 
 	point->address = point->statement_end = address;
 	point->view = LAST_VIEW;
@@ -39,7 +39,7 @@ static struct sonde_error *move_to_exit(struct binary *binary, uint64_t address,
 		point->place.file = places.items[places.count - 1].file;
 		point->place.line = places.items[places.count - 1].line;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_exit(struct returns *returns, const struct code_point *function,
@@ -73,26 +73,26 @@ static struct sonde_error *point_of_piece(struct binary *binary, const struct co
 	piece->place = head->place;
 	piece->function_line = head->function_line;
 	piece->caveat = head->caveat;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *follow_tail_call(struct returns *returns, const struct code_point *head,
 					    uint64_t address, bool *is_followed)
 {
 	struct site_search *search = returns->search;
-	AUTO(code_free) struct function_code code = { 0 };
-	AUTO_VEC struct exit_vec exits = { 0 };
+	AUTO(code_free) struct function_code code = {};
+	AUTO_VEC struct exit_vec exits = {};
 	const struct expr *came_from_head;
 	struct code_point piece;
 
 	*is_followed = true;
 	VEC_FOR_EACH(known, &returns->followed)
 		if (*known == address)
-			return NULL;
+			return nullptr;
 	TRY(piece_follow(&search->program->pieces, &returns->code, address, search->arena,
 			 is_followed, &came_from_head));
 	if (!*is_followed)
-		return NULL;
+		return nullptr;
 	TRY(point_of_piece(search->file->binary, head, address, &piece));
 	TRY(code_read(&code, search->file->binary, &piece));
 	TRY(exits_find(&code, search->arena, &exits));
@@ -101,7 +101,7 @@ static struct sonde_error *follow_tail_call(struct returns *returns, const struc
 	VEC_FOR_EACH(way_out, &exits)
 		*is_followed &= way_out->target != returns->code.entry;
 	if (!*is_followed)
-		return NULL;
+		return nullptr;
 	VEC_FOR_EACH(way_out, &exits)
 		TRY(add_exit(returns, &piece, way_out, came_from_head));
 	return VEC_PUSH(&returns->followed, address);
@@ -109,7 +109,7 @@ static struct sonde_error *follow_tail_call(struct returns *returns, const struc
 
 static struct sonde_error *find_exits(struct returns *returns, const struct code_point *entry)
 {
-	AUTO_VEC struct exit_vec exits = { 0 };
+	AUTO_VEC struct exit_vec exits = {};
 
 	TRY(exits_find(&returns->code, returns->search->arena, &exits));
 	VEC_FOR_EACH(way_out, &exits) {
@@ -118,9 +118,9 @@ static struct sonde_error *find_exits(struct returns *returns, const struct code
 		if (way_out->target)
 			TRY(follow_tail_call(returns, entry, way_out->target, &is_followed));
 		if (!is_followed)
-			TRY(add_exit(returns, entry, way_out, NULL));
+			TRY(add_exit(returns, entry, way_out, nullptr));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct site return_probe_site(const struct returns *returns, const struct code_point *entry)
@@ -151,17 +151,17 @@ static struct sonde_error *add_without_exits(struct returns *returns,
 /* Compilers keep the code of functions apart. Assembly does not always. */
 static struct sonde_error *set_caveat(const struct function_code *code, struct code_point *function)
 {
-	const char *file = function->subprogram ? function->place.file : NULL;
+	const char *file = function->subprogram ? function->place.file : nullptr;
 	bool is_shared = false;
 
 	if (string_equals(function->caveat, CAVEAT_LOOP_AT_ENTRY))
-		function->caveat = NULL;
+		function->caveat = nullptr;
 	if (!file || ends_with(file, ".S") || ends_with(file, ".s"))
 		TRY(code_is_entered_sideways(code, &is_shared));
 	if (is_shared)
 		function->caveat =
 			"another function ends in this one's code, so its returns are counted too";
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sites_add_returns(struct site_search *search, const struct code_point *entry,
@@ -188,5 +188,5 @@ struct sonde_error *sites_add_returns(struct site_search *search, const struct c
 	}
 	VEC_FOR_EACH(site, &returns.sites)
 		TRY(site_add(search, *site));
-	return NULL;
+	return nullptr;
 }

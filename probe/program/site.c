@@ -41,7 +41,7 @@ static struct sonde_error *set_goroutine_frame(const struct site_search *search,
 	TRY(go_make_frame(site->binary, site->point.entry_address, search->arena, &frame));
 	if (frame && frame->kind != EXPR_UNAVAILABLE)
 		site->process_wide_frame = frame;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *site_add(struct site_search *search, struct site site)

@@ -17,27 +17,26 @@ static struct sonde_error *find_sites(struct sonde_target *target, const struct 
 	return program_find_sites(program_of(target), spec, arena, sites);
 }
 
-static struct sonde_error *open_scope(struct sonde_target *target, const struct site *site,
+static struct sonde_error *open_scope(struct sonde_target *, const struct site *site,
 				      struct arena *arena, struct scope **scope)
 {
-	(void)target;
-	*scope = NULL;
+	*scope = nullptr;
 	if (binary_has_debuginfo(site->binary))
 		TRY(dwarf_scope_open(site->binary, &site->point, site->moment, arena, scope));
 	return site->marker ? marker_scope_open(site->binary, site->detail, *scope, arena, scope)
-			    : NULL;
+			    : nullptr;
 }
 
 static struct sonde_error *find_binaries(struct sonde_target *target, const struct spec_point *spec,
 					 struct binary_vec *binaries)
 {
 	struct program *program = program_of(target);
-	struct program_file *library = NULL;
+	struct program_file *library = nullptr;
 
 	if (spec)
 		TRY(program_find_definer(program, spec, &library));
 	TRY(VEC_PUSH(binaries, program->file->binary));
-	return library ? VEC_PUSH(binaries, library->binary) : NULL;
+	return library ? VEC_PUSH(binaries, library->binary) : nullptr;
 }
 
 static struct sonde_error *check_address(struct sonde_target *target, struct binary *binary,
@@ -47,13 +46,13 @@ static struct sonde_error *check_address(struct sonde_target *target, struct bin
 	struct placement placement;
 	struct code_point point;
 
-	*reason = NULL;
+	*reason = nullptr;
 	if (instruction_at(binary, address, &instruction) && !instruction.no_uprobe)
-		return NULL;
+		return nullptr;
 	TRY(point_at(binary, address, &point));
 	TRY(placement_find(&program_of(target)->code, binary, &point, &placement));
 	*reason = placement.refusal;
-	return NULL;
+	return nullptr;
 }
 
 /* tracefs's own form for globals, @+OFFSET, adds the offset twice on most kernels. */
@@ -64,7 +63,7 @@ static struct sonde_error *fetch_global(struct sonde_target *target, const struc
 
 	(void)binary_address_of(site->binary, site->place.offset, &probed);
 	int64_t distance = (int64_t)(address - probed);
-	*reason = NULL;
+	*reason = nullptr;
 	if (!site->place.is_return && distance == (int32_t)distance)
 		text_printf(fetch, "%+" PRId64 "(%%%s)", distance,
 			    target->arch->program_counter_name);
@@ -74,7 +73,7 @@ static struct sonde_error *fetch_global(struct sonde_target *target, const struc
 		*reason = "after a tail call, globals of position-independent code cannot be found";
 	else
 		*reason = "more than 2 GB away from the code";
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *locate(struct sonde_target *target, const struct probe_place *place,
@@ -84,8 +83,8 @@ static struct sonde_error *locate(struct sonde_target *target, const struct prob
 	bool is_here = place->kind == PROBE_USER && file_is_at(file, place->path) &&
 		       binary_address_of(file->binary, place->offset, address);
 
-	*binary = is_here ? file->binary : NULL;
-	return NULL;
+	*binary = is_here ? file->binary : nullptr;
+	return nullptr;
 }
 
 static void close_program(struct sonde_target *target)
@@ -120,7 +119,7 @@ static struct sonde_error *check_runnable(const struct program_file *file)
 		return sonde_error_new(SONDE_ERROR_UNSUPPORTED,
 				       "%s is for neither x86-64 nor arm64, which sonde can probe",
 				       file->name);
-	return NULL;
+	return nullptr;
 }
 
 /* perf's: the file's name up to the first character that a name cannot have. */
@@ -137,7 +136,7 @@ static const char *short_name(struct arena *arena, const char *path)
 struct sonde_error *program_target_open(const struct sonde_target_options *options,
 					struct sonde_target **result)
 {
-	AUTO_POINTER(sonde_target_close) struct sonde_target *target = NULL;
+	AUTO_POINTER(sonde_target_close) struct sonde_target *target = nullptr;
 
 	TRY(target_new(options, &program_ops, sizeof(struct program), &target));
 	struct program *program = program_of(target);
@@ -149,5 +148,5 @@ struct sonde_error *program_target_open(const struct sonde_target_options *optio
 	target->arch = binary_arch(program->file->binary);
 	TRY_ALLOC(target->program_name = short_name(&target->arena, program->file->name));
 	*result = TAKE(target);
-	return NULL;
+	return nullptr;
 }

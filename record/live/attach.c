@@ -22,7 +22,7 @@ enum {
 	TRIES_AT_A_GROUP = 100,
 };
 
-#define INITIAL_PID_NAMESPACE 0xeffffffcU
+constexpr uint32_t INITIAL_PID_NAMESPACE = 0xeffffffcU;
 
 static size_t default_ring_size(const struct attachment *attachment)
 {
@@ -92,7 +92,7 @@ static struct sonde_error *add_descriptor(struct attachment *attachment,
 	    ioctl(descriptor.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
 		error = perf_open_error_unless_gone(errno, descriptor.event->description.name);
 	else if (!(error = VEC_PUSH(&attachment->descriptors, descriptor)))
-		return NULL;
+		return nullptr;
 	descriptor_close(&descriptor);
 	return error;
 }
@@ -178,11 +178,11 @@ static struct sonde_error *track_kernel_code(struct attachment *attachment, cons
 	const struct perf_place place = { .tid = -1, .cpu = ring->cpu };
 
 	if (!attachment->tracks_kernel_code)
-		return NULL;
+		return nullptr;
 
 	int fd = perf_open(&attr, place, -1, true);
 	if (fd < 0 && errno == EACCES)
-		return NULL;
+		return nullptr;
 	return add_descriptor(attachment, descriptor_of(attachment_tracker(attachment), fd, place),
 			      ring);
 }
@@ -193,7 +193,7 @@ static struct sonde_error *open_on_all_cpus(void *context, pid_t tid)
 
 	VEC_FOR_EACH(ring, &attachment->rings)
 		TRY(open_on_cpu(attachment, tid, ring));
-	return NULL;
+	return nullptr;
 }
 
 /* A thread's descriptors lie together, and it is mostly the newest that are closed. */
@@ -218,7 +218,7 @@ static void close_on_thread(void *context, pid_t tid)
 static struct sonde_error *open_on_threads(struct attachment *attachment)
 {
 	const struct live_scope *scope = attachment->scope;
-	AUTO_VEC struct pid_vec tids = { 0 };
+	AUTO_VEC struct pid_vec tids = {};
 
 	if (scope->pids.count && scope->inherit)
 		return threads_attach(
@@ -229,13 +229,13 @@ static struct sonde_error *open_on_threads(struct attachment *attachment)
 	VEC_FOR_EACH(tid, &tids)
 		if (tid == tids.items || tid[0] != tid[-1])
 			TRY(open_on_all_cpus(attachment, *tid));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *attachment_follow_children(struct attachment *attachment)
 {
 	if (!attachment->needs_pins)
-		return NULL;
+		return nullptr;
 	attachment->needs_pins = false;
 	TRY(VEC_RESERVE(&attachment->pins, attachment->events->count));
 	VEC_FOR_EACH(event, attachment->events) {
@@ -246,7 +246,7 @@ struct sonde_error *attachment_follow_children(struct attachment *attachment)
 			return perf_open_error(errno, event->description.name);
 		attachment->pins.items[attachment->pins.count++] = pin;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Pins slow down all who run the probed code, so a process that is attached to must fork first. */
@@ -258,7 +258,7 @@ static struct sonde_error *keep_breakpoints(struct attachment *attachment)
 		inherits_uprobes |= event->is_uprobe && event->description.attr.inherit;
 	attachment->forbids_swaps = inherits_uprobes && kernel_can_forbid_swaps();
 	attachment->needs_pins = inherits_uprobes && !attachment->forbids_swaps;
-	return attachment->scope->launched ? attachment_follow_children(attachment) : NULL;
+	return attachment->scope->launched ? attachment_follow_children(attachment) : nullptr;
 }
 
 struct sonde_error *attachment_open(struct attachment *attachment, size_t ring_size)
@@ -283,7 +283,7 @@ struct sonde_error *attachment_open(struct attachment *attachment, size_t ring_s
 						   : "those CPUs are offline");
 	VEC_FOR_EACH(ring, &attachment->rings)
 		TRY(track_kernel_code(attachment, ring));
-	return NULL;
+	return nullptr;
 }
 
 static bool is_tracking(const struct attachment *attachment, const struct descriptor *descriptor)
@@ -322,10 +322,10 @@ static bool set_filter(int fd, const char *filter)
 static struct sonde_error *set_filters(struct descriptor *descriptor, const char *self_filter)
 {
 	struct live_event *event = descriptor->event;
-	AUTO_TEXT struct text filter = { 0 };
+	AUTO_TEXT struct text filter = {};
 
 	if (event->description.attr.type != PERF_TYPE_TRACEPOINT)
-		return NULL;
+		return nullptr;
 	(void)set_filter(descriptor->twin, self_filter);
 	if (event->filter)
 		text_printf(&filter, "%s%s(%s)", self_filter, *self_filter ? " && " : "",
@@ -334,11 +334,11 @@ static struct sonde_error *set_filters(struct descriptor *descriptor, const char
 	if (set_filter(descriptor->fd, text_string(&filter))) {
 		(void)set_filter(descriptor->counter, self_filter);
 		event->excludes_self = *self_filter;
-		return NULL;
+		return nullptr;
 	}
 	close_if_open(&descriptor->counter);
 	event->excludes_self = set_filter(descriptor->fd, self_filter);
-	return NULL;
+	return nullptr;
 }
 
 /*
@@ -348,7 +348,7 @@ static struct sonde_error *set_filters(struct descriptor *descriptor, const char
  */
 static int switch_event(const struct descriptor *descriptor, unsigned long request)
 {
-	cpu_set_t allowed, own = { 0 };
+	cpu_set_t allowed, own = {};
 
 	CPU_SET((size_t)descriptor->cpu, &own);
 	bool has_moved = descriptor->twin >= 0 &&
@@ -372,26 +372,26 @@ static struct sonde_error *enable_from(const struct attachment *attachment, size
 		if (failure)
 			return perf_open_error(failure, descriptors[i].event->description.name);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *start_from(struct attachment *attachment, size_t first)
 {
 	struct descriptor *descriptors = attachment->descriptors.items;
-	AUTO_TEXT struct text self_filter = { 0 };
+	AUTO_TEXT struct text self_filter = {};
 
 	write_self_filter(attachment, &self_filter);
 	TRY(text_check(&self_filter));
 	for (size_t i = first; i < attachment->descriptors.count; i++)
 		TRY(set_filters(&descriptors[i], text_string(&self_filter)));
 	if (attachment->scope->launched)
-		return NULL;
+		return nullptr;
 	TRY(enable_from(attachment, first));
 	/*
 	 * A task that is being started copies its parent's state before the kernel lists it among
 	 * the heirs of an event, so one enabling can pass it by.
 	 */
-	return attachment->scope->pids.count ? enable_from(attachment, first) : NULL;
+	return attachment->scope->pids.count ? enable_from(attachment, first) : nullptr;
 }
 
 struct sonde_error *attachment_start_sampling(struct attachment *attachment)
@@ -439,10 +439,10 @@ struct reading {
 
 static struct sonde_error *read_count(int fd, struct reading *reading)
 {
-	*reading = (struct reading){ 0 };
+	*reading = (struct reading){};
 	if (fd >= 0 && read(fd, reading, sizeof(*reading)) < 0)
 		return sonde_error_from_errno(errno, "cannot read how many hits there were");
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *attachment_count(const struct attachment *attachment,
@@ -461,7 +461,7 @@ struct sonde_error *attachment_count(const struct attachment *attachment,
 		sum->filtered += all.count - passed.count;
 		sum->too_long += twin.count - MIN(twin.count, all.count);
 	}
-	return NULL;
+	return nullptr;
 }
 
 void attachment_close(struct attachment *attachment)

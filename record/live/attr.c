@@ -33,7 +33,7 @@ static struct sonde_error *parse_positive(const char *what, const char *text, ui
 
 	*number = strtoull(text, &end, 10);
 	if (*text >= '0' && *text <= '9' && !*end && *number && *number <= most)
-		return NULL;
+		return nullptr;
 	return sonde_error_new(SONDE_ERROR_USAGE, "%s is a number from 1 to %" PRIu64 ", not '%s'",
 			       what, most, text);
 }
@@ -44,7 +44,7 @@ static struct sonde_error *set_stack_dump(struct sampling *sampling, const char 
 
 	TRY(parse_positive("the size of a stack dump", text, MAX_STACK_DUMP, &size));
 	sampling->stack_dump_size = (uint32_t)size;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sampling_set_call_graph(struct sampling *sampling, const char *mode)
@@ -59,7 +59,7 @@ struct sonde_error *sampling_set_call_graph(struct sampling *sampling, const cha
 		return sonde_error_with_hint(
 			sonde_error_new(SONDE_ERROR_USAGE, "no call graph mode '%s'", mode),
 			"the modes are fp, dwarf and dwarf,SIZE");
-	return strchr(mode, ',') ? set_stack_dump(sampling, strchr(mode, ',') + 1) : NULL;
+	return strchr(mode, ',') ? set_stack_dump(sampling, strchr(mode, ',') + 1) : nullptr;
 }
 
 static struct sonde_error *set_term(struct sampling *sampling, const char *name, const char *value)
@@ -84,7 +84,7 @@ static struct sonde_error *set_term(struct sampling *sampling, const char *name,
 	sampling->max_stack = (uint32_t)frames;
 	if (sampling->call_graph == CALL_GRAPH_NONE)
 		sampling->call_graph = CALL_GRAPH_FRAME_POINTERS;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sampling_set_terms(struct sampling *sampling, char *terms)
@@ -95,7 +95,7 @@ struct sonde_error *sampling_set_terms(struct sampling *sampling, char *terms)
 
 		TRY(set_term(sampling, name, value ? value : ""));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* The monotonic clock agrees between CPUs, and with what programs log. */

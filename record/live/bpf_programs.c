@@ -47,8 +47,8 @@ static void add_name(struct text *text, const struct program *program, const str
 		     size_t index)
 {
 	const struct btf_type *type =
-		btf ? btf__type_by_id(btf, program->functions[index].type_id) : NULL;
-	const char *name = type ? btf__name_by_offset(btf, type->name_off) : NULL;
+		btf ? btf__type_by_id(btf, program->functions[index].type_id) : nullptr;
+	const char *name = type ? btf__name_by_offset(btf, type->name_off) : nullptr;
 
 	if (!name)
 		name = program->info.nr_jited_ksyms > 1 ? "F" : program->info.name;
@@ -62,12 +62,12 @@ static struct sonde_error *describe_program(const struct program *program, uint6
 {
 	const struct bpf_prog_info *info = &program->info;
 	AUTO_POINTER(btf__free)
-	struct btf *btf = info->nr_func_info ? btf__load_from_kernel_by_id(info->btf_id) : NULL;
+	struct btf *btf = info->nr_func_info ? btf__load_from_kernel_by_id(info->btf_id) : nullptr;
 
 	for (size_t i = 0; i < MIN(info->nr_jited_ksyms, MAX_FUNCTIONS); i++) {
 		const struct ksymbol_body body = { program->addresses[i], program->lengths[i],
 						   PERF_RECORD_KSYMBOL_TYPE_BPF, 0 };
-		AUTO_TEXT struct text name = { 0 };
+		AUTO_TEXT struct text name = {};
 
 		add_name(&name, program, btf, i);
 		TRY(text_check(&name));
@@ -87,5 +87,5 @@ struct sonde_error *describe_bpf_programs(uint64_t tracker_id, struct text *reco
 	for (uint32_t id = 0; !bpf_prog_get_next_id(id, &id);)
 		if (read_program(id, &program))
 			TRY(describe_program(&program, tracker_id, records));
-	return NULL;
+	return nullptr;
 }

@@ -12,7 +12,7 @@
  */
 enum { ROUND_NS = 20 * NS_PER_MS };
 
-enum { END_SIGNALS = ARRAY_SIZE(((struct drain_options *)NULL)->end_signals) };
+enum { END_SIGNALS = ARRAY_SIZE(((struct drain_options *)nullptr)->end_signals) };
 
 struct drain {
 	struct drain_options options;
@@ -64,10 +64,10 @@ static struct sonde_error *empty_rings(struct drain *drain, bool ends_round)
 static struct sonde_error *follow_cpus(struct drain *drain)
 {
 	struct attachment *attachment = drain->options.attachment;
-	AUTO(selection_free) struct selection online = { 0 };
+	AUTO(selection_free) struct selection online = {};
 
 	if (live_scope_is_per_task(attachment->scope))
-		return NULL;
+		return nullptr;
 	TRY(cpus_read("online", &online));
 	for (size_t i = 0; i < attachment->rings.count; i++) {
 		bool is_online = cpus_include(&online, attachment->rings.items[i].cpu);
@@ -78,7 +78,7 @@ static struct sonde_error *follow_cpus(struct drain *drain)
 		}
 		drain->was_online[i] = is_online;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Waits for records or for the end of the round. False when the run has been told to end. */
@@ -88,7 +88,7 @@ static bool wait_for_work(struct drain *drain, bool wants_records)
 	uint64_t now = monotonic_ns(), until = MIN(drain->round_end, drain->deadline);
 	const struct timespec timeout = { .tv_nsec = (long)(until - MIN(now, until)) };
 
-	if (ppoll(drain->polled, count, &timeout, NULL) <= 0)
+	if (ppoll(drain->polled, count, &timeout, nullptr) <= 0)
 		return true;
 	for (size_t i = 0; i < END_SIGNALS; i++)
 		if (drain->polled[i].revents)
@@ -112,13 +112,13 @@ static struct sonde_error *drain_until_end(struct drain *drain)
 		bool has_room = !queue_is_full(&drain->queue);
 
 		if (!wait_for_work(drain, has_room))
-			return NULL;
+			return nullptr;
 		uint64_t now = monotonic_ns();
 		bool ends_round = now >= drain->round_end;
 		drain->outcome.ended_by_itself =
 			now >= drain->deadline || (ends_round && has_ended(drain));
 		if (drain->outcome.ended_by_itself)
-			return NULL;
+			return nullptr;
 		if (has_room)
 			TRY(empty_rings(drain, ends_round));
 		if (drain->sieve.saw_new_process)
@@ -140,7 +140,7 @@ static struct sonde_error *start_sampling(struct drain *drain)
 	drain->round_end = monotonic_ns() + ROUND_NS;
 	drain->deadline = duration ? monotonic_ns() + duration : UINT64_MAX;
 	drain->is_sampling = true;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *run(struct drain *drain)
@@ -163,7 +163,7 @@ static void *drain_thread(void *context)
 	queue_end(&drain->queue);
 	/* The reader finishes its output meanwhile. */
 	attachment_close(drain->options.attachment);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *drain_start(const struct drain_options *options, struct drain **started)
@@ -189,8 +189,8 @@ struct sonde_error *drain_start(const struct drain_options *options, struct drai
 		return sonde_error_from_errno(number, "cannot start a thread");
 	TEMP_FAILURE_RETRY(sem_wait(&drain->has_started));
 	*started = TAKE(drain);
-	return (*started)->is_sampling ? NULL
-				       : drain_finish(*started, &(struct drain_outcome){ 0 });
+	return (*started)->is_sampling ? nullptr
+				       : drain_finish(*started, &(struct drain_outcome){});
 }
 
 struct batch *drain_next(struct drain *drain)
@@ -207,6 +207,6 @@ struct sonde_error *drain_finish(struct drain *drain, struct drain_outcome *outc
 
 void drain_close(struct drain *drain)
 {
-	pthread_join(drain->thread, NULL);
+	pthread_join(drain->thread, nullptr);
 	drain_free(drain);
 }

@@ -48,7 +48,7 @@ int perf_open(struct perf_event_attr *attr, struct perf_place place, int leader,
 
 static struct sonde_error *permission_error(int number, const char *event)
 {
-	AUTO_TEXT struct text level = { 0 };
+	AUTO_TEXT struct text level = {};
 
 	TRY(lockdown_check());
 	TRY(error_tolerate(
@@ -57,7 +57,7 @@ static struct sonde_error *permission_error(int number, const char *event)
 		sonde_error_from_errno(number, "no privilege to record %s", event),
 		"kernel.perf_event_paranoid is %ld: run as root with CAP_PERFMON or CAP_SYS_ADMIN, or "
 		"set it to -1\nin a container, its seccomp profile must allow perf_event_open too",
-		strtol(text_string(&level), NULL, 10));
+		strtol(text_string(&level), nullptr, 10));
 }
 
 static struct sonde_error *explained(enum sonde_error_code code, const char *event,
@@ -104,5 +104,5 @@ struct sonde_error *perf_open_error(int number, const char *event)
 
 struct sonde_error *perf_open_error_unless_gone(int number, const char *event)
 {
-	return number == ESRCH || number == ENODEV ? NULL : perf_open_error(number, event);
+	return number == ESRCH || number == ENODEV ? nullptr : perf_open_error(number, event);
 }

@@ -20,7 +20,7 @@ struct sonde_error *proc_list_numbers(const char *path, struct pid_vec *numbers)
 		if (!*end)
 			TRY(VEC_PUSH(numbers, (pid_t)number));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *unless_gone(struct sonde_error *error)
@@ -70,31 +70,31 @@ static const char *status_value(struct text *status, const char *key)
 
 struct sonde_error *proc_process_of(pid_t tid, pid_t *pid)
 {
-	AUTO_TEXT struct text status = { 0 };
+	AUTO_TEXT struct text status = {};
 
 	TRY(read_status(tid, &status));
 
 	const char *process = status_value(&status, "\nTgid:");
-	*pid = *process ? (pid_t)strtol(process, NULL, 10) : tid;
-	return NULL;
+	*pid = *process ? (pid_t)strtol(process, nullptr, 10) : tid;
+	return nullptr;
 }
 
 struct sonde_error *proc_read_nap(pid_t tid, uint64_t *nap)
 {
-	AUTO_TEXT struct text status = { 0 };
+	AUTO_TEXT struct text status = {};
 
 	TRY(unless_gone(read_status(tid, &status)));
 	*nap = *status_value(&status, "\nState:\t") == 'S'
-		       ? strtoull(status_value(&status, "\nvoluntary_ctxt_switches:"), NULL, 10)
+		       ? strtoull(status_value(&status, "\nvoluntary_ctxt_switches:"), nullptr, 10)
 		       : 0;
-	return NULL;
+	return nullptr;
 }
 
 /* The line is "TID (COMM) STATE", ten more numbers, and the ticks in user and in kernel mode. */
 struct sonde_error *proc_read_progress(pid_t tid, struct thread_progress *progress)
 {
 	enum { USER_TICKS = 11, KERNEL_TICKS };
-	AUTO_TEXT struct text line = { 0 };
+	AUTO_TEXT struct text line = {};
 	char path[48];
 
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", tid, tid);
@@ -105,9 +105,9 @@ struct sonde_error *proc_read_progress(pid_t tid, struct thread_progress *progre
 	*progress = (struct thread_progress){ .is_at_rest = state != 'R' && state != 'D' };
 	for (int i = 0; i <= KERNEL_TICKS && word && (word = strchr(word + 1, ' ')); i++)
 		if (i >= USER_TICKS)
-			progress->ticks += strtoull(word, NULL, 10);
+			progress->ticks += strtoull(word, nullptr, 10);
 	progress->has_run = state != 'R' || progress->ticks;
-	return NULL;
+	return nullptr;
 }
 
 int compare_pids(const void *a, const void *b)

@@ -49,7 +49,7 @@ DEFINE_AUTO_POINTER(FILE, fclose)
 
 static void read_build_id(int fd, struct build_id *build_id)
 {
-	AUTO_POINTER(elf_end) Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	AUTO_POINTER(elf_end) Elf *elf = elf_begin(fd, ELF_C_READ, nullptr);
 	uint8_t notes[MAX_NOTES_SIZE];
 	GElf_Phdr segment;
 
@@ -77,7 +77,7 @@ static struct sonde_error *find_build_id(struct process_describer *describer,
 	HASH_FIND(hh, describer->files, &map->file, sizeof(map->file), file);
 	if (file) {
 		*build_id = file->build_id;
-		return NULL;
+		return nullptr;
 	}
 	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, map->pid,
 		 map->start, map->start + map->length);
@@ -86,7 +86,7 @@ static struct sonde_error *find_build_id(struct process_describer *describer,
 				    ? -1
 				    : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0)
-		return NULL;
+		return nullptr;
 	read_build_id(fd, build_id);
 	file = ARENA_NEW(&describer->arena, struct known_file);
 	TRY_ALLOC(file);
@@ -94,7 +94,7 @@ static struct sonde_error *find_build_id(struct process_describer *describer,
 	file->build_id = *build_id;
 	HASH_ADD(hh, describer->files, identity, sizeof(file->identity), file);
 	TRY_ALLOC(HASH_WAS_ADDED(file));
-	return NULL;
+	return nullptr;
 }
 
 /* Gives the path, or NULL if it is not wanted. */
@@ -104,7 +104,7 @@ static const char *parse_map(char *line, bool with_data, struct mmap2_body *map)
 
 	if (!file_mapping_parse(line, &mapping) ||
 	    !(mapping.is_code || (with_data && mapping.inode)) || strlen(mapping.name) >= PATH_MAX)
-		return NULL;
+		return nullptr;
 	map->start = mapping.range.start;
 	map->length = mapping.range.end - mapping.range.start;
 	map->protection = (mapping.is_code ? PROT_EXEC : 0) |
@@ -129,11 +129,11 @@ static struct sonde_error *describe_map(struct process_describer *describer, pid
 {
 	struct perf_event_header header = { PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, 0 };
 	struct mmap2_body map = { .pid = pid, .tid = pid };
-	struct build_id build_id = { 0 };
+	struct build_id build_id = {};
 	const char *path = parse_map(line, describer->with_data, &map);
 
 	if (!path)
-		return NULL;
+		return nullptr;
 	if (!(map.protection & PROT_EXEC))
 		header.misc |= PERF_RECORD_MISC_MMAP_DATA;
 	if (map.file.inode)
@@ -143,7 +143,7 @@ static struct sonde_error *describe_map(struct process_describer *describer, pid
 		header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
 	}
 	append(describer, header, &map, sizeof(map), path);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *describe_maps_through(struct process_describer *describer, pid_t pid,
@@ -160,21 +160,21 @@ static struct sonde_error *describe_maps_through(struct process_describer *descr
 
 struct sonde_error *describe_maps(struct process_describer *describer, pid_t pid)
 {
-	AUTO_VEC struct pid_vec tids = { 0 };
+	AUTO_VEC struct pid_vec tids = {};
 	size_t before = describer->records.length;
 
 	elf_version(EV_CURRENT);
 	TRY(describe_maps_through(describer, pid, pid));
 	if (describer->records.length > before)
-		return NULL;
+		return nullptr;
 	/* A thread that has exited shows no maps, and the first one may have. */
 	TRY(error_tolerate(proc_list_threads(pid, &tids)));
-	return tids.count > 1 ? describe_maps_through(describer, pid, tids.items[1]) : NULL;
+	return tids.count > 1 ? describe_maps_through(describer, pid, tids.items[1]) : nullptr;
 }
 
 struct sonde_error *describe_names(struct process_describer *describer, pid_t pid)
 {
-	AUTO_VEC struct pid_vec tids = { 0 };
+	AUTO_VEC struct pid_vec tids = {};
 	char comm[COMM_SIZE];
 
 	TRY(error_tolerate(proc_list_threads(pid, &tids)));

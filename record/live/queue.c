@@ -18,7 +18,7 @@ struct sonde_error *queue_push(struct batch_queue *queue, const struct text *rec
 	queue->bytes += sizeof(*batch) + batch->size;
 	pthread_mutex_unlock(&queue->mutex);
 	pthread_cond_signal(&queue->changed);
-	return NULL;
+	return nullptr;
 }
 
 bool queue_is_full(struct batch_queue *queue)

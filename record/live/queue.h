@@ -23,9 +23,7 @@ struct batch_queue {
 	bool is_ended;
 };
 #define BATCH_QUEUE_EMPTY \
-	{ \
-		.mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER \
-	}
+	{ .mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER }
 
 /* Copies records. It never waits: the bound is kept by asking queue_is_full() first. */
 struct sonde_error *queue_push(struct batch_queue *queue, const struct text *records,

@@ -18,12 +18,12 @@ static struct sonde_error *ring_open(int cpu, size_t size, struct ring *ring)
 	AUTO_CLOSE int fd = perf_open(&attr, (struct perf_place){ .cpu = cpu }, -1, true);
 	if (fd < 0)
 		return perf_open_error(errno, "events");
-	void *memory =
-		mmap(NULL, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *memory = mmap(nullptr, (size_t)getpagesize() + size, PROT_READ | PROT_WRITE,
+			    MAP_SHARED, fd, 0);
 	if (memory == MAP_FAILED)
 		return sonde_error_from_errno(errno, "cannot map a ring of %zu KB", size / 1024);
 	*ring = (struct ring){ cpu, take_fd(&fd), memory, size };
-	return NULL;
+	return nullptr;
 }
 
 static void close_from(struct ring_vec *rings, size_t first)
@@ -50,7 +50,7 @@ static struct sonde_error *open_rings_of_size(const struct cpu_vec *cpus, size_t
 		TRY(ring_open(*cpu, size, &rings->items[rings->count]));
 		rings->count++;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *rings_open(const struct cpu_vec *cpus, size_t wanted, struct ring_vec *rings)
@@ -69,7 +69,7 @@ struct sonde_error *rings_open(const struct cpu_vec *cpus, size_t wanted, struct
 		close_from(rings, first);
 		size /= 2;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void move_up_to(struct ring *ring, uint64_t head, struct text *records)

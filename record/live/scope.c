@@ -19,7 +19,7 @@ bool live_scope_is_command(const struct sonde_scope *options)
 
 struct sonde_error *cpus_read(const char *state, struct selection *cpus)
 {
-	AUTO_TEXT struct text list = { 0 };
+	AUTO_TEXT struct text list = {};
 	char path[64];
 
 	snprintf(path, sizeof(path), "/sys/devices/system/cpu/%s", state);
@@ -35,7 +35,7 @@ bool cpus_include(const struct selection *cpus, int cpu)
 
 static struct sonde_error *choose_cpus(const struct interval_vec *wanted, struct live_scope *scope)
 {
-	AUTO(selection_free) struct selection present = { 0 };
+	AUTO(selection_free) struct selection present = {};
 	const struct selection chosen = { .cpus = *wanted };
 
 	TRY(cpus_read("present", &present));
@@ -51,7 +51,7 @@ static struct sonde_error *choose_cpus(const struct interval_vec *wanted, struct
 			TRY(cpus_include(&chosen, (int)cpu)
 				    ? VEC_PUSH(&scope->cpus, (int)cpu)
 				    : VEC_PUSH(&scope->other_cpus, (int)cpu));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *choose_tasks(const struct interval_vec *wanted, const char *what,
@@ -71,7 +71,7 @@ static struct sonde_error *choose_tasks(const struct interval_vec *wanted, const
 			TRY(VEC_PUSH(tasks, (pid_t)id));
 		}
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* perf events follow the hierarchy of version 1 that has their controller, and else version 2. */
@@ -92,7 +92,7 @@ static struct sonde_error *find_cgroup_root(struct text *root)
 	}
 	TRY(text_check(root));
 	if (root->length)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		sonde_error_new(SONDE_ERROR_NOT_FOUND, "no cgroups are mounted"),
 		"mount -t cgroup2 none /sys/fs/cgroup");
@@ -100,7 +100,7 @@ static struct sonde_error *find_cgroup_root(struct text *root)
 
 static struct sonde_error *open_cgroup(const char *name, int *cgroup)
 {
-	AUTO_TEXT struct text path = { 0 };
+	AUTO_TEXT struct text path = {};
 
 	TRY(find_cgroup_root(&path));
 	if (starts_with(name, text_string(&path)))
@@ -109,7 +109,7 @@ static struct sonde_error *open_cgroup(const char *name, int *cgroup)
 	TRY(text_check(&path));
 	*cgroup = open(text_string(&path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (*cgroup >= 0)
-		return NULL;
+		return nullptr;
 	return sonde_error_with_hint(
 		sonde_error_from_errno(errno, "cannot open the cgroup %s", text_string(&path)),
 		"name it as /proc/PID/cgroup does");
@@ -120,7 +120,7 @@ struct sonde_error *live_scope_resolve(const struct sonde_scope *options, struct
 	const struct sonde_selection lists = { .pids = options->pids,
 					       .tids = options->tids,
 					       .cpus = options->cpus };
-	AUTO(selection_free) struct selection wanted = { 0 };
+	AUTO(selection_free) struct selection wanted = {};
 
 	*scope = (struct live_scope){ .inherit = !options->no_inherit, .cgroup = -1 };
 	if ((options->pids || options->tids) && (options->all || options->cgroup))
@@ -133,7 +133,7 @@ struct sonde_error *live_scope_resolve(const struct sonde_scope *options, struct
 	TRY(choose_cpus(&wanted.cpus, scope));
 	TRY(choose_tasks(&wanted.pids, "process", &scope->pids));
 	TRY(choose_tasks(&wanted.tids, "thread", &scope->tids));
-	return options->cgroup ? open_cgroup(options->cgroup, &scope->cgroup) : NULL;
+	return options->cgroup ? open_cgroup(options->cgroup, &scope->cgroup) : nullptr;
 }
 
 void live_scope_free(struct live_scope *scope)
@@ -151,7 +151,7 @@ struct sonde_error *live_scope_list_threads(const struct live_scope *scope, stru
 		TRY(proc_list_threads(*pid, tids));
 	VEC_FOR_EACH(tid, &scope->tids)
 		TRY(VEC_PUSH(tids, *tid));
-	return scope->launched ? VEC_PUSH(tids, scope->launched) : NULL;
+	return scope->launched ? VEC_PUSH(tids, scope->launched) : nullptr;
 }
 
 struct sonde_error *live_scope_list_processes(const struct live_scope *scope, struct pid_vec *pids)
@@ -167,5 +167,5 @@ struct sonde_error *live_scope_list_processes(const struct live_scope *scope, st
 		if (pid)
 			TRY(VEC_PUSH(pids, pid));
 	}
-	return NULL;
+	return nullptr;
 }

@@ -16,7 +16,7 @@ struct sonde_error *sieve_init(struct sieve *sieve, const struct attachment *att
 		.tallies = calloc(attachment->events->count, sizeof(struct event_tally)),
 	};
 	TRY_ALLOC(sieve->tallies);
-	return NULL;
+	return nullptr;
 }
 
 void sieve_free(struct sieve *sieve)
@@ -90,7 +90,7 @@ static void mark_gap(const struct sieve *sieve, int cpu, struct text *records)
 	const struct lost_body lost = { .id = attachment_tracker(sieve->attachment)->id };
 
 	record_append(records, (struct perf_event_header){ .type = PERF_RECORD_LOST }, &lost,
-		      sizeof(lost), NULL,
+		      sizeof(lost), nullptr,
 		      (struct record_trailer){ .cpu = (uint32_t)cpu, .id = lost.id });
 }
 
@@ -148,5 +148,5 @@ struct sonde_error *sieve_count(const struct sieve *sieve, struct run_counts *co
 	}
 	if (!is_exact)
 		counts->lost = MAX(counts->lost, sieve->reported_lost);
-	return NULL;
+	return nullptr;
 }

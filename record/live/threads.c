@@ -132,7 +132,7 @@ static struct sonde_error *has_slept_on(const struct root *root, bool *has_slept
 	if (root->nap)
 		TRY(proc_read_nap(root->tid, &nap));
 	*has_slept = nap && nap == root->nap;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *unmark_if_sleeper(struct census *census, size_t index)
@@ -143,7 +143,7 @@ static struct sonde_error *unmark_if_sleeper(struct census *census, size_t index
 		TRY(has_slept_on(&census->roots.items[index], &is_sleeper));
 	if (is_sleeper)
 		close_markers(census, index);
-	return NULL;
+	return nullptr;
 }
 
 static struct known_thread *find_thread(const struct census *census, pid_t tid)
@@ -168,7 +168,7 @@ static struct sonde_error *drop_woken_sleepers(struct census *census)
 		find_thread(census, root->tid)->is_restless = true;
 		drop_root(census, i);
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* NULL for a thread that is not known to have a root. */
@@ -176,7 +176,7 @@ static struct known_thread *rooted_thread(const struct census *census, pid_t tid
 {
 	struct known_thread *thread = find_thread(census, tid);
 
-	return thread && !census->roots.items[thread->root].is_dropped ? thread : NULL;
+	return thread && !census->roots.items[thread->root].is_dropped ? thread : nullptr;
 }
 
 static struct sonde_error *note_root_of(struct census *census, pid_t tid, size_t root,
@@ -187,7 +187,7 @@ static struct sonde_error *note_root_of(struct census *census, pid_t tid, size_t
 	if (thread && thread->root != root)
 		drop_root(census, MAX(thread->root, root));
 	if (census->roots.items[root].is_dropped)
-		return NULL;
+		return nullptr;
 	thread = find_thread(census, tid);
 	if (!thread) {
 		TRY_ALLOC(thread = ARENA_NEW(&census->arena, struct known_thread));
@@ -197,7 +197,7 @@ static struct sonde_error *note_root_of(struct census *census, pid_t tid, size_t
 	}
 	thread->is_whole = is_whole || (thread->root == root && thread->is_whole);
 	thread->root = root;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *take_report(struct census *census, const struct switch_record *report)
@@ -206,7 +206,7 @@ static struct sonde_error *take_report(struct census *census, const struct switc
 	size_t count = COUNT_UP_TO(markers, census->markers.count, kernel_id, report->trailer.id);
 
 	if (!count || census->roots.items[markers[count - 1].root].is_dropped)
-		return NULL;
+		return nullptr;
 	return note_root_of(census, report->trailer.tid, markers[count - 1].root,
 			    markers[count - 1].is_closing);
 }
@@ -233,7 +233,7 @@ static struct sonde_error *read_reports(struct census *census)
 			TRY(take_report(census, report));
 		at += report->header.size;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *open_markers(struct census *census, pid_t tid, bool is_closing)
@@ -254,7 +254,7 @@ static struct sonde_error *open_markers(struct census *census, pid_t tid, bool i
 		marker.fd = take_fd(&fd);
 		census->markers.items[census->markers.count++] = marker;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_root(struct census *census, pid_t tid)
@@ -308,7 +308,7 @@ static struct sonde_error *wait_for_root(struct census *census, size_t index, ui
 		usleep(POLL_MICROSECONDS);
 		TRY(read_reports(census));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* The newest come first: a thread that lives only to start the next must be caught alive. */
@@ -337,7 +337,7 @@ static bool has_stranger(const struct census *census, const struct pid_vec *tids
 /* *is_clean tells that each listed thread had all the events, once, before the pass. */
 static struct sonde_error *make_pass(struct census *census, bool *is_clean)
 {
-	AUTO_VEC struct pid_vec tids = { 0 };
+	AUTO_VEC struct pid_vec tids = {};
 	size_t old_roots = census->roots.count;
 
 	TRY(live_scope_list_threads(census->scope, &tids));
@@ -359,7 +359,7 @@ static struct sonde_error *make_pass(struct census *census, bool *is_clean)
 		if (thread && !thread->is_whole)
 			drop_root(census, thread->root);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *threads_attach(const struct live_scope *scope,
@@ -378,5 +378,5 @@ struct sonde_error *threads_attach(const struct live_scope *scope,
 		TRY(make_pass(&census, &is_clean));
 		clean_passes = is_clean ? clean_passes + 1 : 0;
 	}
-	return NULL;
+	return nullptr;
 }

@@ -39,7 +39,7 @@ static struct sonde_error *keep_rest(struct catalog *catalog, struct cursor text
 {
 	TRY_ALLOC(*kept = arena_strndup(&catalog->arena, (const char *)text.next,
 					cursor_left(&text)));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_string(struct catalog *catalog, struct cursor *cursor,
@@ -53,7 +53,7 @@ static struct sonde_error *read_string(struct catalog *catalog, struct cursor *c
 
 static struct sonde_error *read_command_line(struct catalog *catalog, struct cursor *cursor)
 {
-	AUTO_TEXT struct text line = { 0 };
+	AUTO_TEXT struct text line = {};
 
 	for (uint32_t count = cursor_u32(cursor); count; count--) {
 		const char *word;
@@ -62,7 +62,7 @@ static struct sonde_error *read_command_line(struct catalog *catalog, struct cur
 		text_printf(&line, "%s%s", line.length ? " " : "", word);
 	}
 	TRY_ALLOC(catalog->provenance.command_line = text_keep(&line, &catalog->arena));
-	return NULL;
+	return nullptr;
 }
 
 static struct event_description *event_that_has(struct catalog *catalog, uint64_t id, size_t likely)
@@ -75,7 +75,7 @@ static struct event_description *event_that_has(struct catalog *catalog, uint64_
 			if (event->ids[j] == id)
 				return event;
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* They are in the order of the attrs. */
@@ -89,7 +89,7 @@ static struct sonde_error *read_event_names(struct catalog *catalog, struct curs
 		TRY(read_string(catalog, cursor, &catalog->events.items[i].name));
 		cursor_array(cursor, id_count, sizeof(uint64_t));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_build_id(struct catalog *catalog, struct cursor *cursor)
@@ -116,11 +116,11 @@ static struct sonde_error *read_tracing_data(struct catalog *catalog, const void
 {
 	TRY(tracing_data_parse(bytes, size, &catalog->arena, &catalog->tracing_data));
 	if (!is_extension(catalog->tracing_data.extension))
-		return NULL;
+		return nullptr;
 	TRY(extension_parse(catalog->tracing_data.extension, &catalog->arena, &catalog->extension));
 	catalog->is_sondes = true;
 	catalog->provenance = catalog->extension.provenance;
-	return NULL;
+	return nullptr;
 }
 
 bool catalog_wants_feature(unsigned int feature)
@@ -140,7 +140,7 @@ struct sonde_error *catalog_take_feature(struct catalog *catalog, uint64_t featu
 	case FEATURE_BUILD_ID:
 		while (cursor_left(&payload))
 			TRY(read_build_id(catalog, &payload));
-		return NULL;
+		return nullptr;
 	case FEATURE_HOSTNAME:
 		return read_string(catalog, &payload, &provenance->hostname);
 	case FEATURE_OSRELEASE:
@@ -154,7 +154,7 @@ struct sonde_error *catalog_take_feature(struct catalog *catalog, uint64_t featu
 	case FEATURE_NRCPUS:
 		catalog->cpus_available = cursor_u32(&payload);
 		catalog->cpus_online = cursor_u32(&payload);
-		return NULL;
+		return nullptr;
 	case FEATURE_CMDLINE:
 		return read_command_line(catalog, &payload);
 	case FEATURE_EVENT_DESC:
@@ -165,7 +165,7 @@ struct sonde_error *catalog_take_feature(struct catalog *catalog, uint64_t featu
 					"its samples are in the other files of its folder"),
 			"record without perf's --threads");
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -183,11 +183,11 @@ static struct sonde_error *take_attr(struct catalog *catalog, struct cursor body
 static struct sonde_error *take_update(struct catalog *catalog, struct cursor body)
 {
 	if (cursor_u64(&body) != EVENT_UPDATE_NAME)
-		return NULL;
+		return nullptr;
 
 	struct event_description *event =
 		event_that_has(catalog, cursor_u64(&body), catalog->events.count - 1);
-	return event ? keep_rest(catalog, body, &event->name) : NULL;
+	return event ? keep_rest(catalog, body, &event->name) : nullptr;
 }
 
 struct sonde_error *catalog_take_record(struct catalog *catalog, const struct record_batch *record)
@@ -208,7 +208,7 @@ struct sonde_error *catalog_take_record(struct catalog *catalog, const struct re
 		feature = cursor_u64(&body);
 		return catalog_take_feature(catalog, feature, body);
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -218,19 +218,19 @@ static struct sonde_error *find_format(struct catalog *catalog, struct event_des
 		tracing_data_format(&catalog->tracing_data, event->attr.config);
 
 	if (!format)
-		return NULL;
+		return nullptr;
 	catalog->format_bytes += strlen(format->text);
 	if (catalog->format_bytes > MAX_FORMAT_MEGABYTES << 20)
 		return sonde_error_new(SONDE_ERROR_LIMIT, "the formats of its events exceed %d MB",
 				       MAX_FORMAT_MEGABYTES);
 	event->format = format->text;
 	if (event->name || !starts_with(format->text, "name: "))
-		return NULL;
+		return nullptr;
 
 	const char *name = format->text + strlen("name: ");
 	TRY_ALLOC(event->name = arena_printf(&catalog->arena, "%s:%.*s", format->group,
 					     (int)strcspn(name, "\n"), name));
-	return NULL;
+	return nullptr;
 }
 
 /* A recipe goes to one event only, whatever number of them claim its ID. */
@@ -256,7 +256,7 @@ struct sonde_error *catalog_complete_events(struct catalog *catalog)
 		if (!event->name)
 			TRY_ALLOC(event->name = name_of_attr(&event->attr, &catalog->arena));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void add_line(struct text *text, const char *label, const char *value)
@@ -277,7 +277,7 @@ static void add_event_line(struct text *text, const struct event_description *ev
 		text_printf(text, "%s %" PRIu64, i ? "," : "", event->ids[i]);
 	text_printf(text, " }, type = %u, config = %#llx, sample_type = %#llx\n", event->attr.type,
 		    event->attr.config, event->attr.sample_type);
-	add_line(text, "probe", event->recipe ? event->recipe->spec : NULL);
+	add_line(text, "probe", event->recipe ? event->recipe->spec : nullptr);
 }
 
 void text_add_catalog(struct text *text, const struct catalog *catalog)

@@ -33,7 +33,7 @@ static struct origin add_fields(struct text *text, struct event_table *events,
 {
 	struct perf_event_header header = record_header(record);
 	bool is_kernels = header.type < FIRST_TOOL_RECORD;
-	const struct event *event = is_kernels ? event_of_record(events, record) : NULL;
+	const struct event *event = is_kernels ? event_of_record(events, record) : nullptr;
 	struct side_record side;
 	struct sample sample;
 
@@ -57,7 +57,7 @@ static struct origin add_fields(struct text *text, struct event_table *events,
 static struct sonde_error *dump_batch(const struct record_batch *batch, struct event_table *events,
 				      const struct sonde_writer *writer)
 {
-	AUTO_TEXT struct text text = { 0 }, fields = { 0 };
+	AUTO_TEXT struct text text = {}, fields = {};
 
 	for (size_t at = 0, size; at < batch->size; at += size, fields.length = 0) {
 		struct origin origin = add_fields(&fields, events, batch->bytes + at);
@@ -78,7 +78,7 @@ static struct sonde_error *dump_batch(const struct record_batch *batch, struct e
 
 struct sonde_error *perfdata_dump(struct perfdata_reader *reader, const struct sonde_writer *writer)
 {
-	AUTO(event_table_free) struct event_table events = { 0 };
+	AUTO(event_table_free) struct event_table events = {};
 	struct catalog *catalog = &reader->catalog;
 
 	for (struct record_batch batch;;) {
@@ -86,7 +86,7 @@ struct sonde_error *perfdata_dump(struct perfdata_reader *reader, const struct s
 
 		TRY(perfdata_read(reader, &batch));
 		if (!batch.size)
-			return NULL;
+			return nullptr;
 		TRY(catalog_complete_events(catalog));
 		while (events.events.count < catalog->events.count)
 			TRY(event_table_add(&events, &catalog->events.items[events.events.count],

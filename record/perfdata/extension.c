@@ -12,7 +12,7 @@ enum { EXTENSION_VERSION = 1 };
 
 static struct sonde_error *add_event(struct json_out events, const struct stored_event *event)
 {
-	struct json_out entry = json_out_object(events, NULL);
+	struct json_out entry = json_out_object(events, nullptr);
 	struct json_object *recipe;
 
 	json_out_number(entry, "id", event->id);
@@ -21,14 +21,14 @@ static struct sonde_error *add_event(struct json_out events, const struct stored
 		TRY(recipe_to_json(event->recipe, &recipe));
 		json_out_child(entry, "recipe", recipe);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *text_add_extension(struct text *text, const struct extension *extension)
 {
 	const struct provenance *provenance = &extension->provenance;
-	AUTO_JSON struct json_object *json = NULL;
-	struct sonde_error *error = NULL;
+	AUTO_JSON struct json_object *json = nullptr;
+	struct sonde_error *error = nullptr;
 	bool failed = false;
 	struct json_out root = json_out_begin(&failed);
 
@@ -70,7 +70,7 @@ static void read_events(struct json_reader *reader, struct json_object *json,
 		struct json_object *entry = json_object_array_get_idx(events, i);
 		struct json_object *stored =
 			json_in_child(reader, entry, "recipe", json_type_object);
-		struct event_recipe *recipe = NULL;
+		struct event_recipe *recipe = nullptr;
 
 		extension->events[i].id = json_in_number(reader, entry, "id", UINT64_MAX);
 		extension->events[i].name = json_in_required_string(reader, entry, "name");
@@ -87,7 +87,7 @@ struct sonde_error *extension_parse(const char *text, struct arena *arena,
 				    struct extension *extension)
 {
 	struct json_reader reader = { .arena = arena };
-	AUTO_JSON struct json_object *json = NULL;
+	AUTO_JSON struct json_object *json = nullptr;
 
 	text += strlen(SIGNATURE);
 	TRY(json_from_text(text, strlen(text), &json));

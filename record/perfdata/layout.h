@@ -14,7 +14,7 @@ struct file_section {
 
 /* A pipe's header ends after size. */
 struct file_header {
-	char magic[8];
+	[[gnu::nonstring]] char magic[8];
 	uint64_t size;
 	uint64_t attr_entry_size; /* an attr, and the section of its ids */
 	struct file_section attrs;
@@ -59,7 +59,7 @@ enum { EVENT_UPDATE_NAME = 2 };
 /* sonde's last record: a FINISHED_ROUND with a body, at which perf does not look. */
 struct closing_record {
 	struct perf_event_header header;
-	char magic[8];
+	[[gnu::nonstring]] char magic[8];
 	uint64_t lost;
 	uint64_t missed;
 };

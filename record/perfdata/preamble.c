@@ -40,7 +40,7 @@ static struct sonde_error *describe_run(const struct perfdata_options *options, 
 					struct text *text)
 {
 	struct extension extension = { .event_count = options->event_count };
-	AUTO_TEXT struct text command = { 0 };
+	AUTO_TEXT struct text command = {};
 	struct utsname host;
 
 	uname(&host);
@@ -49,7 +49,7 @@ static struct sonde_error *describe_run(const struct perfdata_options *options, 
 	TRY(text_check(&command));
 	extension.provenance =
 		(struct provenance){ host.nodename, host.release,	   host.machine,
-				     TOOL_VERSION,  text_string(&command), time(NULL) };
+				     TOOL_VERSION,  text_string(&command), time(nullptr) };
 	TRY_ALLOC(extension.events = ARENA_ARRAY(arena, struct stored_event, options->event_count));
 	for (size_t i = 0; i < options->event_count; i++) {
 		const struct event_description *event = &options->events[i];
@@ -64,8 +64,8 @@ static struct sonde_error *describe_run(const struct perfdata_options *options, 
 static struct sonde_error *add_tracing_data(struct text *text,
 					    const struct perfdata_options *options)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_TEXT struct text extension = { 0 };
+	AUTO(arena_free) struct arena arena = {};
+	AUTO_TEXT struct text extension = {};
 	struct stored_format *formats =
 		ARENA_ARRAY(&arena, struct stored_format, options->event_count);
 	struct tracing_data data = { .formats = formats, .printk_formats = "" };
@@ -90,7 +90,7 @@ static struct sonde_error *add_tracing_data(struct text *text,
 	data.extension = text_string(&extension);
 	text_add_tracing_data(text, &data);
 	text_align(text, start, sizeof(uint64_t));
-	return NULL;
+	return nullptr;
 }
 
 static void add_attr(struct text *text, const struct event_description *event)
@@ -196,7 +196,7 @@ struct sonde_error *text_add_file_start(struct text *text, const struct perfdata
 	header->data.offset = text->length;
 	TRY(text_check(text));
 	memcpy(text->bytes, header, sizeof(*header));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *text_add_file_end(struct text *text, const struct perfdata_options *options,
@@ -205,7 +205,7 @@ struct sonde_error *text_add_file_end(struct text *text, const struct perfdata_o
 	size_t count = count_plain_features(options);
 	uint64_t first =
 		header->data.offset + header->data.size + (1 + count) * sizeof(struct file_section);
-	AUTO_TEXT struct text payloads = { 0 };
+	AUTO_TEXT struct text payloads = {};
 
 	header->features[0] = UINT64_C(1) << FEATURE_TRACING_DATA;
 	text_add_bytes(text, &tracing_data, sizeof(tracing_data));
@@ -239,19 +239,19 @@ static struct sonde_error *add_record(struct text *text, uint32_t type, uint16_t
 		       sizeof(struct perf_event_header));
 	text_add_bytes(text, body->bytes, body->length);
 	body->length = 0;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_event_records(struct text *text,
 					     const struct event_description *event)
 {
-	AUTO_TEXT struct text body = { 0 };
+	AUTO_TEXT struct text body = {};
 
 	add_attr(&body, event);
 	add_ids(&body, event);
 	TRY(add_record(text, RECORD_ATTR, 0, &body));
 	if (!event->id_count)
-		return NULL;
+		return nullptr;
 	text_add_u64(&body, EVENT_UPDATE_NAME);
 	text_add_u64(&body, event->ids[0]);
 	text_add_terminated(&body, event->name);
@@ -261,7 +261,7 @@ static struct sonde_error *add_event_records(struct text *text,
 struct sonde_error *text_add_pipe_start(struct text *text, const struct perfdata_options *options)
 {
 	const struct file_header header = { .magic = PERFDATA_MAGIC, .size = PIPE_HEADER_SIZE };
-	AUTO_TEXT struct text body = { 0 }, tracing_data = { 0 };
+	AUTO_TEXT struct text body = {}, tracing_data = {};
 
 	text_add_bytes(text, &header, PIPE_HEADER_SIZE);
 	for (size_t i = 0; i < options->event_count; i++)
@@ -284,20 +284,21 @@ struct sonde_error *text_add_pipe_start(struct text *text, const struct perfdata
 
 static void add_build_id(struct text *body, const char *hex)
 {
-	uint8_t bytes[MAX_BUILD_ID_SIZE] = { 0 };
+	uint8_t bytes[MAX_BUILD_ID_SIZE] = {};
 	size_t size = strlen(hex) / 2;
 
 	for (size_t i = 0; i < size; i++)
-		bytes[i] = (uint8_t)strtoul((char[]){ hex[2 * i], hex[2 * i + 1], '\0' }, NULL, 16);
+		bytes[i] =
+			(uint8_t)strtoul((char[]){ hex[2 * i], hex[2 * i + 1], '\0' }, nullptr, 16);
 	text_add_u32(body, (uint32_t)size);
 	text_add_bytes(body, bytes, sizeof(bytes));
 }
 
 struct sonde_error *text_add_kernel_maps(struct text *text, const struct perfdata_options *options)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_VEC struct kernel_map_vec maps = { 0 };
-	AUTO_TEXT struct text body = { 0 };
+	AUTO(arena_free) struct arena arena = {};
+	AUTO_VEC struct kernel_map_vec maps = {};
+	AUTO_TEXT struct text body = {};
 
 	TRY(running_kernel_maps(&arena, &maps));
 	VEC_FOR_EACH(map, &maps) {

@@ -33,7 +33,7 @@ static struct sonde_error *read_section(struct sections *sections, struct file_s
 {
 	size_t got;
 
-	*cursor = cursor_over(NULL, 0);
+	*cursor = cursor_over(nullptr, 0);
 	if (!is_within(sections, section))
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "it ends before %s", what);
 	if (section.size > MIN(sections->allowance, MAX_SECTION_SIZE))
@@ -45,7 +45,7 @@ static struct sonde_error *read_section(struct sections *sections, struct file_s
 	lseek(sections->fd, (off_t)section.offset, SEEK_SET);
 	TRY(read_up_to(sections->fd, bytes, section.size, &got));
 	*cursor = cursor_over(bytes, got);
-	return NULL;
+	return nullptr;
 }
 
 static struct file_section section_at(struct cursor *cursor)
@@ -58,7 +58,7 @@ static struct file_section section_at(struct cursor *cursor)
 static struct sonde_error *read_events(struct sections *sections, const struct file_header *header,
 				       struct catalog *catalog)
 {
-	AUTO_TEXT struct text table = { 0 };
+	AUTO_TEXT struct text table = {};
 	struct cursor entries, ids;
 
 	if (header->attr_entry_size < PERF_ATTR_SIZE_VER0 + sizeof(struct file_section) ||
@@ -67,7 +67,7 @@ static struct sonde_error *read_events(struct sections *sections, const struct f
 				       "its header gives its events a wrong size");
 	TRY(read_section(sections, header->attrs, "its list of events", &entries));
 	table = sections->buffer;
-	sections->buffer = (struct text){ 0 };
+	sections->buffer = (struct text){};
 	while (cursor_left(&entries)) {
 		struct cursor attr = cursor_slice(&entries, header->attr_entry_size -
 								    sizeof(struct file_section));
@@ -75,7 +75,7 @@ static struct sonde_error *read_events(struct sections *sections, const struct f
 		TRY(read_section(sections, section_at(&entries), "the ids of an event", &ids));
 		TRY(catalog_add_event(catalog, attr, ids));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* *is_whole is false if the file ends before a feature does. */
@@ -91,20 +91,20 @@ static struct sonde_error *read_features(struct sections *sections,
 		if (!(header->features[feature / 64] >> feature % 64 & 1))
 			continue;
 		if (!(*is_whole = is_within(sections, entry)))
-			return NULL;
+			return nullptr;
 		TRY(read_section(sections, entry, "its list of features", &cursor));
 		entry.offset += sizeof(entry);
 
 		struct file_section payload = section_at(&cursor);
 		if (!(*is_whole = is_within(sections, payload)))
-			return NULL;
+			return nullptr;
 		if (!catalog_wants_feature(feature) ||
 		    (feature == FEATURE_TRACING_DATA && catalog->is_sondes))
 			continue;
 		TRY(read_section(sections, payload, "a feature", &cursor));
 		TRY(catalog_take_feature(catalog, feature, cursor));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* sonde's tracing data is between the header and the events. */
@@ -115,10 +115,10 @@ static struct sonde_error *read_gap(struct sections *sections, const struct file
 	struct cursor cursor;
 
 	if (header->attrs.offset <= header->size || header->attrs.offset > header->data.offset)
-		return NULL;
+		return nullptr;
 	TRY(read_section(sections, gap, "its first sample", &cursor));
 	if (!is_tracing_data(cursor.next, cursor_left(&cursor)))
-		return NULL;
+		return nullptr;
 	return catalog_take_feature(catalog, FEATURE_TRACING_DATA, cursor);
 }
 
@@ -138,7 +138,7 @@ static struct sonde_error *open_file_form(struct perfdata_reader *reader)
 	struct sections sections = { .fd = reader->fd,
 				     .file_size = (uint64_t)size,
 				     .allowance = 4 * (uint64_t)size };
-	struct file_header header = { 0 };
+	struct file_header header = {};
 	struct cursor cursor;
 
 	TRY(read_section(&sections, (struct file_section){ 0, sizeof(header) },
@@ -162,7 +162,7 @@ static struct sonde_error *open_file_form(struct perfdata_reader *reader)
 		mapped_file_open(reader->fd, sections.file_size, &reader->mapped);
 	if (reader->mapped.bytes)
 		record_stream_use_mapping(reader->stream, &reader->mapped);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *open_pipe_form(struct perfdata_reader *reader)
@@ -175,7 +175,7 @@ static struct sonde_error *open_pipe_form(struct perfdata_reader *reader)
 		TRY(perfdata_read(reader, &batch));
 	while (batch.size && record_header(batch.bytes).type >= FIRST_TOOL_RECORD);
 	reader->ahead = batch;
-	return NULL;
+	return nullptr;
 }
 
 /* The file form has its description at its end, so it cannot be read as it comes. */
@@ -199,7 +199,7 @@ static struct sonde_error *copy_to_temporary_file(struct perfdata_reader *reader
 	close(reader->fd);
 	reader->fd = take_fd(&copy);
 	reader->is_seekable = true;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *open_input(const char *path, bool trusts_any_owner,
@@ -227,7 +227,7 @@ static struct sonde_error *open_input(const char *path, bool trusts_any_owner,
 					     "read it anyway with -f");
 	reader->is_seekable = S_ISREG(status.st_mode) && !lseek(reader->fd, 0, SEEK_CUR);
 	reader->modified_at = reader->is_seekable ? status.st_mtime : 0;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *check_magic(const struct file_header *header, size_t size)
@@ -240,13 +240,13 @@ static struct sonde_error *check_magic(const struct file_header *header, size_t 
 					     "read it with perf script");
 	if (size < PIPE_HEADER_SIZE || memcmp(header->magic, PERFDATA_MAGIC, sizeof(header->magic)))
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "it is not a perf.data file");
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *perfdata_reader_open(const char *path, bool trusts_any_owner,
 					 struct perfdata_reader *reader)
 {
-	struct file_header header = { 0 };
+	struct file_header header = {};
 	size_t got;
 
 	*reader = (struct perfdata_reader){ .fd = -1 };
@@ -284,7 +284,7 @@ struct sonde_error *perfdata_read(struct perfdata_reader *reader, struct record_
 	*batch = reader->ahead;
 	reader->ahead.size = 0;
 	if (batch->size || reader->is_closed)
-		return NULL;
+		return nullptr;
 
 	struct sonde_error *error = record_stream_next(reader->stream, batch);
 	if (reader->is_unfinished && error_is(error, SONDE_ERROR_CORRUPT)) {
@@ -295,7 +295,7 @@ struct sonde_error *perfdata_read(struct perfdata_reader *reader, struct record_
 	if (!batch->size) {
 		reader->is_cut |=
 			record_stream_was_cut(reader->stream) || reader->catalog.is_sondes;
-		return NULL;
+		return nullptr;
 	}
 	if (is_closing_record(batch)) {
 		memcpy(&reader->closing, batch->bytes, sizeof(reader->closing));

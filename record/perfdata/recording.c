@@ -43,7 +43,7 @@ struct sonde_error *sonde_recording_open(const struct sonde_recording_options *o
 					     &recording->reader),
 			recording));
 	*opened = TAKE(recording);
-	return NULL;
+	return nullptr;
 }
 
 void sonde_recording_close(struct sonde_recording *recording)
@@ -57,7 +57,7 @@ void sonde_recording_close(struct sonde_recording *recording)
 struct sonde_error *sonde_recording_describe(const struct sonde_recording *recording,
 					     const struct sonde_writer *writer)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	text_add_catalog(&text, &recording->reader.catalog);
 	return text_flush(&text, writer);
@@ -68,7 +68,7 @@ static struct sonde_error *begin_reading(struct sonde_recording *recording)
 	if (recording->was_read)
 		return sonde_error_new(SONDE_ERROR_USAGE, "a recording can be read only once");
 	recording->was_read = true;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *sonde_recording_dump(struct sonde_recording *recording,
@@ -86,7 +86,7 @@ static struct sonde_error *describe_machine(struct sonde_recording *recording,
 
 	VEC_SORT(&catalog->builds, compare_strings);
 	*machine = (struct machine){
-		.arch = catalog->provenance.arch ? arch_named(catalog->provenance.arch) : NULL,
+		.arch = catalog->provenance.arch ? arch_named(catalog->provenance.arch) : nullptr,
 		.release = catalog->provenance.release,
 		.recorded_at = recording->reader.modified_at,
 		.builds = VEC_COPY_TO(&catalog->arena, &catalog->builds),
@@ -96,7 +96,7 @@ static struct sonde_error *describe_machine(struct sonde_recording *recording,
 		.printk_formats = catalog->tracing_data.printk_formats,
 	};
 	TRY_ALLOC(machine->builds);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_new_events(struct replay *replay)
@@ -115,7 +115,7 @@ static struct sonde_error *add_new_events(struct replay *replay)
 				event->name);
 		TRY(core_add_event(replay->core, event));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *replay_batch(struct replay *replay, const struct record_batch *batch)
@@ -128,24 +128,24 @@ static struct sonde_error *replay_batch(struct replay *replay, const struct reco
 		TRY(core_end_round(replay->core));
 		/* Someone may be watching the other end of a pipe. */
 		return !reader->is_seekable && consumer->idle ? consumer->idle(consumer->context)
-							      : NULL;
+							      : nullptr;
 	}
 	if (type >= FIRST_TOOL_RECORD)
-		return NULL;
+		return nullptr;
 	TRY(add_new_events(replay));
 	if (batch->was_packed || !reader->is_seekable)
 		return core_feed(replay->core, batch->bytes, batch->size);
 	return core_feed_stored(
 		replay->core, batch->bytes, batch->size,
 		(struct file_position){ reader->fd, batch->offset,
-					reader->mapped.bytes ? &reader->mapped : NULL });
+					reader->mapped.bytes ? &reader->mapped : nullptr });
 }
 
 /* What came before any damage is still delivered. */
 static struct sonde_error *replay_records(struct replay *replay, struct sonde_summary *summary)
 {
 	struct perfdata_reader *reader = &replay->recording->reader;
-	AUTO_POINTER(sonde_error_free) struct sonde_error *damage = NULL;
+	AUTO_POINTER(sonde_error_free) struct sonde_error *damage = nullptr;
 	struct record_batch batch;
 
 	while (!(damage = perfdata_read(reader, &batch)) && batch.size)
@@ -173,7 +173,7 @@ static struct sonde_error *replay_into(struct replay *replay, struct stage *stag
 		return TAKE(error);
 	}
 	TRY(stage_finish(stage, summary));
-	return error_is(error, SONDE_ERROR_STOPPED) ? NULL : TAKE(error);
+	return error_is(error, SONDE_ERROR_STOPPED) ? nullptr : TAKE(error);
 }
 
 struct sonde_error *sonde_recording_read(struct sonde_recording *recording,
@@ -186,12 +186,12 @@ struct sonde_error *sonde_recording_read(struct sonde_recording *recording,
 					     .debug_dirs = options->debug_dirs,
 					     .cache_dir = options->cache_dir,
 					     .observer = options->observer };
-	AUTO_POINTER(core_close) struct core *core = NULL;
-	AUTO_POINTER(stage_close) struct stage *stage = NULL;
+	AUTO_POINTER(core_close) struct core *core = nullptr;
+	AUTO_POINTER(stage_close) struct stage *stage = nullptr;
 	struct sonde_selection selection;
 	struct machine machine;
 
-	*summary = (struct sonde_summary){ 0 };
+	*summary = (struct sonde_summary){};
 	TRY(OPTIONS_COPY(&selection, given));
 	TRY(begin_reading(recording));
 	TRY(describe_machine(recording, &machine));

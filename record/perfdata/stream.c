@@ -44,7 +44,7 @@ struct sonde_error *record_stream_open(int fd, struct file_section data,
 	(*stream)->end_offset = data.offset;
 	(*stream)->input.bytes = (*stream)->input.buffer;
 	(*stream)->unpacked.bytes = (*stream)->unpacked.buffer;
-	return NULL;
+	return nullptr;
 }
 
 void record_stream_use_mapping(struct record_stream *stream, struct mapped_file *file)
@@ -79,7 +79,7 @@ static struct sonde_error *read_some(int fd, void *bytes, size_t size, size_t *g
 	ssize_t count = TEMP_FAILURE_RETRY(read(fd, bytes, size));
 
 	*got = count < 0 ? 0 : (size_t)count;
-	return count < 0 ? sonde_error_from_errno(errno, "cannot read it") : NULL;
+	return count < 0 ? sonde_error_from_errno(errno, "cannot read it") : nullptr;
 }
 
 struct sonde_error *read_up_to(int fd, void *bytes, size_t size, size_t *got)
@@ -88,7 +88,7 @@ struct sonde_error *read_up_to(int fd, void *bytes, size_t size, size_t *got)
 
 	for (*got = 0; *got < size && count; *got += count)
 		TRY(read_some(fd, (uint8_t *)bytes + *got, size - *got, &count));
-	return NULL;
+	return nullptr;
 }
 
 /* *got is 0 at the end. */
@@ -107,7 +107,7 @@ static struct sonde_error *refill(struct record_stream *stream, size_t *got)
 	input->end += *got;
 	stream->unread -= *got;
 	stream->end_offset += *got;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *unpack_more(struct record_stream *stream)
@@ -125,7 +125,7 @@ static struct sonde_error *unpack_more(struct record_stream *stream)
 				       stream->packed_offset, ZSTD_getErrorName(result));
 	stream->unpacked.end = out.pos;
 	stream->is_unpacking = stream->packed.pos < stream->packed.size || out.pos == out.size;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *start_unpacking(struct record_stream *stream, struct record_batch *batch)
@@ -172,7 +172,7 @@ static struct sonde_error *take_payload(struct record_stream *stream, uint64_t s
 		stream->was_cut = true;
 		batch->size = 0;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *finish_batch(struct record_stream *stream, struct record_batch *batch)
@@ -188,7 +188,7 @@ static struct sonde_error *finish_batch(struct record_stream *stream, struct rec
 	case RECORD_AUXTRACE:
 		return take_payload(stream, cursor_u64(&body), false, batch);
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
@@ -213,7 +213,7 @@ static struct sonde_error *cut_batch(struct window *window, struct record_batch 
 	window->next += size;
 	if (size || available < sizeof(struct perf_event_header) ||
 	    record_header(bytes).size >= sizeof(struct perf_event_header))
-		return NULL;
+		return nullptr;
 	return sonde_error_new(SONDE_ERROR_CORRUPT,
 			       "the record at offset %#" PRIx64 " has the impossible size %u",
 			       batch->offset, record_header(bytes).size);
@@ -226,7 +226,7 @@ struct sonde_error *record_stream_next(struct record_stream *stream, struct reco
 						.was_packed = true };
 		TRY(cut_batch(&stream->unpacked, batch));
 		if (batch->size)
-			return NULL;
+			return nullptr;
 		if (stream->is_unpacking) {
 			TRY(unpack_more(stream));
 			continue;
@@ -236,10 +236,10 @@ struct sonde_error *record_stream_next(struct record_stream *stream, struct reco
 		TRY(cut_batch(&stream->input, batch));
 		TRY(batch->size ? finish_batch(stream, batch) : refill(stream, &got));
 		if (batch->size)
-			return NULL;
+			return nullptr;
 	}
 	stream->was_cut |= window_size(&stream->input) || window_size(&stream->unpacked);
-	return NULL;
+	return nullptr;
 }
 
 bool record_stream_was_cut(const struct record_stream *stream)

@@ -2,7 +2,7 @@
 
 #include "base/cursor.h"
 
-static const char magic[10] = "\x17\x08\x44tracing";
+[[gnu::nonstring]] static const char magic[10] = "\x17\x08\x44tracing";
 
 /* A recording has no pages of ftrace's, but perf takes the size of a long from their commit field.
  */
@@ -25,7 +25,7 @@ static struct sonde_error *read_text(struct cursor *cursor, uint64_t size, struc
 
 	TRY(cursor_check(cursor, "the tracing data"));
 	TRY_ALLOC(*text = arena_strndup(arena, bytes, size));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_group(struct cursor *cursor, const char *name, struct arena *arena,
@@ -37,7 +37,7 @@ static struct sonde_error *read_group(struct cursor *cursor, const char *name, s
 	for (uint32_t count = cursor_u32(cursor); count; count--) {
 		TRY(read_text(cursor, cursor_u64(cursor), arena, &format.text));
 		const char *id = strstr(format.text, "\nID: ");
-		format.id = id ? strtoull(id + strlen("\nID: "), NULL, 10) : 0;
+		format.id = id ? strtoull(id + strlen("\nID: "), nullptr, 10) : 0;
 		TRY(VEC_PUSH(formats, format));
 	}
 	return cursor_check(cursor, "the tracing data");
@@ -47,7 +47,7 @@ struct sonde_error *tracing_data_parse(const void *bytes, size_t size, struct ar
 				       struct tracing_data *data)
 {
 	struct cursor cursor = cursor_over(bytes, size);
-	AUTO_VEC struct format_vec formats = { 0 };
+	AUTO_VEC struct format_vec formats = {};
 
 	if (!is_tracing_data(bytes, size))
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "the tracing data has no signature");
@@ -66,14 +66,14 @@ struct sonde_error *tracing_data_parse(const void *bytes, size_t size, struct ar
 	VEC_SORT(&formats, compare_addresses);
 	TRY_ALLOC(data->formats = VEC_COPY_TO(arena, &formats));
 	data->format_count = formats.count;
-	return NULL;
+	return nullptr;
 }
 
 const struct stored_format *tracing_data_format(const struct tracing_data *data, uint64_t id)
 {
 	size_t count = COUNT_UP_TO(data->formats, data->format_count, id, id);
 
-	return count && data->formats[count - 1].id == id ? &data->formats[count - 1] : NULL;
+	return count && data->formats[count - 1].id == id ? &data->formats[count - 1] : nullptr;
 }
 
 static void add_sized(struct text *text, const char *string)

@@ -31,7 +31,7 @@ static struct sonde_error *write_bytes(struct perfdata_writer *writer, const voi
 {
 	TRY(file_write_all(writer->fd, bytes, size, writer->name));
 	writer->size += size;
-	return NULL;
+	return nullptr;
 }
 
 /* The new file is made afresh, so that it has our mode and is not behind someone's link. */
@@ -46,7 +46,7 @@ static struct sonde_error *replace_file(struct perfdata_writer *writer, bool kee
 	if ((keeps_old ? rename(path, text_string(old)) : unlink(path)) && errno != ENOENT)
 		return sonde_error_from_errno(errno, "cannot move %s out of the way", path);
 	writer->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *open_output(struct perfdata_writer *writer)
@@ -71,7 +71,7 @@ static struct sonde_error *open_output(struct perfdata_writer *writer)
 			sonde_error_new(SONDE_ERROR_USAGE, "%s is a terminal", writer->name),
 			"pipe the recording into 'sonde script -i -', or name a file with -o");
 	writer->is_pipe = is_stdout || !S_ISREG(status.st_mode);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *start_packing(struct perfdata_writer *writer)
@@ -80,14 +80,14 @@ static struct sonde_error *start_packing(struct perfdata_writer *writer)
 	TRY_ALLOC(writer->packed = malloc(LONGEST_RECORD));
 	ZSTD_CCtx_setParameter(writer->packer, ZSTD_c_compressionLevel,
 			       writer->options.compression_level);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *perfdata_create(const struct perfdata_options *options,
 				    struct perfdata_writer **created)
 {
 	AUTO_POINTER(perfdata_close) struct perfdata_writer *writer = malloc(sizeof(*writer));
-	AUTO_TEXT struct text start = { 0 };
+	AUTO_TEXT struct text start = {};
 
 	TRY_ALLOC(writer);
 	*writer = (struct perfdata_writer){ .options = *options, .fd = -1 };
@@ -104,7 +104,7 @@ struct sonde_error *perfdata_create(const struct perfdata_options *options,
 					     "the reader took none of it: does it lack '-i -'?");
 	TRY(error);
 	*created = TAKE(writer);
-	return NULL;
+	return nullptr;
 }
 
 /* The records are pieces of one zstd stream. Each is flushed, so that it can be read if it is last.
@@ -137,7 +137,7 @@ struct sonde_error *perfdata_write(struct perfdata_writer *writer, const void *r
 		return write_bytes(writer, bytes, size);
 	for (size_t at = 0; at < size; at += PACKED_AT_ONCE)
 		TRY(write_packed(writer, bytes + at, MIN(size - at, PACKED_AT_ONCE)));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *perfdata_end_round(struct perfdata_writer *writer)
@@ -145,7 +145,7 @@ struct sonde_error *perfdata_end_round(struct perfdata_writer *writer)
 	const struct perf_event_header round = { RECORD_FINISHED_ROUND, 0, sizeof(round) };
 
 	if (!writer->round_has_records)
-		return NULL;
+		return nullptr;
 	writer->round_has_records = false;
 	return write_bytes(writer, &round, sizeof(round));
 }
@@ -158,18 +158,18 @@ struct sonde_error *perfdata_finish(struct perfdata_writer *writer,
 						summary->lost,
 						summary->missed };
 	struct file_header *header = &writer->header;
-	AUTO_TEXT struct text end = { 0 };
+	AUTO_TEXT struct text end = {};
 
 	TRY(write_bytes(writer, &closing, sizeof(closing)));
 	if (writer->is_pipe)
-		return NULL;
+		return nullptr;
 	header->data.size = writer->size - header->data.offset;
 	TRY(text_add_file_end(&end, &writer->options, header, writer->tracing_data));
 	TRY(write_bytes(writer, end.bytes, end.length));
 	/* Last, so that the header never promises what the file does not have. */
 	if (pwrite(writer->fd, header, sizeof(*header), 0) != sizeof(*header))
 		return sonde_error_from_errno(errno, "cannot write to %s", writer->name);
-	return NULL;
+	return nullptr;
 }
 
 uint64_t perfdata_sample_count(const struct perfdata_writer *writer)

@@ -16,10 +16,8 @@ static void add_place(struct text *text, const struct sonde_source_place *place)
 		text_add(text, "null");
 }
 
-static void format_task(struct sonde_printer *printer, const struct task_label *task,
-			struct text *text)
+static void format_task(struct sonde_printer *, const struct task_label *task, struct text *text)
 {
-	(void)printer;
 	text_add(text, ",\"comm\":");
 	json_add_string(text, task->comm);
 	text_printf(text, ",\"pid\":%d,\"tid\":%d,\"cpu\":", task->origin.pid, task->origin.tid);
@@ -51,15 +49,13 @@ static struct sonde_error *fill_labels(struct sonde_printer *printer, const stru
 		TRY(keep_argument_label(printer, labels, i));
 	}
 	labels->is_filled = true;
-	return NULL;
+	return nullptr;
 }
 
-static void format_frame(struct sonde_printer *printer, const struct frame_label *label,
-			 struct text *text)
+static void format_frame(struct sonde_printer *, const struct frame_label *label, struct text *text)
 {
 	const struct sonde_frame *frame = &label->frame;
 
-	(void)printer;
 	text_add(text, "{\"address\":\"0x");
 	text_add_hex(text, frame->address);
 	text_add(text, "\",");
@@ -106,7 +102,7 @@ struct sonde_error *print_json_hit(struct sonde_printer *printer, const struct s
 	if (hit->stack)
 		print_frames(printer, hit->stack);
 	text_add(out, "}\n");
-	return NULL;
+	return nullptr;
 }
 
 void print_json_record(struct sonde_printer *printer, const struct sonde_record *record)

@@ -30,13 +30,13 @@ static const char *const class_prefixes[CLASS_COUNT] = { "hw:", "sw:", "trace:",
 
 static struct sonde_error *find_field(const char *name, size_t length, uint32_t *field)
 {
-	AUTO_TEXT struct text known = { 0 };
+	AUTO_TEXT struct text known = {};
 
 	for (size_t i = 0; i < ARRAY_SIZE(field_names); i++) {
 		*field = field_names[i].field;
 		if (strlen(field_names[i].name) == length &&
 		    !memcmp(field_names[i].name, name, length))
-			return NULL;
+			return nullptr;
 		text_printf(&known, "%s%s", i ? "," : "", field_names[i].name);
 	}
 	return sonde_error_with_hint(sonde_error_new(SONDE_ERROR_USAGE,
@@ -70,33 +70,33 @@ static struct sonde_error *apply_list(const char *list, enum event_class class,
 		fields->of[class].shown |= removes ? 0 : field;
 		fields->of[class].asked_for |= removes ? 0 : field;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *apply_option(const char *option, struct perf_fields *fields)
 {
-	for (enum event_class class = 0; class < CLASS_COUNT; class ++)
+	for (enum event_class class = 0; class < CLASS_COUNT; class++)
 		if (starts_with(option, class_prefixes[class]))
 			return apply_list(option + strlen(class_prefixes[class]), class, fields);
 	if (!*option)
 		return sonde_error_new(SONDE_ERROR_USAGE, "-F needs at least one field");
-	for (enum event_class class = 0; class < CLASS_COUNT; class ++) {
+	for (enum event_class class = 0; class < CLASS_COUNT; class++) {
 		TRY(apply_list(option, class, fields));
 		/* It was not asked of any event in particular. */
 		fields->of[class].asked_for &= ~(uint32_t)FIELD_ADDR;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *perf_fields_parse(const char *const *options, struct perf_fields *fields)
 {
-	*fields = (struct perf_fields){ 0 };
-	for (enum event_class class = 0; class < CLASS_COUNT; class ++)
+	*fields = (struct perf_fields){};
+	for (enum event_class class = 0; class < CLASS_COUNT; class++)
 		fields->of[class].shown = ORIGIN_FIELDS | FIELD_PERIOD | CODE_FIELDS;
 	fields->of[CLASS_TRACE].shown = ORIGIN_FIELDS | FIELD_TRACE;
 	for (; options && *options; options++)
 		TRY(apply_option(*options, fields));
-	return NULL;
+	return nullptr;
 }
 
 static enum event_class class_of(const struct perf_event_attr *attr)
@@ -119,7 +119,7 @@ static enum event_class class_of(const struct perf_event_attr *attr)
 struct sonde_error *perf_fields_of(const struct perf_fields *fields, const struct event *event,
 				   bool shows_stacks, uint32_t *shown)
 {
-	const struct perf_event_attr *attr = event ? &event->description.attr : NULL;
+	const struct perf_event_attr *attr = event ? &event->description.attr : nullptr;
 	enum event_class class = attr ? class_of(attr) : CLASS_TRACE;
 
 	*shown = fields->of[class].shown;
@@ -138,5 +138,5 @@ struct sonde_error *perf_fields_of(const struct perf_fields *fields, const struc
 				"leave it out of -F");
 		*shown &= ~(uint32_t)entry->field;
 	}
-	return NULL;
+	return nullptr;
 }

@@ -14,12 +14,10 @@ enum {
 	WITH_STACK = 1 << 30,
 };
 
-static void format_task(struct sonde_printer *printer, const struct task_label *task,
-			struct text *text)
+static void format_task(struct sonde_printer *, const struct task_label *task, struct text *text)
 {
 	uint64_t fields = task->variant;
 
-	(void)printer;
 	if (fields & FIELD_COMM) {
 		text_add_repeated(text, ' ',
 				  fields & WITH_STACK ? 0 : COMM_WIDTH - strlen(task->comm));
@@ -52,16 +50,16 @@ static struct sonde_error *find_fields(struct sonde_printer *printer, const stru
 			  ARENA_ARRAY(&printer->arena, const struct trace_field *, hit->arg_count));
 	for (size_t i = 0; format && i < hit->arg_count; i++)
 		labels->fields[i] = trace_format_field(format, hit->args[i].name);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *fill_labels(struct sonde_printer *printer, const struct hit *hit,
 				       struct site_labels *labels)
 {
-	const struct event *event = hit->sample ? hit->sample->event : NULL;
+	const struct event *event = hit->sample ? hit->sample->event : nullptr;
 	bool has_stacks = event ? event->description.attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
 					  !printer->options.hide_stacks
-				: hit->public.stack != NULL;
+				: hit->public.stack != nullptr;
 	size_t length = strlen(hit->public.event);
 
 	TRY(perf_fields_of(&printer->perf_fields, event, has_stacks, &labels->perf_fields));
@@ -76,10 +74,10 @@ static struct sonde_error *fill_labels(struct sonde_printer *printer, const stru
 	TRY(find_fields(printer, &hit->public,
 			event && (!hit->site || event->description.recipe->perf_layout)
 				? event->format
-				: NULL,
+				: nullptr,
 			labels));
 	labels->is_filled = true;
-	return NULL;
+	return nullptr;
 }
 
 static void add_unusual_number(struct text *out, const struct trace_field *field,
@@ -185,7 +183,7 @@ static struct sonde_error *print_tracepoint(struct sonde_printer *printer,
 
 	TRY(text_add_tracepoint(&printer->out, sample, &printed));
 	if (printed)
-		return NULL;
+		return nullptr;
 	arena_reset(&printer->hit_arena);
 	for (size_t i = 0; i < format->argument_count; i++) {
 		struct sonde_value value;
@@ -195,7 +193,7 @@ static struct sonde_error *print_tracepoint(struct sonde_printer *printer,
 		add_argument_name(&printer->out, labels->arguments[i], !i);
 		value_format_text(&value, &printer->out);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *print_trace(struct sonde_printer *printer, const struct hit *hit,
@@ -223,7 +221,7 @@ static struct sonde_error *print_trace(struct sonde_printer *printer, const stru
 	} else if (hit->public.kind == SONDE_HIT_UNFINISHED_CALL) {
 		text_add(out, " (unfinished)");
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void add_address(struct text *out, uint64_t address)
@@ -280,13 +278,11 @@ static struct sonde_error *print_ip(struct sonde_printer *printer, const struct 
 	frame.place.line = span.frames->place.line;
 	text_add_char(&printer->out, ' ');
 	add_frame(&printer->out, &frame, sample->ip, fields);
-	return NULL;
+	return nullptr;
 }
 
-static void format_frame(struct sonde_printer *printer, const struct frame_label *label,
-			 struct text *text)
+static void format_frame(struct sonde_printer *, const struct frame_label *label, struct text *text)
 {
-	(void)printer;
 	text_add_char(text, '\t');
 	add_frame(text, &label->frame, label->frame.file_address, (uint32_t)label->variant);
 	text_add_char(text, '\n');
@@ -304,7 +300,7 @@ struct sonde_error *print_perf_hit(struct sonde_printer *printer, const struct h
 
 	uint32_t fields = labels->perf_fields;
 	if (!fields)
-		return NULL;
+		return nullptr;
 	print_origin(printer, &origin, hit->public.comm, fields);
 	if (fields & FIELD_PERIOD) {
 		text_add_padded(out, sample ? sample->period : 1, PERIOD_WIDTH, ' ');
@@ -323,7 +319,7 @@ struct sonde_error *print_perf_hit(struct sonde_printer *printer, const struct h
 		TRY(print_ip(printer, sample, fields));
 	}
 	text_add_char(out, '\n');
-	return NULL;
+	return nullptr;
 }
 
 void print_perf_record(struct sonde_printer *printer, const struct sonde_record *record)

@@ -22,7 +22,7 @@ static struct sonde_error *add_labels(struct sonde_printer *printer, const struc
 	HASH_ADD_BYHASHVALUE(hh, printer->sites, key, sizeof(*key), hash_of(key), labels);
 	TRY_ALLOC(HASH_WAS_ADDED(labels));
 	*added = labels;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_labels(struct sonde_printer *printer, const struct sonde_hit *hit,
@@ -34,12 +34,12 @@ static struct sonde_error *find_labels(struct sonde_printer *printer, const stru
 	*labels = *recent;
 	if (*labels && (*labels)->key.event == key.event && (*labels)->key.site == key.site &&
 	    (*labels)->key.arg_count == key.arg_count)
-		return NULL;
+		return nullptr;
 	HASH_FIND_BYHASHVALUE(hh, printer->sites, &key, sizeof(key), hash_of(&key), *labels);
 	if (!*labels)
 		TRY(add_labels(printer, &key, labels));
 	*recent = *labels;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *flush(void *context)
@@ -55,7 +55,7 @@ static struct sonde_error *flush_if_full(struct sonde_printer *printer)
 {
 	if (printer->out.length < (printer->relay ? RELAYED_SIZE : FLUSH_SIZE) &&
 	    !printer->out.failed)
-		return NULL;
+		return nullptr;
 	return printer->relay ? relay_send(printer->relay, &printer->out) : flush(printer);
 }
 
@@ -140,7 +140,7 @@ struct sonde_error *sonde_printer_open(const struct sonde_printer_options *optio
 					     printer->options.layout == SONDE_LAYOUT_BY_EVENT,
 	};
 	*opened = TAKE(printer);
-	return NULL;
+	return nullptr;
 }
 
 const struct sonde_consumer *sonde_printer_consumer(const struct sonde_printer *printer)

@@ -25,7 +25,7 @@ static void *write_buffers(void *context)
 		relay->error = text_flush(&relay->buffer, &relay->writer);
 		sem_post(&relay->emptied);
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *relay_open(const struct sonde_writer *writer, struct relay **opened)
@@ -38,7 +38,7 @@ struct sonde_error *relay_open(const struct sonde_writer *writer, struct relay *
 	sem_init(&relay->emptied, 0, 0);
 	if (!thread_start(&relay->thread, write_buffers, relay))
 		*opened = TAKE(relay);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *relay_wait(struct relay *relay)
@@ -58,7 +58,7 @@ struct sonde_error *relay_send(struct relay *relay, struct text *text)
 	*text = emptied;
 	relay->is_writing = true;
 	sem_post(&relay->filled);
-	return NULL;
+	return nullptr;
 }
 
 void relay_close(struct relay *relay)
@@ -68,7 +68,7 @@ void relay_close(struct relay *relay)
 	sonde_error_free(relay_wait(relay));
 	relay->is_closing = true;
 	sem_post(&relay->filled);
-	pthread_join(relay->thread, NULL);
+	pthread_join(relay->thread, nullptr);
 	text_free(&relay->buffer);
 	free(relay);
 }

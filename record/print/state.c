@@ -23,7 +23,7 @@ struct sonde_error *label_arguments(struct sonde_printer *printer, const struct 
 		text_add_char(&printer->scratch, '=');
 		TRY(keep_argument_label(printer, labels, i));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* Makes text safe to use as a label. A failure shows when the output is flushed. */

@@ -51,7 +51,7 @@ static struct sonde_error *find_file(struct sonde_printer *printer, const char *
 	TRY_ALLOC(steps);
 	HASH_FIND_STR(steps->files, path, *file);
 	if (*file)
-		return NULL;
+		return nullptr;
 
 	struct source_file *added = ARENA_NEW(&printer->arena, struct source_file);
 	TRY_ALLOC(*file = added);
@@ -66,10 +66,10 @@ struct sonde_error *steps_add_source(struct sonde_printer *printer,
 	struct source_file *file;
 
 	if (!place->file)
-		return NULL;
+		return nullptr;
 	TRY(find_file(printer, place->file, &file));
 	if (place->line > file->source.lines.count)
-		return NULL;
+		return nullptr;
 	for (const char *next = file->source.lines.items[place->line - 1]; *next;) {
 		size_t length = strcspn(next, "\t");
 
@@ -78,7 +78,7 @@ struct sonde_error *steps_add_source(struct sonde_printer *printer,
 		if (*next && *++next)
 			text_add_repeated(text, ' ', TAB_WIDTH);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void forget_values(struct call_values *call)
@@ -132,7 +132,7 @@ struct sonde_error *steps_find_call(struct sonde_printer *printer, const struct 
 	if (hit->site->begins_call)
 		forget_values(call);
 	*found = call;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *steps_note_value(struct sonde_printer *printer, struct call_values *call,
@@ -143,7 +143,7 @@ struct sonde_error *steps_note_value(struct sonde_printer *printer, struct call_
 
 	*has_changed = false;
 	if (value->kind == SONDE_VALUE_UNAVAILABLE)
-		return NULL;
+		return nullptr;
 	while (index < call->values.count && strcmp(call->values.items[index].name, value->name))
 		index++;
 	if (index == call->values.count)

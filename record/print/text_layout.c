@@ -65,7 +65,7 @@ static struct sonde_error *fill_labels(struct sonde_printer *printer, const stru
 	}
 	TRY(label_arguments(printer, &hit->public, labels));
 	labels->is_filled = true;
-	return NULL;
+	return nullptr;
 }
 
 static void print_coloured_argument(struct sonde_printer *printer, struct label name,
@@ -113,7 +113,7 @@ static struct sonde_error *print_step(struct sonde_printer *printer, const struc
 		padding = 0;
 		print_argument(printer, labels->arguments[i], &hit->public.args[i]);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void print_outcome(struct sonde_printer *printer, const struct sonde_hit *hit)
@@ -186,5 +186,5 @@ struct sonde_error *print_text_hit(struct sonde_printer *printer, const struct h
 	text_add_char(&printer->out, '\n');
 	if (public->stack)
 		print_stack(printer, public->stack, TEXT_VARIANT, format_frame);
-	return NULL;
+	return nullptr;
 }

@@ -15,14 +15,14 @@ static struct sonde_error *start_csv(struct sonde_report *report)
 		csv_add_text(output, *name, strlen(*name));
 	}
 	text_add(&output->text, "\r\n");
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_csv_hit(struct sonde_report *report, const struct sonde_hit *hit)
 {
 	const struct sonde_source_place site =
-		hit->site ? *hit->site : (struct sonde_source_place){ 0 };
-	const struct sonde_value none = name_cell(NULL);
+		hit->site ? *hit->site : (struct sonde_source_place){};
+	const struct sonde_value none = name_cell(nullptr);
 	const struct sonde_value cells[] = {
 		name_cell(hit->event),
 		name_cell(hit->comm),
@@ -55,7 +55,7 @@ static struct sonde_error *add_csv_hit(struct sonde_report *report, const struct
 static struct sonde_error *end_csv(struct sonde_report *report, const struct sonde_summary *summary)
 {
 	(void)report, (void)summary;
-	return NULL;
+	return nullptr;
 }
 
 const struct report_format csv_hits_format = {
@@ -64,12 +64,12 @@ const struct report_format csv_hits_format = {
 
 static struct sonde_error *start_folded(struct sonde_report *report)
 {
-	return report_count_by(report, (const char *[]){ "$comm", "stack", NULL });
+	return report_count_by(report, (const char *[]){ "$comm", "stack", nullptr });
 }
 
 static struct sonde_error *count_stack(struct sonde_report *report, const struct sonde_hit *hit)
 {
-	return grouping_count(&report->totals.groupings[0], hit, NULL);
+	return grouping_count(&report->totals.groupings[0], hit, nullptr);
 }
 
 static void add_folded_name(struct text *text, const char *name)
@@ -82,12 +82,10 @@ static void add_folded_name(struct text *text, const char *name)
 			text->bytes[i] = ':';
 }
 
-static struct sonde_error *end_folded(struct sonde_report *report,
-				      const struct sonde_summary *summary)
+static struct sonde_error *end_folded(struct sonde_report *report, const struct sonde_summary *)
 {
 	struct text *text = &report->output.text;
 
-	(void)summary;
 	VEC_FOR_EACH(row, &report->totals.groupings[0].tally.rows) {
 		struct cursor key = row_key(*row);
 
@@ -105,7 +103,7 @@ static struct sonde_error *end_folded(struct sonde_report *report,
 		text_add_char(text, '\n');
 		TRY(output_drain(&report->output));
 	}
-	return NULL;
+	return nullptr;
 }
 
 const struct report_format folded_format = { .start = start_folded,
@@ -115,7 +113,7 @@ const struct report_format folded_format = { .start = start_folded,
 static struct sonde_error *start_perfetto(struct sonde_report *report)
 {
 	text_add(&report->output.text, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
-	return report_count_by(report, (const char *[]){ "$tid", "$comm", NULL });
+	return report_count_by(report, (const char *[]){ "$tid", "$comm", nullptr });
 }
 
 static void begin_trace_event(struct sonde_report *report, const struct sonde_hit *hit,
@@ -184,7 +182,7 @@ static struct sonde_error *end_perfetto(struct sonde_report *report,
 	text_add(&report->output.text, "\n],\"metadata\":");
 	json_add_summary(&report->output.text, summary);
 	text_add(&report->output.text, "}\n");
-	return NULL;
+	return nullptr;
 }
 
 const struct report_format perfetto_format = { .needs_all_arguments = true,

@@ -23,7 +23,7 @@ struct sonde_error *grouping_add_field(struct grouping *grouping, const char *na
 		.field = hit_field_named(name),
 		.is_stack = string_equals(name, "stack"),
 	};
-	return NULL;
+	return nullptr;
 }
 
 static void add_header(struct text *key, const struct sonde_value *value, bool has_text)
@@ -116,10 +116,10 @@ struct sonde_error *grouping_count(struct grouping *grouping, const struct sonde
 		}
 		const struct sonde_value *value = hit_field_read(&field->field, hit, &spare);
 		add_value(key, value ? value : &absent);
-		has_any |= value != NULL;
+		has_any |= value != nullptr;
 	}
 	if (row)
-		*row = NULL;
+		*row = nullptr;
 	if (key->failed || !has_any)
 		return text_check(key);
 	grouping->hits++;

@@ -37,7 +37,7 @@ static size_t place_of(const struct histogram *histogram, int32_t rank)
 struct sonde_error *histogram_add(struct histogram *histogram, long double value)
 {
 	if (!isfinite((double)value))
-		return NULL;
+		return nullptr;
 	int32_t rank = rank_of(value);
 	size_t place = place_of(histogram, rank), later = histogram->buckets.count - place;
 
@@ -55,7 +55,7 @@ struct sonde_error *histogram_add(struct histogram *histogram, long double value
 	histogram->count++;
 	histogram->sum += value;
 	histogram->has_fractions |= floor((double)value) != (double)value;
-	return NULL;
+	return nullptr;
 }
 
 /* position counts from 1. */
@@ -72,9 +72,9 @@ static long double value_at(const struct histogram *histogram, uint64_t position
 long double histogram_statistic(const struct histogram *histogram, enum statistic statistic,
 				bool *is_exact)
 {
-	static const uint64_t percents[STATISTIC_COUNT] = {
-		[STATISTIC_P50] = 50, [STATISTIC_P99] = 99, [STATISTIC_MAX] = 100
-	};
+	static const uint64_t percents[STATISTIC_COUNT] = { [STATISTIC_P50] = 50,
+							    [STATISTIC_P99] = 99,
+							    [STATISTIC_MAX] = 100 };
 	uint64_t position = (histogram->count * percents[statistic] + 99) / 100;
 	bool exact = true;
 	long double value = statistic == STATISTIC_MEAN
@@ -100,7 +100,7 @@ static struct bar power_bar(const struct histogram *histogram, long double value
 	long double near = ldexpl(1, exponent), far = 2 * near - !histogram->has_fractions;
 
 	if (value == 0)
-		return (struct bar){ 0 };
+		return (struct bar){};
 	return value > 0 ? (struct bar){ near, far, 0 } : (struct bar){ -far, -near, 0 };
 }
 
@@ -109,12 +109,12 @@ static struct sonde_error *fill_gap(const struct histogram *histogram, long doub
 				    long double value, struct bar_vec *bars)
 {
 	if (!(before > 0 && value > 0) && !(before < 0 && value < 0))
-		return NULL;
+		return nullptr;
 	int from = ilogbl(before), to = ilogbl(value), step = value > 0 ? 1 : -1;
 	for (int exponent = from + step; abs(to - from) <= LONGEST_GAP && exponent != to;
 	     exponent += step)
 		TRY(VEC_PUSH(bars, power_bar(histogram, value, exponent)));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *histogram_bars(const struct histogram *histogram, struct bar_vec *bars)
@@ -136,7 +136,7 @@ struct sonde_error *histogram_bars(const struct histogram *histogram, struct bar
 		bars->items[bars->count - 1].count += bucket->count;
 		before = value;
 	}
-	return NULL;
+	return nullptr;
 }
 
 void histogram_free(struct histogram *histogram)

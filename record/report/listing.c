@@ -16,7 +16,7 @@ static const char *text_of_line(const struct listing *listing, uint32_t line)
 {
 	const struct string_vec *lines = &listing->source.lines;
 
-	return line && line <= lines->count ? lines->items[line - 1] : NULL;
+	return line && line <= lines->count ? lines->items[line - 1] : nullptr;
 }
 
 static bool closes_function(const char *line)
@@ -67,7 +67,7 @@ static const char *expand_tabs(const char *line, struct text *expanded)
 		else
 			text_add_char(expanded, *line);
 	}
-	return line ? text_string(expanded) : NULL;
+	return line ? text_string(expanded) : nullptr;
 }
 
 /* Steps *next over the sites of a line. */
@@ -84,7 +84,7 @@ static struct sonde_error *write_lines(const struct sections *sections, const st
 				       const struct listing *listing)
 {
 	const struct sonde_source_place *place = &listing->sites[0]->place;
-	AUTO_TEXT struct text expanded = { 0 };
+	AUTO_TEXT struct text expanded = {};
 	uint32_t last = last_line(listing);
 	size_t next = 0;
 
@@ -101,14 +101,14 @@ static struct sonde_error *write_lines(const struct sections *sections, const st
 		const struct sonde_value cells[] = {
 			name_cell(place->function),
 			name_cell(place->file),
-			next > first_site ? integer_cell((int64_t)hits) : name_cell(NULL),
+			next > first_site ? integer_cell((int64_t)hits) : name_cell(nullptr),
 			integer_cell(line),
 			name_cell(expand_tabs(text, &expanded)),
 		};
 		TRY(text_check(&expanded));
 		TRY(table_row(sections, table, cells));
 		if (line == last)
-			return NULL;
+			return nullptr;
 	}
 }
 
@@ -122,7 +122,7 @@ static struct sonde_error *write_function(const struct sections *sections, struc
 	const struct search_paths search = { .source_dirs =
 						     sections->output->options->source_dirs };
 	const struct sonde_source_place *place = &listing->sites[0]->place;
-	AUTO_TEXT struct text title = { 0 };
+	AUTO_TEXT struct text title = {};
 
 	text_printf(&title, "%s in %s", place->function ? place->function : "?", place->file);
 	TRY(text_check(&title));
@@ -144,7 +144,7 @@ static struct sonde_error *write_function(const struct sections *sections, struc
 
 struct sonde_error *write_source(const struct sections *sections)
 {
-	AUTO_VEC struct site_total_vec sites = { 0 };
+	AUTO_VEC struct site_total_vec sites = {};
 	uint64_t written = 0;
 
 	TRY(totals_sites_by_function(sections->totals, &sites));
@@ -165,5 +165,5 @@ struct sonde_error *write_source(const struct sections *sections)
 		TRY(write_function(sections, &listing));
 		written++;
 	}
-	return NULL;
+	return nullptr;
 }

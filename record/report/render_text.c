@@ -67,7 +67,7 @@ static void fit(struct layout *layout, size_t width)
 	for (size_t i = 0; i < layout->count; i++)
 		total += GAP + layout->widths[i];
 	while (width && total > width) {
-		size_t *widest = NULL;
+		size_t *widest = nullptr;
 
 		for (size_t i = 0; i < layout->count; i++)
 			if (!column_is_number(layout->columns[i]) &&
@@ -98,7 +98,7 @@ static void lay_out(const struct output *output, const struct table *table, stru
 static size_t add_bar(struct text *text, const char *steps, size_t width)
 {
 	static const char *const partial[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
-	size_t eighths = (strtoul(steps, NULL, 10) * width * 8 + BAR_STEPS - 1) / BAR_STEPS;
+	size_t eighths = (strtoul(steps, nullptr, 10) * width * 8 + BAR_STEPS - 1) / BAR_STEPS;
 
 	for (size_t i = 0; i < eighths / 8; i++)
 		text_add(text, "█");
@@ -153,7 +153,7 @@ static void set_colour(struct output *output, const char *colour)
 
 static void end(struct output *output, const struct table *table)
 {
-	struct layout layout = { 0 };
+	struct layout layout = {};
 
 	if (output->cells.failed)
 		return;

@@ -18,7 +18,7 @@ static const struct report_format *format_of(const struct sonde_report_options *
 
 	if (options->format == SONDE_REPORT_CSV && !sums_up)
 		return &csv_hits_format;
-	return options->format < ARRAY_SIZE(formats) ? formats[options->format] : NULL;
+	return options->format < ARRAY_SIZE(formats) ? formats[options->format] : nullptr;
 }
 
 static struct sonde_error *check_options(const struct sonde_report *report)
@@ -38,7 +38,7 @@ static struct sonde_error *check_options(const struct sonde_report *report)
 	    (options->by || options->histogram))
 		return sonde_error_new(SONDE_ERROR_USAGE, "a CSV file holds one table: ask for "
 							  "--source, or for --by and --hist");
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *report_count_by(struct sonde_report *report, const char *const *fields)
@@ -47,7 +47,7 @@ struct sonde_error *report_count_by(struct sonde_report *report, const char *con
 
 	for (; *fields; fields++)
 		TRY(grouping_add_field(grouping, *fields));
-	return NULL;
+	return nullptr;
 }
 
 static void note_argument(struct sonde_report *report, const char *name)
@@ -61,7 +61,7 @@ static void note_argument(struct sonde_report *report, const char *name)
 	if (!error)
 		error = VEC_PUSH(&report->arguments, name);
 	/* This callback cannot fail, so the output does. */
-	report->output.text.failed |= error != NULL;
+	report->output.text.failed |= error != nullptr;
 	sonde_error_free(error);
 }
 
@@ -85,12 +85,12 @@ static bool wants_argument(void *context, const char *name)
 static struct sonde_error *check_field(const struct sonde_report *report,
 				       const struct hit_field *field)
 {
-	AUTO_TEXT struct text arguments = { 0 };
+	AUTO_TEXT struct text arguments = {};
 
 	if (hit_field_is_duration(field) && !report->has_calls)
 		return hit_field_no_duration();
 	if (hit_field_is_known(field))
-		return NULL;
+		return nullptr;
 	VEC_FOR_EACH(name, &report->arguments)
 		argument_list_add(&arguments, *name);
 	return hit_field_unknown(field, text_string(&arguments));
@@ -101,7 +101,7 @@ static struct sonde_error *start(struct sonde_report *report)
 	const struct totals *totals = &report->totals;
 
 	if (report->has_started)
-		return NULL;
+		return nullptr;
 	report->has_started = true;
 	for (size_t i = 0; i < totals->measure_count; i++)
 		TRY(check_field(report, &totals->measures[i]));
@@ -109,7 +109,7 @@ static struct sonde_error *start(struct sonde_report *report)
 		for (size_t j = 0; j < totals->groupings[i].field_count; j++)
 			if (!totals->groupings[i].fields[j].is_stack)
 				TRY(check_field(report, &totals->groupings[i].fields[j].field));
-	return report->format->start ? report->format->start(report) : NULL;
+	return report->format->start ? report->format->start(report) : nullptr;
 }
 
 static struct sonde_error *take_hit(void *context, const struct sonde_hit *hit)
@@ -176,7 +176,7 @@ struct sonde_error *sonde_report_open(const struct sonde_report_options *given,
 	struct sonde_report_options *options = &report->options;
 	TRY(OPTIONS_COPY(options, given));
 	if (options->by && !options->by[0])
-		options->by = NULL;
+		options->by = nullptr;
 	report->format = format_of(options);
 	report->output.options = options;
 	TRY(check_options(report));
@@ -195,7 +195,7 @@ struct sonde_error *sonde_report_open(const struct sonde_report_options *given,
 		.ignores_stacks = !shows_stacks(report),
 	};
 	*result = TAKE(report);
-	return NULL;
+	return nullptr;
 }
 
 const struct sonde_consumer *sonde_report_consumer(const struct sonde_report *report)

@@ -58,7 +58,7 @@ static struct sonde_value rate_cell(const struct totals *totals, uint64_t hits)
 {
 	double rate = totals_rate(totals, hits);
 
-	return rate < 0 ? name_cell(NULL) : real_cell(round(rate * 1000) / 1000);
+	return rate < 0 ? name_cell(nullptr) : real_cell(round(rate * 1000) / 1000);
 }
 
 static uint64_t rows_past_top(const struct sections *sections, size_t count)
@@ -68,7 +68,7 @@ static uint64_t rows_past_top(const struct sections *sections, size_t count)
 
 struct sonde_error *write_probes(const struct sections *sections)
 {
-	AUTO_VEC struct probe_total_vec probes = { 0 };
+	AUTO_VEC struct probe_total_vec probes = {};
 	struct table table = {
 		.type = "probe",
 		.title = "Probes",
@@ -102,7 +102,7 @@ static int compare_site_hits(const void *left, const void *right)
 struct sonde_error *write_sites(const struct sections *sections)
 {
 	const struct totals *totals = sections->totals;
-	AUTO_VEC struct site_total_vec sites = { 0 };
+	AUTO_VEC struct site_total_vec sites = {};
 	struct table table = {
 		.type = "site",
 		.title = "Sites",
@@ -118,7 +118,7 @@ struct sonde_error *write_sites(const struct sections *sections)
 		if (site->place.function || site->place.file)
 			TRY(VEC_PUSH(&sites, site));
 	if (!sites.count)
-		return NULL;
+		return nullptr;
 	VEC_SORT(&sites, compare_site_hits);
 	table.rows_left_out = rows_past_top(sections, sites.count);
 	table_begin(sections, &table);
@@ -130,7 +130,7 @@ struct sonde_error *write_sites(const struct sections *sections)
 			name_cell(totals->probes.items[site->probe].event),
 			name_cell(site->place.function),
 			name_cell(site->place.file),
-			site->place.line ? integer_cell(site->place.line) : name_cell(NULL),
+			site->place.line ? integer_cell(site->place.line) : name_cell(nullptr),
 		};
 
 		TRY(table_row(sections, &table, cells));
@@ -158,7 +158,7 @@ static struct sonde_value *set_statistic_cells(struct sonde_value *cells,
 
 		cells[i] = histogram && histogram->count
 				   ? number_cell(histogram_statistic(histogram, i, &is_exact))
-				   : name_cell(NULL);
+				   : name_cell(nullptr);
 		cells[i].truncated = !is_exact;
 	}
 	return cells + STATISTIC_COUNT;
@@ -186,8 +186,8 @@ static void describe_groups(const struct totals *totals, const struct grouping *
 struct sonde_error *write_groups(const struct sections *sections, const struct grouping *grouping)
 {
 	const struct totals *totals = sections->totals;
-	AUTO_VEC struct tally_row_vec rows = { 0 };
-	AUTO_TEXT struct text title = { 0 };
+	AUTO_VEC struct tally_row_vec rows = {};
+	AUTO_TEXT struct text title = {};
 	struct table table = { .type = "group",
 			       .rows_left_out =
 				       rows_past_top(sections, grouping->tally.rows.count) };
@@ -223,13 +223,13 @@ static struct sonde_error *probes_with_measure(const struct totals *totals, size
 		if ((*probe)->histograms[measure].count)
 			probes->items[kept++] = *probe;
 	probes->count = kept;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *write_statistics(const struct sections *sections, size_t measure)
 {
 	const struct hit_field *field = &sections->totals->measures[measure];
-	AUTO_VEC struct probe_total_vec probes = { 0 };
+	AUTO_VEC struct probe_total_vec probes = {};
 	struct table table = {
 		.type = "histogram",
 		.title = field->name,
@@ -240,7 +240,7 @@ struct sonde_error *write_statistics(const struct sections *sections, size_t mea
 
 	TRY(probes_with_measure(sections->totals, measure, &probes));
 	if (!probes.count)
-		return NULL;
+		return nullptr;
 	set_statistic_columns(table.columns + 2, field);
 	table.rows_left_out = rows_past_top(sections, probes.count);
 	table_begin(sections, &table);
@@ -259,8 +259,8 @@ static struct sonde_error *write_probe_bars(const struct sections *sections, siz
 					    const struct probe_total *probe)
 {
 	const struct hit_field *field = &sections->totals->measures[measure];
-	AUTO_VEC struct bar_vec bars = { 0 };
-	AUTO_TEXT struct text title = { 0 };
+	AUTO_VEC struct bar_vec bars = {};
+	AUTO_TEXT struct text title = {};
 	uint64_t greatest = 0;
 
 	text_printf(&title, "%s of %s", field->name, probe->event);
@@ -297,10 +297,10 @@ static struct sonde_error *write_probe_bars(const struct sections *sections, siz
 
 struct sonde_error *write_bars(const struct sections *sections, size_t measure, size_t most_probes)
 {
-	AUTO_VEC struct probe_total_vec probes = { 0 };
+	AUTO_VEC struct probe_total_vec probes = {};
 
 	TRY(probes_with_measure(sections->totals, measure, &probes));
 	for (size_t i = 0; i < probes.count && i < most_probes; i++)
 		TRY(write_probe_bars(sections, measure, probes.items[i]));
-	return NULL;
+	return nullptr;
 }

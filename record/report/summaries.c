@@ -33,7 +33,7 @@ static struct sonde_error *write_tables(struct sonde_report *report,
 	bool is_brief = is_for_people(renderer);
 
 	if (!totals->hits)
-		return NULL;
+		return nullptr;
 	TRY(write_probes(&sections));
 	if (!is_brief || (totals->sites.count > totals->probes.count && !with_source))
 		TRY(write_sites(&sections));
@@ -44,7 +44,7 @@ static struct sonde_error *write_tables(struct sonde_report *report,
 	for (size_t i = 0; i < totals->grouping_count; i++)
 		if (totals->groupings[i].hits)
 			TRY(write_groups(&sections, &totals->groupings[i]));
-	return with_source ? write_source(&sections) : NULL;
+	return with_source ? write_source(&sections) : nullptr;
 }
 
 /* A histogram of nothing would just be missing from the report. */
@@ -69,7 +69,7 @@ static struct sonde_error *end_text(struct sonde_report *report,
 	TRY(write_tables(report, &text_renderer, report->options.source));
 	if (!has_measured(totals))
 		text_add(text, "\nNo histogram: no hit has a number in that field.\n");
-	return NULL;
+	return nullptr;
 }
 
 const struct report_format text_format = { .hit = add_to_totals, .end = end_text };
@@ -80,16 +80,15 @@ static struct sonde_error *end_json(struct sonde_report *report,
 	TRY(write_tables(report, &json_renderer, report->options.source));
 	json_add_summary(&report->output.text, summary);
 	text_add_char(&report->output.text, '\n');
-	return NULL;
+	return nullptr;
 }
 
 const struct report_format json_format = { .hit = add_to_totals, .end = end_json };
 
-static struct sonde_error *end_csv(struct sonde_report *report, const struct sonde_summary *summary)
+static struct sonde_error *end_csv(struct sonde_report *report, const struct sonde_summary *)
 {
 	const struct sections sections = sections_of(report, &csv_renderer);
 
-	(void)summary;
 	if (report->options.by)
 		return write_groups(&sections, &report->totals.groupings[0]);
 	return report->options.source ? write_source(&sections)
@@ -117,8 +116,8 @@ static struct sonde_error *start_html(struct sonde_report *report)
 						   .field_count = 1 };
 	}
 	totals->measures_only_quantities = !report->options.histogram;
-	return report->options.by ? NULL
-				  : report_count_by(report, (const char *[]){ "comm", NULL });
+	return report->options.by ? nullptr
+				  : report_count_by(report, (const char *[]){ "comm", nullptr });
 }
 
 static struct sonde_error *end_html(struct sonde_report *report,
@@ -127,7 +126,7 @@ static struct sonde_error *end_html(struct sonde_report *report,
 	html_begin_page(&report->output, &report->totals, summary);
 	TRY(write_tables(report, &html_renderer, true));
 	html_end_page(&report->output);
-	return NULL;
+	return nullptr;
 }
 
 const struct report_format html_format = {

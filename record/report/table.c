@@ -120,7 +120,7 @@ void summary_format(const struct sonde_summary *summary, uint64_t span_ns, struc
 struct sonde_error *sonde_summary_write(const struct sonde_summary *summary,
 					const struct sonde_writer *writer)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	summary_format(summary, 0, &text);
 	return text_flush(&text, writer);

@@ -72,7 +72,7 @@ static inline bool cell_is_empty(const struct sonde_value *cell)
 static inline struct sonde_value name_cell(const char *name)
 {
 	if (!name)
-		return (struct sonde_value){ 0 };
+		return (struct sonde_value){};
 	return (struct sonde_value){ .kind = SONDE_VALUE_STRING,
 				     .text = name,
 				     .length = strlen(name) };

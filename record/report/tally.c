@@ -38,7 +38,7 @@ static void free_slots(struct tally *tally)
 static struct sonde_error *grow(struct tally *tally)
 {
 	size_t count = tally->slots ? 4 * tally->slot_count : FIRST_SLOT_COUNT;
-	struct tally_slot *slots = mmap(NULL, count * sizeof(*slots), PROT_READ | PROT_WRITE,
+	struct tally_slot *slots = mmap(nullptr, count * sizeof(*slots), PROT_READ | PROT_WRITE,
 					MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	TRY_ALLOC(slots != MAP_FAILED);
@@ -56,7 +56,7 @@ static struct sonde_error *grow(struct tally *tally)
 	free_slots(tally);
 	tally->slots = slots;
 	tally->slot_count = count;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *add_row(struct tally *tally, const void *key, size_t length)
@@ -89,7 +89,7 @@ static struct sonde_error *count_hashed(struct tally *tally, const void *key, si
 		*row = tally->rows.items[slot->row - 1];
 		if ((*row)->key_length == length && !memcmp((*row)->key, key, length)) {
 			(*row)->count++;
-			return NULL;
+			return nullptr;
 		}
 	}
 }
@@ -120,14 +120,14 @@ struct sonde_error *tally_count_soon(struct tally *tally, struct text *key)
 	tally->waiting_count++;
 	if (tally->slots)
 		__builtin_prefetch(&tally->slots[newest->hash & (tally->slot_count - 1)]);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *tally_settle(struct tally *tally)
 {
 	while (tally->waiting_count)
 		TRY(count_oldest_waiting(tally));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *tally_measure(struct tally *tally, struct tally_row *row, long double value)
@@ -153,7 +153,7 @@ static int compare_ranked(const void *left, const void *right)
 
 struct sonde_error *tally_top(const struct tally *tally, uint64_t limit, struct tally_row_vec *top)
 {
-	AUTO_VEC struct VEC_OF(struct ranked_row) ranked = { 0 };
+	AUTO_VEC struct VEC_OF(struct ranked_row) ranked = {};
 	uint64_t count_to_beat = 0;
 
 	/* Keeps up to twice the limit, then drops the worse half: linear for a small limit. */
@@ -170,7 +170,7 @@ struct sonde_error *tally_top(const struct tally *tally, uint64_t limit, struct 
 	VEC_SORT(&ranked, compare_ranked);
 	for (size_t i = 0; i < ranked.count && i < limit; i++)
 		TRY(VEC_PUSH(top, tally->rows.items[ranked.items[i].index]));
-	return NULL;
+	return nullptr;
 }
 
 void tally_free(struct tally *tally)

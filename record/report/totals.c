@@ -26,7 +26,7 @@ static struct sonde_error *add_index(struct arena *arena, struct total_index **t
 	HASH_ADD(hh, *table, key, (unsigned int)length, entry);
 	TRY_ALLOC(HASH_WAS_ADDED(entry));
 	*added = entry;
-	return NULL;
+	return nullptr;
 }
 
 static struct total_index *find_index(struct total_index *table, const void *key, size_t length)
@@ -49,15 +49,15 @@ static struct sonde_error *probe_named(struct totals *totals, const char *event,
 			(struct probe_total){ .event = entry->key };
 	}
 	*index = entry->index;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *site_named(struct totals *totals, const struct sonde_hit *hit,
 				      size_t *index)
 {
-	struct site_total site = { .place = hit->site ? *hit->site
-						      : (struct sonde_source_place){ 0 } };
-	AUTO_TEXT struct text name = { 0 };
+	struct site_total site = { .place =
+					   hit->site ? *hit->site : (struct sonde_source_place){} };
+	AUTO_TEXT struct text name = {};
 
 	TRY(probe_named(totals, hit->event, &site.probe));
 	text_printf(&name, "%zu %u %s\n%s", site.probe, site.place.line,
@@ -73,7 +73,7 @@ static struct sonde_error *site_named(struct totals *totals, const struct sonde_
 			      totals->sites.count - 1, &entry));
 	}
 	*index = entry->index;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_site(struct totals *totals, const struct sonde_hit *hit)
@@ -86,7 +86,7 @@ static struct sonde_error *find_site(struct totals *totals, const struct sonde_h
 	key.event = hit->event;
 	key.site = hit->site;
 	if (totals->latest && !memcmp(totals->latest->key, &key, sizeof(key)))
-		return NULL;
+		return nullptr;
 	struct total_index *entry = find_index(totals->site_of_pointers, &key, sizeof(key));
 	if (!entry) {
 		TRY(site_named(totals, hit, &index));
@@ -94,7 +94,7 @@ static struct sonde_error *find_site(struct totals *totals, const struct sonde_h
 			      &entry));
 	}
 	totals->latest = entry;
-	return NULL;
+	return nullptr;
 }
 
 static void add_to_timeline(struct timeline *timeline, uint64_t since_first)
@@ -148,7 +148,7 @@ static struct sonde_error *keep_probed_lines(struct totals *totals, const struct
 		TRY(arena_keep(&totals->arena, &line.place.file));
 		TRY(VEC_PUSH(&totals->probed_lines, line));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *totals_add(struct totals *totals, const struct sonde_hit *hit)
@@ -167,14 +167,14 @@ struct sonde_error *totals_add(struct totals *totals, const struct sonde_hit *hi
 		if (measure(totals, i, hit, &number))
 			TRY(histogram_add(&probe->histograms[i], number));
 	for (size_t i = 0; i < totals->grouping_count; i++) {
-		struct tally_row *row = NULL;
+		struct tally_row *row = nullptr;
 
 		TRY(grouping_count(&totals->groupings[i], hit,
-				   totals->measures_rows ? &row : NULL));
+				   totals->measures_rows ? &row : nullptr));
 		if (row && measure(totals, 0, hit, &number))
 			TRY(tally_measure(&totals->groupings[i].tally, row, number));
 	}
-	return NULL;
+	return nullptr;
 }
 
 static int compare_probes(const void *left, const void *right)
@@ -190,7 +190,7 @@ struct sonde_error *totals_probes(const struct totals *totals, struct probe_tota
 	VEC_FOR_EACH(probe, &totals->probes)
 		TRY(VEC_PUSH(probes, probe));
 	VEC_SORT(probes, compare_probes);
-	return NULL;
+	return nullptr;
 }
 
 static int compare_sites(const void *left, const void *right)
@@ -215,7 +215,7 @@ struct sonde_error *totals_sites_by_function(const struct totals *totals,
 		if (site->place.file && site->place.line)
 			TRY(VEC_PUSH(sites, site));
 	VEC_SORT(sites, compare_sites);
-	return NULL;
+	return nullptr;
 }
 
 double totals_rate(const struct totals *totals, uint64_t hits)

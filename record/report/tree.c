@@ -54,7 +54,7 @@ static struct sonde_error *start(struct sonde_report *report)
 {
 	TRY_ALLOC(report->trees = ARENA_NEW(&report->arena, struct call_trees));
 	report->trees->last_tid = INT32_MIN;
-	return NULL;
+	return nullptr;
 }
 
 static void remove_thread(struct call_trees *trees, struct thread_tree *thread)
@@ -154,7 +154,7 @@ static struct sonde_error *write_thread(struct sonde_report *report, struct thre
 		TRY(output_drain(output));
 	}
 	remove_thread(report->trees, thread);
-	return NULL;
+	return nullptr;
 }
 
 /* Threads are in the order in which they began to wait. */
@@ -164,7 +164,7 @@ static struct sonde_error *write_waiting(struct sonde_report *report, uint64_t p
 
 	while (trees->threads && monotonic_ns() - trees->threads->waiting_since >= patience_ns)
 		TRY(write_thread(report, trees->threads));
-	return NULL;
+	return nullptr;
 }
 
 static struct thread_tree *find_thread(struct call_trees *trees, const struct sonde_hit *hit)
@@ -182,7 +182,7 @@ static struct thread_tree *find_thread(struct call_trees *trees, const struct so
 	HASH_ADD_BYHASHVALUE(hh, trees->threads, key, sizeof(key), hash, thread);
 	if (!HASH_WAS_ADDED(thread)) {
 		free(thread);
-		return NULL;
+		return nullptr;
 	}
 	text_add_name(&thread->heading, hit->comm);
 	text_printf(&thread->heading, " %d", hit->tid);
@@ -216,7 +216,8 @@ static struct sonde_error *add_hit(struct sonde_report *report, const struct son
 	report->trees->waiting_bytes += line.length + sizeof(line);
 	if (!hit->depth)
 		return write_thread(report, thread);
-	return report->trees->waiting_bytes > MAX_WAITING_BYTES ? write_waiting(report, 0) : NULL;
+	return report->trees->waiting_bytes > MAX_WAITING_BYTES ? write_waiting(report, 0)
+								: nullptr;
 }
 
 static struct sonde_error *write_overdue(struct sonde_report *report)
@@ -224,9 +225,8 @@ static struct sonde_error *write_overdue(struct sonde_report *report)
 	return write_waiting(report, PATIENCE_NS);
 }
 
-static struct sonde_error *end(struct sonde_report *report, const struct sonde_summary *summary)
+static struct sonde_error *end(struct sonde_report *report, const struct sonde_summary *)
 {
-	(void)summary;
 	return write_waiting(report, 0);
 }
 

@@ -14,7 +14,7 @@ static void look_up_build_id(const struct machine *machine, struct image *image)
 	const struct recorded_build *found =
 		machine->build_count ? bsearch(&key, machine->builds, machine->build_count,
 					       sizeof(key), compare_strings)
-				     : NULL;
+				     : nullptr;
 
 	if (found)
 		image->build_id = build_id_from_hex(found->build_id);
@@ -31,7 +31,7 @@ static void add_module_name(struct text *text, const char *file)
 
 struct sonde_error *images_get(struct images *images, struct image wanted, struct image **image)
 {
-	AUTO_TEXT struct text key = { 0 };
+	AUTO_TEXT struct text key = {};
 
 	if (!wanted.build_id.hex[0])
 		look_up_build_id(images->machine, &wanted);
@@ -48,7 +48,7 @@ struct sonde_error *images_get(struct images *images, struct image wanted, struc
 	HASH_FIND(hh, images->table, key.bytes, (unsigned int)key.length, *image);
 	if (*image) {
 		(*image)->pid = wanted.pid;
-		return NULL;
+		return nullptr;
 	}
 
 	const char *kept = text_keep(&key, &images->arena);
@@ -59,7 +59,7 @@ struct sonde_error *images_get(struct images *images, struct image wanted, struc
 	HASH_ADD_KEYPTR(hh, images->table, kept, (unsigned int)key.length, added);
 	TRY_ALLOC(HASH_WAS_ADDED(added));
 	*image = added;
-	return NULL;
+	return nullptr;
 }
 
 /* Old versions of perf pad a short build ID with zeros. */
@@ -81,7 +81,7 @@ static bool is_untouched(const struct machine *machine, const struct image *imag
 
 static struct sonde_error *try_file(struct images *images, struct image *image, struct text *path)
 {
-	AUTO_POINTER(binary_close) struct binary *binary = NULL;
+	AUTO_POINTER(binary_close) struct binary *binary = nullptr;
 	const char *id = image->build_id.hex;
 	struct stat status;
 
@@ -89,13 +89,13 @@ static struct sonde_error *try_file(struct images *images, struct image *image, 
 	const char *name = text_string(path);
 	path->length = 0;
 	if (image->binary || stat(name, &status) || !S_ISREG(status.st_mode))
-		return NULL;
+		return nullptr;
 	if (!*id && !is_untouched(images->machine, image, &status))
-		return NULL;
+		return nullptr;
 	TRY(error_tolerate(binary_open(name, &images->search, &binary)));
 	if (binary && (!*id || has_build_id(binary, id)))
 		image->binary = TAKE(binary);
-	return NULL;
+	return nullptr;
 }
 
 /* perf record keeps a copy of each file that had samples. */
@@ -103,10 +103,10 @@ static struct sonde_error *try_perfs_copy(struct images *images, struct image *i
 					  const char *name)
 {
 	const char *home = secure_getenv("HOME"), *id = image->build_id.hex;
-	AUTO_TEXT struct text path = { 0 };
+	AUTO_TEXT struct text path = {};
 
 	if (!*id || !home)
-		return NULL;
+		return nullptr;
 	text_printf(&path, "%s/.debug/.build-id/%.2s/%s/%s", home, id, id + 2, name);
 	return try_file(images, image, &path);
 }
@@ -115,10 +115,10 @@ static struct sonde_error *seek_user_file(struct images *images, struct image *i
 {
 	const char *root = images->search.root ? images->search.root : "";
 	const char *id = image->build_id.hex;
-	AUTO_TEXT struct text path = { 0 };
+	AUTO_TEXT struct text path = {};
 
 	if (image->name[0] != '/' || starts_with(image->name, "//"))
-		return NULL;
+		return nullptr;
 	text_printf(&path, "%s%s", root, image->name);
 	TRY(try_file(images, image, &path));
 	if (images->machine->is_live) {
@@ -130,19 +130,19 @@ static struct sonde_error *seek_user_file(struct images *images, struct image *i
 		observer_warn(&images->search.observer,
 			      "no symbols for %s: no file with its build ID %s was found",
 			      image->name, id);
-	return NULL;
+	return nullptr;
 }
 
 /* The kernel's records give the vDSO no build ID, but it is a part of the kernel's build. */
 static struct sonde_error *seek_vdso(struct images *images, struct image *image)
 {
-	AUTO_POINTER(binary_close) struct binary *binary = NULL;
+	AUTO_POINTER(binary_close) struct binary *binary = nullptr;
 	const char *id = image->build_id.hex, *running;
 	char path[32];
 
-	TRY(running_build_id(NULL, &images->arena, &running));
+	TRY(running_build_id(nullptr, &images->arena, &running));
 	if (!*id && !images->machine->is_live && !string_equals(running, images->kernel_build.hex))
-		return NULL;
+		return nullptr;
 	if (images->own_vdso < 0)
 		TRY(error_tolerate(vdso_copy_own(&images->own_vdso)));
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", images->own_vdso);
@@ -154,7 +154,7 @@ static struct sonde_error *seek_vdso(struct images *images, struct image *image)
 
 static struct sonde_error *open_given_vmlinux(struct images *images, struct image *image)
 {
-	AUTO_POINTER(binary_close) struct binary *binary = NULL;
+	AUTO_POINTER(binary_close) struct binary *binary = nullptr;
 	const char *path = images->machine->vmlinux, *id = image->build_id.hex;
 
 	TRY(binary_open(path, &images->search, &binary));
@@ -164,7 +164,7 @@ static struct sonde_error *open_given_vmlinux(struct images *images, struct imag
 					"%s is not the kernel that was recorded", path),
 			"give the image with build ID %s", id);
 	image->binary = TAKE(binary);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *seek_kernel_file(struct images *images, struct image *image)
@@ -175,13 +175,13 @@ static struct sonde_error *seek_kernel_file(struct images *images, struct image 
 	if (image->kind == IMAGE_KERNEL && images->machine->vmlinux)
 		return open_given_vmlinux(images, image);
 	if (!*id || !release || strchr(release, '/') || image->name[0] != '[')
-		return NULL;
+		return nullptr;
 	files->release = release;
 	files->root = images->search.root ? images->search.root : "";
 	files->search = &images->search;
 	files->arena = &images->arena;
 	if (image->kind == IMAGE_KERNEL)
-		return kernel_files_open_vmlinux(files, id, NULL, &image->binary);
+		return kernel_files_open_vmlinux(files, id, nullptr, &image->binary);
 
 	const char *module =
 		arena_strndup(&images->arena, image->name + 1, strcspn(image->name + 1, "]"));
@@ -201,7 +201,7 @@ struct sonde_error *image_binary(struct images *images, struct image *image, str
 			TRY(seek_user_file(images, image));
 	}
 	*binary = image->binary;
-	return NULL;
+	return nullptr;
 }
 
 void images_free(struct images *images)

@@ -12,7 +12,7 @@ struct sonde_error *kernel_symbols_maps(struct kernel_symbols *symbols,
 {
 	*maps = &symbols->running;
 	if (symbols->has_read_maps)
-		return NULL;
+		return nullptr;
 	symbols->has_read_maps = true;
 	return running_kernel_maps(&symbols->arena, &symbols->running);
 }
@@ -56,7 +56,7 @@ static struct sonde_error *read_symbols(struct kernel_symbols *symbols)
 	struct kallsyms *kallsyms = &symbols->kallsyms;
 
 	if (symbols->has_read_symbols)
-		return NULL;
+		return nullptr;
 	symbols->has_read_symbols = true;
 	if (symbols->machine->kallsyms) {
 		TRY(file_read(AT_FDCWD, symbols->machine->kallsyms, MAX_KALLSYMS_SIZE,
@@ -66,7 +66,7 @@ static struct sonde_error *read_symbols(struct kernel_symbols *symbols)
 		TRY(error_tolerate(kallsyms_read(kallsyms)));
 	}
 	sort_symbols(kallsyms->symbols.items, kallsyms->symbols.count);
-	return NULL;
+	return nullptr;
 }
 
 static bool is_image_of(const struct image *image, const char *module)
@@ -103,7 +103,7 @@ static struct sonde_error *find_running_base(struct kernel_symbols *symbols,
 		if (is_same && is_image_of(image, map->module))
 			*now = map->range.start;
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *kernel_symbols_find(struct kernel_symbols *symbols, const struct image *image,
@@ -111,11 +111,11 @@ struct sonde_error *kernel_symbols_find(struct kernel_symbols *symbols, const st
 {
 	uint64_t now = base;
 
-	*symbol = (struct symbol){ 0 };
+	*symbol = (struct symbol){};
 	if (!symbols->machine->kallsyms) {
 		TRY(find_running_base(symbols, image, base, &now));
 		if (!now)
-			return NULL;
+			return nullptr;
 	}
 	TRY(read_symbols(symbols));
 
@@ -124,13 +124,13 @@ struct sonde_error *kernel_symbols_find(struct kernel_symbols *symbols, const st
 	size_t count = COUNT_UP_TO(all, total, address, address - base + now);
 
 	if (!count || !is_image_of(image, all[count - 1].module))
-		return NULL;
+		return nullptr;
 	/* The kernel's last symbol only marks its end. */
 	if (image->kind == IMAGE_KERNEL && (count == total || all[count].module))
-		return NULL;
+		return nullptr;
 	symbol->name = all[count - 1].name;
 	symbol->address = all[count - 1].address - now + base;
-	return NULL;
+	return nullptr;
 }
 
 void kernel_symbols_free(struct kernel_symbols *symbols)

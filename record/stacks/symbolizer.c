@@ -46,7 +46,7 @@ struct sonde_error *symbolizer_open(const struct machine *machine,
 		.images = { .machine = machine, .search = *search, .own_vdso = -1 },
 		.kernel_symbols = { .machine = machine },
 	};
-	return NULL;
+	return nullptr;
 }
 
 void symbolizer_close(struct symbolizer *symbolizer)
@@ -104,7 +104,7 @@ static struct sonde_error *map_running_kernel(struct symbolizer *symbolizer)
 	const struct kernel_map_vec *maps;
 
 	if (!symbolizer->images.machine->is_live || symbolizer->has_running_maps)
-		return NULL;
+		return nullptr;
 	symbolizer->has_running_maps = true;
 	TRY(kernel_symbols_maps(&symbolizer->kernel_symbols, &maps));
 	VEC_FOR_EACH(map, maps) {
@@ -112,7 +112,7 @@ static struct sonde_error *map_running_kernel(struct symbolizer *symbolizer)
 
 		TRY(map_in_kernel(symbolizer, &record));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* A 32-bit process has a vDSO of its own under the same name. */
@@ -136,10 +136,10 @@ struct sonde_error *symbolizer_follow(struct symbolizer *symbolizer, struct task
 	if (mode == PERF_RECORD_MISC_KERNEL)
 		return map_in_kernel(symbolizer, mmap);
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
-		return NULL;
+		return nullptr;
 	/* A heap comes and goes all the time, and each change would cost the unwinder its rules. */
 	if (record->header.misc & PERF_RECORD_MISC_MMAP_DATA && starts_with(mmap->path, "//"))
-		return NULL;
+		return nullptr;
 	TRY(images_get(&symbolizer->images,
 		       (struct image){ .kind = IMAGE_USER,
 				       .name = name_of_user_image(mmap),
@@ -165,8 +165,8 @@ static struct sonde_error *link_by_offset(struct symbolizer *symbolizer, struct 
 {
 	TRY(image_binary(&symbolizer->images, image, &linked->binary));
 	if (linked->binary && !binary_address_of(linked->binary, offset, &linked->address))
-		linked->binary = NULL;
-	return NULL;
+		linked->binary = nullptr;
+	return nullptr;
 }
 
 /* By its distance from a symbol that the image's binary has once. */
@@ -174,7 +174,7 @@ static struct sonde_error *link_by_symbol(struct symbolizer *symbolizer, struct 
 					  const char *name, uint64_t distance,
 					  struct linked_address *linked)
 {
-	struct symbol symbol = { 0 };
+	struct symbol symbol = {};
 	struct binary *binary;
 	size_t matches = 0;
 
@@ -182,8 +182,8 @@ static struct sonde_error *link_by_symbol(struct symbolizer *symbolizer, struct 
 	if (binary)
 		TRY(error_tolerate(symbol_called(binary, name, &symbol, &matches)));
 	linked->address = symbol.address + distance;
-	linked->binary = matches == 1 ? binary : NULL;
-	return NULL;
+	linked->binary = matches == 1 ? binary : nullptr;
+	return nullptr;
 }
 
 static struct sonde_error *find_linked(struct symbolizer *symbolizer, const struct mapping *mapping,
@@ -201,24 +201,24 @@ static struct sonde_error *find_linked(struct symbolizer *symbolizer, const stru
 	if (image->kind == IMAGE_MODULE && location->symbol)
 		return link_by_symbol(symbolizer, image, location->symbol, location->symbol_offset,
 				      linked);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *name_from_binary(struct symbolizer *symbolizer,
 					    const struct mapping *mapping, uint64_t address,
 					    struct code_location *location)
 {
-	struct symbol symbol = { 0 };
+	struct symbol symbol = {};
 
 	TRY(find_linked(symbolizer, mapping, address, location));
 	if (location->linked.binary)
 		TRY(error_tolerate(binary_symbol_at(location->linked.binary,
 						    location->linked.address, &symbol)));
 	if (!symbol.name)
-		return NULL;
+		return nullptr;
 	location->symbol_offset = location->linked.address - symbol.address;
 	TRY_ALLOC(location->symbol = demangle(&symbolizer->arena, symbol.name, DEMANGLE_NAME));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *name_from_kallsyms(struct symbolizer *symbolizer,
@@ -230,14 +230,14 @@ static struct sonde_error *name_from_kallsyms(struct symbolizer *symbolizer,
 
 	if (!is_module && strcmp(symbolizer->kernel_anchor, KERNEL_START_SYMBOL) &&
 	    !symbolizer->images.machine->kallsyms)
-		return NULL;
+		return nullptr;
 	TRY(kernel_symbols_find(&symbolizer->kernel_symbols, mapping->image,
 				is_module ? mapping->start - mapping->file_offset
 					  : symbolizer->kernel_base,
 				address, &symbol));
 	location->symbol = symbol.name;
 	location->symbol_offset = address - symbol.address;
-	return NULL;
+	return nullptr;
 }
 
 /* kallsyms comes before a vmlinux that would have to be found, and perhaps downloaded. */
@@ -253,22 +253,23 @@ static struct sonde_error *find_symbol(struct symbolizer *symbolizer, const stru
 		   (kind == IMAGE_KERNEL && !symbolizer->images.machine->vmlinux)) {
 		TRY(name_from_kallsyms(symbolizer, mapping, address, location));
 	}
-	return location->symbol ? NULL : name_from_binary(symbolizer, mapping, address, location);
+	return location->symbol ? nullptr
+				: name_from_binary(symbolizer, mapping, address, location);
 }
 
 static struct sonde_error *find_source(struct symbolizer *symbolizer, const struct mapping *mapping,
 				       uint64_t address, struct code_location *location)
 {
-	AUTO_VEC struct place_vec places = { 0 };
+	AUTO_VEC struct place_vec places = {};
 
 	location->has_sought_source = true;
 	TRY(find_linked(symbolizer, mapping, address, location));
 	if (!location->linked.binary || !binary_has_debuginfo(location->linked.binary))
-		return NULL;
+		return nullptr;
 	TRY(error_tolerate(places_at(location->linked.binary, location->linked.address, &places)));
 	TRY_ALLOC(location->places = VEC_COPY_TO(&symbolizer->arena, &places));
 	location->place_count = places.count;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *location_at(struct symbolizer *symbolizer, const struct mapping *mapping,
@@ -280,7 +281,7 @@ static struct sonde_error *location_at(struct symbolizer *symbolizer, const stru
 
 	HASH_FIND_BYHASHVALUE(hh, image->locations, &key, sizeof(key), hash, *found);
 	if (*found)
-		return NULL;
+		return nullptr;
 
 	struct code_location *location = ARENA_NEW(&symbolizer->arena, struct code_location);
 	TRY_ALLOC(location);
@@ -289,7 +290,7 @@ static struct sonde_error *location_at(struct symbolizer *symbolizer, const stru
 	HASH_ADD_BYHASHVALUE(hh, image->locations, key, sizeof(key), hash, location);
 	TRY_ALLOC(HASH_WAS_ADDED(location));
 	*found = location;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *symbolizer_binary_at(struct symbolizer *symbolizer, const struct thread *thread,
@@ -299,13 +300,13 @@ struct sonde_error *symbolizer_binary_at(struct symbolizer *symbolizer, const st
 	const struct mapping *mapping = maps_find(&thread->process->maps, address);
 	struct code_location *location;
 
-	*binary = NULL;
+	*binary = nullptr;
 	if (!mapping)
-		return NULL;
+		return nullptr;
 	TRY(location_at(symbolizer, mapping, address, &location));
 	*binary = location->linked.binary;
 	*link_address = location->linked.address;
-	return NULL;
+	return nullptr;
 }
 
 /* An interrupt that skids gives an address of one side with the CPU mode of the other. */
@@ -313,15 +314,15 @@ static struct sonde_error *find_mapping(struct symbolizer *symbolizer,
 					const struct address_query *query, uint64_t address,
 					const struct mapping **mapping)
 {
-	*mapping = query->thread ? maps_find(&query->thread->process->maps, address) : NULL;
+	*mapping = query->thread ? maps_find(&query->thread->process->maps, address) : nullptr;
 	if (*mapping && !query->in_kernel)
-		return NULL;
+		return nullptr;
 	TRY(map_running_kernel(symbolizer));
 
 	const struct mapping *in_kernel = maps_find(&symbolizer->kernel, address);
 	if (in_kernel && in_kernel->image)
 		*mapping = in_kernel;
-	return NULL;
+	return nullptr;
 }
 
 /* Of a zeroed frame: all but its place in the source. */
@@ -343,14 +344,14 @@ struct sonde_error *symbolize(struct symbolizer *symbolizer, const struct addres
 			      struct arena *arena, struct frame_span *span)
 {
 	uint64_t address = query->address - query->is_return_address;
-	struct code_location *location = NULL;
+	struct code_location *location = nullptr;
 	const struct mapping *mapping;
 
 	TRY(find_mapping(symbolizer, query, address, &mapping));
 	if (mapping)
 		TRY(location_at(symbolizer, mapping, address, &location));
 
-	const char *symbol = location ? location->symbol : NULL;
+	const char *symbol = location ? location->symbol : nullptr;
 	if (symbol && query->wants_source && !location->has_sought_source)
 		TRY(find_source(symbolizer, mapping, address, location));
 
@@ -369,5 +370,5 @@ struct sonde_error *symbolize(struct symbolizer *symbolizer, const struct addres
 		else
 			frame->place.function = symbol;
 	}
-	return NULL;
+	return nullptr;
 }

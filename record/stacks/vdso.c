@@ -14,7 +14,7 @@ struct sonde_error *vdso_copy_own(int *fd)
 
 	*fd = -1;
 	if (!header)
-		return NULL;
+		return nullptr;
 
 	AUTO_CLOSE int copy = memfd_create("vdso", MFD_CLOEXEC);
 	if (copy < 0)
@@ -24,5 +24,5 @@ struct sonde_error *vdso_copy_own(int *fd)
 			   header->e_shoff + (size_t)header->e_shnum * header->e_shentsize,
 			   "a copy of the vDSO"));
 	*fd = take_fd(&copy);
-	return NULL;
+	return nullptr;
 }

@@ -38,12 +38,12 @@ static struct sonde_error *add_frames(struct walk *walk, struct unwound_frame at
 	struct frame_span span;
 
 	if (!walk->room)
-		return NULL;
+		return nullptr;
 	walk->room--;
 	TRY(symbolize(walk->sample->symbolizer, &query, walk->scratch, &span));
 	*walk->end = span.frames;
 	walk->end = &span.frames[span.count - 1].caller;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *binary_at(void *context, uint64_t address, struct binary **binary,
@@ -81,7 +81,7 @@ static struct sonde_error *frame_start_at(struct stack_walker *walker, struct bi
 		TRY_ALLOC(HASH_WAS_ADDED(start));
 	}
 	*found = start;
-	return NULL;
+	return nullptr;
 }
 
 static bool read_return_address(const struct sample *sample, const struct arch *arch,
@@ -125,18 +125,18 @@ static struct sonde_error *add_missing_caller(struct walk *walk, uint64_t addres
 	uint64_t link_address, caller;
 
 	if (!sample->user_stack_size && !sample->user_registers)
-		return NULL;
+		return nullptr;
 	TRY(binary_at(walk, address, &binary, &link_address));
 	if (!binary)
-		return NULL;
+		return nullptr;
 	TRY(frame_start_at(walk->walker, binary, link_address, &start));
 	if (!read_return_address(sample, binary_arch(binary), start->slot, &caller) ||
 	    !is_callers_code(sample, caller))
-		return NULL;
+		return nullptr;
 	if (start->looks_like_entry && is_at_uprobe(sample)) {
 		walk->walker->kernel_omits_caller |= next != caller;
 		if (!walk->walker->kernel_omits_caller)
-			return NULL;
+			return nullptr;
 	}
 	return add_frames(walk, (struct unwound_frame){ caller, true }, false);
 }
@@ -162,7 +162,7 @@ static struct sonde_error *walk_callchain(struct walk *walk)
 						       : 0));
 		is_first = false;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *unwinder_of(struct stack_walker *walker, const struct process *process,
@@ -173,23 +173,24 @@ static struct sonde_error *unwinder_of(struct stack_walker *walker, const struct
 	if (kept->process_serial != process->serial ||
 	    kept->replacements != process->maps.replacements) {
 		unwinder_close(kept->unwinder);
-		*kept = (struct kept_unwinder){ process->serial, process->maps.replacements, NULL };
+		*kept = (struct kept_unwinder){ process->serial, process->maps.replacements,
+						nullptr };
 		TRY(error_tolerate(unwinder_open(binary, &kept->unwinder)));
 	}
 	*unwinder = kept->unwinder;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *walk_copied_stack(struct walk *walk)
 {
 	struct stack_walker *walker = walk->walker;
 	struct thread_snapshot snapshot = { .binary_at = binary_at, .context = walk };
-	struct unwinder *unwinder = NULL;
+	struct unwinder *unwinder = nullptr;
 	struct binary *binary;
 	uint64_t link_address;
 
 	if (!sampled_snapshot(walk->sample, walker->arch, &snapshot))
-		return NULL;
+		return nullptr;
 	TRY(binary_at(walk, snapshot.pc, &binary, &link_address));
 	if (binary && binary_arch(binary) == walker->arch)
 		TRY(unwinder_of(walker, walk->sample->thread->process, binary, &unwinder));
@@ -198,7 +199,7 @@ static struct sonde_error *walk_copied_stack(struct walk *walk)
 	TRY(unwind(unwinder, &snapshot, MIN(walk->room, MOST_UNWOUND_FRAMES), &walker->addresses));
 	VEC_FOR_EACH(frame, &walker->addresses)
 		TRY(add_frames(walk, *frame, false));
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *stack_of_sample(struct stack_walker *walker, const struct sample *sample,
@@ -211,9 +212,9 @@ struct sonde_error *stack_of_sample(struct stack_walker *walker, const struct sa
 		walk.room = attr->sample_max_stack;
 	if (walker->max_stack)
 		walk.room = MIN(walk.room, walker->max_stack);
-	*stack = NULL;
+	*stack = nullptr;
 	TRY(walk_callchain(&walk));
-	return attr->exclude_callchain_user ? walk_copied_stack(&walk) : NULL;
+	return attr->exclude_callchain_user ? walk_copied_stack(&walk) : nullptr;
 }
 
 void stack_walker_free(struct stack_walker *walker)

@@ -67,13 +67,13 @@ static node *convert(struct print_compiler *compiler, struct number_type type, n
 					      .operands = { operand } };
 
 	if (!is_number(operand))
-		return NULL;
+		return nullptr;
 	/* A field's value is kept extended to 64 bits already. */
 	if (operand->operation == PRINT_FIELD && type.bits == 64)
 		return keep(compiler, (struct print_expression){ .operation = PRINT_FIELD,
 								 .type = type,
 								 .field = operand->field });
-	return is_constant(operand) ? constant(compiler, print_evaluate(&converted, NULL), type)
+	return is_constant(operand) ? constant(compiler, print_evaluate(&converted, nullptr), type)
 				    : keep(compiler, converted);
 }
 
@@ -81,7 +81,7 @@ static node *combine(struct print_compiler *compiler, enum print_operation opera
 		     node *right)
 {
 	if (!is_number(left) || !is_number(right))
-		return NULL;
+		return nullptr;
 
 	bool is_shift = operation == PRINT_SHIFT_LEFT || operation == PRINT_SHIFT_RIGHT;
 	struct print_expression both = { .operation = operation,
@@ -90,7 +90,7 @@ static node *combine(struct print_compiler *compiler, enum print_operation opera
 					 .operands = { left, right } };
 
 	if (is_constant(left) && is_constant(right))
-		return constant(compiler, print_evaluate(&both, NULL), type_of(&both));
+		return constant(compiler, print_evaluate(&both, nullptr), type_of(&both));
 	return keep(compiler, both);
 }
 
@@ -101,7 +101,7 @@ static node *compile_number(struct print_compiler *compiler, const struct tep_pr
 
 static const char *keep_escaped(struct print_compiler *compiler, const char *string)
 {
-	AUTO_TEXT struct text escaped = { 0 };
+	AUTO_TEXT struct text escaped = {};
 
 	text_add_name(&escaped, string ? string : "");
 	string = text_keep(&escaped, compiler->arena);
@@ -118,7 +118,7 @@ static node *compile_atom(struct print_compiler *compiler, const char *atom, boo
 						       .gives_text = true,
 						       .text = keep_escaped(compiler, atom) });
 	if (!isdigit((unsigned char)atom[atom[0] == '-']))
-		return strlen(atom) == 1 ? constant(compiler, (uint8_t)*atom, int_type) : NULL;
+		return strlen(atom) == 1 ? constant(compiler, (uint8_t)*atom, int_type) : nullptr;
 
 	char *suffix;
 	uint64_t value = strtoull(atom, &suffix, 0);
@@ -151,7 +151,7 @@ static struct number_type type_called(const struct print_compiler *compiler, con
 		if (!strcmp(name, integers[i].name))
 			return (struct number_type){ integers[i].type.bits,
 						     integers[i].type.is_signed && !is_unsigned };
-	return (struct number_type){ 0 };
+	return (struct number_type){};
 }
 
 static node *compile_cast(struct print_compiler *compiler,
@@ -166,10 +166,11 @@ static node *compile_cast(struct print_compiler *compiler,
 static node *of_field(struct print_compiler *compiler, enum print_operation operation,
 		      const char *name, node *index)
 {
-	const struct trace_field *field = name ? trace_format_field(compiler->format, name) : NULL;
+	const struct trace_field *field =
+		name ? trace_format_field(compiler->format, name) : nullptr;
 
 	if (!field)
-		return NULL;
+		return nullptr;
 	if (operation == PRINT_FIELD && !field->is_plain_number)
 		operation = PRINT_BYTES;
 
@@ -200,7 +201,7 @@ static node *compile_element(struct print_compiler *compiler, const struct trace
 	struct trace_field *field = arena_copy(compiler->arena, array, sizeof(*array));
 	compiler->ran_out_of_memory |= !field;
 	if (!field)
-		return NULL;
+		return nullptr;
 	field->layout.offset += (uint32_t)index->constant * array->element_size;
 	field->layout.size = array->element_size;
 	return keep(compiler, (struct print_expression){ .operation = PRINT_FIELD,
@@ -217,7 +218,7 @@ static node *compile_names(struct print_compiler *compiler, enum print_operation
 					  .gives_text = true,
 					  .operands = { compile_number(compiler, value) },
 					  .text = keep_escaped(compiler, separator) };
-	AUTO_VEC struct VEC_OF(struct named_value) known = { 0 };
+	AUTO_VEC struct VEC_OF(struct named_value) known = {};
 
 	for (; list; list = list->next) {
 		if (!list->value || !isdigit((unsigned char)list->value[list->value[0] == '-']))
@@ -225,14 +226,14 @@ static node *compile_names(struct print_compiler *compiler, enum print_operation
 
 		AUTO_POINTER(sonde_error_free)
 		struct sonde_error *error =
-			VEC_PUSH(&known, (struct named_value){ strtoull(list->value, NULL, 0),
+			VEC_PUSH(&known, (struct named_value){ strtoull(list->value, nullptr, 0),
 							       keep_escaped(compiler, list->str) });
-		compiler->ran_out_of_memory |= error != NULL;
+		compiler->ran_out_of_memory |= error != nullptr;
 	}
 	names.names = VEC_COPY_TO(compiler->arena, &known);
 	names.name_count = known.count;
 	compiler->ran_out_of_memory |= !names.names;
-	return is_number(names.operands[0]) ? keep(compiler, names) : NULL;
+	return is_number(names.operands[0]) ? keep(compiler, names) : nullptr;
 }
 
 static node *compile_dump(struct print_compiler *compiler, enum print_operation operation,
@@ -243,7 +244,7 @@ static node *compile_dump(struct print_compiler *compiler, enum print_operation 
 
 	if (!bytes || bytes->operation != PRINT_BYTES || !is_number(count) ||
 	    !is_constant(element_size))
-		return NULL;
+		return nullptr;
 	return keep(compiler, (struct print_expression){ .operation = operation,
 							 .gives_text = true,
 							 .operands = { count },
@@ -256,13 +257,13 @@ static node *compile_choice(struct print_compiler *compiler, node *condition,
 			    const struct tep_print_arg *branches, bool wants_text)
 {
 	if (!is_number(condition) || !branches || branches->type != TEP_PRINT_OP)
-		return NULL;
+		return nullptr;
 
 	node *first = print_compile(compiler, branches->op.left, wants_text);
 	node *second = print_compile(compiler, branches->op.right, wants_text);
 
 	if (!first || !second)
-		return NULL;
+		return nullptr;
 	return keep(compiler, (struct print_expression){
 				      .operation = PRINT_CHOICE,
 				      .type = common_type(first, second),
@@ -275,10 +276,10 @@ static node *compile_unary(struct print_compiler *compiler, char sign,
 {
 	if (sign == '&')
 		return arg && arg->type == TEP_PRINT_FIELD
-			       ? of_field(compiler, PRINT_BYTES, arg->field.name, NULL)
-			       : NULL;
+			       ? of_field(compiler, PRINT_BYTES, arg->field.name, nullptr)
+			       : nullptr;
 	if (!strchr("+-~!", sign))
-		return NULL;
+		return nullptr;
 	return combine(compiler,
 		       sign == '+'   ? PRINT_ADD
 		       : sign == '-' ? PRINT_SUBTRACT
@@ -311,7 +312,7 @@ static node *compile_operation(struct print_compiler *compiler, const struct tep
 					      "%" };
 
 	if (!op->op || !op->left)
-		return NULL;
+		return nullptr;
 	if (op->left->type == TEP_PRINT_NULL)
 		return compile_unary(compiler, op->op[0], op->right);
 
@@ -334,7 +335,7 @@ static node *compile_operation(struct print_compiler *compiler, const struct tep
 	     operation++)
 		if (!strcmp(op->op, tokens[operation]))
 			return combine(compiler, operation, left, right);
-	return NULL;
+	return nullptr;
 }
 
 node *print_compile(struct print_compiler *compiler, const struct tep_print_arg *arg,
@@ -342,25 +343,26 @@ node *print_compile(struct print_compiler *compiler, const struct tep_print_arg 
 {
 	switch (arg ? arg->type : TEP_PRINT_NULL) {
 	case TEP_PRINT_ATOM:
-		return arg->atom.atom ? compile_atom(compiler, arg->atom.atom, wants_text) : NULL;
+		return arg->atom.atom ? compile_atom(compiler, arg->atom.atom, wants_text)
+				      : nullptr;
 	case TEP_PRINT_FIELD:
-		return of_field(compiler, PRINT_FIELD, arg->field.name, NULL);
+		return of_field(compiler, PRINT_FIELD, arg->field.name, nullptr);
 	case TEP_PRINT_STRING:
-		return of_field(compiler, PRINT_BYTES, arg->string.string, NULL);
+		return of_field(compiler, PRINT_BYTES, arg->string.string, nullptr);
 	case TEP_PRINT_DYNAMIC_ARRAY:
-		return of_field(compiler, PRINT_BYTES, arg->dynarray.field->name, NULL);
+		return of_field(compiler, PRINT_BYTES, arg->dynarray.field->name, nullptr);
 	case TEP_PRINT_DYNAMIC_ARRAY_LEN:
-		return of_field(compiler, PRINT_LENGTH, arg->dynarray.field->name, NULL);
+		return of_field(compiler, PRINT_LENGTH, arg->dynarray.field->name, nullptr);
 	case TEP_PRINT_BITMASK:
-		return of_field(compiler, PRINT_BITMASK, arg->bitmask.bitmask, NULL);
+		return of_field(compiler, PRINT_BITMASK, arg->bitmask.bitmask, nullptr);
 	case TEP_PRINT_CPUMASK:
-		return of_field(compiler, PRINT_BIT_LIST, arg->bitmask.bitmask, NULL);
+		return of_field(compiler, PRINT_BIT_LIST, arg->bitmask.bitmask, nullptr);
 	case TEP_PRINT_FLAGS:
 		return compile_names(compiler, PRINT_FLAGS, arg->flags.field, arg->flags.flags,
 				     arg->flags.delim);
 	case TEP_PRINT_SYMBOL:
 		return compile_names(compiler, PRINT_SYMBOLIC, arg->symbol.field,
-				     arg->symbol.symbols, NULL);
+				     arg->symbol.symbols, nullptr);
 	case TEP_PRINT_HEX:
 	case TEP_PRINT_HEX_STR:
 		return compile_dump(compiler,
@@ -375,6 +377,6 @@ node *print_compile(struct print_compiler *compiler, const struct tep_print_arg 
 	case TEP_PRINT_OP:
 		return compile_operation(compiler, &arg->op, wants_text);
 	default:
-		return NULL;
+		return nullptr;
 	}
 }

@@ -59,7 +59,7 @@ static bool has_room_to_parse(size_t length)
 
 struct sonde_error *library_parse(const char *format, struct parsed_format *parsed)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	protect_brackets(format, &text);
 	TRY(text_check(&text));
@@ -69,9 +69,9 @@ struct sonde_error *library_parse(const char *format, struct parsed_format *pars
 	if (tep_parse_format(parsed->owner, &parsed->event, text_string(&text), text.length,
 			     "events") ||
 	    (parsed->event && (unsigned int)parsed->event->flags & TEP_EVENT_FL_FAILED))
-		parsed->event = NULL;
+		parsed->event = nullptr;
 	/* To the library, a failed allocation is one more syntax error, or the end of a list. */
-	return errno == ENOMEM ? sonde_error_no_memory() : NULL;
+	return errno == ENOMEM ? sonde_error_no_memory() : nullptr;
 }
 
 void parsed_format_free(struct parsed_format *parsed)
@@ -79,9 +79,9 @@ void parsed_format_free(struct parsed_format *parsed)
 	tep_free(parsed->owner);
 }
 
-static _Noreturn void try_in_child(const char *format, int report)
+[[noreturn]] static void try_in_child(const char *format, int report)
 {
-	struct parsed_format parsed = { 0 };
+	struct parsed_format parsed = {};
 
 	prctl(PR_SET_DUMPABLE, 0);
 	close(STDERR_FILENO);
@@ -110,6 +110,6 @@ bool library_can_parse(const char *format)
 
 	bool has_parsed = TEMP_FAILURE_RETRY(read(from_child, &answer, 1)) == 1;
 	if (child > 0)
-		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+		TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
 	return has_parsed;
 }

@@ -64,7 +64,7 @@ static const struct print_expression *take_argument(struct print_parser *parser,
 {
 	const struct tep_print_arg *arg = parser->next;
 
-	parser->next = arg ? arg->next : NULL;
+	parser->next = arg ? arg->next : nullptr;
 	return print_compile(&parser->compiler, arg, wants_text);
 }
 
@@ -125,7 +125,7 @@ static const char *read_conversion(const char *format, struct print_parser *pars
 
 	format = read_modifiers(format, parser, step);
 	if (!*format || !strchr("diuxXocsp", *format))
-		return NULL;
+		return nullptr;
 	step->conversion = (char)(*format == 'i' ? 'd' : *format);
 	step->argument = take_argument(parser, *format == 's');
 	step->is_plain = !has_modifiers && strchr("dux", step->conversion) && step->argument &&
@@ -159,7 +159,7 @@ static bool is_symbol_letter(char letter)
 
 static void choose_key(struct print_step *step)
 {
-	const struct trace_field *field = NULL;
+	const struct trace_field *field = nullptr;
 
 	if ((step->conversion == 's' || is_symbol_letter(step->letters[0])) && step->argument &&
 	    !step->width.argument && !step->precision.argument &&
@@ -173,14 +173,14 @@ struct sonde_error *print_program_compile(const struct tep_event *parsed,
 {
 	struct print_parser parser = { { format, arena, long_bits, false },
 				       parsed->print_fmt.args };
-	AUTO_VEC struct VEC_OF(struct print_step) steps = { 0 };
+	AUTO_VEC struct VEC_OF(struct print_step) steps = {};
 	const char *next = parsed->print_fmt.format;
 	size_t known = 0, keyed = 0;
 
-	*program = NULL;
+	*program = nullptr;
 	for (bool is_last = false; next && !is_last;) {
-		AUTO_TEXT struct text text = { 0 };
-		struct print_step step = { 0 };
+		AUTO_TEXT struct text text = {};
+		struct print_step step = {};
 
 		next = read_text(next, &text);
 		TRY(label_keep(&text, arena, &step.text));
@@ -196,7 +196,7 @@ struct sonde_error *print_program_compile(const struct tep_event *parsed,
 	}
 	if (next && 2 * known > steps.count)
 		TRY_ALLOC(*program = VEC_COPY_TO(arena, &steps));
-	return NULL;
+	return nullptr;
 }
 
 static size_t measure_of(const struct measure *measure, const struct sample *sample)
@@ -289,7 +289,7 @@ static struct sonde_error *add_pointer(const struct printing *printing, char let
 	struct address_query query = { .address = address, .in_kernel = true };
 	bool wants_symbol = is_symbol_letter(letter);
 	struct text *text = printing->text;
-	struct frame_span span = { 0 };
+	struct frame_span span = {};
 
 	if (wants_symbol)
 		TRY(symbolize(printing->sample->symbolizer, &query, printing->scratch, &span));
@@ -297,14 +297,14 @@ static struct sonde_error *add_pointer(const struct printing *printing, char let
 		text_add(text, address ? "0x" : "(nil)");
 		if (address)
 			text_add_hex(text, address);
-		return NULL;
+		return nullptr;
 	}
 	text_add_name(text, span.frames->place.function);
 	if (isupper((unsigned char)letter)) {
 		text_add(text, "+0x");
 		text_add_hex(text, span.frames->offset);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static void add_text(const struct printing *printing, const struct print_step *step,
@@ -323,7 +323,7 @@ static void add_text(const struct printing *printing, const struct print_step *s
 	const uint8_t *bytes =
 		argument->operation == PRINT_BYTES
 			? trace_field_bytes(argument->field, sample->raw, sample->raw_size, &size)
-			: NULL;
+			: nullptr;
 	if (!bytes || !text_add_pointee(printing->text, step->letters,
 					measure_of(&step->width, sample), cursor_over(bytes, size)))
 		text_add(printing->text, UNKNOWN);
@@ -336,7 +336,7 @@ static struct sonde_error *convert(const struct printing *printing, const struct
 	if (argument->gives_text &&
 	    (argument = print_chosen(argument, printing->sample))->gives_text) {
 		add_text(printing, step, argument);
-		return NULL;
+		return nullptr;
 	}
 
 	uint64_t value = print_evaluate(argument, printing->sample);
@@ -348,7 +348,7 @@ static struct sonde_error *convert(const struct printing *printing, const struct
 		text_add_printable(printing->text, &(char){ (char)value }, (char)value != '\0');
 	else
 		add_number(printing->text, step, printing->sample, value);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *convert_and_pad(const struct printing *printing,
@@ -363,12 +363,12 @@ static struct sonde_error *convert_and_pad(const struct printing *printing,
 		text_add(text, UNKNOWN);
 	/* For these, the width says how much to print. */
 	if (text->length - start >= width || step->letters[0] == 'b' || step->letters[0] == 'h')
-		return NULL;
+		return nullptr;
 	if (step->pads_on_right)
 		text_add_repeated(text, ' ', width - (text->length - start));
 	else
 		widen(text, start, width, ' ');
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *convert_or_recall(const struct printing *printing,
@@ -384,15 +384,15 @@ static struct sonde_error *convert_or_recall(const struct printing *printing,
 
 	if (printed->is_set && printed->key == key && printed->kernel_version == version) {
 		text_add_label(text, (struct label){ printed->text, printed->length });
-		return NULL;
+		return nullptr;
 	}
 	TRY(convert_and_pad(printing, step));
 	if (text->failed || text->length - start > REMEMBERED_LENGTH)
-		return NULL;
+		return nullptr;
 	*printed =
 		(struct printed_value){ key, version, (uint8_t)(text->length - start), true, "" };
 	memcpy(printed->text, text->bytes + start, printed->length);
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *print_program_run(const struct print_step *step, const struct sample *sample,
@@ -409,5 +409,5 @@ struct sonde_error *print_program_run(const struct print_step *step, const struc
 		else
 			TRY(convert_and_pad(&printing, step));
 	}
-	return NULL;
+	return nullptr;
 }

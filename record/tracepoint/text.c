@@ -29,7 +29,7 @@ struct sonde_error *tracepoint_printer_open(const struct machine *machine,
 {
 	TRY_ALLOC(*printer = malloc(sizeof(**printer)));
 	**printer = (struct tracepoint_printer){ .machine = machine };
-	return NULL;
+	return nullptr;
 }
 
 void tracepoint_printer_close(struct tracepoint_printer *printer)
@@ -61,23 +61,23 @@ static struct sonde_error *read_strings(struct tracepoint_printer *printer)
 			continue;
 		*last = '\0';
 		TRY(VEC_PUSH(&printer->strings,
-			     (struct named_value){ strtoull(line, NULL, 16), first + 1 }));
+			     (struct named_value){ strtoull(line, nullptr, 16), first + 1 }));
 	}
 	VEC_SORT(&printer->strings, compare_addresses);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *compile(struct tracepoint_printer *printer, const struct event *event,
 				   const struct print_step **program)
 {
 	const struct arch *arch = printer->machine->arch;
-	AUTO(parsed_format_free) struct parsed_format parsed = { 0 };
+	AUTO(parsed_format_free) struct parsed_format parsed = {};
 
 	if (!printer->machine->is_live && !library_can_parse(event->description.format))
-		return NULL;
+		return nullptr;
 	TRY(library_parse(event->description.format, &parsed));
 	if (!parsed.event)
-		return NULL;
+		return nullptr;
 	return print_program_compile(parsed.event, event->format,
 				     (uint8_t)(arch ? 8 * arch->pointer_size : 64), &printer->arena,
 				     program);
@@ -87,7 +87,7 @@ static struct sonde_error *program_of(struct tracepoint_printer *printer, const 
 				      const struct print_step **program)
 {
 	while (printer->by_event.count <= event->number)
-		TRY(VEC_PUSH(&printer->by_event, (struct compiled_format){ 0 }));
+		TRY(VEC_PUSH(&printer->by_event, (struct compiled_format){}));
 
 	struct compiled_format *compiled = &printer->by_event.items[event->number];
 	if (!printer->has_read_strings)
@@ -96,7 +96,7 @@ static struct sonde_error *program_of(struct tracepoint_printer *printer, const 
 		TRY(compile(printer, event, &compiled->program));
 	compiled->is_done = true;
 	*program = compiled->program;
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *text_add_tracepoint(struct text *text, const struct sample *sample,
@@ -107,7 +107,7 @@ struct sonde_error *text_add_tracepoint(struct text *text, const struct sample *
 
 	TRY(program_of(printer, sample->event, &program));
 	if (!(*printed = program && sample->raw_size >= sample->event->format->fixed_size))
-		return NULL;
+		return nullptr;
 	arena_reset(&printer->scratch);
 	return print_program_run(program, sample, &printer->strings, &printer->scratch, text);
 }

@@ -35,7 +35,7 @@ def report(bench, what, tally):
 
 
 def bench_generated_programs(bench):
-    bench.need("gdb", "gcc", "clang")
+    bench.need("gdb", "gcc", "clang-22")
     tally = Tally()
     for number in range(PROGRAMS):
         compare_program(tally, SEED * 1000 + number, *BUILDS[number % len(BUILDS)], bench.dir)

@@ -26,7 +26,7 @@ static double seconds_of(struct timeval time)
 
 int main(int argc, char **argv)
 {
-	FILE *report = argc > 2 ? fopen(argv[1], "we") : NULL;
+	FILE *report = argc > 2 ? fopen(argv[1], "we") : nullptr;
 	struct rusage usage;
 	pid_t child;
 	int status;
@@ -36,7 +36,7 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	double start = now();
-	int failure = posix_spawnp(&child, argv[2], NULL, NULL, argv + 2, environ);
+	int failure = posix_spawnp(&child, argv[2], nullptr, nullptr, argv + 2, environ);
 	if (failure || wait4(child, &status, 0, &usage) < 0) {
 		fprintf(stderr, "cannot run %s: %s\n", argv[2], strerror(failure));
 		return 1;

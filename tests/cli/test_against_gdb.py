@@ -6,7 +6,7 @@ from harness import TestCase, needs_tool, needs_uprobes
 
 @needs_uprobes
 @needs_tool("gdb")
-@needs_tool("clang")
+@needs_tool("clang-22")
 class Differential(TestCase):
     def compare(self, *builds):
         tally = Tally()

@@ -45,7 +45,7 @@ class Installed(TestCase):
 
     def test_each_header_compiles_alone_as_c_and_cxx(self):
         headers = sorted((self.prefix / "include/sonde").iterdir())
-        for compiler, language, standard in (("gcc", "c", "c99"), ("g++", "c++", "c++11")):
+        for compiler, language, standard in (("gcc", "c", "c23"), ("g++", "c++", "c++23")):
             self.command(compiler, f"-std={standard}", "-Wall", "-Wextra", "-pedantic", "-Werror",
                          "-fsyntax-only", *self.flags("--cflags"), "-x", language, *headers)
         whole = (self.prefix / "include/sonde/sonde.h").read_text()

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 from harness import SONDE
+from harness.fixtures import default_compiler
 
 from .generator import generate
 
@@ -162,7 +163,7 @@ def compare_program(tally, seed, compiler, flags, folder):
     plain, printing, statements = generate(seed)
     source.write_text(plain)
     truths = truth_of(printing, folder)
-    run(compiler, "-g", "-w", "-fwrapv", *flags, "-o", program, source)
+    run(default_compiler(source, compiler), "-g", "-w", "-fwrapv", *flags, "-o", program, source)
     # As under gdb, so that a location that holds part of an address gives both the same.
     hits = record(program, ["fn*:*"], ["setarch", "-R", program], folder)
     seen, gdb_counts = watch_with_gdb(program, ["fn*:*"], folder)

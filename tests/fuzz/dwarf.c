@@ -24,17 +24,17 @@ static void read_children(struct binary *binary, Dwarf_Die *parent, size_t *budg
 
 static void read_units(struct binary *binary)
 {
-	AUTO_VEC struct die_vec units = { 0 };
-	AUTO_VEC struct string_vec files = { 0 };
+	AUTO_VEC struct die_vec units = {};
+	AUTO_VEC struct string_vec files = {};
 	size_t budget = MOST_DIES;
 
-	if (!succeeds(index_files(binary, NULL, &files)) || !files.count)
+	if (!succeeds(index_files(binary, nullptr, &files)) || !files.count)
 		return;
 	VEC_FOR_EACH(path, &files)
 		touch(*path);
 	succeeds(index_file_units(binary, files.items[0], &units));
 	VEC_FOR_EACH(unit, &units) {
-		AUTO_VEC struct row_vec rows = { 0 };
+		AUTO_VEC struct row_vec rows = {};
 		Dwarf_Die root;
 
 		if (!succeeds(debuginfo_die(binary, *unit, &root)))
@@ -46,9 +46,9 @@ static void read_units(struct binary *binary)
 
 static void read_markers(struct binary *binary)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_VEC struct marker_vec markers = { 0 };
-	AUTO_VEC struct variable_vec arguments = { 0 };
+	AUTO(arena_free) struct arena arena = {};
+	AUTO_VEC struct marker_vec markers = {};
+	AUTO_VEC struct variable_vec arguments = {};
 
 	succeeds(markers_read(binary, &markers));
 	VEC_FOR_EACH(marker, &markers) {
@@ -65,7 +65,7 @@ static void move_sections_to_heap(const struct elf_file *file, void *copies[MOST
 {
 	for (size_t i = 0; i < MIN(file->section_count, MOST_SECTIONS); i++) {
 		const struct elf_section *section = &file->sections[i];
-		Elf_Data *data = elf_getdata(section->handle, NULL);
+		Elf_Data *data = elf_getdata(section->handle, nullptr);
 
 		if (!starts_with(section->name, ".debug_") || section->header.sh_flags ||
 		    section->header.sh_type != SHT_PROGBITS || !data || !data->d_buf)
@@ -86,7 +86,7 @@ static void make_excerpt(struct binary *binary, const char *word)
 /* An ELF file: its symbols, notes, index, line tables and location lists. */
 void fuzz_scanner(struct input input)
 {
-	void *copies[MOST_SECTIONS] = { 0 };
+	void *copies[MOST_SECTIONS] = {};
 	size_t symbols, functions;
 	struct binary *binary;
 

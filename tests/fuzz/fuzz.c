@@ -16,7 +16,7 @@ const struct fuzz_target fuzz_targets[] = {
 	{ "listing", fuzz_listing, false },   { "cache", fuzz_cache, false },
 	{ "plan", fuzz_plan, false },	      { "format", fuzz_format, false },
 	{ "perfdata", fuzz_perfdata, true },  { "kernel", fuzz_kernel, true },
-	{ "state", fuzz_state, false },	      { 0 },
+	{ "state", fuzz_state, false },	      {},
 };
 
 void fuzz_run(const struct fuzz_target *target, const void *bytes, size_t size)
@@ -112,10 +112,10 @@ struct sonde_writer writer_into(struct text *text)
 static void require_utf8(const char *bytes, size_t length, bool allows_high_controls)
 {
 	static locale_t utf8;
-	mbstate_t state = { 0 };
+	mbstate_t state = {};
 
 	if (!utf8)
-		REQUIRE((utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)));
+		REQUIRE((utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)));
 	locale_t before = uselocale(utf8);
 	for (size_t at = 0, size; at < length; at += size) {
 		wchar_t character = 0;

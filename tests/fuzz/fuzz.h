@@ -48,7 +48,7 @@ void fuzz_state(struct input input);
 /* No folder can be made there, so nothing is cached. */
 #define NO_CACHE "/dev/null/cache"
 
-_Noreturn void broken(const char *promise, const char *detail);
+[[noreturn]] void broken(const char *promise, const char *detail);
 #define REQUIRE(condition) ((condition) ? (void)0 : broken(#condition, __func__))
 
 void must(struct sonde_error *error);

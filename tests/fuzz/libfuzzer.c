@@ -17,9 +17,8 @@ const char *__lsan_default_suppressions(void);
 
 static const struct fuzz_target *target = fuzz_targets;
 
-int LLVMFuzzerInitialize(const int *argc, char ***argv)
+int LLVMFuzzerInitialize(const int *, char ***argv)
 {
-	(void)argc;
 	while (target->name && strcmp(target->name, path_basename(**argv)))
 		target++;
 	REQUIRE(target->name);
@@ -40,7 +39,7 @@ static void stop_after_cpu_seconds(void)
 		    sysconf(_SC_CLK_TCK);
 
 	runs++;
-	if (is_stopping || !limit || used < strtol(limit, NULL, 10))
+	if (is_stopping || !limit || used < strtol(limit, nullptr, 10))
 		return;
 	is_stopping = true;
 	fprintf(stderr, "Done %lu runs in %ld s of CPU\n", runs, used);

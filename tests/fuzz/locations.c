@@ -9,8 +9,8 @@ static struct encoding subject_encoding(void)
 {
 	static const struct search_paths uncached = { .cache_dir = NO_CACHE };
 	static struct binary *binary;
-	AUTO_VEC struct string_vec files = { 0 };
-	AUTO_VEC struct die_vec units = { 0 };
+	AUTO_VEC struct string_vec files = {};
+	AUTO_VEC struct die_vec units = {};
 	struct encoding encoding;
 	Dwarf_Die root;
 
@@ -26,8 +26,8 @@ static struct encoding subject_encoding(void)
 /* The first byte chooses the encoding and the frame. */
 void fuzz_location(struct input input)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_VEC struct operation_vec operations = { 0 };
+	AUTO(arena_free) struct arena arena = {};
+	AUTO_VEC struct operation_vec operations = {};
 	struct cursor bytes = cursor_over(input.bytes, input.size);
 	uint8_t choice = cursor_u8(&bytes);
 	struct encoding encoding = subject_encoding();
@@ -51,7 +51,7 @@ void fuzz_location(struct input input)
 
 void read_location_list(struct binary *binary, Dwarf_Die *die)
 {
-	AUTO_VEC struct operation_vec operations = { 0 };
+	AUTO_VEC struct operation_vec operations = {};
 	struct location_entry entry;
 	struct location_list list;
 	Dwarf_Attribute attribute;

@@ -11,7 +11,7 @@ enum { RECORD_SIZE = 512, RECORDS_A_SITE = 3, MOST_SITES = 4 };
 static void check_shortcut(const struct value_recipe *recipe, const struct raw_record *record,
 			   struct text *expected)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 	struct shortcut shortcut;
 	struct sonde_value value;
 
@@ -24,9 +24,9 @@ static void check_shortcut(const struct value_recipe *recipe, const struct raw_r
 
 static void check_value(const struct value_recipe *recipe, const struct raw_record *record)
 {
-	AUTO(arena_free) struct arena scratch = { 0 };
-	AUTO_TEXT struct text text = { 0 }, json = { 0 };
-	struct sonde_value value = { 0 };
+	AUTO(arena_free) struct arena scratch = {};
+	AUTO_TEXT struct text text = {}, json = {};
+	struct sonde_value value = {};
 	struct plain_field field;
 	int64_t number;
 
@@ -73,7 +73,7 @@ static void check_event(const struct planned_event *event)
 
 	for (size_t i = 0; i < MIN(event->recipe->site_count, MOST_SITES); i++) {
 		struct definition definition = event->definitions[i];
-		AUTO_TEXT struct text line = { 0 };
+		AUTO_TEXT struct text line = {};
 
 		/* As control_define() does. */
 		if (definition.place.path && !definition_can_hold_path(definition.place.path))
@@ -87,7 +87,7 @@ static void check_event(const struct planned_event *event)
 
 static void store(const struct planned_probe *probe, struct text *text)
 {
-	AUTO_JSON struct json_object *json = NULL;
+	AUTO_JSON struct json_object *json = nullptr;
 
 	must(planned_probe_to_json(probe, &json));
 	must(json_to_text(json, false, text));
@@ -95,9 +95,9 @@ static void store(const struct planned_probe *probe, struct text *text)
 
 static void check_round_trip(const struct planned_probe *probe)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_TEXT struct text first = { 0 }, second = { 0 };
-	AUTO_JSON struct json_object *json = NULL;
+	AUTO(arena_free) struct arena arena = {};
+	AUTO_TEXT struct text first = {}, second = {};
+	AUTO_JSON struct json_object *json = nullptr;
 	struct planned_probe loaded;
 
 	store(probe, &first);
@@ -110,7 +110,7 @@ static void check_round_trip(const struct planned_probe *probe)
 
 void check_plan(struct sonde_plan *plan)
 {
-	AUTO_TEXT struct text bootconfig = { 0 };
+	AUTO_TEXT struct text bootconfig = {};
 	const struct sonde_writer writer = writer_into(&bootconfig);
 	const struct sonde_probe *probes;
 
@@ -127,9 +127,9 @@ void check_plan(struct sonde_plan *plan)
 
 void fuzz_plan(struct input input)
 {
-	AUTO_POINTER(sonde_plan_free) struct sonde_plan *plan = NULL;
+	AUTO_POINTER(sonde_plan_free) struct sonde_plan *plan = nullptr;
 
-	must(sonde_plan_new(NULL, &plan));
+	must(sonde_plan_new(nullptr, &plan));
 	if (succeeds(plan_read(plan, input.bytes, input.size)))
 		check_plan(plan);
 }

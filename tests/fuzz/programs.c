@@ -34,22 +34,22 @@ static struct sonde_error *note_lines(void *answers, const struct sonde_listing 
 {
 	for (const struct sonde_line *line = listing->lines; line; line = line->next)
 		text_printf(answers, "%u %d\n", line->number, line->probeable);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *note_variables(void *answers, const struct sonde_variable_site *site)
 {
 	for (const struct sonde_variable *each = site->variables; each; each = each->next)
 		text_printf(answers, "%s %s %s\n", each->type, each->name, each->reason ?: "");
-	return NULL;
+	return nullptr;
 }
 
 static void note_plan(struct sonde_target *target, const char *spec, struct text *answers)
 {
-	AUTO_POINTER(sonde_plan_free) struct sonde_plan *plan = NULL;
+	AUTO_POINTER(sonde_plan_free) struct sonde_plan *plan = nullptr;
 	const struct sonde_probe *probe;
 
-	must(sonde_plan_new(NULL, &plan));
+	must(sonde_plan_new(nullptr, &plan));
 	if (!succeeds(sonde_plan_add(plan, target, spec)))
 		return;
 	check_plan(plan);
@@ -70,7 +70,7 @@ static void ask_about(struct sonde_target *target, const char *name, struct text
 	succeeds(sonde_target_lines(target, name, note_lines, answers));
 	succeeds(sonde_list_variables(target, name, &options, note_variables, answers));
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
-		AUTO_TEXT struct text spec = { 0 };
+		AUTO_TEXT struct text spec = {};
 
 		text_printf(&spec, "%s%s", name, endings[i]);
 		note_plan(target, text_string(&spec), answers);
@@ -85,7 +85,7 @@ static void explore(const struct sonde_target_options *options, size_t choice, s
 
 	if (!succeeds(sonde_target_open(options, &target)))
 		return;
-	succeeds(sonde_target_functions(target, NULL, note_function, &names));
+	succeeds(sonde_target_functions(target, nullptr, note_function, &names));
 	for (size_t i = 0; i < MIN(names.all.count, FUNCTIONS_ASKED_ABOUT); i++)
 		ask_about(target, names.all.items[(choice + i) % names.all.count], answers);
 	sonde_target_close(target);
@@ -114,7 +114,7 @@ static size_t sum_of(struct input input)
 
 void fuzz_program(struct input input)
 {
-	AUTO_TEXT struct text answers = { 0 };
+	AUTO_TEXT struct text answers = {};
 
 	explore_program(file_holding(input), NO_CACHE, sum_of(input), &answers);
 }
@@ -122,7 +122,7 @@ void fuzz_program(struct input input)
 /* A kernel image or a module: its tables, its relocations, and its DWARF or its BTF. */
 void fuzz_kernel(struct input input)
 {
-	AUTO_TEXT struct text answers = { 0 };
+	AUTO_TEXT struct text answers = {};
 	struct sonde_target_options options = { .size = sizeof(options),
 						.symfs = scratch_folder(),
 						.cache_dir = NO_CACHE };
@@ -146,7 +146,7 @@ static void patch(struct text *bytes, struct cursor patches)
 /* With is_forged, the checksums agree with the changed payload. */
 static void spoil(const struct blob *blob, struct cursor patches, bool is_forged)
 {
-	AUTO_TEXT struct text bytes = { 0 };
+	AUTO_TEXT struct text bytes = {};
 	AUTO_CLOSE int folder = -1;
 	char name[MAX_CACHE_NAME];
 
@@ -167,16 +167,15 @@ static void spoil(const struct blob *blob, struct cursor patches, bool is_forged
 static struct sonde_error *allow(void *context, uint64_t address, const char **reason)
 {
 	(void)context, (void)address;
-	*reason = NULL;
-	return NULL;
+	*reason = nullptr;
+	return nullptr;
 }
 
-static struct sonde_error *ignore(void *context, const struct sonde_function *function)
+static struct sonde_error *ignore(void *, const struct sonde_function *function)
 {
-	(void)context;
 	touch(function->name);
 	touch(function->file);
-	return NULL;
+	return nullptr;
 }
 
 static struct binary *open_subject(const struct search_paths *search)
@@ -196,7 +195,7 @@ void fuzz_cache(struct input input)
 	static const struct search_paths uncached = { .cache_dir = NO_CACHE };
 	static struct binary *sound;
 	const struct search_paths cached = { .cache_dir = scratch_folder() };
-	AUTO_TEXT struct text answers = { 0 }, truth = { 0 };
+	AUTO_TEXT struct text answers = {}, truth = {};
 	struct cursor patches = cursor_over(input.bytes, input.size);
 	uint8_t choice = cursor_u8(&patches);
 	bool is_forged = choice % 4;
@@ -207,7 +206,7 @@ void fuzz_cache(struct input input)
 				       sound->blobs.items };
 	for (size_t i = 0; i < ARRAY_SIZE(blobs); i++)
 		spoil(blobs[i],
-		      i == choice / 4 % ARRAY_SIZE(blobs) ? patches : cursor_over(NULL, 0),
+		      i == choice / 4 % ARRAY_SIZE(blobs) ? patches : cursor_over(nullptr, 0),
 		      is_forged);
 	explore_program(SUBJECT, cached.cache_dir, choice / 12, &answers);
 	binary_close(open_subject(&cached));

@@ -25,7 +25,7 @@ struct audience {
 		if (each->function) \
 			TRY(each->function(each->context, what)); \
 	} \
-	return NULL
+	return nullptr
 
 static struct sonde_error *tell_hit(void *context, const struct sonde_hit *hit)
 {
@@ -44,7 +44,7 @@ static struct sonde_error *tell_end(void *context, const struct sonde_summary *s
 
 static void audience_open(struct audience *audience)
 {
-	static const char *const keys[] = { "comm", "stack", NULL };
+	static const char *const keys[] = { "comm", "stack", nullptr };
 
 	for (size_t i = 0; i < LAYOUTS; i++) {
 		struct sonde_printer_options options = { .size = sizeof(options),
@@ -60,8 +60,8 @@ static void audience_open(struct audience *audience)
 			.size = sizeof(options),
 			.format = (enum sonde_report_format)i,
 			.writer = writer_into(&audience->outputs[LAYOUTS + i]),
-			.by = i == SONDE_REPORT_JSON ? keys : NULL,
-			.histogram = i == SONDE_REPORT_HTML ? "cpu" : NULL,
+			.by = i == SONDE_REPORT_JSON ? keys : nullptr,
+			.histogram = i == SONDE_REPORT_HTML ? "cpu" : nullptr,
 			.width = 80,
 		};
 
@@ -94,7 +94,7 @@ static void audience_close(struct audience *audience)
 
 static void read_hits(struct sonde_recording *recording)
 {
-	AUTO(audience_close) struct audience audience = { 0 };
+	AUTO(audience_close) struct audience audience = {};
 	const struct sonde_consumer consumer = {
 		.hit = tell_hit, .record = tell_record, .end = tell_end, .context = &audience
 	};
@@ -117,7 +117,7 @@ void fuzz_perfdata(struct input input)
 							 .kallsyms = "/dev/null",
 							 .symfs = NO_CACHE,
 							 .cache_dir = NO_CACHE };
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 	const struct sonde_writer writer = writer_into(&text);
 	struct sonde_recording *recording;
 	uint8_t sum = 0;
@@ -137,8 +137,8 @@ void fuzz_perfdata(struct input input)
 static void run_print_format(const char *file, const struct trace_format *format,
 			     struct sample *sample, struct arena *arena)
 {
-	AUTO(parsed_format_free) struct parsed_format parsed = { 0 };
-	AUTO_TEXT struct text text = { 0 };
+	AUTO(parsed_format_free) struct parsed_format parsed = {};
+	AUTO_TEXT struct text text = {};
 	const struct print_step *program;
 
 	if (format->fixed_size > sample->raw_size || !library_can_parse(file))
@@ -150,7 +150,7 @@ static void run_print_format(const char *file, const struct trace_format *format
 	must(symbolizer_open(&(struct machine){ .kallsyms = "/dev/null" },
 			     &(struct search_paths){ .root = NO_CACHE, .cache_dir = NO_CACHE },
 			     &sample->symbolizer));
-	succeeds(print_program_run(program, sample, &(struct constant_strings){ 0 }, arena, &text));
+	succeeds(print_program_run(program, sample, &(struct constant_strings){}, arena, &text));
 	symbolizer_close(sample->symbolizer);
 	REQUIRE(!strchr(text_string(&text), '\n'));
 }
@@ -158,18 +158,17 @@ static void run_print_format(const char *file, const struct trace_format *format
 /* A format file, for one record. */
 void fuzz_format(struct input input)
 {
-	static const uint8_t raw[64] = {
-		[8] = 0xfb, 0xff, 0xff, 0xff, 5,	 0, 0, 0x80, [24] = 2, 0,    0,	 80,
-		10,	    0,	  0,	1,    [40] = 44, 0, 4, 0,    'a',      '\n', 'c'
-	};
-	AUTO(arena_free) struct arena arena = { 0 };
+	static const uint8_t raw[64] = { [8] = 0xfb, 0xff, 0xff, 0xff, 5,   0,	  0,  0x80,
+					 [24] = 2,   0,	   0,	 80,   10,  0,	  0,  1,
+					 [40] = 44,  0,	   4,	 0,    'a', '\n', 'c' };
+	AUTO(arena_free) struct arena arena = {};
 	struct sample sample = { .raw = raw, .raw_size = sizeof(raw) };
 	struct trace_format *format;
 
 	if (!succeeds(trace_format_parse(input.bytes, &arena, &format)))
 		return;
 	for (size_t i = 0; i < format->field_count; i++) {
-		AUTO_TEXT struct text json = { 0 };
+		AUTO_TEXT struct text json = {};
 		struct sonde_value value;
 
 		must(trace_field_value(&format->fields[i], raw, sizeof(raw), &arena, &value));

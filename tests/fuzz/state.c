@@ -19,12 +19,12 @@ static void undo_journal(int folder)
 	must(journal_undo(folder, folder));
 	REQUIRE(faccessat(folder, "journal", F_OK, 0));
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		AUTO_TEXT struct text written = { 0 };
+		AUTO_TEXT struct text written = {};
 
 		must(file_read(folder, control_file_name(kinds[i]), SIZE_MAX, &written));
 		REQUIRE(!strpbrk(text_string(&written), "\n#"));
 	}
-	store_prune(folder, &(struct listing){ 0 });
+	store_prune(folder, &(struct listing){});
 }
 
 static void read_as_journal(int folder, struct input input)
@@ -38,10 +38,10 @@ static void read_as_journal(int folder, struct input input)
 
 static void read_as_stored_probe(int folder, struct input input)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_TEXT struct text first = { 0 }, second = { 0 };
+	AUTO(arena_free) struct arena arena = {};
+	AUTO_TEXT struct text first = {}, second = {};
 	AUTO_CLOSE int journal = -1;
-	struct stored_probe stored = { 0 }, again = { 0 };
+	struct stored_probe stored = {}, again = {};
 	struct sonde_probe view;
 
 	if (!succeeds(stored_probe_parse(input.bytes, input.size, &arena, &stored)))
@@ -83,10 +83,10 @@ static void read_as_selection(struct input input)
 						 { .times = input.bytes } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		AUTO(selection_free) struct selection selection = { 0 };
+		AUTO(selection_free) struct selection selection = {};
 
 		if (succeeds(selection_parse(&lists[i], &selection)))
-			selection_has(&selection, &(struct origin){ 0 }, "cat");
+			selection_has(&selection, &(struct origin){}, "cat");
 	}
 }
 

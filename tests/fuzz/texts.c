@@ -20,7 +20,7 @@ static void plan_for_subject(const char *spec, bool perf_compatible)
 						    .cache_dir = NO_CACHE };
 	const struct sonde_plan_options options = { .size = sizeof(options),
 						    .perf_compatible = perf_compatible };
-	AUTO_POINTER(sonde_plan_free) struct sonde_plan *plan = NULL;
+	AUTO_POINTER(sonde_plan_free) struct sonde_plan *plan = nullptr;
 
 	if (!target)
 		must(sonde_target_open(&where, &target));
@@ -32,7 +32,7 @@ static void plan_for_subject(const char *spec, bool perf_compatible)
 /* As a spec, a range of lines and a filter on names. */
 void fuzz_spec(struct input input)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(arena_free) struct arena arena = {};
 	const struct name_filter *filter;
 	struct line_range range;
 	struct spec spec;
@@ -61,7 +61,7 @@ static const struct sonde_value args[] = {
 	{ "$retval", SONDE_VALUE_SIGNED, SONDE_DISPLAY_ERRNO, .as.integer = -2 },
 	{ "file", SONDE_VALUE_POINTER, SONDE_DISPLAY_ERRNO, .as.integer = -12 },
 	{ "f->name", SONDE_VALUE_STRING, .text = "app.log", .length = 7, .truncated = true },
-	{ "none", SONDE_VALUE_STRING, .text = NULL },
+	{ "none", SONDE_VALUE_STRING, .text = nullptr },
 	{ "gone", SONDE_VALUE_UNAVAILABLE, .text = "gone", .length = 4 },
 	{ "level", SONDE_VALUE_ENUM, .as.integer = -1, .text = "LOW", .length = 3 },
 	{ "ratio", SONDE_VALUE_FLOAT, .as.real = 0.1F, .size = sizeof(float) },
@@ -75,13 +75,13 @@ void fuzz_filter(struct input input)
 					      .comm = "cat",
 					      .args = args,
 					      .arg_count = ARRAY_SIZE(args) };
-	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(arena_free) struct arena arena = {};
 	struct filter *filter;
 
 	if (!succeeds(filter_parse(input.bytes, &arena, &filter)))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(args); i++)
-		filter_declare(filter, args[i].name, NULL);
+		filter_declare(filter, args[i].name, nullptr);
 	filter_uses(filter, "count");
 	if (succeeds(filter_check(filter, "")))
 		filter_matches(filter, &hit);
@@ -92,11 +92,11 @@ void fuzz_sdt(struct input input)
 	static const uint16_t machines[] = { EM_X86_64, EM_AARCH64 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(machines); i++) {
-		AUTO(arena_free) struct arena arena = { 0 };
-		AUTO_VEC struct variable_vec arguments = { 0 };
+		AUTO(arena_free) struct arena arena = {};
+		AUTO_VEC struct variable_vec arguments = {};
 
-		succeeds(marker_arguments(input.bytes, arch_of_machine(machines[i]), NULL, &arena,
-					  &arguments));
+		succeeds(marker_arguments(input.bytes, arch_of_machine(machines[i]), nullptr,
+					  &arena, &arguments));
 		VEC_FOR_EACH(argument, &arguments)
 			touch(location_why_unavailable(argument->location));
 	}
@@ -105,13 +105,13 @@ void fuzz_sdt(struct input input)
 static void list_events(struct input input, enum probe_kind kind)
 {
 	AUTO_FREE char *events = strdup(input.bytes), *counts = strdup(input.bytes);
-	AUTO_LISTING struct listing listing = { 0 };
+	AUTO_LISTING struct listing listing = {};
 
 	must(listing_parse(&listing, kind, events));
 	listing_parse_counts(&listing, kind, counts);
 	LISTING_FOR_EACH(event, &listing) {
 		for (const struct listed_site *site = event->sites; site; site = site->next) {
-			AUTO_TEXT struct text line = { 0 };
+			AUTO_TEXT struct text line = {};
 
 			definition_format(&site->definition, event->group, event->name, &line);
 			REQUIRE(!strchr(text_string(&line), '\n'));
@@ -122,9 +122,9 @@ static void list_events(struct input input, enum probe_kind kind)
 /* As each of the files that the kernel writes. */
 void fuzz_listing(struct input input)
 {
-	AUTO(kallsyms_free) struct kallsyms kallsyms = { 0 };
-	AUTO(function_list_free) struct function_list list = { 0 };
-	AUTO_TEXT struct text reason = { 0 };
+	AUTO(kallsyms_free) struct kallsyms kallsyms = {};
+	AUTO(function_list_free) struct function_list list = {};
+	AUTO_TEXT struct text reason = {};
 
 	list_events(input, PROBE_KERNEL);
 	list_events(input, PROBE_USER);

@@ -13,6 +13,7 @@ from .kernels import SERIES
 from .paths import BUILD, FIXTURES
 
 GUEST_CC = "aarch64-linux-gnu-gcc" if os.environ.get("SONDE_GUEST_ARCH") == "arm64" else "gcc"
+CLANG = "clang-22"
 # Each entry is keyword arguments for fixture().
 COMPILER_MATRIX = [
     {"cc": cc, "flags": [level, f"-gdwarf-{version}"]}
@@ -37,8 +38,8 @@ def go_command(compiler, flags, sources, output):
 
 def default_compiler(source, cc):
     if source.suffix in (".cc", ".cpp"):
-        return {None: "g++", "gcc": "g++", "clang": "clang++"}.get(cc, cc)
-    return cc or {".rs": "rustc", ".go": "go"}.get(source.suffix, GUEST_CC)
+        return {None: "g++", "gcc": "g++", "gcc-12": "g++-12", "clang": "clang++-22"}.get(cc, cc)
+    return {"clang": CLANG}.get(cc, cc) or {".rs": "rustc", ".go": "go"}.get(source.suffix, GUEST_CC)
 
 
 def fixture(source, *more_sources, cc=None, flags=("-O2",), name=None, command=None):

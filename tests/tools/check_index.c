@@ -8,14 +8,14 @@
 
 static struct sonde_error *check(const char *path, const char *dwarf_path)
 {
-	AUTO_POINTER(binary_close) struct binary *binary = NULL;
+	AUTO_POINTER(binary_close) struct binary *binary = nullptr;
 	struct oracle_counts counts;
 
-	TRY(binary_open(path, NULL, &binary));
+	TRY(binary_open(path, nullptr, &binary));
 	TRY(compare_index_with_libdw(binary, dwarf_path, &counts));
 	printf("{\"out_of_line\":%zu,\"inlined\":%zu,\"globals\":%zu,\"types\":%zu}\n",
 	       counts.out_of_line, counts.inlined, counts.globals, counts.types);
-	return NULL;
+	return nullptr;
 }
 
 int main(int argc, char **argv)

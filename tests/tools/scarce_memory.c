@@ -13,7 +13,6 @@
 #include <execinfo.h>
 #include <malloc.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -78,23 +77,23 @@ static __attribute__((noinline)) bool must_fail(void)
 
 static void *counted(void *block)
 {
-	blocks += block != NULL;
+	blocks += block != nullptr;
 	return block;
 }
 
 EXPORTED void *malloc(size_t size)
 {
-	return must_fail() ? NULL : counted(__libc_malloc(size));
+	return must_fail() ? nullptr : counted(__libc_malloc(size));
 }
 
 EXPORTED void *calloc(size_t count, size_t size)
 {
-	return must_fail() ? NULL : counted(__libc_calloc(count, size));
+	return must_fail() ? nullptr : counted(__libc_calloc(count, size));
 }
 
 EXPORTED void *aligned_alloc(size_t alignment, size_t size)
 {
-	return must_fail() ? NULL : counted(__libc_memalign(alignment, size));
+	return must_fail() ? nullptr : counted(__libc_memalign(alignment, size));
 }
 
 EXPORTED int posix_memalign(void **block, size_t alignment, size_t size)
@@ -106,14 +105,14 @@ EXPORTED int posix_memalign(void **block, size_t alignment, size_t size)
 EXPORTED void *realloc(void *block, size_t size)
 {
 	if (must_fail())
-		return NULL;
-	blocks -= block != NULL;
+		return nullptr;
+	blocks -= block != nullptr;
 	return counted(__libc_realloc(block, size));
 }
 
 EXPORTED void free(void *block)
 {
-	blocks -= block != NULL;
+	blocks -= block != nullptr;
 	__libc_free(block);
 }
 
@@ -121,7 +120,7 @@ static long setting(const char *name, long otherwise)
 {
 	const char *value = getenv(name);
 
-	return value ? strtol(value, NULL, 10) : otherwise;
+	return value ? strtol(value, nullptr, 10) : otherwise;
 }
 
 static void report(void)
@@ -139,7 +138,7 @@ __attribute__((constructor)) static void start(void)
 	settings.depth = setting("SITE_DEPTH", DEFAULT_DEPTH);
 	settings.keeps_failing = setting("KEEP_FAILING", false);
 	/* Its first call allocates. */
-	backtrace(&(void *){ NULL }, 1);
+	backtrace(&(void *){ nullptr }, 1);
 	mallopt(M_PERTURB, POISON);
 	atexit(report);
 	settings.pid = getpid();

@@ -30,14 +30,13 @@ static struct variable variable_at(struct test_scope *scope, uint64_t number)
 	return variable;
 }
 
-static struct sonde_error *list_variables(struct scope *scope, enum scope_selection selection,
+static struct sonde_error *list_variables(struct scope *scope, enum scope_selection,
 					  struct variable_vec *variables)
 {
-	(void)selection;
 	for (uint64_t i = 0; i < 12; i++)
 		TRY(VEC_PUSH(variables,
 			     variable_at(CONTAINER_OF(scope, struct test_scope, scope), i)));
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *find_variable(struct scope *scope, const char *name,
@@ -61,17 +60,16 @@ static struct sonde_error *find_variable(struct scope *scope, const char *name,
 		&variable->location);
 }
 
-static struct sonde_error *open_scope(struct sonde_target *target, const struct site *site,
+static struct sonde_error *open_scope(struct sonde_target *, const struct site *site,
 				      struct arena *arena, struct scope **result)
 {
 	static const struct scope_ops ops = { .find_variable = find_variable,
 					      .list_variables = list_variables };
 	struct test_scope *scope = ARENA_NEW(arena, struct test_scope);
 
-	(void)target;
 	*scope = (struct test_scope){ { &ops, arena }, site->point.address };
 	*result = &scope->scope;
-	return NULL;
+	return nullptr;
 }
 
 struct layout {
@@ -94,13 +92,13 @@ static struct sonde_error *lay_out(const char *text, struct probe_features featu
 	struct sonde_target target = { .ops = &ops,
 				       .arch = arch_of_machine(EM_X86_64),
 				       .features = features };
-	AUTO(arena_free) struct arena scratch = { 0 };
+	AUTO(arena_free) struct arena scratch = {};
 	struct site *sites = ARENA_ARRAY(&scratch, struct site, count);
 	size_t indexes[MOST_SITES];
 	struct bound_arguments *bound;
 	struct spec spec;
 
-	TRY(spec_parse(text, (struct spec_dialect){ 0 }, &scratch, &spec));
+	TRY(spec_parse(text, (struct spec_dialect){}, &scratch, &spec));
 	for (size_t i = 0; i < count; i++) {
 		bool returns = spec.point.timing == TIMING_RETURN;
 
@@ -146,19 +144,18 @@ static struct probe_features linux_6_12(uint32_t cpus)
 
 static void assert_fetches(const char *spec, struct probe_features features, const char *expected)
 {
-	AUTO(layout_free) struct layout layout = { 0 };
-	AUTO_TEXT struct text line = { 0 };
+	AUTO(layout_free) struct layout layout = {};
+	AUTO_TEXT struct text line = {};
 
 	assert_success(lay_out(spec, features, 1, &layout));
 	definition_format(layout.definitions, "g", "e", &line);
 	assert_string_equal(strstr(text_string(&line), "f+0 ") + strlen("f+0 "), expected);
 }
 
-static void only_what_the_kernel_has_is_used(void **state)
+static void only_what_the_kernel_has_is_used(void **)
 {
-	AUTO(layout_free) struct layout layout = { 0 };
+	AUTO(layout_free) struct layout layout = {};
 
-	(void)state;
 	assert_fetches("f c=%di:char", linux_5_4, "c=%di:u8");
 	assert_fetches("f c=%di:char", linux_6_12(2), "c=%di:char");
 	assert_fetches("f n=+u4(%di):u32", linux_5_4,
@@ -175,7 +172,7 @@ static void only_what_the_kernel_has_is_used(void **state)
 }
 
 /* The expected fields are those of `perf probe -D`, or of the kernel where perf gives no name. */
-static void perfs_names_and_types(void **state)
+static void perfs_names_and_types(void **)
 {
 	static const char *const cases[][3] = {
 		{ "f fd", "fd", "s32" },
@@ -186,11 +183,10 @@ static void perfs_names_and_types(void **state)
 		{ "f path:string", "path_string", "string" },
 		{ "f path:ustring", "path_ustring", "ustring" },
 		{ "f path[1]", "path", "s8" },
-		{ "f %si", "arg1", NULL },
-		{ "f%return $retval", "arg1", NULL },
+		{ "f %si", "arg1", nullptr },
+		{ "f%return $retval", "arg1", nullptr },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		AUTO(layout_free) struct layout layout = { .options.perf_compatible = true };
 
@@ -201,11 +197,10 @@ static void perfs_names_and_types(void **state)
 	}
 }
 
-static void a_per_cpu_value_takes_a_field_for_each_cpu(void **state)
+static void a_per_cpu_value_takes_a_field_for_each_cpu(void **)
 {
-	AUTO(layout_free) struct layout layout = { 0 };
+	AUTO(layout_free) struct layout layout = {};
 
-	(void)state;
 	assert_fetches(
 		"f per_cpu", linux_5_4,
 		"per_cpu__0=+64(@__per_cpu_offset+0):x32 per_cpu__1=+64(@__per_cpu_offset+8):x32");
@@ -213,12 +208,11 @@ static void a_per_cpu_value_takes_a_field_for_each_cpu(void **state)
 			   "per_cpu", "no room");
 }
 
-static void a_kprobe_has_one_string_of_any_length(void **state)
+static void a_kprobe_has_one_string_of_any_length(void **)
 {
-	AUTO(layout_free) struct layout layout = { 0 };
+	AUTO(layout_free) struct layout layout = {};
 	size_t strings = 0;
 
-	(void)state;
 	assert_success(lay_out("f %di:string %si:string +0(%dx):u64 +0(%cx):u64", linux_6_12(2), 1,
 			       &layout));
 	for (size_t i = 0; i < layout.definitions->fetch_count; i++) {
@@ -230,17 +224,16 @@ static void a_kprobe_has_one_string_of_any_length(void **state)
 	assert_int_equal(strings, 1);
 }
 
-static void unlike_sites_share_one_event_within_the_limits(void **state)
+static void unlike_sites_share_one_event_within_the_limits(void **)
 {
-	AUTO(layout_free) struct layout layout = { 0 };
-	AUTO_JSON struct json_object *json = NULL;
+	AUTO(layout_free) struct layout layout = {};
+	AUTO_JSON struct json_object *json = nullptr;
 	struct event_recipe *copy;
 
-	(void)state;
 	assert_success(lay_out("f $vars", linux_6_12(2), MOST_SITES, &layout));
 	for (const struct definition *definition = layout.definitions;
 	     definition < layout.definitions + MOST_SITES; definition++) {
-		AUTO_TEXT struct text line = { 0 };
+		AUTO_TEXT struct text line = {};
 
 		definition_format(definition, "g", "e", &line);
 		assert_in_range(line.length, 1, MAX_DEFINITION_LINE - 2 * MAX_EVENT_NAME);
@@ -264,5 +257,5 @@ int main(void)
 		cmocka_unit_test(unlike_sites_share_one_event_within_the_limits),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

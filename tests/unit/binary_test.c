@@ -13,7 +13,7 @@
 
 static const struct search_paths without_cache = { .cache_dir = "/dev/null/none" };
 
-static void paths_are_resolved(void **state)
+static void paths_are_resolved(void **)
 {
 	static const struct {
 		const char *own, *folder, *name, *path;
@@ -30,11 +30,10 @@ static void paths_are_resolved(void **state)
 		{ "debian/build", "./generated", "a.h", "debian/build/generated/a.h" },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		const char *folders[] = { cases[i].own, cases[i].folder };
 		struct line_header header = { .directories = { folders, 2, 2 } };
-		AUTO_TEXT struct text path = { 0 };
+		AUTO_TEXT struct text path = {};
 
 		line_header_directory(&header, 1, &path);
 		path_walk(&path, cases[i].name);
@@ -42,7 +41,7 @@ static void paths_are_resolved(void **state)
 	}
 }
 
-static void template_arguments_are_cut(void **state)
+static void template_arguments_are_cut(void **)
 {
 	static const char *const cases[][2] = {
 		{ "max<int>", "max" },
@@ -56,7 +55,6 @@ static void template_arguments_are_cut(void **state)
 		{ "<lambda()>", "<lambda()>" },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		AUTO_FREE char *plain = strndup(cases[i][0], plain_name_length(cases[i][0]));
 
@@ -64,27 +62,26 @@ static void template_arguments_are_cut(void **state)
 	}
 }
 
-static struct sonde_error *list_symbols(void *context, struct symbol_vec *symbols)
+static struct sonde_error *list_symbols(void *, struct symbol_vec *symbols)
 {
 	static const struct symbol listed[] = {
-		{ "label", NULL, 0x118, 0, SYMBOL_OTHER, false, false },
-		{ "__outer", NULL, 0x100, 0x40, SYMBOL_FUNCTION, true, false },
-		{ "local_alias", NULL, 0x100, 0x40, SYMBOL_FUNCTION, false, false },
-		{ "outer", NULL, 0x100, 0x40, SYMBOL_FUNCTION, true, false },
+		{ "label", nullptr, 0x118, 0, SYMBOL_OTHER, false, false },
+		{ "__outer", nullptr, 0x100, 0x40, SYMBOL_FUNCTION, true, false },
+		{ "local_alias", nullptr, 0x100, 0x40, SYMBOL_FUNCTION, false, false },
+		{ "outer", nullptr, 0x100, 0x40, SYMBOL_FUNCTION, true, false },
 		{ "outer", "V2", 0x100, 0x40, SYMBOL_FUNCTION, true, true },
-		{ "inner", NULL, 0x110, 4, SYMBOL_FUNCTION, false, false },
-		{ "outer.cold", NULL, 0x200, 8, SYMBOL_FUNCTION, false, false },
-		{ "outermost", NULL, 0x300, 0, SYMBOL_FUNCTION, true, false },
-		{ "end", NULL, 0x400, 0, SYMBOL_OTHER, true, false },
+		{ "inner", nullptr, 0x110, 4, SYMBOL_FUNCTION, false, false },
+		{ "outer.cold", nullptr, 0x200, 8, SYMBOL_FUNCTION, false, false },
+		{ "outermost", nullptr, 0x300, 0, SYMBOL_FUNCTION, true, false },
+		{ "end", nullptr, 0x400, 0, SYMBOL_OTHER, true, false },
 	};
 
-	(void)context;
 	for (size_t i = 0; i < ARRAY_SIZE(listed); i++)
 		TRY(VEC_PUSH(symbols, listed[i]));
-	return NULL;
+	return nullptr;
 }
 
-static void symbols_are_found_by_address_and_name(void **state)
+static void symbols_are_found_by_address_and_name(void **)
 {
 	static const struct {
 		uint64_t address;
@@ -95,11 +92,10 @@ static void symbols_are_found_by_address_and_name(void **state)
 		{ 0x400, "end" },   { 0x3ff, "outermost" }, { 0x401, "" },
 	};
 	struct symbol_source source = { .name = "listed", .list = list_symbols };
-	AUTO_POINTER(binary_close) struct binary *binary = NULL;
-	AUTO_VEC struct symbol_vec named = { 0 };
+	AUTO_POINTER(binary_close) struct binary *binary = nullptr;
+	AUTO_VEC struct symbol_vec named = {};
 	struct symbol symbol;
 
-	(void)state;
 	assert_success(binary_from_symbols(&source, &without_cache, &binary));
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		assert_success(binary_symbol_at(binary, cases[i].address, &symbol));
@@ -121,15 +117,14 @@ static int compare_words(uint64_t a, uint64_t b, const void *words)
 	return strcmp(word_of(a, words), word_of(b, words)) ?: COMPARE(a, b);
 }
 
-static void strings_are_sorted_as_by_strcmp(void **state)
+static void strings_are_sorted_as_by_strcmp(void **)
 {
 	enum { COUNT = 5000 };
 	static const char *words[COUNT];
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_VEC struct keyed_vec order = { 0 };
+	AUTO(arena_free) struct arena arena = {};
+	AUTO_VEC struct keyed_vec order = {};
 	unsigned int seed = 1;
 
-	(void)state;
 	for (size_t i = 0; i < COUNT; i++) {
 		int padding = rand_r(&seed) % 4 ? rand_r(&seed) % 20 : 300;
 
@@ -143,15 +138,14 @@ static void strings_are_sorted_as_by_strcmp(void **state)
 			    0);
 }
 
-static void own_code_is_found_in_the_file(void **state)
+static void own_code_is_found_in_the_file(void **)
 {
-	AUTO_POINTER(binary_close) struct binary *binary = NULL;
-	AUTO_VEC struct symbol_vec symbols = { 0 };
-	AUTO_TEXT struct text file = { 0 };
+	AUTO_POINTER(binary_close) struct binary *binary = nullptr;
+	AUTO_VEC struct symbol_vec symbols = {};
+	AUTO_TEXT struct text file = {};
 	struct oracle_counts counts;
 	uint64_t offset, address;
 
-	(void)state;
 	assert_success(binary_open(SELF, &without_cache, &binary));
 	assert_success(file_read(AT_FDCWD, SELF, SIZE_MAX / 8, &file));
 	assert_success(binary_symbols_named(binary, "paths_are_resolved", &symbols));
@@ -169,33 +163,32 @@ static void own_code_is_found_in_the_file(void **state)
 
 static struct sonde_error *read_everything(const char *path)
 {
-	AUTO_POINTER(binary_close) struct binary *binary = NULL;
+	AUTO_POINTER(binary_close) struct binary *binary = nullptr;
 	size_t symbols, functions;
 
 	TRY(binary_open(path, &without_cache, &binary));
 	TRY(binary_warm(binary, &symbols, &functions));
 	for (uint32_t i = 0; i < functions; i++) {
-		AUTO_VEC struct copy_vec copies = { 0 };
+		AUTO_VEC struct copy_vec copies = {};
 
 		assert_non_null(index_function(binary, i).qualified_name);
 		TRY(index_copies(binary, i, &copies));
 	}
-	return NULL;
+	return nullptr;
 }
 
 /* The sanitizers are the judges; the counts show that the damage reaches the scanner. */
-static void damaged_debuginfo_is_refused_or_read(void **state)
+static void damaged_debuginfo_is_refused_or_read(void **)
 {
 	static const char *const sections[] = { ".debug_info", ".debug_abbrev", ".debug_line",
 						".debug_rnglists", ".symtab" };
-	AUTO_POINTER(binary_close) struct binary *self = NULL;
+	AUTO_POINTER(binary_close) struct binary *self = nullptr;
 	AUTO_CLOSE int copy = memfd_create("damaged", 0);
-	AUTO_TEXT struct text file = { 0 };
+	AUTO_TEXT struct text file = {};
 	size_t refused = 0, read = 0;
 	unsigned int seed = 1;
 	char path[32];
 
-	(void)state;
 	assert_success(binary_open(SELF, &without_cache, &self));
 	assert_success(file_read(AT_FDCWD, SELF, SIZE_MAX / 8, &file));
 	assert_success(file_write_all(copy, file.bytes, file.length, "the copy"));
@@ -231,5 +224,5 @@ int main(void)
 		cmocka_unit_test(damaged_debuginfo_is_refused_or_read),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -8,8 +8,8 @@
 /* Only whether a half has a recipe for an argument matters here. */
 static const char any_recipe;
 #define SUPPLIED ((const struct value_recipe *)(const void *)&any_recipe)
-static const struct argument_recipe at_entry[] = { { "in", SUPPLIED }, { "out", NULL } };
-static const struct argument_recipe at_return[] = { { "in", NULL }, { "out", SUPPLIED } };
+static const struct argument_recipe at_entry[] = { { "in", SUPPLIED }, { "out", nullptr } };
+static const struct argument_recipe at_return[] = { { "in", nullptr }, { "out", SUPPLIED } };
 
 enum step_kind { ENTER, LEAVE, LOSS, EXIT };
 
@@ -36,7 +36,7 @@ static struct sonde_error *note(void *context, const struct hit *hit)
 	text_printf(context, "%" PRIu32 " ", hit->public.depth);
 	if (hit->public.kind == SONDE_HIT_CALL)
 		assert_int_equal(hit->public.duration_ns, args[1].as.integer - args[0].as.integer);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *play(struct calls *calls, const struct step *step, int64_t time,
@@ -69,7 +69,7 @@ static struct sonde_error *play(struct calls *calls, const struct step *step, in
 
 static void check_run(const char *expected, const struct step *steps, size_t count)
 {
-	AUTO_TEXT struct text seen = { 0 };
+	AUTO_TEXT struct text seen = {};
 	AUTO(calls_free) struct calls calls = { .deliver = note, .context = &seen };
 	AUTO_FREE struct site_recipe *sites = calloc(count, sizeof(*sites));
 
@@ -84,65 +84,57 @@ static void check_run(const char *expected, const struct step *steps, size_t cou
 	check_run(expected, (const struct step[]){ __VA_ARGS__ }, \
 		  ARRAY_SIZE(((const struct step[]){ __VA_ARGS__ })))
 
-static void recursion_and_threads(void **state)
+static void recursion_and_threads(void **)
 {
-	(void)state;
 	CHECK_RUN("3-4@1 2-5@0 1-6@0 ", { ENTER, 1, 1, 900 }, { ENTER, 2, 1, 900 },
 		  { ENTER, 1, 1, 800 }, { LEAVE, 1, 1, 800 }, { LEAVE, 2, 1, 900 },
 		  { LEAVE, 1, 1, 900 });
 }
 
-static void a_longjmp_leaves_inner_calls_unfinished(void **state)
+static void a_longjmp_leaves_inner_calls_unfinished(void **)
 {
-	(void)state;
 	CHECK_RUN("3-?@2 2-?@1 1-4@0 ", { ENTER, 1, 1, 900 }, { ENTER, 1, 1, 800 },
 		  { ENTER, 1, 1, 700 }, { LEAVE, 1, 1, 900 });
 }
 
-static void a_reused_frame_ends_the_call_that_threw(void **state)
+static void a_reused_frame_ends_the_call_that_threw(void **)
 {
-	(void)state;
 	CHECK_RUN("1-?@0 2-3@0 ", { ENTER, 1, 1, 900 }, { ENTER, 1, 1, 900 }, { LEAVE, 1, 1, 900 });
 }
 
-static void an_interrupt_on_a_higher_stack_ends_nothing(void **state)
+static void an_interrupt_on_a_higher_stack_ends_nothing(void **)
 {
-	(void)state;
 	const uint64_t task = 0xffffc90000100000, interrupt = 0xffffc90000900000;
 
 	CHECK_RUN("2-3@1 1-4@0 ", { ENTER, 1, 1, task }, { ENTER, 1, 1, interrupt },
 		  { LEAVE, 1, 1, interrupt }, { LEAVE, 1, 1, task });
 }
 
-static void a_kernel_tail_call_shares_its_frame(void **state)
+static void a_kernel_tail_call_shares_its_frame(void **)
 {
-	(void)state;
 	CHECK_RUN("2-3@1 1-4@0 ", { ENTER, 1, 1, 900 }, { ENTER, 1, 2, 900 }, { LEAVE, 1, 2, 900 },
 		  { LEAVE, 1, 1, 900 });
 }
 
-static void nothing_pairs_across_a_loss_or_an_exit(void **state)
+static void nothing_pairs_across_a_loss_or_an_exit(void **)
 {
-	(void)state;
 	CHECK_RUN("1-?@0 ?-3@0 ", { ENTER, 1, 1, 900 }, { LOSS, 0, 0, 0 }, { LEAVE, 1, 1, 900 });
 	CHECK_RUN("1-?@0 ?-3@0 ", { ENTER, 1, 1, 900 }, { EXIT, 1, 0, 0 }, { LEAVE, 1, 1, 900 });
 }
 
-static void idle_tasks_of_two_cpus_stay_apart(void **state)
+static void idle_tasks_of_two_cpus_stay_apart(void **)
 {
-	(void)state;
 	CHECK_RUN("?-2@0 1-?@0 ", { ENTER, 0, 1, 900 }, { LEAVE, 0, 1, 900 });
 }
 
 static struct sonde_error *count_unfinished(void *count, const struct hit *hit)
 {
 	*(size_t *)count += hit->public.kind == SONDE_HIT_UNFINISHED_CALL;
-	return NULL;
+	return nullptr;
 }
 
-static void memory_is_bounded(void **state)
+static void memory_is_bounded(void **)
 {
-	(void)state;
 	enum { CALLS = 300000 };
 	size_t unfinished = 0;
 	AUTO(calls_free)
@@ -171,5 +163,5 @@ int main(void)
 		cmocka_unit_test(memory_is_bounded),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

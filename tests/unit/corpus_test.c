@@ -11,7 +11,7 @@ enum { MOST_TARGETS = 16 };
 /* Each line of a .lines file is an input. */
 static void replay_file(const struct fuzz_target *target, const char *path)
 {
-	AUTO_TEXT struct text bytes = { 0 };
+	AUTO_TEXT struct text bytes = {};
 
 	print_message("%s\n", path);
 	assert_success(file_read(AT_FDCWD, path, SIZE_MAX, &bytes));
@@ -30,7 +30,7 @@ static void replay(void **state)
 	char pattern[128];
 
 	snprintf(pattern, sizeof(pattern), "{tests/fuzz/corpus,build/seeds}/%s/*", target->name);
-	assert_int_equal(glob(pattern, GLOB_BRACE, NULL, &files), 0);
+	assert_int_equal(glob(pattern, GLOB_BRACE, nullptr, &files), 0);
 	for (size_t i = 0; i < files.gl_pathc; i++)
 		replay_file(target, files.gl_pathv[i]);
 	globfree(&files);
@@ -45,5 +45,5 @@ int main(void)
 		tests[count++] = (struct CMUnitTest){ .name = target->name,
 						      .test_func = replay,
 						      .initial_state = (void *)target };
-	return _cmocka_run_group_tests("corpus", tests, count, NULL, NULL);
+	return _cmocka_run_group_tests("corpus", tests, count, nullptr, nullptr);
 }

@@ -8,7 +8,7 @@
 
 #define AT(time, pid, tid) ((struct origin){ time, pid, tid, 0 })
 #define RANGE(start, end) ((struct address_range){ start, end })
-#define KERNEL_TEXT UINT64_C(0xffff000000100000)
+constexpr uint64_t KERNEL_TEXT = 0xffff000000100000;
 
 /* Writes "COMM:BINARY+OFFSET " for each hit. */
 static struct sonde_error *note(void *context, const struct sonde_hit *hit)
@@ -17,21 +17,21 @@ static struct sonde_error *note(void *context, const struct sonde_hit *hit)
 
 	text_printf(context, "%s:%s+%" PRIx64 " ", hit->comm, frame->binary ? frame->binary : "?",
 		    frame->in_kernel ? frame->address - KERNEL_TEXT : frame->file_address);
-	return NULL;
+	return nullptr;
 }
 
 /* Frees records. */
 static struct sonde_summary run(struct event_description event, struct text *records,
 				const char *expected)
 {
-	AUTO_TEXT struct text seen = { 0 };
+	AUTO_TEXT struct text seen = {};
 	const struct sonde_consumer consumer = { .hit = note, .context = &seen };
-	AUTO_POINTER(core_close) struct core *core = NULL;
-	AUTO_POINTER(stage_close) struct stage *stage = NULL;
-	struct sonde_summary summary = { 0 };
+	AUTO_POINTER(core_close) struct core *core = nullptr;
+	AUTO_POINTER(stage_close) struct stage *stage = nullptr;
+	struct sonde_summary summary = {};
 
-	assert_success(stage_open(&(struct stage_options){ 0 }, &consumer, &stage));
-	assert_success(core_open(&(struct core_options){ 0 }, stage, &core));
+	assert_success(stage_open(&(struct stage_options){}, &consumer, &stage));
+	assert_success(core_open(&(struct core_options){}, stage, &core));
 	assert_success(core_add_event(core, &event));
 	assert_success(core_feed(core, records->bytes, records->length));
 	assert_success(core_finish(core, &summary));
@@ -46,11 +46,10 @@ static void hit(struct text *records, struct origin origin, uint64_t ip)
 	add_sample(records, origin, PERF_RECORD_MISC_USER, ip, 0);
 }
 
-static void exec_changes_the_name_and_the_maps_from_then_on(void **state)
+static void exec_changes_the_name_and_the_maps_from_then_on(void **)
 {
-	struct text records = { 0 };
+	struct text records = {};
 
-	(void)state;
 	/* The hits come first, as they do from another CPU's ring. */
 	hit(&records, AT(3, 5, 5), 0x1010);
 	hit(&records, AT(5, 5, 5), 0x1010);
@@ -62,11 +61,10 @@ static void exec_changes_the_name_and_the_maps_from_then_on(void **state)
 	run(test_event(), &records, "sh:/sh+10 cat:?+1010 cat:/cat+10 ");
 }
 
-static void a_mapping_replaces_what_it_overlaps(void **state)
+static void a_mapping_replaces_what_it_overlaps(void **)
 {
-	struct text records = { 0 };
+	struct text records = {};
 
-	(void)state;
 	add_comm(&records, AT(1, 5, 5), "a", false);
 	add_mmap(&records, AT(2, 5, 5), RANGE(0x1000, 0x4000), "/old");
 	add_mmap(&records, AT(3, 5, 5), RANGE(0x2000, 0x3000), "/new");
@@ -79,11 +77,10 @@ static void a_mapping_replaces_what_it_overlaps(void **state)
 	    "a:?+fff a:/old+fff a:/new+fff a:/old+2fff a:?+4fff a:/all+1000 a:/old+2800 ");
 }
 
-static void threads_share_maps_and_children_copy_them(void **state)
+static void threads_share_maps_and_children_copy_them(void **)
 {
-	struct text records = { 0 };
+	struct text records = {};
 
-	(void)state;
 	add_comm(&records, AT(1, 5, 5), "a", false);
 	add_mmap(&records, AT(2, 5, 5), RANGE(0x1000, 0x2000), "/before");
 	add_fork(&records, AT(3, 5, 6), 5, 5);
@@ -96,11 +93,10 @@ static void threads_share_maps_and_children_copy_them(void **state)
 	run(test_event(), &records, "a:/after+0 worker:/after+0 a:/before+0 ");
 }
 
-static void a_reused_pid_keeps_nothing(void **state)
+static void a_reused_pid_keeps_nothing(void **)
 {
-	struct text records = { 0 };
+	struct text records = {};
 
-	(void)state;
 	add_comm(&records, AT(1, 5, 5), "old", false);
 	add_mmap(&records, AT(2, 5, 5), RANGE(0x1000, 0x2000), "/old");
 	add_exit(&records, AT(3, 5, 5));
@@ -110,11 +106,10 @@ static void a_reused_pid_keeps_nothing(void **state)
 	run(test_event(), &records, "old:/old+0 :5:?+1000 ");
 }
 
-static void an_address_of_the_other_side_is_found_there(void **state)
+static void an_address_of_the_other_side_is_found_there(void **)
 {
-	struct text records = { 0 };
+	struct text records = {};
 
-	(void)state;
 	add_mmap(&records, AT(1, -1, 0), RANGE(KERNEL_TEXT, KERNEL_TEXT + 0x100),
 		 "/lib/snd-pcm.ko");
 	add_mmap(&records, AT(2, 5, 5), RANGE(0x1000, 0x2000), "/user");
@@ -123,11 +118,10 @@ static void an_address_of_the_other_side_is_found_there(void **state)
 	run(test_event(), &records, ":5:[snd_pcm]+8 :5:/user+8 ");
 }
 
-static void generated_code_has_its_name_while_it_is_loaded(void **state)
+static void generated_code_has_its_name_while_it_is_loaded(void **)
 {
-	struct text records = { 0 };
+	struct text records = {};
 
-	(void)state;
 	add_ksymbol(&records, 2, RANGE(KERNEL_TEXT, KERNEL_TEXT + 0x100), "bpf_prog", false);
 	add_ksymbol(&records, 4, RANGE(KERNEL_TEXT, KERNEL_TEXT + 0x100), "bpf_prog", true);
 	for (uint64_t time = 1; time < 6; time += 2)
@@ -135,12 +129,11 @@ static void generated_code_has_its_name_while_it_is_loaded(void **state)
 	run(test_event(), &records, "swapper:?+8 swapper:bpf_prog+8 swapper:?+8 ");
 }
 
-static void loss_is_counted_once(void **state)
+static void loss_is_counted_once(void **)
 {
 	struct event_description event = test_event();
-	struct text records = { 0 };
+	struct text records = {};
 
-	(void)state;
 	add_loss(&records, PERF_RECORD_LOST, 1, 10);
 	add_loss(&records, PERF_RECORD_LOST_SAMPLES, 2, 3);
 	assert_int_equal(run(event, &records, "").lost, 13);
@@ -153,7 +146,7 @@ static void loss_is_counted_once(void **state)
 	assert_int_equal(run(event, &records, "").lost, 12);
 }
 
-static void fields_are_found_past_counters_and_branches(void **state)
+static void fields_are_found_past_counters_and_branches(void **)
 {
 	/* Words of 0 are those that must be stepped over. */
 	static const struct {
@@ -168,7 +161,6 @@ static void fields_are_found_past_counters_and_branches(void **state)
 		  PERF_SAMPLE_BRANCH_HW_INDEX, 5, 7 },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		const struct event event = { .description.attr = {
 						     .sample_type = PERF_SAMPLE_READ |
@@ -178,7 +170,7 @@ static void fields_are_found_past_counters_and_branches(void **state)
 						     .read_format = cases[i].read_format,
 						     .branch_sample_type = cases[i].branch_type,
 					     } };
-		AUTO_TEXT struct text record = { 0 };
+		AUTO_TEXT struct text record = {};
 		struct sample sample;
 
 		begin_record(&record, PERF_RECORD_SAMPLE, 0);
@@ -217,5 +209,5 @@ int main(void)
 		cmocka_unit_test(fields_are_found_past_counters_and_branches),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

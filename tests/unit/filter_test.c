@@ -20,7 +20,7 @@ static const struct sonde_value args[] = {
 	{ "file", SONDE_VALUE_POINTER, SONDE_DISPLAY_ERRNO, .as.bits = 0xffff888000001000 },
 	{ "f->name", SONDE_VALUE_STRING, TEXT("app.log") },
 	{ "cut", SONDE_VALUE_STRING, TEXT("abc"), .truncated = true },
-	{ "none", SONDE_VALUE_STRING, .text = NULL },
+	{ "none", SONDE_VALUE_STRING, .text = nullptr },
 	{ "gone", SONDE_VALUE_UNAVAILABLE, TEXT("optimized out") },
 	{ "level", SONDE_VALUE_ENUM, .as.integer = -1, TEXT("LOW") },
 	{ "ratio", SONDE_VALUE_FLOAT, .as.real = 0.1F, .size = sizeof(float) },
@@ -42,14 +42,14 @@ static struct sonde_error *prepare(const char *text, struct arena *arena, struct
 {
 	TRY(filter_parse(text, arena, filter));
 	for (size_t i = 0; i < ARRAY_SIZE(args); i++)
-		filter_declare(*filter, args[i].name, NULL);
+		filter_declare(*filter, args[i].name, nullptr);
 	return filter_check(*filter, "");
 }
 
 static void check_all(const char *const *texts, size_t count, bool expected)
 {
 	for (size_t i = 0; i < count; i++) {
-		AUTO(arena_free) struct arena arena = { 0 };
+		AUTO(arena_free) struct arena arena = {};
 		struct filter *filter;
 
 		assert_success(prepare(texts[i], &arena, &filter));
@@ -58,9 +58,8 @@ static void check_all(const char *const *texts, size_t count, bool expected)
 	}
 }
 
-static void these_match(void **state)
+static void these_match(void **)
 {
-	(void)state;
 	static const char *const texts[] = {
 		"count > 4096 && f->name ~ \"*.log\"",
 		"count==8K&&count&0x2000&&count==020000",
@@ -83,9 +82,8 @@ static void these_match(void **state)
 	check_all(texts, ARRAY_SIZE(texts), true);
 }
 
-static void these_do_not_match(void **state)
+static void these_do_not_match(void **)
 {
-	(void)state;
 	static const char *const texts[] = {
 		"huge < 0",	  "huge == -1",	    "file < 0",
 		"gone == 0",	  "gone != 0",	    "!(gone == 0)",
@@ -96,9 +94,8 @@ static void these_do_not_match(void **state)
 	check_all(texts, ARRAY_SIZE(texts), false);
 }
 
-static void slips_are_refused(void **state)
+static void slips_are_refused(void **)
 {
-	(void)state;
 	static const struct {
 		const char *text, *marked, *message;
 		enum sonde_error_code code;
@@ -113,7 +110,7 @@ static void slips_are_refused(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		AUTO(arena_free) struct arena arena = { 0 };
+		AUTO(arena_free) struct arena arena = {};
 		struct filter *filter;
 
 		assert_error_under(prepare(cases[i].text, &arena, &filter), cases[i].code,
@@ -129,5 +126,5 @@ int main(void)
 		cmocka_unit_test(slips_are_refused),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

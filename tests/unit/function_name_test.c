@@ -19,7 +19,7 @@ static void check(bool (*matches)(const char *, const char *), const struct matc
 			fail_msg("'%s' against '%s'", table[i].written, table[i].name);
 }
 
-static void scoped_names(void **state)
+static void scoped_names(void **)
 {
 	static const struct match table[] = {
 		{ "b::f", "a::b::f(int)", true },
@@ -61,11 +61,10 @@ static void scoped_names(void **state)
 		{ "", "f", false },
 	};
 
-	(void)state;
 	check(function_name_matches, table, ARRAY_SIZE(table));
 }
 
-static void go_names(void **state)
+static void go_names(void **)
 {
 	static const struct match table[] = {
 		{ "http.(*Server).Serve", "net/http.(*Server).Serve", true },
@@ -75,11 +74,10 @@ static void go_names(void **state)
 		{ "b.T]", "main.f[a/b.T]", false },
 	};
 
-	(void)state;
 	check(go_name_matches, table, ARRAY_SIZE(table));
 }
 
-static void paths(void **state)
+static void paths(void **)
 {
 	static const struct match table[] = {
 		{ "a.c", "/src/a.c", true },
@@ -92,11 +90,10 @@ static void paths(void **state)
 		{ "xt4/*", "fs/ext4/namei.c", false },
 	};
 
-	(void)state;
 	check(path_matches, table, ARRAY_SIZE(table));
 }
 
-static void symbols(void **state)
+static void symbols(void **)
 {
 	static const struct {
 		const char *symbol, *name;
@@ -111,9 +108,8 @@ static void symbols(void **state)
 		{ "_ZN1a1f17h0123456789abcdefE.llvm.12", "a::f", 27, false },
 		{ "_Zz", "_Zz", 3, false },
 	};
-	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(arena_free) struct arena arena = {};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
 		assert_string_equal(demangle(&arena, table[i].symbol, DEMANGLE_NAME),
 				    table[i].name);
@@ -123,12 +119,11 @@ static void symbols(void **state)
 }
 
 /* Each pair of the last type doubles the text. */
-static void huge_names_stay_mangled(void **state)
+static void huge_names_stay_mangled(void **)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_TEXT struct text symbol = { 0 };
+	AUTO(arena_free) struct arena arena = {};
+	AUTO_TEXT struct text symbol = {};
 
-	(void)state;
 	text_add(&symbol, "_Z1f1PIiiE");
 	for (const char *last = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *last; last++)
 		text_printf(&symbol, "S_IS%c_S%c_E", *last, *last);
@@ -149,5 +144,5 @@ int main(void)
 		cmocka_unit_test(huge_names_stay_mangled),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

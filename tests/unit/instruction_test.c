@@ -72,12 +72,11 @@ static void assert_reason(const char *reason, const char *word)
 		assert_null(reason);
 }
 
-static void x86_instructions(void **state)
+static void x86_instructions(void **)
 {
 	const struct arch *arch = arch_of_machine(EM_X86_64);
 	struct instruction found;
 
-	(void)state;
 	for (const struct x86_case *test = x86_cases; test < x86_cases + ARRAY_SIZE(x86_cases);
 	     test++) {
 		const uint8_t *bytes = (const uint8_t *)test->bytes;
@@ -101,9 +100,8 @@ static struct instruction arm64_instruction(uint32_t word)
 	return found;
 }
 
-static void arm64_instructions(void **state)
+static void arm64_instructions(void **)
 {
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(arm64_cases); i++) {
 		const struct arm64_case *test = &arm64_cases[i];
 		struct instruction found = arm64_instruction(test->word);
@@ -112,7 +110,7 @@ static void arm64_instructions(void **state)
 		assert_int_equal(found.target, test->target);
 		assert_int_equal(found.reads, test->reads);
 		assert_int_equal(found.writes, test->writes);
-		assert_int_equal(found.no_uprobe != NULL, test->is_refused);
+		assert_int_equal(found.no_uprobe != nullptr, test->is_refused);
 	}
 }
 
@@ -129,21 +127,20 @@ static uint64_t evaluate(const struct expr *expr, uint64_t registers)
 
 static bool arm64_jumps(uint32_t word, uint64_t registers)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(arena_free) struct arena arena = {};
 	struct instruction jump = arm64_instruction(word);
 
 	return evaluate(jump_goes(&arena, arch_of_machine(EM_AARCH64), &jump, true), registers);
 }
 
-static void arm64_conditions(void **state)
+static void arm64_conditions(void **)
 {
 	static const uint32_t values[] = { 0, 1, 2, 0x7fffffff, 0x80000000, 0xffffffff };
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(values) * ARRAY_SIZE(values); i++) {
 		uint32_t a = values[i / ARRAY_SIZE(values)], b = values[i % ARRAY_SIZE(values)];
 		int32_t left = (int32_t)a, right = (int32_t)b, difference;
-		bool overflows = __builtin_sub_overflow(left, right, &difference);
+		bool overflows = ckd_sub(&difference, left, right);
 		/* What CMP leaves in NZCV, and what each pair of condition codes means after it. */
 		uint64_t flags = R(31) * (difference < 0) | R(30) * (a == b) | R(29) * (a >= b) |
 				 R(28) * overflows;
@@ -168,5 +165,5 @@ int main(void)
 		cmocka_unit_test(arm64_conditions),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -19,11 +19,10 @@
 	"\t     type: s8/16/32/64, u8/16/32/64, x8/16/32/64, string, symbol,\n" \
 	"\t           <type>\\[<array-size>\\]\n"
 
-static void the_baseline_is_what_5_4_says(void **state)
+static void the_baseline_is_what_5_4_says(void **)
 {
 	struct probe_features said = features_parse(README_OF_5_4), baseline = features_baseline();
 
-	(void)state;
 	assert_false(said.assumed);
 	assert_true(baseline.assumed);
 	assert_memory_equal(&said, &baseline, offsetof(struct probe_features, assumed));
@@ -31,25 +30,23 @@ static void the_baseline_is_what_5_4_says(void **state)
 	assert_false(said.symstr || said.char_type || said.arguments_at_return);
 }
 
-static void newer_features_are_found_one_by_one(void **state)
+static void newer_features_are_found_one_by_one(void **)
 {
 	struct probe_features backport = features_parse(README_OF_5_4 "symstr, <type>");
 	struct probe_features recent =
 		features_parse("x8/16/32/64, char, string, symbol,\nsymstr, %pd/%pD,\n"
 			       "kernel return probes support: $retval, $arg<N>, $comm\n");
 
-	(void)state;
 	assert_true(backport.symstr);
 	assert_false(backport.char_type);
 	assert_true(recent.char_type && recent.arguments_at_return);
 	assert_false(recent.append);
 }
 
-static void kallsyms_has_addresses_types_and_modules(void **state)
+static void kallsyms_has_addresses_types_and_modules(void **)
 {
-	AUTO(kallsyms_free) struct kallsyms kallsyms = { 0 };
+	AUTO(kallsyms_free) struct kallsyms kallsyms = {};
 
-	(void)state;
 	text_add(&kallsyms.text, "ffffffff81000000 T _text\nnonsense\n12 T\n\n"
 				 "ffffffffc0001010 t dummy_xmit\t[dummy]\nffffffffc0002000 d cut");
 	assert_null(kallsyms_parse(&kallsyms));
@@ -64,22 +61,20 @@ static void kallsyms_has_addresses_types_and_modules(void **state)
 	assert_false(kernel_symbol_is_code(&symbols[2]));
 }
 
-static void hidden_addresses_are_noticed(void **state)
+static void hidden_addresses_are_noticed(void **)
 {
-	AUTO(kallsyms_free) struct kallsyms kallsyms = { 0 };
+	AUTO(kallsyms_free) struct kallsyms kallsyms = {};
 
-	(void)state;
 	text_add(&kallsyms.text, "0000000000000000 T _text\n0000000000000000 T vfs_read\n");
 	assert_null(kallsyms_parse(&kallsyms));
 	assert_true(kallsyms.hides_addresses);
 	assert_int_equal(kallsyms.symbols.count, 2);
 }
 
-static void function_lists_have_two_shapes(void **state)
+static void function_lists_have_two_shapes(void **)
 {
-	AUTO(function_list_free) struct function_list list = { 0 };
+	AUTO(function_list_free) struct function_list list = {};
 
-	(void)state;
 	text_add(&list.text,
 		 "vfs_read\ndummy_xmit [dummy]\n0x10-0x20\tdo_int3\n0x0-0x0\tf [kvm]\n");
 	assert_null(function_list_parse(&list));
@@ -103,5 +98,5 @@ int main(void)
 		cmocka_unit_test(function_lists_have_two_shapes),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

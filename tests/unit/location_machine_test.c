@@ -46,8 +46,8 @@ static const struct {
 
 static void run_bytes(const uint8_t *bytes, size_t size, struct text *text)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_VEC struct operation_vec operations = { 0 };
+	AUTO(arena_free) struct arena arena = {};
+	AUTO_VEC struct operation_vec operations = {};
 	struct memo memo = { .arch = arch_of_machine(EM_X86_64) };
 	struct frame frame = {
 		.memo = &memo, .arena = &arena, .has_code = true, .is_at_entry = true
@@ -64,22 +64,20 @@ static void run_bytes(const uint8_t *bytes, size_t size, struct text *text)
 	describe_location(location, text);
 }
 
-static void expressions_give_their_locations(void **state)
+static void expressions_give_their_locations(void **)
 {
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		AUTO_TEXT struct text text = { 0 };
+		AUTO_TEXT struct text text = {};
 
 		run_bytes(cases[i].bytes, cases[i].size, &text);
 		assert_string_equal(text_string(&text), cases[i].location);
 	}
 }
 
-static void a_loop_on_a_register_ends(void **state)
+static void a_loop_on_a_register_ends(void **)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
-	(void)state;
 	run_bytes(BYTES(DW_OP_breg1, 0, DW_OP_bra, 0xfb, 0xff, DW_OP_lit1, DW_OP_stack_value),
 		  &text);
 	assert_non_null(strstr(text_string(&text), REASON_TOO_COMPLEX));
@@ -92,5 +90,5 @@ int main(void)
 		cmocka_unit_test(a_loop_on_a_register_ends),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

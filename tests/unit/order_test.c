@@ -71,13 +71,13 @@ static void a_round_releases_the_one_before(void **state)
 
 	add(fixture, 20, 1);
 	add(fixture, 30, 2);
-	feed(fixture, NULL);
+	feed(fixture, nullptr);
 	assert_success(order_end_round(fixture->order));
 	assert_delivered(fixture, 0);
 
 	add(fixture, 40, 3);
 	add(fixture, 10, 0);
-	feed(fixture, NULL);
+	feed(fixture, nullptr);
 	assert_success(order_end_round(fixture->order));
 	assert_delivered(fixture, 3);
 
@@ -92,13 +92,13 @@ static void equal_and_missing_times_keep_their_places(void **state)
 	add(fixture, 0, 0);
 	add(fixture, 20, 2);
 	add(fixture, 30, 5);
-	feed(fixture, NULL);
+	feed(fixture, nullptr);
 	add(fixture, 0, 6);
 	add(fixture, 10, 1);
 	add(fixture, 20, 3);
 	add(fixture, 0, 4);
 	add(fixture, 30, 7);
-	feed(fixture, NULL);
+	feed(fixture, nullptr);
 	assert_success(order_deliver_all(fixture->order));
 	assert_delivered(fixture, 8);
 }
@@ -119,7 +119,7 @@ static void a_pipe_without_rounds_overflows_into_a_file(void **state)
 	struct fixture *fixture = *state;
 	size_t count = add_long_rings(fixture);
 
-	feed(fixture, NULL);
+	feed(fixture, nullptr);
 	assert_success(order_deliver_all(fixture->order));
 	assert_delivered(fixture, count);
 }
@@ -163,9 +163,9 @@ static void any_shuffle_comes_out_sorted(void **state)
 	for (uint64_t i = 0; i < COUNT; i++) {
 		add(fixture, i * STRIDE % COUNT + 1, i * STRIDE % COUNT);
 		if (i * i % 997 < 2)
-			feed(fixture, NULL);
+			feed(fixture, nullptr);
 	}
-	feed(fixture, NULL);
+	feed(fixture, nullptr);
 	assert_success(order_deliver_all(fixture->order));
 	assert_delivered(fixture, COUNT);
 }
@@ -183,5 +183,5 @@ int main(void)
 		TEST(any_shuffle_comes_out_sorted),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

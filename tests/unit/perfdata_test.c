@@ -32,8 +32,8 @@ static void write_hits(const char *path, struct form form, struct written *writt
 						  .compression_level = form.compression_level,
 						  .events = &event,
 						  .event_count = 1 };
-	AUTO_POINTER(perfdata_close) struct perfdata_writer *writer = NULL;
-	AUTO_TEXT struct text records = { 0 };
+	AUTO_POINTER(perfdata_close) struct perfdata_writer *writer = nullptr;
+	AUTO_TEXT struct text records = {};
 
 	assert_success(perfdata_create(&options, &writer));
 	add_comm(&records, (struct origin){ 0, 5, 5, 0 }, "writer", true);
@@ -57,7 +57,7 @@ static struct written write_recording(struct form form)
 	char path[] = "/tmp/sonde-perfdata-XXXXXX";
 	AUTO_CLOSE int file = mkstemp(path);
 	AUTO_CLOSE int saved_stdout = dup(STDOUT_FILENO);
-	struct written written = { 0 };
+	struct written written = {};
 
 	fflush(stdout);
 	dup2(file, STDOUT_FILENO);
@@ -83,7 +83,7 @@ static struct sonde_error *read_bytes(const char *bytes, size_t size,
 						   .path = path },
 		&recording));
 
-	struct sonde_error *error = sonde_recording_read(recording, NULL, consumer, summary);
+	struct sonde_error *error = sonde_recording_read(recording, nullptr, consumer, summary);
 	sonde_recording_close(recording);
 	return error;
 }
@@ -95,7 +95,7 @@ static struct sonde_error *check_hit(void *context, const struct sonde_hit *hit)
 	assert_string_equal(hit->event, "test:probe");
 	assert_string_equal(hit->comm, "writer");
 	assert_int_equal(sonde_hit_arg(hit, "n")->as.integer, (*next)++);
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *read_checked(const struct written *written, size_t size,
@@ -107,12 +107,11 @@ static struct sonde_error *read_checked(const struct written *written, size_t si
 			  &(struct sonde_consumer){ .hit = check_hit, .context = &next }, summary);
 }
 
-static void a_whole_recording_has_its_hits_and_counts(void **state)
+static void a_whole_recording_has_its_hits_and_counts(void **)
 {
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
 		struct written written = write_recording(forms[i]);
-		struct sonde_summary summary = { 0 };
+		struct sonde_summary summary = {};
 
 		assert_success(read_checked(&written, written.bytes.length, &summary));
 		assert_int_equal(summary.hits, HITS);
@@ -123,15 +122,14 @@ static void a_whole_recording_has_its_hits_and_counts(void **state)
 	}
 }
 
-static void a_cut_recording_has_every_round_that_was_written(void **state)
+static void a_cut_recording_has_every_round_that_was_written(void **)
 {
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
 		struct written written = write_recording(forms[i]);
 		size_t rounds = 1;
 
 		for (size_t size = written.round_ends[0]; size < written.bytes.length; size++) {
-			struct sonde_summary summary = { 0 };
+			struct sonde_summary summary = {};
 
 			rounds += rounds < ROUNDS && size == written.round_ends[rounds];
 			assert_success(read_checked(&written, size, &summary));
@@ -145,7 +143,7 @@ static void a_cut_recording_has_every_round_that_was_written(void **state)
 static struct sonde_error *discard(void *context, const char *bytes, size_t length)
 {
 	(void)context, (void)bytes, (void)length;
-	return NULL;
+	return nullptr;
 }
 
 static bool is_refused(const struct text *bytes)
@@ -167,9 +165,8 @@ static bool is_refused(const struct text *bytes)
 }
 
 /* The sanitizers are the judges of what happens on the way. */
-static void damage_is_survived_and_often_noticed(void **state)
+static void damage_is_survived_and_often_noticed(void **)
 {
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
 		struct written written = write_recording(forms[i]);
 		uint8_t *bytes = (uint8_t *)written.bytes.bytes;
@@ -187,20 +184,19 @@ static void damage_is_survived_and_often_noticed(void **state)
 	}
 }
 
-static void many_events_cannot_share_a_large_format(void **state)
+static void many_events_cannot_share_a_large_format(void **)
 {
-	AUTO(catalog_free) struct catalog catalog = { 0 };
+	AUTO(catalog_free) struct catalog catalog = {};
 	const struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .size = sizeof(attr) };
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
-	(void)state;
 	text_add_repeated(&text, 'x', 1 << 20);
 	catalog.tracing_data.formats = &(struct stored_format){ .text = text_string(&text) };
 	catalog.tracing_data.format_count = 1;
 	for (size_t i = 0; i <= 64; i++) {
 		assert_success(catalog_complete_events(&catalog));
 		assert_success(catalog_add_event(&catalog, cursor_over(&attr, sizeof(attr)),
-						 cursor_over(NULL, 0)));
+						 cursor_over(nullptr, 0)));
 	}
 	assert_error(catalog_complete_events(&catalog), SONDE_ERROR_LIMIT, "exceed 64 MB");
 }
@@ -214,5 +210,5 @@ int main(void)
 		cmocka_unit_test(many_events_cannot_share_a_large_format),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

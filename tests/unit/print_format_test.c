@@ -26,25 +26,25 @@ static const struct {
 /* NULL if it has no program. */
 static const char *print(const char *print_format, struct arena *arena)
 {
-	const struct machine machine = { 0 };
+	const struct machine machine = {};
 	struct sample sample = { .raw = (const uint8_t *)&record, .raw_size = sizeof(record) };
 	const struct constant_strings strings = { &(struct named_value){ 0x1000, "idle" }, 1, 1 };
 	const char *file = arena_printf(arena, "%s\nprint fmt: %s\n", fields, print_format);
-	AUTO(parsed_format_free) struct parsed_format parsed = { 0 };
+	AUTO(parsed_format_free) struct parsed_format parsed = {};
 	const struct print_step *program;
 	struct trace_format *format;
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	assert_success(trace_format_parse(file, arena, &format));
 	if (!library_can_parse(file))
-		return NULL;
+		return nullptr;
 	assert_success(library_parse(file, &parsed));
 	assert_success(print_program_compile(parsed.event, format, 64, arena, &program));
-	assert_success(symbolizer_open(&machine, &(struct search_paths){ 0 }, &sample.symbolizer));
+	assert_success(symbolizer_open(&machine, &(struct search_paths){}, &sample.symbolizer));
 	if (program)
 		assert_success(print_program_run(program, &sample, &strings, arena, &text));
 	symbolizer_close(sample.symbolizer);
-	return program ? text_keep(&text, arena) : NULL;
+	return program ? text_keep(&text, arena) : nullptr;
 }
 
 static const struct {
@@ -75,21 +75,20 @@ static const struct {
 	  "2.0.0.80 10.0.0.1:80 02:00:00:50:0a:00 200:50:a00:1::" },
 	{ "\"%pU %*phN %*pbl %p %p\", REC->bytes, 2, REC->bytes, 32, REC->bytes, REC->why, 0",
 	  "02000050-0a00-0001-0000-000000000000 0200 1,28,30 0x1000 (nil)" },
-	{ "\"%lu %d %d\", (jiffies - REC->flags) / 250, f(1, \")\") + 1 ? 1 : 2, 3", NULL },
+	{ "\"%lu %d %d\", (jiffies - REC->flags) / 250, f(1, \")\") + 1 ? 1 : 2, 3", nullptr },
 	{ "\"%lu %d %d %d\", (jiffies - REC->flags) / 250, 1, 2, 3", "<unknown> 1 2 3" },
 	{ "\"%d %d\", REC->flags & (2 | 4), 2 * (REC->error + 1)", "4 -8" },
 	{ "\"%d\", __builtin_expect(!!((unsigned long)(REC->error) >= (unsigned long)-4095), 0) ? 7 : 8",
 	  "7" },
 	/* This one crashes the library. */
-	{ "\"%s\", __print_symbolic(REC->error, { 1 / 0, \"x\" })", NULL },
-	{ "\"%y\", 1", NULL },
+	{ "\"%s\", __print_symbolic(REC->error, { 1 / 0, \"x\" })", nullptr },
+	{ "\"%y\", 1", nullptr },
 };
 
-static void formats_give_their_text(void **state)
+static void formats_give_their_text(void **)
 {
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		AUTO(arena_free) struct arena arena = { 0 };
+		AUTO(arena_free) struct arena arena = {};
 		const char *text = print(cases[i].format, &arena);
 
 		assert_string_equal(text ? text : "no program",
@@ -97,14 +96,13 @@ static void formats_give_their_text(void **state)
 	}
 }
 
-static void a_damaged_format_stays_on_one_line(void **state)
+static void a_damaged_format_stays_on_one_line(void **)
 {
 	static const char replacements[] = "\0\"'(){}[],:?%*/0sp\\";
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		for (size_t at = 0; at < strlen(cases[i].format); at += 3) {
-			AUTO(arena_free) struct arena arena = { 0 };
+			AUTO(arena_free) struct arena arena = {};
 			char *damaged = arena_strdup(&arena, cases[i].format);
 
 			damaged[at] = replacements[(at + i) % (sizeof(replacements) - 1)];
@@ -114,12 +112,11 @@ static void a_damaged_format_stays_on_one_line(void **state)
 	}
 }
 
-static void nesting_has_a_limit(void **state)
+static void nesting_has_a_limit(void **)
 {
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_TEXT struct text format = { 0 };
+	AUTO(arena_free) struct arena arena = {};
+	AUTO_TEXT struct text format = {};
 
-	(void)state;
 	text_add(&format, "\"%d\", ");
 	text_add_repeated(&format, '(', 100000);
 	text_add(&format, "1");
@@ -135,5 +132,5 @@ int main(void)
 		cmocka_unit_test(nesting_has_a_limit),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -34,7 +34,7 @@ static const struct field_layout fields[] = { { 0, 8 }, { 8, 4 }, { 12, 4 }, { 1
 static struct sonde_error *load(const char *part, const char *replacement, struct arena *arena,
 				struct event_recipe **recipe)
 {
-	AUTO_JSON struct json_object *json = NULL;
+	AUTO_JSON struct json_object *json = nullptr;
 	const char *at = strstr(stored, part);
 
 	assert_non_null(at);
@@ -51,8 +51,8 @@ static const char *show(const struct event_recipe *recipe, const void *bytes, si
 			struct arena *arena)
 {
 	const struct raw_record record = { bytes, size, fields, 0 };
-	AUTO_TEXT struct text text = { 0 };
-	struct sonde_value value = { 0 };
+	AUTO_TEXT struct text text = {};
+	struct sonde_value value = {};
 
 	assert_success(recipe_evaluate(recipe->sites->arguments->value, &record, arena, &value));
 	value_format_text(&value, &text);
@@ -62,7 +62,7 @@ static const char *show(const struct event_recipe *recipe, const void *bytes, si
 static const struct record sound = { 0xffff888000001000, 0,	    { 24, 3 },
 				     { 27, 4 },		 { 31, 2 }, "hi\0000x0\0c" };
 
-static void only_what_the_kernel_read_is_shown(void **state)
+static void only_what_the_kernel_read_is_shown(void **)
 {
 	const struct {
 		struct record record;
@@ -80,22 +80,20 @@ static void only_what_the_kernel_read_is_shown(void **state)
 		{ { 0xffff888000001000, 5, { 24, 4 }, { 28, 0 }, { 28, 0 }, "abc" },
 		  "{id=<an earlier string filled the record>, name=\"abc\"...}" },
 	};
-	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_ARENA struct arena arena = {};
 	struct event_recipe *recipe;
 
-	(void)state;
 	assert_success(load("", "", &arena, &recipe));
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		assert_string_equal(show(recipe, &cases[i].record, sizeof(sound), &arena),
 				    cases[i].shown);
 }
 
-static void a_short_record_is_not_read_past_its_end(void **state)
+static void a_short_record_is_not_read_past_its_end(void **)
 {
-	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_ARENA struct arena arena = {};
 	struct event_recipe *recipe;
 
-	(void)state;
 	assert_success(load("", "", &arena, &recipe));
 	for (size_t size = 1; size < offsetof(struct record, strings); size++) {
 		AUTO_FREE void *bytes = malloc(size);
@@ -105,7 +103,7 @@ static void a_short_record_is_not_read_past_its_end(void **state)
 	}
 }
 
-static void a_shortcut_is_taken_only_where_the_read_is_sure(void **state)
+static void a_shortcut_is_taken_only_where_the_read_is_sure(void **)
 {
 	const struct {
 		uint64_t pointer;
@@ -119,11 +117,10 @@ static void a_shortcut_is_taken_only_where_the_read_is_sure(void **state)
 		{ sound.p - 2, 31, sizeof(sound), false }, /* across two pages */
 		{ sound.p, 31, offsetof(struct record, end), false },
 	};
-	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_ARENA struct arena arena = {};
 	struct event_recipe *recipe;
 	struct shortcut shortcut;
 
-	(void)state;
 	assert_success(
 		load("]}],'values':[{'shape':1,'last_string':4,'chunks':[{'of':['add','field',1,1]",
 		     "]},{'kind':'integer','bits':12,'signed':true}],"
@@ -133,7 +130,7 @@ static void a_shortcut_is_taken_only_where_the_read_is_sure(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct record bytes = sound;
 		const struct raw_record record = { (void *)&bytes, cases[i].size, fields, 0 };
-		struct sonde_value value = { 0 };
+		struct sonde_value value = {};
 
 		bytes.p = cases[i].pointer;
 		bytes.id = 0x1234ffb;
@@ -143,13 +140,12 @@ static void a_shortcut_is_taken_only_where_the_read_is_sure(void **state)
 	}
 }
 
-static void the_stored_form_keeps_everything_and_repeats_nothing(void **state)
+static void the_stored_form_keeps_everything_and_repeats_nothing(void **)
 {
-	AUTO_JSON struct json_object *json = NULL;
-	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_JSON struct json_object *json = nullptr;
+	AUTO_ARENA struct arena arena = {};
 	struct event_recipe *recipe, *copy;
 
-	(void)state;
 	assert_success(load("'sites':[", "'sites':[{'event':'e','names':['a','b'],'values':[1,1]},",
 			    &arena, &recipe));
 	assert_success(recipe_to_json(recipe, &json));
@@ -159,7 +155,7 @@ static void the_stored_form_keeps_everything_and_repeats_nothing(void **state)
 	assert_string_equal(show(copy, &sound, sizeof(sound), &arena), "{id=ONE, name=\"hi\"}");
 }
 
-static void a_damaged_recipe_is_refused(void **state)
+static void a_damaged_recipe_is_refused(void **)
 {
 	static const char *const changes[][2] = {
 		{ "'field':1,", "'field':5," },
@@ -183,16 +179,15 @@ static void a_damaged_recipe_is_refused(void **state)
 		{ "'spec':'f'", "'spec':'f','site_field':'none'" },
 		{ "'sites':", "'others':" },
 	};
-	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_ARENA struct arena arena = {};
 	struct event_recipe *recipe;
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(changes); i++)
 		assert_error(load(changes[i][0], changes[i][1], &arena, &recipe),
 			     SONDE_ERROR_CORRUPT, "a stored recipe is damaged");
 }
 
-static void values_as_text_and_json(void **state)
+static void values_as_text_and_json(void **)
 {
 	static const struct sonde_value parts[] = {
 		{ "a\n", SONDE_VALUE_BOOL, .as.bits = 1 },
@@ -202,38 +197,39 @@ static void values_as_text_and_json(void **state)
 		struct sonde_value value;
 		const char *text, *json;
 	} cases[] = {
-		{ { NULL, SONDE_VALUE_SIGNED, SONDE_DISPLAY_ERRNO, .as.integer = -512, .size = 4 },
+		{ { nullptr, SONDE_VALUE_SIGNED, SONDE_DISPLAY_ERRNO, .as.integer = -512,
+		    .size = 4 },
 		  "-512 (ERESTARTSYS)",
 		  "-512" },
-		{ { NULL, SONDE_VALUE_SIGNED, SONDE_DISPLAY_ERRNO, .as.integer = -5000, .size = 4 },
+		{ { nullptr, SONDE_VALUE_SIGNED, SONDE_DISPLAY_ERRNO, .as.integer = -5000,
+		    .size = 4 },
 		  "-5000",
 		  "-5000" },
-		{ { NULL, SONDE_VALUE_SIGNED, SONDE_DISPLAY_HEX, .as.integer = -1, .size = 2 },
+		{ { nullptr, SONDE_VALUE_SIGNED, SONDE_DISPLAY_HEX, .as.integer = -1, .size = 2 },
 		  "0xffff",
 		  "-1" },
-		{ { NULL, SONDE_VALUE_SIGNED, SONDE_DISPLAY_CHAR, .as.integer = 27, .size = 1 },
+		{ { nullptr, SONDE_VALUE_SIGNED, SONDE_DISPLAY_CHAR, .as.integer = 27, .size = 1 },
 		  "27",
 		  "27" },
-		{ { NULL, SONDE_VALUE_POINTER, .size = 8 }, "NULL", "\"0x0\"" },
-		{ { NULL, SONDE_VALUE_FLOAT, .as.real = 0.1F, .size = 4 }, "0.1", "0.1" },
-		{ { NULL, SONDE_VALUE_FLOAT, .as.real = 0.1 + 0.2, .size = 8 },
+		{ { nullptr, SONDE_VALUE_POINTER, .size = 8 }, "NULL", "\"0x0\"" },
+		{ { nullptr, SONDE_VALUE_FLOAT, .as.real = 0.1F, .size = 4 }, "0.1", "0.1" },
+		{ { nullptr, SONDE_VALUE_FLOAT, .as.real = 0.1 + 0.2, .size = 8 },
 		  "0.30000000000000004",
 		  "0.30000000000000004" },
-		{ { NULL, SONDE_VALUE_FLOAT, .as.real = -0.0, .size = 8 }, "-0.0", "-0.0" },
-		{ { NULL, SONDE_VALUE_FLOAT, .as.real = NAN, .size = 8 }, "nan", "\"nan\"" },
-		{ { NULL, SONDE_VALUE_STRING, .text = NULL }, "NULL", "null" },
-		{ { NULL, SONDE_VALUE_STRING, .text = "ab", .length = 1, .truncated = true },
+		{ { nullptr, SONDE_VALUE_FLOAT, .as.real = -0.0, .size = 8 }, "-0.0", "-0.0" },
+		{ { nullptr, SONDE_VALUE_FLOAT, .as.real = NAN, .size = 8 }, "nan", "\"nan\"" },
+		{ { nullptr, SONDE_VALUE_STRING, .text = nullptr }, "NULL", "null" },
+		{ { nullptr, SONDE_VALUE_STRING, .text = "ab", .length = 1, .truncated = true },
 		  "\"a\"...",
 		  "{\"truncated\":\"a\"}" },
-		{ { NULL, SONDE_VALUE_STRUCT, .as.members = parts, .length = 2 },
+		{ { nullptr, SONDE_VALUE_STRUCT, .as.members = parts, .length = 2 },
 		  "{a\\n=true, b=<optimized out>}",
 		  "{\"a\\n\":true,\"b\":{\"unavailable\":\"optimized out\"}}" },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		AUTO_TEXT struct text text = { 0 };
-		AUTO_TEXT struct text json = { 0 };
+		AUTO_TEXT struct text text = {};
+		AUTO_TEXT struct text json = {};
 
 		value_format_text(&cases[i].value, &text);
 		value_format_json(&cases[i].value, &json);
@@ -253,5 +249,5 @@ int main(void)
 		cmocka_unit_test(values_as_text_and_json),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -39,8 +39,8 @@ static struct probe_place any_place(void)
 		place.semaphore = below(2) ? any_number() : 0;
 		return place;
 	}
-	place.symbol = PICK(NULL, "_text", "f.isra.0");
-	place.module = place.symbol ? PICK(NULL, "ext4") : NULL;
+	place.symbol = PICK(nullptr, "_text", "f.isra.0");
+	place.module = place.symbol ? PICK(nullptr, "ext4") : nullptr;
 	place.max_active = place.is_return ? (uint32_t)any_number() : 0;
 	return place;
 }
@@ -68,12 +68,11 @@ static void assert_same_definition(const struct definition *a, const struct defi
 	}
 }
 
-static void definitions(void **state)
+static void definitions(void **)
 {
-	(void)state;
 	for (size_t i = 0; i < CASES; i++) {
-		AUTO(arena_free) struct arena arena = { 0 };
-		AUTO_TEXT struct text line = { 0 };
+		AUTO(arena_free) struct arena arena = {};
+		AUTO_TEXT struct text line = {};
 		struct fetch fetches[4];
 		struct definition written = { any_place(), fetches,
 					      below(ARRAY_SIZE(fetches) + 1) };
@@ -82,7 +81,7 @@ static void definitions(void **state)
 		for (size_t j = 0; j < written.fetch_count; j++)
 			fetches[j] = (struct fetch){ PICK("a", "b__0", "_9"),
 						     PICK("%di", "+8(-4(%sp))", "\\7", "@x+4"),
-						     PICK(NULL, "u8[4]", "string", "b4@2/32") };
+						     PICK(nullptr, "u8[4]", "string", "b4@2/32") };
 		definition_format(&written, "g-1", "e", &line);
 		assert_success(
 			definition_parse(text_string(&line), written.place.kind, &arena, &read));
@@ -110,11 +109,10 @@ static bool any_text(struct text *text)
 	return is_valid;
 }
 
-static void escaped_text(void **state)
+static void escaped_text(void **)
 {
-	(void)state;
 	for (size_t i = 0; i < CASES; i++) {
-		AUTO_TEXT struct text raw = { 0 }, shown = { 0 }, json = { 0 };
+		AUTO_TEXT struct text raw = {}, shown = {}, json = {};
 		bool is_valid = any_text(&raw);
 
 		text_add_printable(&shown, text_string(&raw), raw.length);
@@ -147,7 +145,7 @@ static void save(const struct sonde_plan *plan, const char *path, struct text *b
 }
 
 /* check_plan() also stores and loads each recipe by itself, and runs it. */
-static void plans_and_their_recipes(void **state)
+static void plans_and_their_recipes(void **)
 {
 	const struct sonde_target_options where = { .size = sizeof(where),
 						    .program = SUBJECT,
@@ -155,16 +153,15 @@ static void plans_and_their_recipes(void **state)
 	char path[] = "/tmp/sonde-plan-XXXXXX";
 	struct sonde_target *target;
 
-	(void)state;
 	close(mkstemp(path));
 	assert_success(sonde_target_open(&where, &target));
 	for (size_t i = 0; i < PLANS; i++) {
-		AUTO_POINTER(sonde_plan_free) struct sonde_plan *made = NULL, *loaded = NULL;
-		AUTO_TEXT struct text spec = { 0 }, first = { 0 }, second = { 0 };
+		AUTO_POINTER(sonde_plan_free) struct sonde_plan *made = nullptr, *loaded = nullptr;
+		AUTO_TEXT struct text spec = {}, first = {}, second = {};
 
 		any_spec(&spec);
-		assert_success(sonde_plan_new(NULL, &made));
-		assert_success(sonde_plan_new(NULL, &loaded));
+		assert_success(sonde_plan_new(nullptr, &made));
+		assert_success(sonde_plan_new(nullptr, &loaded));
 		assert_success(sonde_plan_add(made, target, text_string(&spec)));
 		check_plan(made);
 		save(made, path, &first);
@@ -187,14 +184,14 @@ struct hits {
 static void write_any_hits(const char *path, struct hits *hits)
 {
 	const struct event_description event = test_event();
-	const struct perfdata_options options = { path, (int)below(3), &event, 1, NULL };
-	AUTO_POINTER(perfdata_close) struct perfdata_writer *writer = NULL;
+	const struct perfdata_options options = { path, (int)below(3), &event, 1, nullptr };
+	AUTO_POINTER(perfdata_close) struct perfdata_writer *writer = nullptr;
 	uint64_t time = 1;
 
 	assert_success(perfdata_create(&options, &writer));
 	hits->count = below(MOST_HITS);
 	for (size_t i = 0; i < hits->count; i++) {
-		AUTO_TEXT struct text record = { 0 };
+		AUTO_TEXT struct text record = {};
 		int32_t pid = 1 + (int32_t)below(5);
 
 		time += 1 + (any_number() >> 24);
@@ -206,7 +203,7 @@ static void write_any_hits(const char *path, struct hits *hits)
 		if (!below(20))
 			assert_success(perfdata_end_round(writer));
 	}
-	assert_success(perfdata_finish(writer, &(struct sonde_summary){ 0 }));
+	assert_success(perfdata_finish(writer, &(struct sonde_summary){}));
 }
 
 static struct sonde_error *compare_hit(void *context, const struct sonde_hit *hit)
@@ -218,19 +215,18 @@ static struct sonde_error *compare_hit(void *context, const struct sonde_hit *hi
 	assert_int_equal(hit->tid, hits->origins[hits->next].tid);
 	assert_int_equal(hit->cpu, hits->origins[hits->next].cpu);
 	assert_int_equal(sonde_hit_arg(hit, "n")->as.integer, hits->values[hits->next++]);
-	return NULL;
+	return nullptr;
 }
 
-static void recordings(void **state)
+static void recordings(void **)
 {
 	char path[] = "/tmp/sonde-perfdata-XXXXXX";
 
-	(void)state;
 	close(mkstemp(path));
 	for (size_t i = 0; i < RECORDINGS; i++) {
 		const struct sonde_recording_options options = { .size = sizeof(options),
 								 .path = path };
-		struct hits hits = { 0 };
+		struct hits hits = {};
 		struct sonde_recording *recording;
 		struct sonde_summary summary;
 
@@ -238,7 +234,7 @@ static void recordings(void **state)
 		write_any_hits(path, &hits);
 		assert_success(sonde_recording_open(&options, &recording));
 		assert_success(sonde_recording_read(
-			recording, NULL,
+			recording, nullptr,
 			&(struct sonde_consumer){ .hit = compare_hit, .context = &hits },
 			&summary));
 		sonde_recording_close(recording);
@@ -256,5 +252,5 @@ int main(void)
 		cmocka_unit_test(recordings),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

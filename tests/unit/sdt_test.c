@@ -33,12 +33,12 @@ static const struct operand_case arm64_cases[] = {
 static void check_cases(uint16_t machine, const struct operand_case *cases, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		AUTO(arena_free) struct arena arena = { 0 };
-		AUTO_VEC struct variable_vec arguments = { 0 };
-		AUTO_TEXT struct text found = { 0 };
+		AUTO(arena_free) struct arena arena = {};
+		AUTO_VEC struct variable_vec arguments = {};
+		AUTO_TEXT struct text found = {};
 
-		assert_success(marker_arguments(cases[i].operands, arch_of_machine(machine), NULL,
-						&arena, &arguments));
+		assert_success(marker_arguments(cases[i].operands, arch_of_machine(machine),
+						nullptr, &arena, &arguments));
 		VEC_FOR_EACH(argument, &arguments) {
 			const struct type *type = argument->type;
 			const char *sign = type->is_signed ? "s" : "u";
@@ -52,15 +52,13 @@ static void check_cases(uint16_t machine, const struct operand_case *cases, size
 	}
 }
 
-static void x86_operands(void **state)
+static void x86_operands(void **)
 {
-	(void)state;
 	check_cases(EM_X86_64, x86_cases, ARRAY_SIZE(x86_cases));
 }
 
-static void arm64_operands(void **state)
+static void arm64_operands(void **)
 {
-	(void)state;
 	check_cases(EM_AARCH64, arm64_cases, ARRAY_SIZE(arm64_cases));
 }
 
@@ -71,5 +69,5 @@ int main(void)
 		cmocka_unit_test(arm64_operands),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

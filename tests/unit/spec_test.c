@@ -28,9 +28,8 @@ static void describe_point(const struct spec *spec, struct text *text)
 		    spec->argument_count);
 }
 
-static void points(void **state)
+static void points(void **)
 {
-	(void)state;
 	static const char *const cases[][2] = {
 		{ "vfs_read", "entry name{vfs_read}, 0" },
 		{ "  vfs_read\tcount  buf\r\n", "entry name{vfs_read}, 2" },
@@ -74,8 +73,8 @@ static void points(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		AUTO(arena_free) struct arena arena = { 0 };
-		AUTO_TEXT struct text text = { 0 };
+		AUTO(arena_free) struct arena arena = {};
+		AUTO_TEXT struct text text = {};
 		struct spec spec;
 
 		assert_success(spec_parse(cases[i][0], kernel, &arena, &spec));
@@ -101,9 +100,8 @@ static void describe_expr(const struct spec_expr *expr, struct text *text)
 		text_printf(text, "%" PRId64, expr->number);
 }
 
-static void arguments(void **state)
+static void arguments(void **)
 {
-	(void)state;
 	static const char *const cases[][2] = {
 		{ "a->b.c[2][-1]", "a->b.c[2][-1]: var{a} arrow{b} dot{c} index2 index-1" },
 		{ "n=*p->q:s32", "n: var{p} arrow{q} deref :s32" },
@@ -124,8 +122,8 @@ static void arguments(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		AUTO(arena_free) struct arena arena = { 0 };
-		AUTO_TEXT struct text text = { 0 };
+		AUTO(arena_free) struct arena arena = {};
+		AUTO_TEXT struct text text = {};
 		struct spec spec;
 
 		assert_success(spec_parse(arena_printf(&arena, "f%%call %s", cases[i][0]), kernel,
@@ -145,9 +143,8 @@ static void arguments(void **state)
 	}
 }
 
-static void slips(void **state)
+static void slips(void **)
 {
-	(void)state;
 	/* The spec, what the caret is under, and a part of the message. */
 	static const char *const cases[][3] = {
 		{ "vfs_read+8:3", "3", "a line cannot be used with an offset" },
@@ -176,7 +173,7 @@ static void slips(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		AUTO(arena_free) struct arena arena = { 0 };
+		AUTO(arena_free) struct arena arena = {};
 		struct spec spec;
 
 		assert_error_under(spec_parse(cases[i][0], kernel, &arena, &spec),
@@ -184,11 +181,10 @@ static void slips(void **state)
 	}
 }
 
-static void deep_nesting_is_refused(void **state)
+static void deep_nesting_is_refused(void **)
 {
-	(void)state;
-	AUTO(arena_free) struct arena arena = { 0 };
-	AUTO_TEXT struct text text = { 0 };
+	AUTO(arena_free) struct arena arena = {};
+	AUTO_TEXT struct text text = {};
 	struct spec spec;
 
 	text_add(&text, "f ");
@@ -197,10 +193,9 @@ static void deep_nesting_is_refused(void **state)
 			   SONDE_ERROR_SYNTAX, "", "nested more than");
 }
 
-static void line_ranges(void **state)
+static void line_ranges(void **)
 {
-	(void)state;
-	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(arena_free) struct arena arena = {};
 	struct line_range range;
 
 	assert_success(line_range_parse("func@a.c:10+20", kernel, &arena, &range));
@@ -214,10 +209,9 @@ static void line_ranges(void **state)
 			   "9-3", "ends before");
 }
 
-static void name_filters(void **state)
+static void name_filters(void **)
 {
-	(void)state;
-	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(arena_free) struct arena arena = {};
 	const struct name_filter *filter;
 
 	assert_success(name_filter_parse("!foo* & *bar | ([!a-y]?)", &arena, &filter));
@@ -237,5 +231,5 @@ int main(void)
 		cmocka_unit_test(line_ranges), cmocka_unit_test(name_filters),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

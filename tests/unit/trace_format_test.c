@@ -9,7 +9,7 @@
 
 #define BYTES(literal) literal, sizeof(literal) - 1
 
-static void fields_have_their_values(void **state)
+static void fields_have_their_values(void **)
 {
 	/* Each field is at offset 8, where its bytes start. */
 	static const struct {
@@ -39,11 +39,10 @@ static void fields_have_their_values(void **state)
 		  "{\"unavailable\":\"the record is too short\"}" },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		AUTO(arena_free) struct arena arena = { 0 };
+		AUTO(arena_free) struct arena arena = {};
 		AUTO_FREE uint8_t *raw = calloc(1, 8 + cases[i].length);
-		AUTO_TEXT struct text json = { 0 };
+		AUTO_TEXT struct text json = {};
 		struct trace_format *format;
 		struct sonde_value value;
 
@@ -62,13 +61,12 @@ static void fields_have_their_values(void **state)
 	}
 }
 
-static void numbers_read_as_printf_writes_them(void **state)
+static void numbers_read_as_printf_writes_them(void **)
 {
-	(void)state;
 	for (uint64_t base = 2; base <= 17; base++) {
 		for (uint64_t power = 1, last = 0; power > last; last = power, power *= base) {
 			for (uint64_t value = power - 2; value != power + 2; value++) {
-				AUTO_TEXT struct text text = { 0 };
+				AUTO_TEXT struct text text = {};
 				char expected[64];
 
 				text_add_unsigned(&text, value);
@@ -82,13 +80,12 @@ static void numbers_read_as_printf_writes_them(void **state)
 	}
 }
 
-static void durations_have_three_digits(void **state)
+static void durations_have_three_digits(void **)
 {
 	static const uint64_t durations[] = { 0,      999,     1000,	    14249,
 					      999999, 1050000, 75000000000, 4000000000000 };
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(durations); i++) {
 		text_add_duration(&text, durations[i]);
 		text_add_char(&text, ' ');
@@ -105,5 +102,5 @@ int main(void)
 		cmocka_unit_test(durations_have_three_digits),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -7,25 +7,24 @@
 #include "tracefs/lock.h"
 #include "tracefs/record_size.h"
 
-static void listed_lines_are_read(void **state)
+static void listed_lines_are_read(void **)
 {
 	static const struct {
 		enum probe_kind kind;
 		const char *listed, *written;
 	} cases[] = {
-		{ PROBE_KERNEL, "p:probe/f _text+4096 a=%di:u32 b=+0(%si):string", NULL },
-		{ PROBE_KERNEL, "r512:g-1/f ext4:ext4_read+8 r=$retval", NULL },
+		{ PROBE_KERNEL, "p:probe/f _text+4096 a=%di:u32 b=+0(%si):string", nullptr },
+		{ PROBE_KERNEL, "r512:g-1/f ext4:ext4_read+8 r=$retval", nullptr },
 		{ PROBE_KERNEL, "p:kprobes/f vfs_read", "p:kprobes/f vfs_read+0" },
 		{ PROBE_KERNEL, "p:g/e 0x00000000a1b2c3d4", "p:g/e 0xa1b2c3d4" },
 		{ PROBE_KERNEL, "p:g/e 0x(____ptrval____)", "p:g/e 0x0" },
 		{ PROBE_USER, "r:g/e /bin/a:0x0000000000001130", "r:g/e /bin/a:0x1130" },
-		{ PROBE_USER, "p:g/e /a:b+c(d)/e:0x10(0x2a) x=+8(%sp):b4@2/32", NULL },
+		{ PROBE_USER, "p:g/e /a:b+c(d)/e:0x10(0x2a) x=+8(%sp):b4@2/32", nullptr },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		AUTO(arena_free) struct arena arena = { 0 };
-		AUTO_TEXT struct text line = { 0 };
+		AUTO(arena_free) struct arena arena = {};
+		AUTO_TEXT struct text line = {};
 		struct parsed_definition parsed;
 
 		assert_success(definition_parse(cases[i].listed, cases[i].kind, &arena, &parsed));
@@ -36,7 +35,7 @@ static void listed_lines_are_read(void **state)
 	}
 }
 
-static void the_longest_record_is_foreseen(void **state)
+static void the_longest_record_is_foreseen(void **)
 {
 	static const struct {
 		const char *line;
@@ -49,9 +48,8 @@ static void the_longest_record_is_foreseen(void **state)
 		{ "p:g/e f a=+0(%di):symstr", 4 + 616 },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		AUTO(arena_free) struct arena arena = { 0 };
+		AUTO(arena_free) struct arena arena = {};
 		struct parsed_definition parsed;
 
 		assert_success(definition_parse(cases[i].line, PROBE_KERNEL, &arena, &parsed));
@@ -60,26 +58,24 @@ static void the_longest_record_is_foreseen(void **state)
 	}
 }
 
-static void other_lines_are_refused(void **state)
+static void other_lines_are_refused(void **)
 {
 	static const char *const lines[] = {
 		"",	    "p:g/e",	      "p:e /a:0x1",	"f:g/e /a:0x1", "rx:g/e /a:0x1",
 		"p:g/e /a", "p:g/e /a:0x1(2", "p:g/e /a:0x1 x", "p:/e /a:0x1"
 	};
-	AUTO(arena_free) struct arena arena = { 0 };
+	AUTO(arena_free) struct arena arena = {};
 	struct parsed_definition parsed;
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
 		assert_error(definition_parse(lines[i], PROBE_USER, &arena, &parsed),
 			     SONDE_ERROR_CORRUPT, "not a probe's definition");
 }
 
-static void no_part_can_be_two(void **state)
+static void no_part_can_be_two(void **)
 {
 	static const char *const texts[] = { "a\n-:b", "a b", "a\tb", "a#", "a\xa0z", "a\r", "" };
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
 		struct fetch fetch = { "x", "%di", "u8" };
 		struct definition definition = { { .module = "m", .symbol = "s" }, &fetch, 1 };
@@ -104,15 +100,14 @@ static void no_part_can_be_two(void **state)
 	assert_false(definition_can_hold_path("no_slash"));
 }
 
-static void counts_go_to_the_right_group(void **state)
+static void counts_go_to_the_right_group(void **)
 {
 	char kprobes[] = "p:a/f x+1\np:b/f y\nnonsense\np:a/f x+2\nr4:a/gone z\nr4:a/g z\n";
 	char uprobes[] = "p:c/f /bin/a:0x10\n";
 	char kprobe_counts[] = "  f   1  0\n  f  20  2\n  new 9 9\n  f 300 30\n  g 4000 0\n";
 	char uprobe_counts[] = "  /bin/a f   7\n";
-	AUTO_LISTING struct listing listing = { 0 };
+	AUTO_LISTING struct listing listing = {};
 
-	(void)state;
 	assert_success(listing_parse(&listing, PROBE_KERNEL, kprobes));
 	assert_success(listing_parse(&listing, PROBE_USER, uprobes));
 	listing_parse_counts(&listing, PROBE_KERNEL, kprobe_counts);
@@ -132,7 +127,7 @@ static void counts_go_to_the_right_group(void **state)
 	"[" time "] trace_kprobe: error: " text "\n  Command: " line "\n" \
 	"                           ^\n"
 
-static void only_a_new_entry_for_the_line_counts(void **state)
+static void only_a_new_entry_for_the_line_counts(void **)
 {
 	static const char old[] = ENTRY("1.0", "Old reason", LINE);
 	static const char *const cases[][2] = {
@@ -144,16 +139,15 @@ static void only_a_new_entry_for_the_line_counts(void **state)
 		{ "[2.0] trace_kprobe: error: Cut\n  Command: " LINE, "Cut" },
 	};
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		AUTO_TEXT struct text reason = { 0 };
+		AUTO_TEXT struct text reason = {};
 
 		error_log_reason(old, cases[i][0], LINE, &reason);
 		assert_string_equal(text_string(&reason), cases[i][1]);
 	}
 }
 
-static void temporary_groups_are_told_by_their_form(void **state)
+static void temporary_groups_are_told_by_their_form(void **)
 {
 	static const char *const others[] = { "sonde",
 					      "sonde_12",
@@ -163,7 +157,6 @@ static void temporary_groups_are_told_by_their_form(void **state)
 					      "probe_12_0123abcd" };
 	pid_t pid;
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
 		assert_false(group_is_temporary(others[i], &pid));
 	assert_true(group_is_temporary("sonde_812_0123abcd", &pid));
@@ -182,5 +175,5 @@ int main(void)
 		cmocka_unit_test(temporary_groups_are_told_by_their_form),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -9,7 +9,7 @@
 
 static void assert_expr(const struct expr *expr, const char *expected)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	describe_expr(expr, &text);
 	assert_string_equal(text_string(&text), expected);
@@ -17,19 +17,18 @@ static void assert_expr(const struct expr *expr, const char *expected)
 
 static void assert_location(struct location location, const char *expected)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	describe_location(location, &text);
 	assert_string_equal(text_string(&text), expected);
 }
 
-static void constant_terms_move_outward(void **state)
+static void constant_terms_move_outward(void **)
 {
-	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_ARENA struct arena arena = {};
 	const struct expr *a = expr_offset(&arena, expr_leaf(&arena, EXPR_REGISTER, 1), 8);
 	const struct expr *b = expr_offset(&arena, expr_leaf(&arena, EXPR_REGISTER, 2), 3);
 
-	(void)state;
 	assert_expr(expr_binary(&arena, EXPR_ADD, a, b), "((r1+r2)+11)");
 	assert_expr(expr_binary(&arena, EXPR_SUBTRACT, b, a), "((r2-r1)+-5)");
 	assert_expr(expr_binary(&arena, EXPR_SUBTRACT, expr_constant(&arena, 1), b), "((0-r2)+-2)");
@@ -37,11 +36,10 @@ static void constant_terms_move_outward(void **state)
 	assert_expr(expr_offset(&arena, a, -8), "r1");
 }
 
-static void edge_cases_of_arithmetic_do_not_trap(void **state)
+static void edge_cases_of_arithmetic_do_not_trap(void **)
 {
 	uint64_t result;
 
-	(void)state;
 	assert_true(expr_apply(EXPR_DIVIDE, (uint64_t)INT64_MIN, UINT64_MAX, &result));
 	assert_int_equal(result, (uint64_t)INT64_MIN);
 	assert_false(expr_apply(EXPR_MODULO_UNSIGNED, 1, 0, &result));
@@ -51,20 +49,19 @@ static void edge_cases_of_arithmetic_do_not_trap(void **state)
 	assert_int_equal(result, UINT64_MAX);
 }
 
-static void a_tree_cannot_grow_without_bound(void **state)
+static void a_tree_cannot_grow_without_bound(void **)
 {
-	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_ARENA struct arena arena = {};
 	const struct expr *expr = expr_leaf(&arena, EXPR_REGISTER, 0);
 
-	(void)state;
 	for (int i = 0; i < 100; i++)
 		expr = expr_binary(&arena, EXPR_MULTIPLY, expr, expr);
 	assert_expr(expr, "<" REASON_TOO_COMPLEX ">");
 }
 
-static void slices_cross_pieces(void **state)
+static void slices_cross_pieces(void **)
 {
-	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_ARENA struct arena arena = {};
 	const struct piece pieces[] = {
 		{ PIECE_VALUE, 32, .expr = expr_leaf(&arena, EXPR_REGISTER, 1) },
 		{ PIECE_MEMORY, 64, .expr = expr_leaf(&arena, EXPR_REGISTER, 2) },
@@ -72,7 +69,6 @@ static void slices_cross_pieces(void **state)
 	};
 	struct location whole = { pieces, ARRAY_SIZE(pieces) }, part;
 
-	(void)state;
 	assert_success(location_slice(&arena, whole, 16, 32, &part));
 	assert_location(part, "r1>>16:16 *r2:16");
 	assert_success(location_slice(&arena, whole, 51, 5, &part));
@@ -88,15 +84,15 @@ static void slices_cross_pieces(void **state)
 
 static void assert_spelling(const struct type *type, const char *expected)
 {
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = {};
 
 	type_spell(type, &text);
 	assert_string_equal(text_string(&text), expected);
 }
 
-static void types_are_spelt_as_in_c(void **state)
+static void types_are_spelt_as_in_c(void **)
 {
-	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_ARENA struct arena arena = {};
 	const struct type *integer = type_builtin("int");
 	const struct type *text =
 		type_pointer_to(&arena, type_qualified(&arena, type_builtin("char"), "const"));
@@ -104,7 +100,6 @@ static void types_are_spelt_as_in_c(void **state)
 				       .body = { .members = &(struct type_member){ .type = text },
 						 .member_count = 1 } };
 
-	(void)state;
 	assert_spelling(type_pointer_to(&arena, type_qualified(&arena, text, "const")),
 			"const char *const *");
 	assert_spelling(type_pointer_to(&arena, type_array_of(&arena, integer, 4)), "int (*)[4]");
@@ -177,11 +172,10 @@ static const struct {
 	{ EM_AARCH64, LANGUAGE_GO, "{ll}l", "r0:64 r1:64", UNKNOWN },
 };
 
-static void values_go_where_the_convention_says(void **state)
+static void values_go_where_the_convention_says(void **)
 {
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(conventions); i++) {
-		AUTO_ARENA struct arena arena = { 0 };
+		AUTO_ARENA struct arena arena = {};
 		const char *text = conventions[i].signature;
 		struct variable parameters[16];
 		struct signature signature = { arch_of_machine(conventions[i].machine),
@@ -210,5 +204,5 @@ int main(void)
 		cmocka_unit_test(values_go_where_the_convention_says),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

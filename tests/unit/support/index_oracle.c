@@ -57,7 +57,7 @@ static struct sonde_error *list_copies(struct oracle *oracle)
 	TRY(index_function_count(oracle->binary, &count));
 	for (uint32_t i = 0; i < count; i++) {
 		struct indexed_function function = index_function(oracle->binary, i);
-		AUTO_VEC struct copy_vec copies = { 0 };
+		AUTO_VEC struct copy_vec copies = {};
 		uint32_t out_of_line = 0;
 
 		TRY(index_copies(oracle->binary, i, &copies));
@@ -74,7 +74,7 @@ static struct sonde_error *list_copies(struct oracle *oracle)
 		previous = function.name;
 	}
 	VEC_SORT(&oracle->copies, compare_addresses);
-	return NULL;
+	return nullptr;
 }
 
 static const char *string_of(Dwarf_Die *die, unsigned int name)
@@ -108,12 +108,14 @@ static const char *file_of(Dwarf_Die *die)
 	Dwarf_Die unit;
 
 	if (dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &number) ||
-	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    !dwarf_cu_die(attribute.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr,
+			  nullptr) ||
 	    !dwarf_attr_integrate(&unit, DW_AT_stmt_list, &attribute) ||
-	    !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
-	    dwarf_getsrcfiles(&unit, &files, NULL) || (!number && version < 5))
-		return NULL;
-	return dwarf_filesrc(files, number, NULL, NULL);
+	    !dwarf_cu_die(attribute.cu, &unit, &version, nullptr, nullptr, nullptr, nullptr,
+			  nullptr) ||
+	    dwarf_getsrcfiles(&unit, &files, nullptr) || (!number && version < 5))
+		return nullptr;
+	return dwarf_filesrc(files, number, nullptr, nullptr);
 }
 
 /* libdw leaves the dots in, and may leave out the unit's folder. */
@@ -129,12 +131,12 @@ static bool is_same_file(const char *indexed, const char *raw)
 static struct sonde_error *check_found_by(struct oracle *oracle, Dwarf_Die *die, const char *name,
 					  uint32_t number)
 {
-	AUTO_VEC struct function_vec found = { 0 };
+	AUTO_VEC struct function_vec found = {};
 
 	TRY(index_functions_named(oracle->binary, name, &found));
 	VEC_FOR_EACH(function, &found)
 		if (function->number == number)
-			return NULL;
+			return nullptr;
 	return differs(oracle, die, "is not found by one of its names");
 }
 
@@ -148,7 +150,7 @@ static struct sonde_error *check_handle(struct oracle *oracle, Dwarf_Die *die)
 	    !string_equals(dwarf_diename(&ours), dwarf_diename(die)) ||
 	    debuginfo_ref(oracle->binary, &ours) != ref_of(oracle, die))
 		return differs(oracle, die, "is another DIE through debuginfo_die()");
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *check_copy(struct oracle *oracle, Dwarf_Die *die, die_ref subprogram)
@@ -159,10 +161,10 @@ static struct sonde_error *check_copy(struct oracle *oracle, Dwarf_Die *die, die
 	int line = 0;
 
 	if (!name)
-		return NULL;
+		return nullptr;
 	*(ref == subprogram ? &oracle->counts->out_of_line : &oracle->counts->inlined) += 1;
 	size_t place = COUNT_UP_TO(oracle->copies.items, oracle->copies.count, die, ref);
-	const struct known_copy *copy = place ? &oracle->copies.items[place - 1] : NULL;
+	const struct known_copy *copy = place ? &oracle->copies.items[place - 1] : nullptr;
 	if (!copy || copy->die != ref || copy->subprogram != subprogram)
 		return differs(oracle, die, "is not in the index");
 	/* The oracle's libdw has not relocated a module. */
@@ -175,7 +177,7 @@ static struct sonde_error *check_copy(struct oracle *oracle, Dwarf_Die *die, die
 	    function.line != (uint32_t)line)
 		return differs(oracle, die, "has another name or line");
 	if (!oracle->is_thorough)
-		return NULL;
+		return nullptr;
 	if (!is_same_file(function.file, file_of(die)))
 		return differs(oracle, die, "has another file");
 	if (linkage_name)
@@ -206,7 +208,7 @@ static uint64_t live_address(struct oracle *oracle, Dwarf_Die *die)
 
 static struct sonde_error *check_body(struct oracle *oracle, Dwarf_Die *die, die_ref *body)
 {
-	AUTO_TEXT struct text key = { 0 };
+	AUTO_TEXT struct text key = {};
 	uint64_t address = live_address(oracle, die);
 	uint32_t number;
 	bool is_new;
@@ -214,14 +216,14 @@ static struct sonde_error *check_body(struct oracle *oracle, Dwarf_Die *die, die
 
 	*body = 0;
 	if (!address)
-		return NULL;
+		return nullptr;
 	(void)dwarf_decl_line(die, &line);
 	text_printf(&key, "%s %s %d", dwarf_diename(die) ?: "", linkage_name_of(die) ?: "",
 		    linkage_name_of(die) ? 0 : line);
 	TRY(key_set_add(&oracle->bodies, (struct key){ address, hash_string(text_string(&key)) },
 			&number, &is_new));
 	if (!is_new)
-		return NULL;
+		return nullptr;
 	*body = ref_of(oracle, die);
 	die_ref unit = oracle->unit;
 	if (binary_kind(oracle->binary) != BINARY_MODULE && dwarf_haspc(die, address) > 0)
@@ -233,11 +235,11 @@ static struct sonde_error *check_body(struct oracle *oracle, Dwarf_Die *die, die
 
 static struct sonde_error *check_global(struct oracle *oracle, Dwarf_Die *die)
 {
-	AUTO_VEC struct die_vec found = { 0 };
+	AUTO_VEC struct die_vec found = {};
 	const char *name = string_of(die, DW_AT_name);
 
 	if (!name || !(dwarf_hasattr(die, DW_AT_location) || dwarf_hasattr(die, DW_AT_const_value)))
-		return NULL;
+		return nullptr;
 	oracle->counts->globals++;
 	TRY(index_globals_named(oracle->binary, name, &found));
 	VEC_FOR_EACH(ref, &found)
@@ -248,10 +250,10 @@ static struct sonde_error *check_global(struct oracle *oracle, Dwarf_Die *die)
 
 static struct sonde_error *check_type(struct oracle *oracle, Dwarf_Die *die)
 {
-	AUTO_VEC struct die_vec found = { 0 };
+	AUTO_VEC struct die_vec found = {};
 
 	if (!dwarf_hasattr(die, DW_AT_name) || dwarf_hasattr(die, DW_AT_declaration))
-		return NULL;
+		return nullptr;
 	oracle->counts->types++;
 	TRY(index_types_named(oracle->binary, dwarf_diename(die), &found));
 	VEC_FOR_EACH(ref, &found) {
@@ -260,7 +262,7 @@ static struct sonde_error *check_type(struct oracle *oracle, Dwarf_Die *die)
 		TRY(debuginfo_die(oracle->binary, *ref, &type));
 		if (dwarf_tag(&type) == dwarf_tag(die) &&
 		    dwarf_bytesize(&type) == dwarf_bytesize(die))
-			return NULL;
+			return nullptr;
 	}
 	return differs(oracle, die, "is not among the types");
 }
@@ -279,15 +281,15 @@ static struct sonde_error *check_import(struct oracle *oracle, Dwarf_Die *die)
 	if (!dwarf_formref_die(dwarf_attr(die, DW_AT_import, &attribute), &unit))
 		return differs(oracle, die, "imports what libdw cannot find");
 	if (source != SOURCE_ALTERNATE && dwarf_whatform(&attribute) != DW_FORM_GNU_ref_alt)
-		return NULL;
+		return nullptr;
 	TRY(key_set_add(&oracle->imported, (struct key){ (uintptr_t)unit.addr, 0 }, &number,
 			&is_new));
 	if (!is_new)
-		return NULL;
+		return nullptr;
 	oracle->source = SOURCE_ALTERNATE;
 	TRY(check_children(oracle, &unit, 0, false));
 	oracle->source = source;
-	return NULL;
+	return nullptr;
 }
 
 static struct sonde_error *check_die(struct oracle *oracle, Dwarf_Die *die, die_ref body,
@@ -305,7 +307,7 @@ static struct sonde_error *check_die(struct oracle *oracle, Dwarf_Die *die, die_
 			TRY(check_copy(oracle, die, body));
 		break;
 	case DW_TAG_variable:
-		return is_listed ? check_global(oracle, die) : NULL;
+		return is_listed ? check_global(oracle, die) : nullptr;
 	case DW_TAG_imported_unit:
 		return check_import(oracle, die);
 	case DW_TAG_structure_type:
@@ -317,7 +319,7 @@ static struct sonde_error *check_die(struct oracle *oracle, Dwarf_Die *die, die_
 		if (is_listed)
 			TRY(check_type(oracle, die));
 		if (!oracle->is_thorough && binary_kind(oracle->binary) == BINARY_KERNEL)
-			return NULL;
+			return nullptr;
 		break;
 	default:
 		break;
@@ -332,7 +334,7 @@ static struct sonde_error *check_children(struct oracle *oracle, Dwarf_Die *pare
 
 	for (int done = dwarf_child(parent, &die); !done; done = dwarf_siblingof(&die, &die))
 		TRY(check_die(oracle, &die, body, is_in_function));
-	return NULL;
+	return nullptr;
 }
 
 /* The unit is among those of the file that it was compiled from. */
@@ -342,18 +344,18 @@ static struct sonde_error *check_own_file(struct oracle *oracle, Dwarf_Die *link
 	size_t count;
 
 	if (!live_address(oracle, linked) || dwarf_getsrcfiles(linked, &files, &count) || count < 2)
-		return NULL;
-	const char *path = dwarf_filesrc(files, count - 1, NULL, NULL);
-	AUTO_VEC struct string_vec paths = { 0 };
+		return nullptr;
+	const char *path = dwarf_filesrc(files, count - 1, nullptr, nullptr);
+	AUTO_VEC struct string_vec paths = {};
 	TRY(index_files(oracle->binary, path_basename(path), &paths));
 	VEC_FOR_EACH(indexed, &paths) {
-		AUTO_VEC struct die_vec units = { 0 };
+		AUTO_VEC struct die_vec units = {};
 
 		if (is_same_file(*indexed, path))
 			TRY(index_file_units(oracle->binary, *indexed, &units));
 		VEC_FOR_EACH(found, &units)
 			if (*found == oracle->unit)
-				return NULL;
+				return nullptr;
 	}
 	return differs(oracle, unit, "is not among the units of its last file");
 }
@@ -365,7 +367,7 @@ static struct sonde_error *check_units(struct oracle *oracle, Dwarf *dwarf)
 	Dwarf_Half version;
 	uint8_t type;
 
-	for (Dwarf_CU *unit = NULL;
+	for (Dwarf_CU *unit = nullptr;
 	     !dwarf_get_units(dwarf, unit, &unit, &version, &type, &root, &split); number++) {
 		Dwarf_Die *top = type == DW_UT_skeleton ? &split : &root;
 
@@ -380,7 +382,7 @@ static struct sonde_error *check_units(struct oracle *oracle, Dwarf *dwarf)
 			TRY(check_own_file(oracle, &root, top));
 		TRY(check_children(oracle, top, 0, false));
 	}
-	return NULL;
+	return nullptr;
 }
 
 struct sonde_error *compare_index_with_libdw(struct binary *binary, const char *dwarf_path,
@@ -393,8 +395,8 @@ struct sonde_error *compare_index_with_libdw(struct binary *binary, const char *
 	Dwfl_Module *module = dwfl_report_offline(session, "", dwarf_path, -1);
 	Dwarf_Addr bias;
 
-	*counts = (struct oracle_counts){ 0 };
-	(void)dwfl_report_end(session, NULL, NULL);
+	*counts = (struct oracle_counts){};
+	(void)dwfl_report_end(session, nullptr, nullptr);
 	Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
 	if (!dwarf)
 		return sonde_error_new(SONDE_ERROR_NO_DEBUGINFO, "libdwfl: %s", dwfl_errmsg(-1));
@@ -403,5 +405,5 @@ struct sonde_error *compare_index_with_libdw(struct binary *binary, const char *
 	if (counts->out_of_line + counts->inlined != oracle.copies.count)
 		return sonde_error_new(SONDE_ERROR_MISMATCH, "the index has %zu copies, libdw %zu",
 				       oracle.copies.count, counts->out_of_line + counts->inlined);
-	return NULL;
+	return nullptr;
 }

@@ -24,7 +24,7 @@ void assert_error_under(struct sonde_error *error, enum sonde_error_code code, c
 			const char *message)
 {
 	size_t start = 0, length = 0;
-	const char *text = error ? sonde_error_text(error, &start, &length) : NULL;
+	const char *text = error ? sonde_error_text(error, &start, &length) : nullptr;
 
 	if (error && (!text || length != strlen(marked) || memcmp(text + start, marked, length)))
 		fail_msg("'%s' marks '%.*s', not '%s'", sonde_error_message(error), (int)length,
