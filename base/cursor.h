@@ -73,6 +73,7 @@ static inline uint8_t cursor_u8(struct cursor *cursor)
 {
 	const uint8_t *byte = cursor_bytes(cursor, 1);
 
+	/* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): cursor_bytes() has checked. */
 	return byte ? *byte : 0;
 }
 

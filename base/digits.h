@@ -13,7 +13,7 @@
 enum { DIGITS_A_WORD = sizeof(uint64_t), DIGITS_ROOM = 3 * DIGITS_A_WORD };
 
 #define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
-constexpr uint64_t LEAST_OF_NINE_DIGITS = 100000000;
+static constexpr uint64_t LEAST_OF_NINE_DIGITS = 100000000;
 
 /* value is below 10^8. The multiplications divide each lane by 100 and by 10. */
 static inline uint64_t decimal_characters(uint32_t value)

@@ -23,6 +23,8 @@ static inline char *text_reserve(struct text *text, size_t extra)
 {
 	if (text->capacity - text->length <= extra && !text_grow(text, extra))
 		return nullptr;
+	if (!text->bytes)
+		unreachable();
 	return text->bytes + text->length;
 }
 

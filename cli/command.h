@@ -85,4 +85,27 @@ extern const struct option_entry json_options[];
 /* Ends with NULL. */
 extern const struct command *const commands[];
 
+/* In the order of the help. */
+/* clang-format off */
+#define EACH_COMMAND(X) \
+	X(trace) \
+	X(add) \
+	X(list) \
+	X(del) \
+	X(funcs) \
+	X(lines) \
+	X(vars) \
+	X(record) \
+	X(script) \
+	X(report) \
+	X(probe) \
+	X(doctor) \
+	X(cache) \
+	X(complete) \
+	X(help)
+/* clang-format on */
+
+#define DECLARE_COMMAND(name) extern const struct command name##_command;
+EACH_COMMAND(DECLARE_COMMAND)
+
 #endif

@@ -228,8 +228,6 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	return nullptr;
 }
 
-extern const struct command complete_command;
-
 static struct sonde_error *run_complete(int argc, char **argv, int *)
 {
 	__attribute__((cleanup(completion_free))) struct completion completion = {};

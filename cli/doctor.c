@@ -74,8 +74,6 @@ static void request_free(struct request *request)
 	targets_free(&request->targets);
 }
 
-extern const struct command doctor_command;
-
 static struct sonde_error *run_doctor(int argc, char **argv, int *)
 {
 	struct option_parser parser = { .command = &doctor_command, .argc = argc, .argv = argv };

@@ -123,8 +123,6 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	return id == OPTION_WORD ? find_command(value, &request->topic) : nullptr;
 }
 
-extern const struct command help_command;
-
 static struct sonde_error *run_help(int argc, char **argv, int *)
 {
 	struct option_parser parser = { .command = &help_command, .argc = argc, .argv = argv };

@@ -10,8 +10,8 @@
 
 #include "output.h"
 
-constexpr uint64_t MAX_RING_SIZE = UINT64_C(1) << 31;
-constexpr double MAX_DURATION_NS = 1e18;
+static constexpr uint64_t MAX_RING_SIZE = UINT64_C(1) << 31;
+static constexpr double MAX_DURATION_NS = 1e18;
 
 const struct option_entry live_options[] = {
 	{ OPTION_EVENT, 'e', "event", "EVENT",
@@ -154,8 +154,8 @@ struct sonde_error *live_take_option(struct live *live, int id, const char *valu
 	case OPTION_EVENT:
 		return word_list_add(&live->events, value);
 	case OPTION_PAGES_OR_MODULE:
-		return live_take_option(live, is_ring_size(value) ? OPTION_PAGES : OPTION_MODULE,
-					value);
+		return live_take_option(
+			live, is_ring_size(value) ? OPTION_PAGES : (int)OPTION_MODULE, value);
 	case OPTION_PAGES:
 		return parse_ring_size(value, &options->ring_size);
 	case OPTION_DURATION:

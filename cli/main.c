@@ -10,30 +10,7 @@
 #include "help.h"
 #include "output.h"
 
-/* In the order of the help. */
-/* clang-format off */
-#define EACH_COMMAND(X) \
-	X(trace) \
-	X(add) \
-	X(list) \
-	X(del) \
-	X(funcs) \
-	X(lines) \
-	X(vars) \
-	X(record) \
-	X(script) \
-	X(report) \
-	X(probe) \
-	X(doctor) \
-	X(cache) \
-	X(complete) \
-	X(help)
-/* clang-format on */
-
-#define DECLARE_COMMAND(name) extern const struct command name##_command;
 #define LIST_COMMAND(name) &name##_command,
-
-EACH_COMMAND(DECLARE_COMMAND)
 
 const struct command *const commands[] = { EACH_COMMAND(LIST_COMMAND) nullptr };
 static_assert(sizeof(commands) / sizeof(*commands) <= MAX_COMMANDS, "raise MAX_COMMANDS");

@@ -248,9 +248,8 @@ void start_pager(void)
 	fflush(stdout);
 	/* Keep colours, and do not wait on a listing that fits the screen. */
 	setenv("LESS", "FRX", 0);
-	/* NOLINTNEXTLINE(cert-env33-c): $PAGER is a shell command by convention. */
-	pager = popen(command ? command : "command -v less >/dev/null && exec less; exec cat",
-		      "we");
+	/* NOLINTNEXTLINE(cert-env33-c,bugprone-command-processor): $PAGER is a shell command. */
+	pager = popen("eval \"${PAGER:-command -v less >/dev/null && exec less; exec cat}\"", "we");
 	if (pager)
 		dup2(fileno(pager), STDOUT_FILENO);
 }

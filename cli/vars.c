@@ -178,8 +178,6 @@ static struct sonde_error *take_option(void *context, int id, const char *value)
 	}
 }
 
-extern const struct command vars_command;
-
 static void vars_free(struct vars *vars)
 {
 	targets_free(&vars->targets);

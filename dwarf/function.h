@@ -4,7 +4,7 @@
 
 #include "dwarf/point.h"
 
-constexpr uint32_t NOT_INDEXED = UINT32_MAX;
+static constexpr uint32_t NOT_INDEXED = UINT32_MAX;
 
 struct function {
 	const char *name; /* demangled, without parameters; it lives as long as the binary */

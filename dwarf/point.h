@@ -8,7 +8,7 @@
 typedef uint64_t die_ref;
 
 /* After everything that happens at an address without an instruction. */
-constexpr uint32_t LAST_VIEW = UINT32_MAX;
+static constexpr uint32_t LAST_VIEW = UINT32_MAX;
 
 #define CAVEAT_LOOP_AT_ENTRY \
 	"a loop jumps back to the first instruction, so each of its turns counts as a call"

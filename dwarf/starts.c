@@ -26,7 +26,7 @@ static bool counts(const struct subject *subject, const struct body_row *row)
 }
 
 /* Where a path was before it came to a row. */
-enum origin { FROM_OUTSIDE = 1, FROM_WITHIN = 2 };
+enum origin { FROM_FURTHER_BACK, FROM_OUTSIDE, FROM_WITHIN };
 
 struct origin_search {
 	const struct subject *subject;
@@ -34,7 +34,7 @@ struct origin_search {
 	bool skips_switches;
 };
 
-/* A path that has met nothing by the function's entry comes from outside. 0 if it goes on. */
+/* A path that has met nothing by the function's entry comes from outside. */
 static enum origin origin_at(const struct subject *subject, const struct body_row *end,
 			     uint64_t address)
 {
@@ -49,7 +49,7 @@ static enum origin origin_at(const struct subject *subject, const struct body_ro
 		if (row->is_statement && subject->style == ROWS_MARK_STATEMENTS)
 			return FROM_OUTSIDE;
 	}
-	return address == body->flow->entry ? FROM_OUTSIDE : 0;
+	return address == body->flow->entry ? FROM_OUTSIDE : FROM_FURTHER_BACK;
 }
 
 static enum flow_verdict judge_origin(const void *context, const struct flow_step *step)

@@ -8,7 +8,7 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 
-COMMANDS := $(shell sed -n 's/^\tX(\([a-z]*\)).*/\1/p' cli/main.c)
+COMMANDS := $(shell sed -n 's/^\tX(\([a-z]*\)).*/\1/p' cli/command.h)
 MAN_PAGES := $(BUILD)/man/sonde.1 $(COMMANDS:%=$(BUILD)/man/sonde-%.1)
 SHARED_NAME := libsonde.so.$(VERSION)
 

@@ -122,7 +122,7 @@ static struct sonde_error *follow_task(struct core *core, const struct side_reco
 }
 
 static struct sonde_error *follow(struct core *core, const struct side_record *record,
-				  enum sonde_record_class *class)
+				  uint32_t *class)
 {
 	switch (record->header.type) {
 	case PERF_RECORD_COMM:
@@ -179,7 +179,7 @@ static struct sonde_error *show_record(struct core *core, const struct side_reco
 
 static struct sonde_error *take_side_record(struct core *core, const uint8_t *record)
 {
-	enum sonde_record_class class = 0;
+	uint32_t class = 0;
 	struct side_record side;
 
 	if (!side_record_parse(event_of_record(&core->events, record), record, &side))

@@ -4,7 +4,7 @@
 #include "base/cursor.h"
 
 /* Newer than the headers that we build with. */
-constexpr uint64_t SAMPLE_BRANCH_COUNTERS = UINT64_C(1) << 19;
+static constexpr uint64_t SAMPLE_BRANCH_COUNTERS = UINT64_C(1) << 19;
 
 enum { WORD = sizeof(uint64_t), BRANCH_ENTRY_SIZE = 3 * WORD };
 

@@ -110,6 +110,7 @@ static struct sonde_error *prepare(struct add *add, struct planned_probe *probe)
 	struct installation installation;
 
 	TRY(installation_init(probe, add->arena, &installation));
+	/* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): event_count fits both arrays. */
 	for (size_t i = 0; i < probe->event_count && !installation.events[i].exists; i++)
 		TRY(make_room(add, &installation, installation.events[i].name));
 	return VEC_PUSH(&add->installations, installation);

@@ -121,11 +121,13 @@ static struct sonde_error *describe_stored(struct lister *lister, const struct s
 	TRY(installation_describe(&stored->installation, &lister->list->arena, view));
 	entry->stale = stored_probe_state(stored) != FILE_SAME;
 	/* The hits of a %call are those of its first event, but either half can be missed. */
-	for (size_t i = 1; i < stored->probe.event_count; i++)
+	if (stored->probe.event_count > 1) {
+		const struct planned_event *second = &stored->probe.events[1];
+
 		entry->missed +=
-			listing_find(&lister->registry.listing, stored->probe.events[i].group,
-				     stored->probe.events[i].name)
+			listing_find(&lister->registry.listing, second->group, second->name)
 				->missed;
+	}
 	return lister->options.with_locations ? locate_stored(lister, stored, entry) : nullptr;
 }
 

@@ -32,7 +32,8 @@ static void repair(const struct semaphore *semaphore, FILE *maps, int memory)
 	uint64_t copy = 0;
 	uint16_t value;
 
-	rewind(maps);
+	if (fseek(maps, 0, SEEK_SET))
+		return;
 	while (fgets(line, sizeof(line), maps)) {
 		if (!file_mapping_parse(line, &mapping) || mapping.inode != semaphore->inode ||
 		    !mapping.is_writable || mapping.is_shared)

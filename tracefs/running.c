@@ -7,7 +7,7 @@
 #include "base/file.h"
 
 enum { MAX_NOTES_SIZE = 1 << 20, MAX_MODULE_LIST_SIZE = 16 << 20 };
-constexpr size_t NOTE_ALIGNMENT = sizeof(Elf64_Word);
+static constexpr size_t NOTE_ALIGNMENT = sizeof(Elf64_Word);
 
 struct cursor build_id_in_notes(struct cursor notes)
 {

@@ -110,7 +110,9 @@ static const struct sonde_value *string(struct sonde_value *spare, const char *t
 const struct sonde_value *hit_field_read(const struct hit_field *field, const struct sonde_hit *hit,
 					 struct sonde_value *spare)
 {
-	switch (field->is_argument ? BUILTIN_NONE : field->builtin) {
+	enum builtin_field builtin = field->is_argument ? BUILTIN_NONE : field->builtin;
+
+	switch (builtin) {
 	case BUILTIN_COMM:
 		return string(spare, hit->comm);
 	case BUILTIN_PID:

@@ -26,7 +26,7 @@ enum piece_kind {
 };
 
 /* A piece that is all of the object, whatever its size. */
-constexpr uint64_t WHOLE_OBJECT = UINT64_MAX;
+static constexpr uint64_t WHOLE_OBJECT = UINT64_MAX;
 
 struct piece {
 	enum piece_kind kind;

@@ -30,6 +30,7 @@ static inline const uint8_t *record_field(const struct raw_record *record, size_
 
 	if (size > layout.size || (size_t)layout.offset + size > record->size)
 		return nullptr;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): a record with a size has bytes. */
 	return record->bytes + layout.offset;
 }
 

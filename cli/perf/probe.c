@@ -188,8 +188,6 @@ static struct sonde_error *join_words(struct invocation *invocation)
 	return error;
 }
 
-extern const struct command probe_command;
-
 static void refuse_usage(const struct option_parser *parser, struct sonde_error *error)
 {
 	if (error && parser->lacks_value)

@@ -9,7 +9,7 @@
 #include "base/options.h"
 #include "dwarf/cache/cache.h"
 
-constexpr uint64_t DEFAULT_SIZE_LIMIT = UINT64_C(2) << 30;
+static constexpr uint64_t DEFAULT_SIZE_LIMIT = UINT64_C(2) << 30;
 
 /* No writer takes this long, so a temporary file of this age was left by one that was killed. */
 enum { ABANDONED_SECONDS = 600 };

@@ -9,10 +9,10 @@
 #include "dwarf/parallel.h"
 #include "dwarf/prefault.h"
 
-constexpr uint64_t MAX_PREPARED_SIZE = UINT64_C(32) << 30;
+static constexpr uint64_t MAX_PREPARED_SIZE = UINT64_C(32) << 30;
 
 enum { PREPARED_VERSION = 1 };
-constexpr uint64_t PREPARED_ALIGNMENT = 16;
+static constexpr uint64_t PREPARED_ALIGNMENT = 16;
 
 struct pending_section {
 	struct elf_section *section;

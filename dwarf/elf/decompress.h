@@ -7,7 +7,7 @@
 /* zlib cannot pass 1032 to 1; zstd can, but not on code or DWARF. */
 enum { MAX_COMPRESSION_RATIO = 4096 };
 
-constexpr uint64_t MAX_UNPACKED_FILE_SIZE = UINT64_C(2) << 30;
+static constexpr uint64_t MAX_UNPACKED_FILE_SIZE = UINT64_C(2) << 30;
 
 /* Whether bytes start like an xz, zstd or gzip file. */
 bool is_packed_file(const void *bytes, size_t size);

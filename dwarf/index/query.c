@@ -5,7 +5,7 @@
 #include "dwarf/index/load.h"
 
 /* Set in the numbers of the excerpt's functions, which stay good once there is a whole index. */
-constexpr uint32_t IN_EXCERPT = UINT32_C(1) << 30;
+static constexpr uint32_t IN_EXCERPT = UINT32_C(1) << 30;
 
 size_t plain_name_length(const char *name)
 {

@@ -110,7 +110,7 @@ struct step {
 	uint64_t implicit_value;
 };
 
-constexpr uint32_t VARIABLE_SIZE = UINT32_MAX;
+static constexpr uint32_t VARIABLE_SIZE = UINT32_MAX;
 
 struct abbreviation {
 	uint32_t first_step;

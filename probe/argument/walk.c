@@ -377,9 +377,10 @@ static struct sonde_error *member_of_current(struct site_context *context, const
 static struct sonde_error *apply(struct site_context *context, const struct spec_expr *step,
 				 bool is_last, struct object *object)
 {
+	if (!step->operand)
+		return step->kind == SPEC_VARIABLE ? find_variable(context, step->name, object)
+						   : object_of_raw(context, step, object);
 	switch (step->kind) {
-	case SPEC_VARIABLE:
-		return find_variable(context, step->name, object);
 	case SPEC_DOT:
 	case SPEC_ARROW:
 		return is_current_task(context, step->operand, object)

@@ -5,8 +5,8 @@
 #include "tracefs/running.h"
 
 /* Where addresses are hidden, symbols are put this far apart: more than any object's size. */
-constexpr uint64_t MADE_UP_SPACING = UINT64_C(1) << 28;
-constexpr uint64_t MADE_UP_BASE = 0xffff000000000000;
+static constexpr uint64_t MADE_UP_SPACING = UINT64_C(1) << 28;
+static constexpr uint64_t MADE_UP_BASE = 0xffff000000000000;
 
 static struct sonde_error *need_kallsyms(struct kernel_target *kernel)
 {

@@ -22,7 +22,7 @@ enum {
 	TRIES_AT_A_GROUP = 100,
 };
 
-constexpr uint32_t INITIAL_PID_NAMESPACE = 0xeffffffcU;
+static constexpr uint32_t INITIAL_PID_NAMESPACE = 0xeffffffcU;
 
 static size_t default_ring_size(const struct attachment *attachment)
 {

@@ -44,7 +44,7 @@ struct frame_label {
 };
 
 /* The variants of the text layout have this bit, and those of perf's do not. */
-constexpr uint64_t TEXT_VARIANT = UINT64_C(1) << 63;
+static constexpr uint64_t TEXT_VARIANT = UINT64_C(1) << 63;
 
 enum { TASK_LABELS = 256, FRAME_LABELS = 4096, RECENT_SITES = 64 };
 

@@ -42,7 +42,7 @@ static void row(struct output *output, const struct table *table, const struct s
 		/* How long a bar is drawn depends on the room that the other columns leave. */
 		if (table->columns[i].kind == COLUMN_BAR)
 			text_add_unsigned(&output->cells,
-					  (uint64_t)ceil(cells[i].as.real * BAR_STEPS));
+					  (uint64_t)ceil(cells[i].as.real * (double)BAR_STEPS));
 		cell_format(&table->columns[i], &cells[i], &output->cells);
 		text_add_char(&output->cells, '\0');
 	}

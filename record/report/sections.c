@@ -153,11 +153,12 @@ static void set_statistic_columns(struct column *columns, const struct hit_field
 static struct sonde_value *set_statistic_cells(struct sonde_value *cells,
 					       const struct histogram *histogram)
 {
-	for (enum statistic i = 0; i < (enum statistic)STATISTIC_COUNT; i++) {
+	for (size_t i = 0; i < STATISTIC_COUNT; i++) {
 		bool is_exact = true;
 
 		cells[i] = histogram && histogram->count
-				   ? number_cell(histogram_statistic(histogram, i, &is_exact))
+				   ? number_cell(histogram_statistic(histogram, (enum statistic)i,
+								     &is_exact))
 				   : name_cell(nullptr);
 		cells[i].truncated = !is_exact;
 	}

@@ -8,11 +8,13 @@
 
 /* libFuzzer looks some of these up by name. */
 #pragma GCC visibility push(default)
+/* NOLINTBEGIN(misc-use-internal-linkage) */
 int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t most, unsigned int seed);
 size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t most);
 const char *__lsan_default_suppressions(void);
+/* NOLINTEND(misc-use-internal-linkage) */
 #pragma GCC visibility pop
 
 static const struct fuzz_target *target = fuzz_targets;

@@ -13,6 +13,7 @@ static const enum probe_kind kinds[] = { PROBE_KERNEL, PROBE_USER };
 /* A plain folder stands for both the store and tracefs, whose files keep what is written. */
 static void undo_journal(int folder)
 {
+	REQUIRE(folder >= 0);
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
 		close(openat(folder, control_file_name(kinds[i]), O_CREAT | O_WRONLY | O_TRUNC,
 			     0600));

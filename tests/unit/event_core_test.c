@@ -8,7 +8,7 @@
 
 #define AT(time, pid, tid) ((struct origin){ time, pid, tid, 0 })
 #define RANGE(start, end) ((struct address_range){ start, end })
-constexpr uint64_t KERNEL_TEXT = 0xffff000000100000;
+static constexpr uint64_t KERNEL_TEXT = 0xffff000000100000;
 
 /* Writes "COMM:BINARY+OFFSET " for each hit. */
 static struct sonde_error *note(void *context, const struct sonde_hit *hit)

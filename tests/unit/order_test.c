@@ -126,6 +126,8 @@ static void a_pipe_without_rounds_overflows_into_a_file(void **state)
 
 static void feed_from_file(struct fixture *fixture, FILE *file)
 {
+	if (!file)
+		abort();
 	assert_int_equal(fwrite(fixture->records.bytes, fixture->records.length, 1, file), 1);
 	fflush(file);
 	feed(fixture, &(struct file_position){ .fd = fileno(file) });

@@ -59,6 +59,8 @@ static struct written write_recording(struct form form)
 	AUTO_CLOSE int saved_stdout = dup(STDOUT_FILENO);
 	struct written written = {};
 
+	if (file < 0 || saved_stdout < 0)
+		abort();
 	fflush(stdout);
 	dup2(file, STDOUT_FILENO);
 	write_hits(form.is_pipe ? "-" : path, form, &written);

@@ -33,6 +33,7 @@ void assert_error_under(struct sonde_error *error, enum sonde_error_code code, c
 }
 
 /* libtraceevent loses a token at many a syntax error. A handle that is not freed still shows. */
+/* NOLINTNEXTLINE(misc-use-internal-linkage): the sanitizer looks it up by name. */
 const char *__lsan_default_suppressions(void);
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
 {
