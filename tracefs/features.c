@@ -17,8 +17,7 @@ struct probe_features features_parse(const char *readme)
 		.append = strstr(readme, "Create/append/"),
 		.constants = strstr(readme, "\\imm-value"),
 		.symstr = strstr(readme, "symstr"),
-		/* README mentions neither of these two, but what came soon after. */
-		.symstr_of_zero = strstr(readme, "char, string"),
+		/* README does not mention this, but what came soon after. */
 		.large_records = strstr(readme, "-:[<group>/][<event>]"),
 		.char_type = strstr(readme, "char, string"),
 		.arguments_at_return = strstr(readme, "kernel return probes support"),

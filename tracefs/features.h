@@ -13,8 +13,6 @@ struct probe_features {
 	bool append;
 	bool constants;
 	bool symstr;
-	/* A word of zeros gives "0x0". Linux 6.1.197 stores nothing, as for a failed read. */
-	bool symstr_of_zero;
 	/* A perf record may have 8192 bytes, and not only 2048. */
 	bool large_records;
 	bool char_type;

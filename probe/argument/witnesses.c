@@ -5,10 +5,10 @@
  *	string  is certain in a uprobe and in kernel memory. But it takes up to 4096 bytes where
  *	        the memory has no zero, and a kprobe stores nothing for an empty one in user memory.
  *	symstr  is short whatever the memory holds, and works in user memory. But only kprobes have
- *	        it, and some kernels (6.1.197) store nothing for a word of zeros.
+ *	        it, and updated kernels of any series (6.1.197, 6.12.124) store nothing for a word
+ *	        of zeros. Nothing tells beforehand whether a kernel is one of those.
  *
- * So a kprobe has only symstrs where they are certain, and no witness can overflow its record.
- * Elsewhere it chooses by what is known of the memory. Structs and numbers have a zero byte nearby
+ * So a kprobe chooses by what is known of the memory. Structs and numbers have a zero byte nearby
  * and get strings, with symstrs beside them if they could be a program's. Data that may be one long
  * text gets symstrs, and a string only if the record has room for one of any length. If strings
  * overflow a record all the same, session/twins.h counts the hit as lost.
@@ -34,11 +34,6 @@ static void plan_witness(struct witness_plan *plan, int64_t offset, uint32_t siz
 		(struct witness){ .offset = (int32_t)offset, .size = size };
 }
 
-static bool symstr_is_certain(const struct site_requests *site)
-{
-	return has_symstr(site) && site->context->target->features.symstr_of_zero;
-}
-
 /* The span is at most a page long, so a witness at each end covers it. */
 static struct witness_plan plan_witnesses(const struct site_requests *site,
 					  const struct span_watch *watch)
@@ -46,15 +41,14 @@ static struct witness_plan plan_witnesses(const struct site_requests *site,
 	bool in_kernel = context_in_kernel(site->context);
 	struct witness_plan plan = {};
 
-	if (symstr_is_certain(site) ||
-	    (has_symstr(site) && watch->memory != MEMORY_KERNEL_STRUCT)) {
+	if (has_symstr(site) && watch->memory != MEMORY_KERNEL_STRUCT) {
 		/* A symstr loads a word. It ends with the span, if that keeps it behind the
 		 * pointer. */
 		plan_witness(&plan, MAX(watch->end - 8, MIN(watch->start, 0)), sizeof(uint64_t));
 		if (watch->end - watch->start > 8)
 			plan_witness(&plan, watch->start, sizeof(uint64_t));
 	}
-	if (symstr_is_certain(site) || (has_symstr(site) && watch->memory == MEMORY_DATA))
+	if (has_symstr(site) && watch->memory == MEMORY_DATA)
 		return plan;
 	/* At the top byte of a number a string is mostly empty, which suits all but user memory. */
 	bool avoids_empty = in_kernel && !has_symstr(site) && watch->memory != MEMORY_KERNEL_STRUCT;
@@ -64,20 +58,6 @@ static struct witness_plan plan_witnesses(const struct site_requests *site,
 	if (!watch->is_scalar || avoids_empty)
 		plan_witness(&plan, watch->start, 1);
 	return plan;
-}
-
-/* What settles the cases that symstrs leave open, if the event has room for it. */
-static void plan_extra_witness(const struct site_requests *site, const struct span_watch *watch,
-			       struct witness_plan *plan)
-{
-	const struct witness *first = plan->witnesses;
-
-	/* A word that runs past a short span may run into the next page. */
-	if (symstr_is_certain(site) && watch->memory != MEMORY_KERNEL_STRUCT &&
-	    first->offset + (int64_t)first->size > watch->end)
-		plan_witness(plan, watch->end - 8, sizeof(uint64_t));
-	else if (!symstr_is_certain(site) && has_symstr(site) && watch->memory == MEMORY_DATA)
-		plan_witness(plan, watch->end - 1, 1);
 }
 
 static struct request request_for(const struct site_requests *site, const struct witness *witness,
@@ -176,7 +156,9 @@ struct sonde_error *request_witnesses(struct site_requests *site)
 		struct witness_plan plan = plan_witnesses(site, watch);
 		size_t paid = plan.count;
 
-		plan_extra_witness(site, watch, &plan);
+		/* It settles the cases that symstrs leave open, if the event has room for it. */
+		if (has_symstr(site) && watch->memory == MEMORY_DATA)
+			plan_witness(&plan, watch->end - 1, 1);
 		for (size_t i = 0; i < plan.count; i++)
 			TRY(request_witness(site, watch, i >= paid, &plan.witnesses[i]));
 		memcpy(watch->witnesses, plan.witnesses, sizeof(plan.witnesses));

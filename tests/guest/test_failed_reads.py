@@ -16,9 +16,8 @@ FAULTS = fixture("values/faults.c")
 NODE = ("vfs_write count value=*(long *)buf next=*((long **)buf)[1] first=((char **)buf)[2] "
         "second=((char **)buf)[3]")
 NULL = unavailable("NULL pointer")
-# 6.1.197 stores the same for a word of zeros in user memory as for one that it cannot read.
-CONFUSES_ZEROS = SERIES == "6.1"
-ABSENT = unavailable("user memory not paged in or not mapped" + ", or only zeros" * CONFUSES_ZEROS)
+# The kernels store the same for a word of zeros in user memory as for one that they cannot read.
+ABSENT = unavailable("user memory not paged in or not mapped, or only zeros")
 
 
 def marked(hits):
@@ -42,7 +41,7 @@ class Values(TestCase):
             (ABSENT,) * 4,
             (NULL,) * 4,
             (3, NULL, None, None),
-            (0, ABSENT if CONFUSES_ZEROS else 0, "", ""),
+            (0, ABSENT, "", ""),
             (4, 7, "one", "at the end"),
             # Two strings of this length would make a record that the kernel drops.
             (1, 0x7878787878787878, "x" * 4000, {"truncated": "x" * 256}),
@@ -87,8 +86,7 @@ class LongRecords(TestCase):
         return [hit["args"]["val"] for hit in result.hits], result.summary["filtered"], result.summary["lost"]
 
     def test_witnesses(self):
-        self.assertEqual(self.calls("do_futex val *uaddr *uaddr2"),
-                         ([1, 3], 0, 1) if CONFUSES_ZEROS else ([1, 2, 3], 0, 0))
+        self.assertEqual(self.calls("do_futex val *uaddr *uaddr2"), ([1, 3], 0, 1))
 
     def test_perfs_strings(self):
         event = f"{self.group}:futex"

@@ -137,7 +137,7 @@ static struct probe_features linux_6_12(uint32_t cpus)
 {
 	struct probe_features features = linux_6_1();
 
-	features.symstr_of_zero = features.char_type = features.arguments_at_return = true;
+	features.char_type = features.arguments_at_return = true;
 	features.possible_cpus = cpus;
 	return features;
 }
@@ -163,8 +163,6 @@ static void only_what_the_kernel_has_is_used(void **)
 	assert_fetches(
 		"f n=+u4(%di):u32", linux_6_1(),
 		"n=+u4(%di):u32 n__0=%di:x64 n__1=+0(%di):symstr n__2=+7(%di):string __end=$comm:string");
-	assert_fetches("f n=+u4(%di):u32", linux_6_12(2),
-		       "n=+u4(%di):u32 n__0=%di:x64 n__1=+0(%di):symstr __end=$comm:string");
 	assert_fetches("f%return first", linux_6_12(2), "first=$arg1:s32");
 	assert_error_under(lay_out("f%return first", linux_5_4, 1, &layout),
 			   SONDE_ERROR_UNAVAILABLE, "first",
