@@ -80,8 +80,10 @@ static int fetch(const struct library *library, const struct download *download,
 	library->end(client);
 	if (observer->progress)
 		observer->progress(observer->context, nullptr, 0, 0);
-	close_if_open(&result);
-	return result < 0 ? -result : 0;
+	if (result < 0)
+		return -result;
+	close(result);
+	return 0;
 }
 
 struct sonde_error *debuginfod_download(struct download *download,
