@@ -31,7 +31,7 @@ CCACHE := $(CCACHE)
 PACKAGES := libdw libelf libtracefs libtraceevent libbpf libzstd liblzma libdeflate json-c
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
-LIBS := -Wl,--as-needed $(PACKAGE_LIBS) -lZydis -liberty -pthread -lm
+LIBS := -Wl,--as-needed,--build-id $(PACKAGE_LIBS) -lZydis -liberty -pthread -lm
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
 BASE_CFLAGS := -std=gnu23 -D_GNU_SOURCE -DSONDE_VERSION='"$(VERSION)"' -pthread -fPIC \

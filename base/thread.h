@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "base/util.h"
+
 enum { NS_PER_MS = 1000 * 1000 };
 
 /*
@@ -31,7 +33,7 @@ static inline uint64_t monotonic_ns(void)
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000 * NS_PER_MS + (uint64_t)now.tv_nsec;
+	return nanoseconds_of(now);
 }
 
 #endif

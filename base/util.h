@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/param.h> /* MIN, MAX, roundup */
+#include <time.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -18,6 +19,11 @@
 
 /* The kernel's room for the name of a thread, with its terminator. */
 enum { COMM_SIZE = 16 };
+
+static inline uint64_t nanoseconds_of(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * 1'000'000'000 + (uint64_t)time.tv_nsec;
+}
 
 /* Addresses from start up to, and not including, end. */
 struct address_range {

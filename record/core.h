@@ -30,7 +30,7 @@ struct machine {
 	bool is_live;
 	const struct arch *arch;
 	const char *release;		     /* of its kernel */
-	int64_t recorded_at;		     /* seconds since 1970 */
+	uint64_t recorded_at;		     /* nanoseconds since 1970 */
 	const struct recorded_build *builds; /* sorted by path */
 	size_t build_count;
 	const char *vmlinux;

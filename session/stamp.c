@@ -12,8 +12,7 @@ struct file_stamp file_stamp_of(const char *path)
 		.device = status.st_dev,
 		.inode = status.st_ino,
 		.size = (uint64_t)status.st_size,
-		.modified_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 +
-			       (uint64_t)status.st_mtim.tv_nsec,
+		.modified_ns = nanoseconds_of(status.st_mtim),
 	};
 }
 

@@ -226,7 +226,8 @@ static struct sonde_error *open_input(const char *path, bool trusts_any_owner,
 							     "it belongs to neither you nor root"),
 					     "read it anyway with -f");
 	reader->is_seekable = S_ISREG(status.st_mode) && !lseek(reader->fd, 0, SEEK_CUR);
-	reader->modified_at = reader->is_seekable ? status.st_mtime : 0;
+	if (reader->is_seekable)
+		reader->modified_at = status.st_mtim;
 	return nullptr;
 }
 
@@ -259,7 +260,7 @@ struct sonde_error *perfdata_reader_open(const char *path, bool trusts_any_owner
 	if (!reader->catalog.events.count)
 		return sonde_error_new(SONDE_ERROR_CORRUPT, "it has no events");
 	if (!reader->catalog.provenance.started_at)
-		reader->catalog.provenance.started_at = reader->modified_at;
+		reader->catalog.provenance.started_at = reader->modified_at.tv_sec;
 	return catalog_complete_events(&reader->catalog);
 }
 

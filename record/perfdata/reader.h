@@ -7,7 +7,7 @@
 struct perfdata_reader {
 	int fd;
 	bool is_seekable;
-	int64_t modified_at; /* 0 for a pipe */
+	struct timespec modified_at; /* 0 for a pipe */
 	struct catalog catalog;
 	struct record_stream *stream;
 	struct mapped_file mapped;

@@ -88,7 +88,7 @@ static struct sonde_error *describe_machine(struct sonde_recording *recording,
 	*machine = (struct machine){
 		.arch = catalog->provenance.arch ? arch_named(catalog->provenance.arch) : nullptr,
 		.release = catalog->provenance.release,
-		.recorded_at = recording->reader.modified_at,
+		.recorded_at = nanoseconds_of(recording->reader.modified_at),
 		.builds = VEC_COPY_TO(&catalog->arena, &catalog->builds),
 		.build_count = catalog->builds.count,
 		.vmlinux = recording->options.vmlinux,

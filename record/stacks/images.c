@@ -1,7 +1,10 @@
 #include "record/stacks/images.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <linux/fs.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -35,7 +38,8 @@ struct sonde_error *images_get(struct images *images, struct image wanted, struc
 
 	if (!wanted.build_id.hex[0])
 		look_up_build_id(images->machine, &wanted);
-	text_printf(&key, "%d %s %" PRIu64 " ", wanted.kind, wanted.build_id.hex, wanted.inode);
+	text_printf(&key, "%d %s %" PRIu64 ".%" PRIu64 " ", wanted.kind, wanted.build_id.hex,
+		    wanted.inode, wanted.generation);
 
 	if (wanted.kind == IMAGE_KERNEL)
 		images->kernel_build = wanted.build_id;
@@ -71,12 +75,22 @@ static bool has_build_id(const struct binary *binary, const char *recorded)
 	       !recorded[strlen(id) + strspn(recorded + strlen(id), "0")];
 }
 
-/* Without a build ID, only the very file that was mapped will do. */
-static bool is_untouched(const struct machine *machine, const struct image *image,
+/* A linker removes its old output, and the new one often gets the same inode number. */
+static bool is_of_generation(const char *path, uint64_t recorded)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	long generation = 0;
+
+	return !recorded || fd < 0 || ioctl(fd, FS_IOC_GETVERSION, &generation) ||
+	       (uint32_t)generation == (uint32_t)recorded;
+}
+
+/* Without a build ID, only the very file that was mapped will do. A copy can keep an old mtime. */
+static bool is_untouched(const struct machine *machine, const struct image *image, const char *path,
 			 const struct stat *status)
 {
-	return image->inode == status->st_ino &&
-	       (!machine->recorded_at || status->st_mtime <= machine->recorded_at);
+	return image->inode == status->st_ino && is_of_generation(path, image->generation) &&
+	       (!machine->recorded_at || nanoseconds_of(status->st_ctim) <= machine->recorded_at);
 }
 
 static struct sonde_error *try_file(struct images *images, struct image *image, struct text *path)
@@ -90,7 +104,7 @@ static struct sonde_error *try_file(struct images *images, struct image *image, 
 	path->length = 0;
 	if (image->binary || stat(name, &status) || !S_ISREG(status.st_mode))
 		return nullptr;
-	if (!*id && !is_untouched(images->machine, image, &status))
+	if (!*id && !is_untouched(images->machine, image, name, &status))
 		return nullptr;
 	TRY(error_tolerate(binary_open(name, &images->search, &binary)));
 	if (binary && (!*id || has_build_id(binary, id)))
@@ -130,6 +144,11 @@ static struct sonde_error *seek_user_file(struct images *images, struct image *i
 		observer_warn(&images->search.observer,
 			      "no symbols for %s: no file with its build ID %s was found",
 			      image->name, id);
+	else if (!image->binary && image->inode)
+		observer_warn(&images->search.observer,
+			      "no symbols for %s: it has changed or gone, and no build ID was "
+			      "recorded; linking with -Wl,--build-id gives it one",
+			      image->name);
 	return nullptr;
 }
 

@@ -17,8 +17,9 @@ struct image {
 	enum image_kind kind;
 	const char *name; /* a path, or "[vdso]", "[ext4]" and the like */
 	struct build_id build_id;
-	uint64_t inode; /* or 0 */
-	int32_t pid;	/* of the last process that mapped it */
+	uint64_t inode;	     /* or 0 */
+	uint64_t generation; /* of the inode, or 0 */
+	int32_t pid;	     /* of the last process that mapped it */
 	bool was_sought;
 	struct binary *binary;
 	struct code_location *locations; /* the symbolizer's */

@@ -145,6 +145,7 @@ struct sonde_error *symbolizer_follow(struct symbolizer *symbolizer, struct task
 				       .name = name_of_user_image(mmap),
 				       .build_id = mmap->build_id,
 				       .inode = mmap->inode,
+				       .generation = mmap->generation,
 				       .pid = mmap->pid },
 		       &image));
 	return tasks_map(tasks, mmap, image);

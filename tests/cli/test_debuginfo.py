@@ -10,6 +10,7 @@ from pathlib import Path
 from harness import FIXTURES, SONDE, TestCase, fixture, line_of, needs_root, needs_tool
 
 BANK = ("index/bank.c", "index/teller.c")
+WITH_BUILD_ID = ["-O2", "-Wl,--build-id"]
 DEPOSIT_LINE = line_of("index/teller.c", "deposit")
 
 
@@ -24,14 +25,14 @@ class DebuginfoTestCase(TestCase):
         """Makes ./bank, without debuginfo."""
         debug_path = self.dir / debug_path
         debug_path.parent.mkdir(parents=True, exist_ok=True)
-        program = fixture(*BANK, flags=["-O2", *flags])
+        program = fixture(*BANK, flags=[*WITH_BUILD_ID, *flags])
         self.command("objcopy", "--only-keep-debug", program, debug_path)
         self.command("objcopy", "--strip-all", *([f"--add-gnu-debuglink={debug_path}"] * link),
                      program, "bank")
         return debug_path
 
-    def by_build_id(self, folder, program):
-        build_id = self.build_id(program)
+    def by_build_id(self, folder, program=None):
+        build_id = self.build_id(program or fixture(*BANK, flags=WITH_BUILD_ID))
         return f"{folder}/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
 
     def assert_found(self, *options, program="./bank"):
@@ -50,12 +51,12 @@ class DebuginfoTestCase(TestCase):
 
 class Separate(DebuginfoTestCase):
     def test_by_build_id_in_a_debug_folder(self):
-        self.split_off(self.by_build_id("symbols", fixture(*BANK)))
+        self.split_off(self.by_build_id("symbols"))
         self.assert_missing()
         self.assert_found("--debug-dir", "symbols")
 
     def test_under_symfs(self):
-        self.split_off(self.by_build_id("root/usr/lib/debug", fixture(*BANK)))
+        self.split_off(self.by_build_id("root/usr/lib/debug"))
         (self.dir / "root/opt").mkdir()
         shutil.move(self.dir / "bank", self.dir / "root/opt")
         self.assert_found("--symfs", self.dir / "root", program="/opt/bank")
@@ -75,7 +76,7 @@ class Separate(DebuginfoTestCase):
         for flags in [], ["-Wl,--build-id=none"]:
             with self.subTest(flags=flags):
                 debug = self.split_off("bank.dbg", *flags, link=True)
-                shutil.copy(fixture(*BANK, flags=["-O2", "-DFEE=1", *flags]), debug)
+                shutil.copy(fixture(*BANK, flags=[*WITH_BUILD_ID, "-DFEE=1", *flags]), debug)
                 self.assertIn(f"{debug} (refused: it belongs to another build)",
                               self.assert_missing())
 
@@ -206,7 +207,7 @@ class Debuginfod(DebuginfoTestCase):
     def test_debuginfo_and_source_then_a_stopped_server(self):
         shutil.copytree(FIXTURES / "index", self.dir / "src")
         (self.dir / "served").mkdir()
-        self.command("gcc", "-g", "-O2", "-o", "served/bank", "src/bank.c", "src/teller.c")
+        self.command("gcc", "-g", *WITH_BUILD_ID, "-o", "served/bank", "src/bank.c", "src/teller.c")
         self.command("objcopy", "--strip-all", "served/bank", "bank")
         (self.dir / "src").rename(self.dir / "kept")
         (self.dir / "src").mkdir()

@@ -54,7 +54,7 @@ class Layouts(FileTest):
         self.check(self.install(fixture("plain_add.c"), "bin/ls"), name="ls")
 
     def test_debug_file_leads_to_its_program(self):
-        program = self.install(fixture("plain_add.c"), "adder")
+        program = self.install(fixture("plain_add.c", flags=["-O2", "-Wl,--build-id"]), "adder")
         self.command("objcopy", "--only-keep-debug", program, "adder.dbg")
         self.command("strip", program)
         self.check(program, name="./adder.dbg")
@@ -65,7 +65,7 @@ class Layouts(FileTest):
 
     @needs_tool("xz")
     def test_minidebuginfo(self):
-        program = self.install(fixture("plain_add.c"), "adder")
+        program = self.install(fixture("plain_add.c", flags=["-O2", "-Wl,--build-id"]), "adder")
         self.command("objcopy", "--only-keep-debug", program, "symbols")
         self.command("objcopy", "--strip-all", "--keep-symbol=add", "symbols")
         self.command("xz", "symbols")

@@ -1,5 +1,6 @@
 """Stacks: their frames and lines, and the files that they are taken from."""
 
+import itertools
 import os
 import shutil
 
@@ -109,15 +110,31 @@ class Stacks(LiveTestCase):
         self.assertEqual([(hit["stack"][1]["function"], hit["stack"][1]["binary"])
                           for hit in self.hits()], [("relay", path) for path in libraries])
 
-    def test_rebuilt_program_gives_no_symbols(self):
-        program = shutil.copy(WITH_FRAMES, self.dir / "program")
-        self.sonde("record", "-g", "-x", program, "inner n", "--", program)
-        shutil.copy(WITHOUT_FRAMES, program)
+    def functions_in(self, program):
         result = self.sonde("script", "--json", env={"HOME": self.dir})
         self.assertEqual(result.json[0]["args"], {"n": 0})
-        self.assertEqual({frame["function"] for frame in result.json[0]["stack"]
-                          if frame["binary"] == str(program)}, {None})
-        self.assertIn("build ID", result.stderr)
+        return {frame["function"] for frame in result.json[0]["stack"]
+                if frame["binary"] == str(program)}, "build ID" in result.stderr
+
+    def test_rebuilt_program_gives_no_symbols(self):
+        def overwrite(rebuilt, program):
+            shutil.copy2(rebuilt, program)
+
+        def link_anew(rebuilt, program):
+            program.unlink()
+            shutil.copy(rebuilt, program)
+            # As a copy of the recording would be.
+            os.utime(self.dir / "perf.data")
+
+        for build_id, rebuild in itertools.product(("sha1", "none"), (overwrite, link_anew)):
+            with self.subTest(build_id=build_id, rebuild=rebuild.__name__):
+                first, rebuilt = (fixture("call_chain.c", flags=[*flags, f"-Wl,--build-id={build_id}"])
+                                  for flags in (FRAMES, ["-O2"]))
+                program = shutil.copy(first, self.dir / "program")
+                self.sonde("record", "-g", "-x", program, "inner n", "--", program)
+                self.assertIn("inner", self.functions_in(program)[0])
+                rebuild(rebuilt, program)
+                self.assertEqual(self.functions_in(program), ({None}, True))
 
     def test_recording_that_is_truncated_while_it_is_read(self):
         self.sonde("record", "--call-graph", "dwarf", "-x", WITHOUT_FRAMES, "inner", "--",
