@@ -6,6 +6,7 @@
 
 #include "dwarf/demangle.h"
 #include "dwarf/entry.h"
+#include "dwarf/sort.h"
 
 struct item {
 	const char *name;
@@ -29,7 +30,6 @@ struct catalog {
 		verdicts; /* by the subprograms' numbers; empty for a few functions */
 	struct arena names;
 	/* Room that each function uses in turn. */
-	struct function_vec namesakes;
 	struct address_vec entries;
 	struct arena scratch;
 };
@@ -40,17 +40,29 @@ static void free_catalog(struct catalog *catalog)
 	vec_free(&catalog->loose_symbols);
 	vec_free(&catalog->described);
 	vec_free(&catalog->verdicts);
-	vec_free(&catalog->namesakes);
 	vec_free(&catalog->entries);
 	arena_free(&catalog->names);
 	arena_free(&catalog->scratch);
 }
 
-static int compare_items(const void *a, const void *b)
+static const char *name_of_item(uint64_t place, const void *items)
 {
-	const struct item *left = a, *right = b;
+	return ((const struct item *)items)[place].name;
+}
 
-	return strcmp(left->name, right->name) ?: COMPARE(left->number, right->number);
+/* Items of one name keep their order. */
+static struct sonde_error *sort_items(struct item_vec *items)
+{
+	AUTO_VEC struct keyed_vec order = {};
+	AUTO_VEC struct item_vec unsorted = *items;
+
+	*items = (struct item_vec){};
+	for (size_t i = 0; i < unsorted.count; i++)
+		TRY(VEC_PUSH(&order, (struct keyed){ .value = i }));
+	TRY(sort_by_string(&order, name_of_item, compare_values, unsorted.items));
+	VEC_FOR_EACH(entry, &order)
+		TRY(VEC_PUSH(items, unsorted.items[entry->value]));
+	return nullptr;
 }
 
 static struct sonde_error *collect_functions(struct catalog *catalog)
@@ -70,9 +82,7 @@ static struct sonde_error *collect_functions(struct catalog *catalog)
 		is_sorted &= item.name == function.name;
 		TRY(VEC_PUSH(&catalog->functions, item));
 	}
-	if (!is_sorted)
-		VEC_SORT(&catalog->functions, compare_items);
-	return nullptr;
+	return is_sorted ? nullptr : sort_items(&catalog->functions);
 }
 
 static struct sonde_error *find_described_code(struct catalog *catalog)
@@ -88,9 +98,7 @@ static struct sonde_error *find_described_code(struct catalog *catalog)
 static struct sonde_error *symbol_is_indexed(struct catalog *catalog, const struct symbol *symbol,
 					     const char *stem, bool *is_indexed)
 {
-	catalog->namesakes.count = 0;
-	TRY(index_functions_named(catalog->binary, stem, &catalog->namesakes));
-	*is_indexed = catalog->namesakes.count;
+	TRY(index_has_function(catalog->binary, stem, is_indexed));
 	if (*is_indexed || !is_mangled(stem))
 		return nullptr;
 	if (!catalog->described.count)
@@ -108,11 +116,13 @@ static struct sonde_error *collect_symbol(struct catalog *catalog, const struct 
 
 	if (stem[length] && !catalog->query->only_symbols)
 		TRY_ALLOC(stem = arena_strndup(&catalog->names, stem, length));
-	struct item item = { demangle(&catalog->names, stem, DEMANGLE_NAME), number };
-	TRY_ALLOC(item.name);
 	if (has_index)
 		TRY(symbol_is_indexed(catalog, symbol, stem, &is_indexed));
-	return is_indexed ? nullptr : VEC_PUSH(&catalog->loose_symbols, item);
+	if (is_indexed)
+		return nullptr;
+	struct item item = { demangle(&catalog->names, stem, DEMANGLE_NAME), number };
+	TRY_ALLOC(item.name);
+	return VEC_PUSH(&catalog->loose_symbols, item);
 }
 
 static struct sonde_error *collect_symbols(struct catalog *catalog)
@@ -132,8 +142,7 @@ static struct sonde_error *collect_symbols(struct catalog *catalog)
 		if (is_listed)
 			TRY(collect_symbol(catalog, &symbol, (uint32_t)i, has_index));
 	}
-	VEC_SORT(&catalog->loose_symbols, compare_items);
-	return nullptr;
+	return sort_items(&catalog->loose_symbols);
 }
 
 static struct sonde_error *visit(struct catalog *catalog, struct sonde_function *function,

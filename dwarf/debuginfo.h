@@ -69,6 +69,8 @@ struct sonde_error *index_offer_functions(struct binary *binary, struct suggesti
 /* Appends those whose name (less any template arguments) or linkage name is name. */
 struct sonde_error *index_functions_named(struct binary *binary, const char *name,
 					  struct function_vec *functions);
+/* Whether there is any, in the whole index. */
+struct sonde_error *index_has_function(struct binary *binary, const char *name, bool *has);
 /*
  * Appends those whose code these symbols are, in a kernel, where name has matched their names. The
  * copies in units that have none of the symbols may be missing.

@@ -135,12 +135,14 @@ static struct sonde_error *check_contents(struct binary *binary, enum binary_kin
 					  const char **objection)
 {
 	struct section section;
-	size_t symbol_count;
+	size_t symbol_count = 1;
 
 	if (binary_kind(binary) != kind) {
 		*objection = "another kind of file";
 	} else if (kind == BINARY_KERNEL) {
-		TRY(binary_symbol_count(binary, &symbol_count));
+		/* Counting builds their table, which a module's probe may never need. */
+		if (!binary_section_named(binary, ".symtab", &section))
+			TRY(binary_symbol_count(binary, &symbol_count));
 		if (!symbol_count)
 			*objection = "stripped";
 	} else if (!binary_section_named(binary, ".modinfo", &section) ||

@@ -19,19 +19,28 @@ static void distribute(const struct keyed_vec *from, struct keyed *to, unsigned 
 		to[starts[(from->items[i].key >> shift) % DIGIT_VALUES]++] = from->items[i];
 }
 
+static bool is_sorted(const struct keyed_vec *items)
+{
+	for (size_t i = 1; i < items->count; i++)
+		if (items->items[i - 1].key > items->items[i].key)
+			return false;
+	return true;
+}
+
 struct sonde_error *sort_by_key(struct keyed_vec *items)
 {
 	uint64_t varying_bits = 0;
 
+	if (is_sorted(items))
+		return nullptr;
 	VEC_FOR_EACH(item, items)
 		varying_bits |= item->key ^ items->items[0].key;
-	if (!varying_bits)
-		return nullptr;
 	AUTO_FREE struct keyed *spare = reallocarray(nullptr, items->count, sizeof(*spare));
 	TRY_ALLOC(spare);
 	prefault(spare, items->count * sizeof(*spare));
 	items->capacity = items->count;
-	for (unsigned int shift = 0; shift < 64 && varying_bits >> shift; shift += DIGIT_BITS) {
+	/* The upper bits of addresses often vary together, and one of them settles the order. */
+	for (unsigned int shift = 0; !is_sorted(items); shift += DIGIT_BITS) {
 		struct keyed *sorted = spare;
 
 		shift += (unsigned int)__builtin_ctzll(varying_bits >> shift);
@@ -40,6 +49,11 @@ struct sonde_error *sort_by_key(struct keyed_vec *items)
 		items->items = sorted;
 	}
 	return nullptr;
+}
+
+int compare_values(uint64_t a, uint64_t b, const void *)
+{
+	return COMPARE(a, b);
 }
 
 struct tie_breaker {

@@ -18,6 +18,9 @@ struct sonde_error *sort_by_key_then(struct keyed_vec *items,
 				     int (*compare)(uint64_t a, uint64_t b, const void *context),
 				     const void *context);
 
+/* A compare that orders the values as numbers. */
+int compare_values(uint64_t a, uint64_t b, const void *context);
+
 /* Sorts values by their strings, and those of equal strings by compare. Overwrites the keys. */
 struct sonde_error *sort_by_string(struct keyed_vec *items,
 				   const char *(*string_of)(uint64_t value, const void *context),

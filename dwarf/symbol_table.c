@@ -11,7 +11,7 @@
 #include "dwarf/prefault.h"
 #include "dwarf/sort.h"
 
-enum { SYMBOLS_VERSION = 4, SYMBOL_TABLE = STRING_TABLE + 1, NAME_MAP };
+enum { SYMBOLS_VERSION = 5, SYMBOL_TABLE = STRING_TABLE + 1, NAME_MAP };
 
 /* Below this size of .symtab and .dynsym, building the table is as quick as loading it. */
 enum { BYTES_WORTH_CACHING = 1000 * sizeof(Elf64_Sym) };

@@ -64,10 +64,12 @@ static struct sonde_error *open_kallsyms(FILE **file)
 
 struct sonde_error *kallsyms_read_modules(struct kallsyms *kallsyms)
 {
+	char line[LONGEST_LINE], buffer[BUFSIZ];
 	AUTO_POINTER(fclose) FILE *file = nullptr;
-	char line[LONGEST_LINE];
 
 	TRY(open_kallsyms(&file));
+	/* stdio would go by /proc's block size, and make thousands of reads of 1 KiB. */
+	(void)setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 	while (fgets_unlocked(line, sizeof(line), file))
 		if (strchr(line, '\t'))
 			text_add(&kallsyms->text, line);

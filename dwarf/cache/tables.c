@@ -2,8 +2,6 @@
 
 #include "dwarf/prefault.h"
 
-enum { TABLE_ALIGNMENT = 8 };
-
 struct sonde_error *tables_load(struct tables *tables, const struct blob_recipe *recipe)
 {
 	TRY(blob_load(&tables->blob, recipe));
@@ -15,17 +13,6 @@ struct sonde_error *tables_load(struct tables *tables, const struct blob_recipe 
 		    extents[i].offset % TABLE_ALIGNMENT == 0)
 			tables->extents[i] = extents[i];
 	return blob_check(&tables->blob);
-}
-
-const void *tables_item(struct tables *tables, unsigned int table, size_t number, size_t item_size)
-{
-	static const alignas(TABLE_ALIGNMENT) uint8_t zeros[MAX_ITEM_SIZE];
-	struct table_extent extent = tables->extents[table];
-	const void *item = nullptr;
-
-	if (number < extent.size && (number + 1) * item_size <= extent.size)
-		item = blob_read(&tables->blob, extent.offset + number * item_size, item_size);
-	return item ? item : zeros;
 }
 
 const char *tables_string(struct tables *tables, uint32_t offset)

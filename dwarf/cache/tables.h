@@ -8,6 +8,7 @@
 #include "dwarf/cache/blob.h"
 
 enum { STRING_TABLE, MAX_TABLES = MAX_PAYLOAD_PARTS - 1, MAX_ITEM_SIZE = 64 };
+enum { TABLE_ALIGNMENT = 8 };
 
 struct table_extent {
 	uint64_t offset;
@@ -21,7 +22,17 @@ struct tables {
 
 struct sonde_error *tables_load(struct tables *tables, const struct blob_recipe *recipe);
 
-const void *tables_item(struct tables *tables, unsigned int table, size_t number, size_t item_size);
+static inline const void *tables_item(struct tables *tables, unsigned int table, size_t number, size_t item_size)
+{
+	static const alignas(TABLE_ALIGNMENT) uint8_t zeros[MAX_ITEM_SIZE];
+	struct table_extent extent = tables->extents[table];
+	const void *item = nullptr;
+
+	if (number < extent.size && (number + 1) * item_size <= extent.size)
+		item = blob_read(&tables->blob, extent.offset + number * item_size, item_size);
+	return item ? item : zeros;
+}
+
 #define TABLE_ITEM(tables, table, type, number) \
 	((const type *)tables_item(tables, table, number, sizeof(type)))
 #define TABLE_COUNT(tables, table, type) ((size_t)(tables)->extents[table].size / sizeof(type))

@@ -30,6 +30,23 @@ static const struct relocation_kind *kind_of(uint16_t machine, uint64_t type)
 	return nullptr;
 }
 
+/* What a relocation's r_info stands for. */
+struct referent {
+	uint64_t info;
+	const struct relocation_kind *kind; /* NULL if it cannot be applied */
+	uint64_t address;
+};
+
+static struct referent referent_of(const struct elf_symbols *symbols, uint64_t info)
+{
+	struct elf_symbol symbol;
+
+	if (!elf_symbol_get(symbols, GELF_R_SYM(info), &symbol))
+		return (struct referent){ .info = info };
+	return (struct referent){ info, kind_of(symbols->file->header.e_machine, GELF_R_TYPE(info)),
+				  symbol.entry.st_value };
+}
+
 void elf_relocate(const struct elf_file *file, const struct elf_section *section, uint8_t *bytes,
 		  size_t size)
 {
@@ -38,18 +55,18 @@ void elf_relocate(const struct elf_file *file, const struct elf_section *section
 	Elf_Data *data = elf_getdata(section->relocations->handle, nullptr);
 	struct elf_symbols symbols = elf_symbols_of(
 		file, elf_section_numbered(file, section->relocations->header.sh_link));
+	struct referent referent = {};
 	GElf_Rela relocation;
 
 	for (int i = 0; i < INT_MAX && gelf_getrela(data, i, &relocation); i++) {
-		const struct relocation_kind *kind =
-			kind_of(file->header.e_machine, GELF_R_TYPE(relocation.r_info));
-		struct elf_symbol symbol;
+		/* Most are like the one before: offsets into .debug_str. */
+		if (relocation.r_info != referent.info)
+			referent = referent_of(&symbols, relocation.r_info);
+		const struct relocation_kind *kind = referent.kind;
 
-		if (!kind || relocation.r_offset > size ||
-		    kind->size > size - relocation.r_offset ||
-		    !elf_symbol_get(&symbols, GELF_R_SYM(relocation.r_info), &symbol))
+		if (!kind || relocation.r_offset > size || kind->size > size - relocation.r_offset)
 			continue;
-		uint64_t value = symbol.entry.st_value + (uint64_t)relocation.r_addend;
+		uint64_t value = referent.address + (uint64_t)relocation.r_addend;
 		if (kind->is_relative)
 			value -= section->header.sh_addr + relocation.r_offset;
 		value = htole64(value);

@@ -1,6 +1,5 @@
 #include "dwarf/elf/symbols.h"
 
-#include "dwarf/prefault.h"
 
 enum { VERSION_IS_HIDDEN = 0x8000 };
 
@@ -73,8 +72,9 @@ static bool classify(const struct elf_symbol *found, enum symbol_kind *kind)
 		return false;
 	switch (GELF_ST_TYPE(found->entry.st_info)) {
 	case STT_FUNC:
+		/* A third of a kernel's symbols name only the padding before a function. */
 		*kind = SYMBOL_FUNCTION;
-		return true;
+		return !starts_with(found->name, "__pfx_");
 	case STT_GNU_IFUNC:
 		*kind = SYMBOL_INDIRECT_FUNCTION;
 		return true;
@@ -115,7 +115,7 @@ static struct sonde_error *read_table(struct elf_file *file, uint32_t type,
 
 	if (type == SHT_DYNSYM)
 		TRY(read_versions(file, &versions));
-	TRY(VEC_PREPARE(symbols, table.count));
+	TRY(VEC_RESERVE(symbols, table.count));
 	for (size_t i = 0; elf_symbol_get(&table, i, &found); i++) {
 		struct symbol symbol = symbol_of(&found);
 

@@ -166,18 +166,35 @@ static inline const char *compile_attributes(struct cursor *cursor, struct form_
 	return nullptr;
 }
 
-struct sonde_error *compile_abbreviations(struct unit_reader *reader)
+/* Returns whether any of them can refer to another unit. */
+static bool skip_attributes(struct cursor *cursor)
 {
-	const struct unit *unit = reader->unit;
+	bool can_leave = false;
+
+	for (uint64_t attribute = 1, form = 0; attribute || form;) {
+		attribute = read_uleb(cursor);
+		form = read_uleb(cursor);
+		can_leave |= can_leave_unit(form);
+		if (form == DW_FORM_implicit_const)
+			(void)cursor_sleb128(cursor);
+	}
+	return can_leave;
+}
+
+struct sonde_error *unit_reader_prepare(struct unit_reader *reader, const struct unit *unit,
+					enum reach reach)
+{
 	struct cursor cursor = unit->file->abbrev;
 
 	cursor_seek(&cursor, unit->abbreviations);
+	reader->unit = unit;
 	reader->effort = 0;
 	/* Go, dwz and LTO give all units one table. */
-	if (reader->table == cursor.next &&
+	if (reader->table == cursor.next && reader->reach == reach &&
 	    !memcmp(&reader->sizes, &unit->sizes, sizeof(unit->sizes)))
 		return nullptr;
 	reader->table = cursor.next;
+	reader->reach = reach;
 	reader->sizes = unit->sizes;
 	reader->abbreviations.count = reader->steps.count = 0;
 	reader->refers_to_others = false;
@@ -190,6 +207,11 @@ struct sonde_error *compile_abbreviations(struct unit_reader *reader)
 			.has_children = cursor_u8(&cursor),
 		};
 		struct step steps[MAX_ATTRIBUTES];
+
+		if (reach == ONLY_ROOT && abbreviation.role != ROLE_UNIT) {
+			reader->refers_to_others |= skip_attributes(&cursor);
+			continue;
+		}
 		const char *problem =
 			compile_attributes(&cursor, unit->sizes, &abbreviation, steps);
 
@@ -206,28 +228,6 @@ struct sonde_error *compile_abbreviations(struct unit_reader *reader)
 	}
 	reader->effort = reader->abbreviations.count + (size_t)(cursor.next - reader->table) / 2;
 	return nullptr;
-}
-
-bool unit_stands_alone(const struct unit *unit, size_t *effort)
-{
-	struct cursor cursor = unit->file->abbrev;
-	bool can_leave = false;
-
-	cursor_seek(&cursor, unit->abbreviations);
-	const uint8_t *table = cursor.next;
-	while (read_uleb(&cursor)) {
-		(void)read_uleb(&cursor); /* the tag */
-		(void)cursor_u8(&cursor); /* whether it has children */
-		for (uint64_t attribute = 1, form = 0; attribute || form;) {
-			attribute = read_uleb(&cursor);
-			form = read_uleb(&cursor);
-			can_leave |= can_leave_unit(form);
-			if (form == DW_FORM_implicit_const)
-				(void)cursor_sleb128(&cursor);
-		}
-	}
-	*effort = (size_t)(cursor.next - table);
-	return !can_leave;
 }
 
 /* Whether the index has no use for such a DIE, nor for any of its descendants. */

@@ -187,6 +187,8 @@ struct sonde_error *index_scan_begin(struct index_scan *scan)
 
 struct sonde_error *index_scan_run(struct index_scan *scan)
 {
+	for (size_t i = 0; i < MAX_THREADS; i++)
+		scan->scanners[i].wants_only_code = scan->word || scan->only_units;
 	while (scan->batch.count) {
 		TRY(scan_batch(scan));
 		TRY(batch_imports(scan));

@@ -127,16 +127,17 @@ static bool choose_needles(struct index_scan *scan, struct needles *needles)
 	return needles->count <= MAX_NEEDLES;
 }
 
-static struct sonde_error *lists_file(struct scanner *scanner, const struct unit *unit,
-				      const char *file_name, bool *is_listed)
+static struct sonde_error *lists_file(struct scanner *scanner, const char *file_name,
+				      bool *is_listed)
 {
+	struct open_unit *current = &scanner->current;
 	struct raw_die root;
 
-	release_pages_behind(unit);
-	TRY(open_unit_begin(scanner, &scanner->current, unit, &root));
-	if (!scanner->current.reader.facts.has_lines)
+	release_pages_behind(current->reader.unit);
+	TRY(unit_reader_read_root(&current->reader, &root, &current->after_root));
+	if (!current->reader.facts.has_lines)
 		return nullptr;
-	TRY(read_line_header(scanner, &scanner->current));
+	TRY(read_line_header(scanner, current));
 	VEC_FOR_EACH(file, &scanner->line_header.files)
 		*is_listed |= file->name && string_equals(path_basename(file->name), file_name);
 	return nullptr;
@@ -164,20 +165,20 @@ static struct sonde_error *search_unit(void *context, size_t thread, size_t piec
 	struct index_scan *scan = selection->scan;
 	const struct unit *unit = &scan->units.items[scan->batch.items[piece]];
 	const char *file_name = path_basename(scan->word);
+	struct scanner *scanner = &scan->scanners[thread];
+	struct unit_reader *reader = &scanner->current.reader;
 	bool *mentions = &selection->mentions[piece], is_listed = false;
-	size_t effort = 0;
 
 	if (selection->is_hopeless)
 		return nullptr;
-	bool stands_alone = unit_stands_alone(unit, &effort);
+	TRY(unit_reader_prepare(reader, unit, ONLY_ROOT));
+	TRY(scanner_spend(scanner, reader->effort));
 	if (index_may_have_file(scan->binary, file_name))
-		TRY(lists_file(&scan->scanners[thread], unit, file_name, &is_listed));
+		TRY(lists_file(scanner, file_name, &is_listed));
 	*mentions = is_listed || holds_a_needle(unit, &selection->needles);
 	if (*mentions)
 		selection->bytes += cursor_left(&unit->bytes);
-	/* The effort counts, since any number of units can share one long table. */
-	if (!stands_alone || effort > cursor_left(&unit->bytes) + UINT16_MAX ||
-	    selection->bytes > selection->most_bytes ||
+	if (reader->refers_to_others || selection->bytes > selection->most_bytes ||
 	    (is_listed && scan->binary->kind != BINARY_KERNEL))
 		selection->is_hopeless = true;
 	return nullptr;

@@ -6,7 +6,7 @@
 #include "dwarf/point.h"
 
 /* Raise it whenever the same debuginfo would give other bytes. */
-enum { INDEX_VERSION = 10 };
+enum { INDEX_VERSION = 11 };
 
 enum index_table {
 	FUNCTION_TABLE = STRING_TABLE + 1, /* stored_function, by name */

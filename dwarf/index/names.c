@@ -39,7 +39,8 @@ struct sonde_error *open_unit_begin(struct scanner *scanner, struct open_unit *o
 {
 	open->has_files = open->has_scopes = false;
 	open->files.count = open->scopes.count = 0;
-	TRY(unit_reader_open(&open->reader, unit, root, &open->after_root));
+	TRY(unit_reader_prepare(&open->reader, unit, ALL_DIES));
+	TRY(unit_reader_read_root(&open->reader, root, &open->after_root));
 	return scanner_spend(scanner, open->reader.effort);
 }
 

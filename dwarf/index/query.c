@@ -115,20 +115,28 @@ struct sonde_error *index_offer_functions(struct binary *binary, struct suggesti
 	return blob_check(&tables->blob);
 }
 
-/* Appends the values of name in a table of names, which its map follows. */
-static struct sonde_error *find_named(struct tables *tables, enum index_table table,
-				      const char *name, struct die_vec *values)
+/* A table of names comes just before its map. */
+static bool next_named(struct map_search *search, uint64_t hash, uint64_t *value)
+{
+	for (uint32_t number; map_next(search, &number);) {
+		const struct stored_name *stored =
+			TABLE_ITEM(search->tables, search->table - 1, struct stored_name, number);
+
+		*value = stored->value;
+		if (stored->hash == hash)
+			return true;
+	}
+	return false;
+}
+
+static struct sonde_error *find_named(struct tables *tables, enum index_table map, const char *name,
+				      struct die_vec *values)
 {
 	uint64_t hash = hash_string(name);
-	struct map_search search = map_search(tables, table + 1, hash);
+	struct map_search search = map_search(tables, map, hash);
 
-	for (uint32_t number; map_next(&search, &number);) {
-		const struct stored_name *stored =
-			TABLE_ITEM(tables, table, struct stored_name, number);
-
-		if (stored->hash == hash)
-			TRY(VEC_PUSH(values, stored->value));
-	}
+	for (uint64_t value; next_named(&search, hash, &value);)
+		TRY(VEC_PUSH(values, value));
 	return blob_check(&tables->blob);
 }
 
@@ -137,7 +145,7 @@ static struct sonde_error *find_functions(struct binary *binary, struct tables *
 {
 	AUTO_VEC struct die_vec places = {};
 
-	TRY(find_named(tables, FUNCTION_NAME_TABLE, name, &places));
+	TRY(find_named(tables, FUNCTION_MAP, name, &places));
 	VEC_SORT_UNIQUE(&places, compare_addresses);
 	VEC_FOR_EACH(place, &places)
 		TRY(add_function(binary, tables, *place, functions));
@@ -160,6 +168,17 @@ struct sonde_error *index_functions_named(struct binary *binary, const char *nam
 		}
 	}
 	return nullptr;
+}
+
+struct sonde_error *index_has_function(struct binary *binary, const char *name, bool *has)
+{
+	uint64_t hash = hash_string(name), place;
+	struct tables *tables;
+
+	TRY(index_load_whole(binary, &tables));
+	struct map_search search = map_search(tables, FUNCTION_MAP, hash);
+	*has = next_named(&search, hash, &place);
+	return blob_check(&tables->blob);
 }
 
 static struct sonde_error *has_body_in(struct binary *binary, uint32_t function,
@@ -260,7 +279,7 @@ struct sonde_error *index_globals_named(struct binary *binary, const char *name,
 	struct tables *tables;
 
 	TRY(index_load_whole(binary, &tables));
-	return find_named(tables, GLOBAL_TABLE, name, dies);
+	return find_named(tables, GLOBAL_MAP, name, dies);
 }
 
 struct sonde_error *index_types_named(struct binary *binary, const char *name, struct die_vec *dies)
@@ -268,7 +287,7 @@ struct sonde_error *index_types_named(struct binary *binary, const char *name, s
 	struct tables *tables;
 
 	TRY(index_load_whole(binary, &tables));
-	return find_named(tables, TYPE_TABLE, name, dies);
+	return find_named(tables, TYPE_MAP, name, dies);
 }
 
 static die_ref unit_at(struct tables *tables, uint64_t address)

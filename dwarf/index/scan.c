@@ -141,6 +141,8 @@ static struct sonde_error *note_import(struct walk *walk)
 /* inner starts as a copy of the frame that the DIE is in. */
 static inline struct sonde_error *note_die(struct walk *walk, enum role role, struct frame *inner)
 {
+	bool wants_data = !inner->is_in_function && !walk->scanner->wants_only_code;
+
 	switch (role) {
 	case ROLE_FUNCTION:
 		inner->is_in_function = true;
@@ -150,11 +152,9 @@ static inline struct sonde_error *note_die(struct walk *walk, enum role role, st
 		return inner->body ? note_inlined(walk, inner->body) : nullptr;
 	case ROLE_RECORD:
 	case ROLE_TYPE:
-		return inner->is_in_function ? nullptr : note_type(walk, inner);
+		return wants_data ? note_type(walk, inner) : nullptr;
 	case ROLE_VARIABLE:
-		return inner->is_in_function || !die_has(&walk->die, SLOT_VALUE)
-			       ? nullptr
-			       : note_global(walk);
+		return wants_data && die_has(&walk->die, SLOT_VALUE) ? note_global(walk) : nullptr;
 	case ROLE_IMPORT:
 		return note_import(walk);
 	default:

@@ -101,6 +101,7 @@ struct scanner {
 	const struct unit_vec *units;
 	struct address_range code;
 	uint64_t allowance;
+	bool wants_only_code; /* no excerpt is asked for a type or a global */
 
 	struct inventory inventory;
 	struct arena arena;

@@ -141,17 +141,18 @@ static void read_facts(struct unit_reader *reader, const struct raw_die *root)
 	facts->has_scopes = has_scopes(die_number(root, SLOT_LANGUAGE));
 }
 
-struct sonde_error *unit_reader_open(struct unit_reader *reader, const struct unit *unit,
-				     struct raw_die *root, struct cursor *rest)
+struct sonde_error *unit_reader_read_root(struct unit_reader *reader, struct raw_die *root,
+					  struct cursor *rest)
 {
-	reader->unit = unit;
+	const struct unit *unit = reader->unit;
+
 	*rest = unit->bytes;
-	TRY(compile_abbreviations(reader));
 	TRY(read_die(reader, rest, root));
 	if (root->abbreviation->role != ROLE_UNIT)
 		return unit_damaged(unit, "does not start with the DIE of a unit");
 	read_facts(reader, root);
-	find_shortcuts(reader);
+	if (reader->reach == ALL_DIES)
+		find_shortcuts(reader);
 	return nullptr;
 }
 

@@ -130,6 +130,9 @@ struct shortcut {
 	uint8_t sibling; /* where its DW_FORM_ref4 to the next sibling is; 0 without children */
 };
 
+/* Which of a unit's DIEs a reader can read. It is ready for the root in a third of the time. */
+enum reach { ALL_DIES, ONLY_ROOT };
+
 struct unit_reader {
 	const struct unit *unit;
 	struct unit_facts facts;
@@ -138,8 +141,9 @@ struct unit_reader {
 	struct shortcut shortcuts[UINT8_MAX + 1];
 	/* It has references that libdw cannot follow without seeing the other units. */
 	bool refers_to_others;
-	/* Where the abbreviations were read, for which sizes, and what that took for this unit. */
+	/* Where the abbreviations were read, for what, and what that took for this unit. */
 	const uint8_t *table;
+	enum reach reach;
 	struct form_sizes sizes;
 	size_t effort;
 };
@@ -150,15 +154,13 @@ struct raw_die {
 	uint16_t forms[SLOT_COUNT];
 };
 
-/* reader is zeroed, or has been used before. Gives the root DIE, and a cursor just after it. */
-struct sonde_error *unit_reader_open(struct unit_reader *reader, const struct unit *unit,
-				     struct raw_die *root, struct cursor *rest);
+/* Compiles the unit's abbreviations. reader is zeroed, or has been used before. */
+struct sonde_error *unit_reader_prepare(struct unit_reader *reader, const struct unit *unit,
+					enum reach reach);
+/* Learns the facts. Gives the root DIE, and a cursor just after it. */
+struct sonde_error *unit_reader_read_root(struct unit_reader *reader, struct raw_die *root,
+					  struct cursor *rest);
 void unit_reader_free(struct unit_reader *reader);
-
-struct sonde_error *compile_abbreviations(struct unit_reader *reader);
-
-/* The opposite of a reader's refers_to_others, found sooner. effort is the bytes that were read. */
-bool unit_stands_alone(const struct unit *unit, size_t *effort);
 
 /* It needs the facts, and so comes after the root has been read. */
 void find_shortcuts(struct unit_reader *reader);

@@ -273,11 +273,6 @@ static struct sonde_error *add_function_names(struct name_list *names,
 				      : nullptr;
 }
 
-static int compare_values(uint64_t a, uint64_t b, const void *)
-{
-	return COMPARE(a, b);
-}
-
 static struct sonde_error *add_aliases(const struct index_writer *writer, struct name_list *names)
 {
 	AUTO_VEC struct keyed_vec order = {};
