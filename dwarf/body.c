@@ -302,9 +302,13 @@ static struct sonde_error *find_name(const struct body *body, struct instance *i
 	const char *linkage_name = die_linkage_name(&instance->die);
 	struct indexed_function function = {};
 
-	if (linkage_name && is_mangled(linkage_name))
-		return binary_demangle(body->binary, linkage_name, &instance->name);
-	if (body->symbol.name && is_mangled(body->symbol.name))
+	bool has_mangled_name = linkage_name && is_mangled(linkage_name);
+	if (has_mangled_name) {
+		TRY(binary_demangle(body->binary, linkage_name, &instance->name));
+		if (!is_mangled(instance->name))
+			return nullptr;
+	}
+	if (has_mangled_name || (body->symbol.name && is_mangled(body->symbol.name)))
 		TRY(instance_function(body, instance, &function));
 	instance->name = function.qualified_name ?: dwarf_diename(&instance->die);
 	if (!instance->name && !instance->caller && body->symbol.name)

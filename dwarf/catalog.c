@@ -79,6 +79,8 @@ static struct sonde_error *collect_functions(struct catalog *catalog)
 		if (function.linkage_name && is_mangled(function.linkage_name))
 			TRY_ALLOC(item.name = demangle(&catalog->names, function.linkage_name,
 						       DEMANGLE_NAME));
+		if (is_mangled(item.name))
+			item.name = function.qualified_name;
 		is_sorted &= item.name == function.name;
 		TRY(VEC_PUSH(&catalog->functions, item));
 	}
@@ -153,7 +155,8 @@ static struct sonde_error *visit(struct catalog *catalog, struct sonde_function 
 	if (function->linkage_name && !catalog->query->only_symbols) {
 		function->signature = demangle(&catalog->scratch, symbol, DEMANGLE_SIGNATURE);
 		TRY_ALLOC(function->signature);
-		if (string_equals(function->signature, function->name))
+		if (string_equals(function->signature, function->name) ||
+		    is_mangled(function->signature))
 			function->signature = nullptr;
 	}
 	return catalog->query->visit(catalog->query->context, function);

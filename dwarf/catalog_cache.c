@@ -5,7 +5,7 @@
 #include "base/hash.h"
 
 /* Raise it when the entries change, or the rules for what can be probed. */
-enum { CATALOG_VERSION = 3 };
+enum { CATALOG_VERSION = 4 };
 
 /* Strings go by their offsets; 0 is none. */
 struct stored_entry {

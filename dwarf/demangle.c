@@ -114,9 +114,24 @@ size_t symbol_stem_length(const char *name)
 	return stem;
 }
 
+bool symbol_resumes_coroutine(const char *name)
+{
+	static const char *const endings[] = { ".actor", ".resume", ".destroy", ".cleanup" };
+
+	if (!name || !is_mangled(name) || !strchr(name, '.'))
+		return false;
+	size_t length = symbol_stem_length(name);
+	const char *dot = memrchr(name, '.', length);
+	for (size_t i = 0; dot && i < ARRAY_SIZE(endings); i++)
+		if (is_word(dot, length - (size_t)(dot - name), endings[i]))
+			return true;
+	return dot && starts_with(dot, ".__await_suspend_wrapper__");
+}
+
 bool symbol_is_piece(const char *name)
 {
 	const char *suffixes = name + symbol_stem_length(name);
 
-	return strstr(suffixes, ".cold") || strstr(suffixes, ".part.");
+	return strstr(suffixes, ".cold") || strstr(suffixes, ".part.") ||
+	       symbol_resumes_coroutine(name);
 }

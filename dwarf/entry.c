@@ -38,7 +38,8 @@ bool instance_continues_a_call(const struct body *body, struct instance *instanc
 	const struct instance *caller = instance->caller;
 
 	if (dwarf_hasattr(&instance->die, DW_AT_trampoline) ||
-	    is_deleting_destructor(die_linkage_name(&instance->die)))
+	    is_deleting_destructor(die_linkage_name(&instance->die)) ||
+	    symbol_resumes_coroutine(die_linkage_name(&instance->die)))
 		return true;
 	if (!caller)
 		return body->symbol.name &&

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/lexer.h"
 #include "dwarf/demangle.h"
 #include "dwarf/entry.h"
 #include "dwarf/instruction.h"
@@ -21,22 +22,35 @@ static struct sonde_error *defines_without_code(struct code_unit *unit, const ch
 	return nullptr;
 }
 
+/* C1 and C2, say: the variants of a constructor or destructor differ in that digit alone. */
+static bool are_variants(const char *a, const char *b)
+{
+	size_t same = 0;
+
+	while (a[same] && a[same] == b[same])
+		same++;
+	return a[same] == b[same] ||
+	       (same && strchr("CD", a[same - 1]) && is_digit(a[same]) && is_digit(b[same]) &&
+		string_equals(a + same + 1, b + same + 1));
+}
+
 /* An alias is only a symbol; a function that was folded was defined in its own right. */
 static struct sonde_error *is_other_function(struct body *body, const char *symbol, bool *is_other)
 {
 	AUTO_VEC struct function_vec functions = {};
 	AUTO_FREE char *stem = strndup(symbol, symbol_stem_length(symbol));
+	const char *linkage_name = die_linkage_name(&body->instances->die);
 	const char *name = nullptr, *own_name = nullptr;
 
 	TRY_ALLOC(stem);
 	TRY(instance_name(body, body->instances, &own_name));
 	TRY(binary_demangle(body->binary, symbol, &name));
 	if (is_mangled(symbol)) {
-		*is_other = die_linkage_name(&body->instances->die) && strcmp(name, own_name) != 0;
+		*is_other = linkage_name && strcmp(name, own_name) != 0 &&
+			    !are_variants(stem, linkage_name);
 		return nullptr;
 	}
-	if (string_equals(stem, own_name) ||
-	    string_equals(stem, die_linkage_name(&body->instances->die)))
+	if (string_equals(stem, own_name) || string_equals(stem, linkage_name))
 		return nullptr;
 	TRY(index_functions_named(body->binary, stem, &functions));
 	VEC_FOR_EACH(function, &functions) {

@@ -54,6 +54,8 @@ static struct sonde_error *add_indexed(struct search *search, const struct index
 
 	if (has_mangled_name(from))
 		TRY(binary_demangle(search->binary, from->linkage_name, &function.name));
+	if (is_mangled(function.name))
+		function.name = from->qualified_name;
 	TRY(function_out_of_line_entries(search->binary, from->number, &search->covered));
 	return VEC_PUSH(&search->found, function);
 }

@@ -22,7 +22,8 @@ struct tables {
 
 struct sonde_error *tables_load(struct tables *tables, const struct blob_recipe *recipe);
 
-static inline const void *tables_item(struct tables *tables, unsigned int table, size_t number, size_t item_size)
+static inline const void *tables_item(struct tables *tables, unsigned int table, size_t number,
+				      size_t item_size)
 {
 	static const alignas(TABLE_ALIGNMENT) uint8_t zeros[MAX_ITEM_SIZE];
 	struct table_extent extent = tables->extents[table];

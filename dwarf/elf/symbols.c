@@ -1,6 +1,5 @@
 #include "dwarf/elf/symbols.h"
 
-
 enum { VERSION_IS_HIDDEN = 0x8000 };
 
 struct versions {

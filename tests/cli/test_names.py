@@ -1,5 +1,6 @@
 """Functions go by the names that their programmers write."""
 
+import itertools
 import shutil
 
 from harness import FIXTURES, fixture, line_of, needs_uprobes
@@ -81,6 +82,22 @@ class Names(SiteCase):
         hits = self.trace("-x", program, "_ZN3net4Conn4sendEi", "local(int)", "--", program).hits
         self.assertEqual([hit["site"]["function"] for hit in hits],
                          ["net::Conn::send", "net::local"])
+
+    def test_constraints_and_coroutines(self):
+        """libiberty cannot demangle all constraints, and a coroutine's parts all have its name."""
+        for cc, level in itertools.product(("gcc", "clang"), ("-O0", "-O2")):
+            with self.subTest(cc=cc, level=level):
+                program = fixture("sites/modern.cpp", cc=cc, flags=[level, "-std=c++23"])
+                result = self.trace("-x", program, "twice v", "net::thr* v", "Box::Box v",
+                                    "Box::put v", "Cart::add v", "net::count v", "--", program)
+                self.assertEqual([(hit["site"]["function"], hit["args"]["v"]) for hit in result.hits],
+                                 [("net::twice<int>", 1), ("net::thrice<int>", 2),
+                                  ("net::Box<long>::Box<int>", 3), ("net::Box<long>::put", 4),
+                                  ("net::Cart::add", 5), ("net::count", 6)])
+                self.assertNotIn("warning", result.stderr)
+                self.assert_values(program, {f"modern.cpp:{line_of(program, 'resumed')}": [None] * 6})
+                listed = self.sonde("funcs", "-x", program, "@modern.cpp").stdout
+                self.assertNotIn("_Z", listed)
 
     def test_wrong_signature_lists_the_right_ones(self):
         error = self.sonde("add", "-n", "-x", fixture("sites/names.cpp"), "Conn::send(float)",

@@ -106,6 +106,8 @@ static void symbols(void **)
 		{ "main.init.0", "main.init.0", 11, false },
 		{ "_ZN1a1fEi.isra.0", "a::f", 9, false },
 		{ "_ZN1a1f17h0123456789abcdefE.llvm.12", "a::f", 27, false },
+		{ "_ZN1a1fEi.resume", "a::f", 16, true },
+		{ "main.resume", "main.resume", 11, false },
 		{ "_Zz", "_Zz", 3, false },
 	};
 	AUTO(arena_free) struct arena arena = {};
