@@ -127,8 +127,10 @@ static struct sonde_error *batch_split_unit(struct index_scan *scan, size_t skel
 
 	TRY(debuginfo_split_unit(scan->binary, root, &split));
 	if (!split.cu) {
-		scan->missing_dwo_name = scan->missing_dwo_name ?: found.dwo_name;
-		scan->missing_split_units++;
+		if (!scan->missing_split_units++) {
+			scan->missing_dwo_name = found.dwo_name;
+			scan->missing_dwo_directory = found.facts.compile_directory;
+		}
 		return nullptr;
 	}
 	Elf *elf = dwarf_getelf(dwarf_cu_getdwarf(split.cu));

@@ -18,7 +18,9 @@ struct index_scan {
 	struct VEC_OF(struct unit_findings) findings; /* for each of units */
 	struct die_vec skeletons;
 	size_t missing_split_units;
-	const char *missing_dwo_name; /* of the first of those */
+	/* Of the first of those: its file, and the folder where it was compiled, or NULL. */
+	const char *missing_dwo_name;
+	const char *missing_dwo_directory;
 	/* The places in units of those that are being scanned now. */
 	struct number_vec batch;
 	struct scanner scanners[MAX_THREADS];

@@ -28,6 +28,44 @@ static struct sonde_error *narrow(void *scan)
 	return excerpt_narrow(scan);
 }
 
+/* libdw opens .dwo files by itself, and before elfutils 0.189 it does not know zstd. */
+static bool is_beyond_libelf(const struct binary *binary, const char *path)
+{
+	AUTO_POINTER(elf_file_close) struct elf_file *file = nullptr;
+
+	sonde_error_free(elf_file_open(path, binary->search, &file));
+	const struct elf_section *info =
+		file ? elf_section_named(file, ".debug_info.dwo") : nullptr;
+	return info && info->header.sh_flags & SHF_COMPRESSED &&
+	       elf_compress(info->handle, 0, 0) < 0;
+}
+
+static bool missing_dwo_is_beyond_libelf(const struct index_scan *scan)
+{
+	AUTO_TEXT struct text beside = {}, compiled = {};
+
+	path_walk(&beside, scan->binary->debug.dwarf->path);
+	path_walk(&beside, "..");
+	path_walk(&beside, scan->missing_dwo_name);
+	path_walk(&compiled, scan->missing_dwo_directory ?: ".");
+	path_walk(&compiled, scan->missing_dwo_name);
+	return is_beyond_libelf(scan->binary, text_string(&beside)) ||
+	       is_beyond_libelf(scan->binary, text_string(&compiled));
+}
+
+static void warn_of_missing_units(const struct index_scan *scan)
+{
+	const char *reason =
+		missing_dwo_is_beyond_libelf(scan)
+			? "is compressed in a way that this libdw cannot read; compile with -gz=zlib"
+			: "is missing or of another build; put the .dwo files beside it";
+
+	observer_warn(&scan->binary->search->observer,
+		      "%s lacks the debuginfo of %zu unit%s: %s %s", scan->binary->path,
+		      scan->missing_split_units, scan->missing_split_units == 1 ? "" : "s",
+		      scan->missing_dwo_name, reason);
+}
+
 static struct sonde_error *scan_units(struct index_scan *scan)
 {
 	struct binary *binary = scan->binary;
@@ -37,12 +75,7 @@ static struct sonde_error *scan_units(struct index_scan *scan)
 		TRY(run_beside_symbols(narrow, scan));
 	TRY(index_scan_run(scan));
 	if (scan->missing_split_units) {
-		observer_warn(
-			&binary->search->observer,
-			"%s lacks the debuginfo of %zu unit%s: %s is missing or of another build; "
-			"put the .dwo files beside it",
-			binary->path, scan->missing_split_units,
-			scan->missing_split_units == 1 ? "" : "s", scan->missing_dwo_name);
+		warn_of_missing_units(scan);
 		/* The files may be there next time. */
 		binary->index.blob.is_transient = true;
 	}

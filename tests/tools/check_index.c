@@ -13,8 +13,8 @@ static struct sonde_error *check(const char *path, const char *dwarf_path)
 
 	TRY(binary_open(path, nullptr, &binary));
 	TRY(compare_index_with_libdw(binary, dwarf_path, &counts));
-	printf("{\"out_of_line\":%zu,\"inlined\":%zu,\"globals\":%zu,\"types\":%zu}\n",
-	       counts.out_of_line, counts.inlined, counts.globals, counts.types);
+	printf("{\"out_of_line\":%zu,\"inlined\":%zu,\"globals\":%zu,\"types\":%zu,\"rows\":%zu}\n",
+	       counts.out_of_line, counts.inlined, counts.globals, counts.types, counts.rows);
 	return nullptr;
 }
 

@@ -1,4 +1,4 @@
-/* Checks the index of a binary against a walk of its DWARF that uses only libdwfl and libdw. */
+/* Checks the index and the line tables of a binary against what libdwfl and libdw alone read. */
 #ifndef TESTS_UNIT_SUPPORT_INDEX_ORACLE_H
 #define TESTS_UNIT_SUPPORT_INDEX_ORACLE_H
 
@@ -9,6 +9,7 @@ struct oracle_counts {
 	size_t inlined;
 	size_t globals;
 	size_t types;
+	size_t rows; /* of line tables, which are not compared in a module */
 };
 
 /* Fails with the first difference. dwarf_path is a file from which libdwfl finds the same DWARF. */
