@@ -4,10 +4,11 @@ import json
 import os
 
 from benchmark import MB, Timing
-from harness import BUILD, ROOT, SONDE, fixture
+from harness import BUILD, ROOT, SONDE
+from harness.fixtures import workload
 
 HITS = int(os.environ.get("HITS") or 2_000_000)
-PROGRAM = fixture("workload.c", flags=["-O2", "-pthread"])
+PROGRAM = workload()
 
 
 def record(bench, spec, calls):

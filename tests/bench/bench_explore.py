@@ -2,11 +2,11 @@
 
 import collections
 import glob
-import json
 from pathlib import Path
 
 from benchmark import MB
 from harness import ALL_SERIES, SONDE, vmlinux
+from harness.case import parse_json_lines
 
 PEER_RUNS = 3
 PROGRAMS = {
@@ -17,8 +17,7 @@ PROGRAMS = {
 
 
 def objects(bench, *words, **options):
-    return [json.loads(line)
-            for line in bench.run([SONDE, *words, "--json"], **options).stdout.splitlines()]
+    return parse_json_lines(bench.run([SONDE, *words, "--json"], **options).stdout)
 
 
 def pick_functions(bench, target, count):

@@ -4,6 +4,7 @@ import json
 import shutil
 
 from harness import SONDE
+from harness.case import parse_json_lines
 
 PYTHON = "/usr/bin/python3.11d"
 FUNCTIONS = 200
@@ -33,17 +34,13 @@ raise SystemExit(3)
 """
 
 
-def objects(text):
-    return [json.loads(line) for line in text.splitlines()]
-
-
 def bench_every_line_of_python(bench):
     bench.need(PYTHON)
     python = shutil.copy(PYTHON, bench.dir)
     job = [python, "-S", "-c", SCRIPT]
     alone = bench.run(job, status=3)
 
-    listed = objects(bench.run([SONDE, "funcs", "--json", "-x", python]).stdout)
+    listed = parse_json_lines(bench.run([SONDE, "funcs", "--json", "-x", python]).stdout)
     names = bench.pick({item["name"] for item in listed
                         if item["probeable"] and item.get("copies") and item.get("line")}, FUNCTIONS)
     specs = []

@@ -6,7 +6,8 @@ The peer is the quicker of perf and gdb, of those that give the same answer. Not
 import glob
 
 from bench_explore import PROGRAMS, pick_functions
-from harness import BUILD, SONDE, fixture, kernel_root, vmlinux
+from harness import BUILD, SONDE, kernel_root, vmlinux
+from harness.fixtures import workload
 
 LIBRARY = BUILD / "bench/through_library"
 # sonde's words, through_library's, perf probe's option, and gdb's command. perf -F
@@ -21,7 +22,7 @@ QUESTIONS = [
 
 
 def targets():
-    yield "a small program", ["-x", fixture("workload.c", flags=("-O2", "-pthread"))]
+    yield "a small program", ["-x", workload()]
     for name, pattern in PROGRAMS.items():
         yield name, ["-x", next(iter(glob.glob(pattern)), pattern)]
     yield "xfs.ko", ["-m", next(kernel_root("6.12").glob("debug/**/xfs.ko"))]

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from benchmark import SEED
 from harness import BUILD, SONDE
+from harness.case import parse_json_lines
 
 
 def objects(bench, image, *words):
     done = bench.run([SONDE, *words, "-k", image, "--json"], status=None)
-    return [json.loads(line) for line in done.stdout.splitlines()]
+    return parse_json_lines(done.stdout)
 
 
 def random_point(bench, image, function):

@@ -1,10 +1,11 @@
 """Whole calls, filters and the manual's worked examples."""
 
 from harness import TestCase, fixture, needs_uprobes
+from harness.fixtures import workload
 from harness.manual import SHOP, check_examples
 
 LEAPS = fixture("leaps.c", flags=["-O0"])
-WORKLOAD = fixture("workload.c", flags=["-O2", "-pthread"])
+WORKLOAD = workload()
 NO_RETURN = {"unavailable": "the call did not return"}
 
 

@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 from harness import SONDE, TestCase, fixture, needs_root, vmlinux
+from harness.fixtures import BANK
 
-BANK = ("index/bank.c", "index/teller.c")
 LIBC = glob.glob("/usr/lib/*-linux-gnu/libc.so.6")[0]
 NOBODY = 65534
 

@@ -7,9 +7,10 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import FIXTURES, SONDE, TestCase, fixture, line_of, needs_root, needs_tool
+from harness import CLANG, FIXTURES, SONDE, TestCase, fixture, line_of, needs_root, needs_tool
+from harness.fixtures import BANK
+from harness.live import LiveTestCase
 
-BANK = ("index/bank.c", "index/teller.c")
 WITH_BUILD_ID = ["-O2", "-Wl,--build-id"]
 DEPOSIT_LINE = line_of("index/teller.c", "deposit")
 
@@ -148,7 +149,7 @@ class Forms(DebuginfoTestCase):
                          (1, opens("deposit")[1]))
 
     def test_split_dwarf(self):
-        for cc, version in ("gcc", 4), ("gcc", 5), ("clang", 5):
+        for cc, version in ("gcc", 4), ("gcc", 5), (CLANG, 5):
             with self.subTest(cc=cc, version=version):
                 self.command(cc, "-O2", f"-gdwarf-{version}", "-gsplit-dwarf", "-c",
                              *(FIXTURES / source for source in BANK))
@@ -158,6 +159,14 @@ class Forms(DebuginfoTestCase):
                               self.sonde("funcs", "-x", "./bank", env=self.env).stderr)
                 (self.dir / "away").rename(self.dir / "teller.dwo")
                 self.assert_found()
+
+    def test_split_dwarf_that_is_compressed_with_zstd(self):
+        self.command(CLANG, "-g", "-O2", "-gsplit-dwarf", "-gz=zstd", "-o", "bank",
+                     *(FIXTURES / source for source in BANK))
+        if warning := self.sonde("funcs", "-x", "./bank", env=self.env).stderr:
+            self.assertIn("bank.dwo is compressed in a way that this libdw cannot read", warning)
+        else:
+            self.assert_found()
 
     def test_files_that_are_not_whole_programs(self):
         data = Path(fixture(*BANK)).read_bytes()
@@ -172,7 +181,7 @@ class Forms(DebuginfoTestCase):
 
 @needs_root
 @needs_tool("debuginfod")
-class Debuginfod(DebuginfoTestCase):
+class Debuginfod(DebuginfoTestCase, LiveTestCase):
     """The server cannot be told to listen only on loopback, so it gets a network that has no more."""
 
     URL = "http://127.0.0.1:8002"
@@ -180,20 +189,14 @@ class Debuginfod(DebuginfoTestCase):
     def sonde(self, *args, **options):
         return self.command(*self.in_network, SONDE, *args, **options)
 
-    def start(self, *words):
-        process = subprocess.Popen(words, cwd=self.dir, stdout=subprocess.PIPE,
-                                   stderr=subprocess.DEVNULL)
-        self.addCleanup(process.communicate)
-        self.addCleanup(process.kill)
-        return process
-
     def serve(self, build_id):
         """Only the server sees the sources where they were compiled."""
         network = self.start("unshare", "-n", "sh", "-c", "ip link set lo up; echo; exec sleep 300")
         network.stdout.readline()
         self.in_network = ["nsenter", "-n", "-t", str(network.pid)]
         server = self.start(*self.in_network, "unshare", "-m", "sh", "-c",
-                            "mount --bind kept src && exec debuginfod -d :memory: -F served")
+                            "mount --bind kept src && exec debuginfod -d :memory: -F served",
+                            stderr=subprocess.DEVNULL)
         self.env.update(DEBUGINFOD_URLS=self.URL, DEBUGINFOD_CACHE_PATH=self.dir / "downloads",
                         no_proxy="127.0.0.1")
         for attempt in range(300):

@@ -11,10 +11,11 @@ import subprocess
 from pathlib import Path
 
 from harness import SONDE, fixture, needs_uprobes
+from harness.fixtures import faulty_system
 from harness.live import LiveTestCase
 from harness.tracefs import definitions, write_tracefs
 
-FAULTY = fixture("faulty_system.c", flags=("-O2", "-shared", "-fPIC"))
+FAULTY = faulty_system()
 FLOOD_HITS = int(os.environ.get("SONDE_FLOOD_HITS", 100_000))
 
 
@@ -29,8 +30,6 @@ def cleaner_of(pid):
 
 
 class FaultsCase(LiveTestCase):
-    WORKLOAD = fixture("workload.c", flags=("-O2", "-pthread"))
-
     def start_trace(self, *before):
         return self.start_waiting(*before, SONDE, "trace", "-o", os.devnull, "-x", self.program,
                                   "hit n", "--", self.program, "wait", "loop", 2)
@@ -107,7 +106,9 @@ class Killed(FaultsCase):
         self.wait_until(lambda: len(self.sonde("script", "--json").json) == 4, "it is written")
         record.kill()
         self.wait_until_clean()
-        *hits, summary = self.sonde("script", "--json").json
+        result = self.sonde("script", "--json")
+        self.assertIn("cut short", result.stderr)
+        *hits, summary = result.json
         self.assertEqual([hit["args"] for hit in hits], [{"n": n} for n in range(3)])
         self.assertTrue(summary["cut"])
 
@@ -235,6 +236,7 @@ class Starved(FaultsCase):
         offsets = [int(offset) for offset in re.findall(r'"offset":(\d+)', hits)]
         self.assertTrue(times == sorted(times) and offsets == sorted(set(offsets)))
         self.assertEqual(len(offsets), len(times))
+        self.assertLess(len(times), count)
         self.assert_counts(json.loads(summary), len(times), lost=count - len(times))
 
     def test_stalled_reader_loses_nothing_until_the_queue_is_full(self):

@@ -6,8 +6,8 @@ import shutil
 
 from harness import (ALL_SERIES, BUILD, COMPILER_MATRIX, FIXTURES, TestCase, fixture, kernel_root,
                      needs_tool, vmlinux)
+from harness.fixtures import BANK
 
-BANK = ("index/bank.c", "index/teller.c")
 SHAPES = ("index/shapes.cpp", "index/total.cpp")
 DROP_UNUSED = ["-O2", "-ffunction-sections", "-Wl,--gc-sections"]
 
@@ -27,6 +27,7 @@ class IndexTestCase(TestCase):
 class C(IndexTestCase):
     def check(self, program, inlined=3):
         counts = self.compare(program)
+        self.assertGreater(counts["rows"], 5)
         self.assertEqual((counts["out_of_line"], counts["inlined"], counts["globals"]),
                          (inlined + 1, inlined, 1))
 
@@ -80,6 +81,13 @@ class OtherLanguages(IndexTestCase):
                 for name in "geometry::Box::area", "geometry::Box::Lid::gap":
                     self.assertEqual(list(self.copies(program, name).values()), [(1, 0)])
 
+    def test_cpp23(self):
+        for cc, flags in ("gcc", ["-O2", "-flto"]), ("clang", ["-O1", "-gsplit-dwarf"]):
+            with self.subTest(cc=cc):
+                counts = self.compare(fixture("sites/modern.cpp", cc=cc,
+                                              flags=["-std=c++23", *flags]))
+                self.assertGreater(counts["rows"], 10)
+
     def test_rust(self):
         self.assertGreater(self.compare(fixture("index/stack.rs", flags=["-O"]))["inlined"], 100)
 
@@ -102,8 +110,7 @@ class OtherLanguages(IndexTestCase):
 
 class RealSoftware(IndexTestCase):
     def test_libc(self):
-        libc = glob.glob("/usr/lib/*-linux-gnu/libc.so.6")[0]
-        self.assertGreater(self.compare(libc)["inlined"], 1000)
+        self.assertGreater(self.compare(self.system_library("libc.so.6"))["inlined"], 1000)
 
     def test_libstdcxx(self):
         """Its units are of several C++ versions, and repeat each other's inline functions."""

@@ -26,7 +26,7 @@ class Cxx(LanguageTest):
     def test_names_and_values(self):
         for cc, level in [("gcc", "-O0"), ("gcc", "-Og"), ("clang", "-O0")]:
             with self.subTest(cc=cc, level=level):
-                flags = [level, "-std=c++17"] + ["-fstandalone-debug"] * (cc == "clang")
+                flags = [level, "-std=c++23"] + ["-fstandalone-debug"] * (cc == "clang")
                 hits = self.check(fixture("programs/shop.cpp", cc=cc, flags=flags), {
                     "shop::Cart::Cart start": [[10]],
                     "shop::Cart::add this->total this->id this->made": [[10, 7, 1], [15, 7, 1]],

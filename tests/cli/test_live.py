@@ -10,17 +10,16 @@ import time
 import unittest
 from pathlib import Path
 
-from harness import SONDE, fixture, needs_tool, needs_uprobes
+from harness import SONDE, needs_tool, needs_uprobes
+from harness.fixtures import faulty_system
 from harness.live import LiveTestCase
 from harness.tracefs import definitions
 
-FAULTY = fixture("faulty_system.c", flags=("-O2", "-shared", "-fPIC"))
+FAULTY = faulty_system()
 OLD_KERNEL = {"LD_PRELOAD": FAULTY, "OLD_KERNEL": "1"}
 
 
 class WorkloadCase(LiveTestCase):
-    WORKLOAD = fixture("workload.c", flags=("-O2", "-pthread"))
-
     def trace_steps(self, *steps, flags=(), **options):
         return self.trace("-x", self.program, "hit n", *flags, "--", self.program, *steps, **options)
 

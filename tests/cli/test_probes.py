@@ -5,10 +5,11 @@ import shutil
 import subprocess
 
 from harness import SONDE, TRACEFS, fixture, needs_tool, needs_uprobes
+from harness.fixtures import faulty_system
 from harness.live import LiveTestCase
 from harness.tracefs import definitions, write_tracefs
 
-FAULTY = fixture("faulty_system.c", flags=("-O2", "-shared", "-fPIC"))
+FAULTY = faulty_system()
 # make bench has 10,000.
 MANY_PROBES = 500
 WITHOUT_BUILD_ID = {level: fixture("workload.c", flags=(level, "-pthread", "-Wl,--build-id=none"))
@@ -16,8 +17,6 @@ WITHOUT_BUILD_ID = {level: fixture("workload.c", flags=(level, "-pthread", "-Wl,
 
 
 class ProbesCase(LiveTestCase):
-    WORKLOAD = fixture("workload.c", flags=("-O2", "-pthread"))
-
     def add(self, *specs, flags=(), **options):
         return self.sonde("add", "-x", self.program, *flags,
                           *(f"{self.group}:{spec}" for spec in specs), **options)

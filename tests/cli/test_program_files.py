@@ -1,9 +1,9 @@
 """-x reaches the file that really runs, however it is named, linked or hidden."""
 
 import os
-import subprocess
 
 from harness import TestCase, fixture, needs_root, needs_tool, needs_uprobes
+from harness.live import LiveTestCase
 
 ADDED = [{"a": 1, "b": 10}, {"a": 2, "b": 20}, {"a": 3, "b": 30}]
 
@@ -106,16 +106,7 @@ class Libraries(FileTest):
 
 
 @needs_uprobes
-class Processes(FileTest):
-    def start(self, *words):
-        """Starts relay_user, which then waits for a line."""
-        process = subprocess.Popen([*map(str, words), "ready"], stdin=subprocess.PIPE,
-                                   stdout=subprocess.PIPE, text=True)
-        self.addCleanup(process.__exit__, None, None, None)
-        self.addCleanup(process.kill)
-        self.assertEqual(process.stdout.readline(), "ready\n")
-        return process
-
+class Processes(FileTest, LiveTestCase):
     def attach(self, process, *args):
         """Traces the rest of the process's run, and gives the arguments of the hits."""
         # The command runs once the probes are on, and lasts as long as the process.
@@ -128,7 +119,7 @@ class Processes(FileTest):
     def test_deleted_program_and_replaced_library(self):
         library = self.install(relay_library(2), "librelay.so.1")
         program = self.install(relay_user("-Wl,-rpath,$ORIGIN"), "user")
-        process = self.start(program)
+        process = self.start_waiting(program, "ready")
         program.unlink()
         library.unlink()
         self.install(relay_library(3), "librelay.so.1")
@@ -144,8 +135,9 @@ class Processes(FileTest):
         self.install(relay_library(3), "hidden/librelay.so.1.0")
         (self.dir / "hidden/librelay.so.1").symlink_to(self.dir / "lib/librelay.so.1.0")
         program = self.install(relay_user("-Wl,-rpath,$ORIGIN/lib"), "user")
-        process = self.start("unshare", "--mount", "sh", "-c",
-                             f'mount --bind {self.dir}/hidden {self.dir}/lib && exec {program} "$0"')
+        process = self.start_waiting(
+            "unshare", "--mount", "sh", "-c",
+            f"mount --bind {self.dir}/hidden {self.dir}/lib && exec {program} ready")
         inside = f"/proc/{process.pid}/root{self.dir}/lib/librelay.so.1.0"
         self.assertEqual(self.probed_path("--target-ns", process.pid, "-x",
                                           self.dir / "lib/librelay.so.1", "relay"), inside)

@@ -9,10 +9,11 @@ import pty
 import termios
 
 from harness import SONDE, TestCase, fixture, needs_uprobes
+from harness.fixtures import workload
 from harness.manual import SHOP
 
 ECHO = fixture("hostile_text.c")
-WORKLOAD = fixture("workload.c", flags=["-O2", "-pthread"])
+WORKLOAD = workload()
 HOSTILE = ["=1+1", " @x", '-2,"q"', "<script>alert(1)</script>", "a\nb\x1b[2J", "&amp;", "é" * 200]
 
 

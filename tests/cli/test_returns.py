@@ -173,5 +173,5 @@ class Refusals(TestCase):
             with self.subTest(cc=cc):
                 lines = self.sonde("add", "-n", "-x", fixture("programs/exits.c", cc=cc),
                                    *(f"{name}%return" for name in FUNCTIONS + ["descend"])).stdout
-                self.assertEqual(re.findall(r"^r:\S+/(\w+)__return", lines, re.M), 
+                self.assertEqual(re.findall(r"^r:\S+/(\w+)__return", lines, re.M),
                                  ["to_leaf", "to_noisy", "to_library"])

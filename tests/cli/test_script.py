@@ -3,9 +3,6 @@
 import os
 import re
 import shutil
-import signal
-import subprocess
-import time
 import unittest
 from pathlib import Path
 
@@ -42,11 +39,11 @@ class ScriptCase(TestCase):
 @needs_uprobes
 @needs_tool("perf")
 class WhatPerfRecords(ScriptCase):
-    def perf_record(self, *options, probe="inner n word:string", arguments=(3, "child")):
+    def perf_record(self, *options, probe="inner n word:string", command=(PROGRAM, 3, "child")):
         self.perf("probe", "-x", PROGRAM, "-a", f"{self.group}:first={probe}",
                   "-a", f"{self.group}:outer_returns=outer%return $retval")
         self.perf(*PERF_RECORD, "-o", "perf.data", *options,
-                  "-e", f"{self.group}:*", PROGRAM, *arguments)
+                  "-e", f"{self.group}:*", *command)
 
     def assert_prints_as_perf(self, *options):
         expected = self.perf("script", *options).stdout
@@ -79,11 +76,11 @@ class WhatPerfRecords(ScriptCase):
         self.assert_prints_as_perf("-F", "comm,tid,time,period,event,ip,dso")
 
     def test_values_that_perf_gets_wrong_are_right(self):
-        self.perf_record(probe="inner small=n:s8 letters=+0(%si):u8[2]", arguments=(0, "hi"))
+        self.perf_record(probe="inner small=n:s8 letters=+0(%si):u8[2]", command=(PROGRAM, 0, "hi"))
         self.assertRegex(self.script().stdout, r"small=-1 letters=\{104,105\}\n")
 
     def test_compressed_and_piped(self):
-        self.perf_record("-z", arguments=(20000,))
+        self.perf_record("-z", command=(PROGRAM, 20000))
         self.assertEqual([hit["args"]["n"] for hit in self.hits() if "n" in hit["args"]],
                          list(range(20000)))
         for options in ("", "-z"):
@@ -93,9 +90,11 @@ class WhatPerfRecords(ScriptCase):
 
     def test_loss_is_counted_exactly(self):
         # perf's first event also counts the task records that it drops.
-        self.perf_record("-m", 1, "-e", "dummy", arguments=(50000,))
+        self.perf_record("-m", 1, "-e", "dummy", command=(
+            "sh", "-c", 'kill -STOP $PPID; "$0" 1000; kill -CONT $PPID; "$0" 1000', PROGRAM))
         summary = self.script("--json").json[-1]
-        self.assertEqual(summary["hits"] + summary["lost"], 2 * 50000)
+        self.assertGreater(summary["lost"], 1000)
+        self.assertEqual(summary["hits"] + summary["lost"], 2 * 2000)
 
 
 @needs_uprobes
@@ -140,27 +139,6 @@ class WhatSondeRecords(ScriptCase):
             self.assertNotIn("\033", self.script(*options).stdout)
         self.assertEqual(len(self.script().stdout.splitlines()), 1)
         self.assertEqual([(hit["comm"], hit["args"]["word"]) for hit in self.hits()], [(name, name)])
-
-    def test_file_is_private_and_the_last_one_is_kept(self):
-        self.record(arguments=(1,))
-        self.record(arguments=(2,))
-        self.assertEqual((self.dir / "perf.data").stat().st_mode & 0o777, 0o600)
-        self.assertEqual((self.values("-i", "perf.data.old"), self.values()), ([0], [0, 1]))
-
-    def test_killed_recording_decodes(self):
-        with subprocess.Popen([SONDE, "record", "-x", PROGRAM, "inner n word", "--", PROGRAM, "50",
-                               "wait"], cwd=self.dir, stdin=subprocess.PIPE,
-                              stderr=subprocess.DEVNULL) as recorder:
-            deadline = time.monotonic() + 20
-            while (self.script(status=None).stdout.count("\n") < 50
-                   and time.monotonic() < deadline):
-                time.sleep(0.05)
-            recorder.send_signal(signal.SIGKILL)
-        result = self.script("--json")
-        self.assertEqual([hit["args"] for hit in result.json[:-1]],
-                         [{"n": n, "word": "hello"} for n in range(50)])
-        self.assertTrue(result.json[-1]["cut"])
-        self.assertIn("cut short", result.stderr)
 
     def test_full_disk_leaves_a_recording(self):
         result = self.shell('ulimit -f 256; "$SONDE" record -x "$PROGRAM" "inner n" -- "$PROGRAM" '

@@ -19,8 +19,6 @@ def names(hit):
 
 @needs_uprobes
 class Stacks(LiveTestCase):
-    WORKLOAD = fixture("workload.c", flags=("-O2", "-pthread"))
-
     def hits(self, *options):
         return self.sonde("script", "--json", *options).json[:-1]
 

@@ -177,7 +177,7 @@ class Values(TestCase):
         for build in COMPILER_MATRIX[1::2]:
             with self.subTest(**build):
                 program = fixture("values/classes.cpp", cc=build["cc"],
-                                  flags=[*build["flags"], "-std=c++17"])
+                                  flags=[*build["flags"], "-std=c++23"])
                 found = self.args(program, "show c->id n r.port c->live *c", "by_value o",
                                   "strings s part *pointer")
                 self.assertEqual(found["show"], [{

@@ -1,9 +1,9 @@
 """Refusals agree with the kernel's own, however little the machine lets sonde see."""
 
-import os
 import re
 
 from harness import TRACEFS, TestCase, fixture, without_debug_symbols
+from harness.tracefs import write_tracefs
 from machine_state import covered, hidden_addresses
 
 WORK = fixture("kernel_work.c")
@@ -22,14 +22,11 @@ $retval, $comm, $arg<N>, +|-[u]<offset>(<fetcharg>), \\imm-value
 
 
 def kernel_accepts(place):
-    descriptor = os.open(TRACEFS / "kprobe_events", os.O_WRONLY | os.O_APPEND)
     try:
-        os.write(descriptor, f"p:refusals/try {place}\n-:refusals/try\n".encode())
+        write_tracefs("kprobe_events", f"p:refusals/try {place}\n-:refusals/try\n")
         return True
     except OSError:
         return False
-    finally:
-        os.close(descriptor)
 
 
 class Refusals(TestCase):

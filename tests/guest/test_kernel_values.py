@@ -8,10 +8,6 @@ from machine_state import covered, loaded
 WORK = fixture("kernel_work.c")
 
 
-def arguments(hits, function):
-    return [hit["args"] for hit in hits if hit["site"]["function"] == function]
-
-
 class WithDebuginfo(TestCase):
     def test_a_line_of_tcp_sendmsg_locked(self):
         common = "sk->__sk_common"
@@ -61,16 +57,17 @@ class WithoutDebuginfo(TestCase):
         cls.enterClassContext(without_debug_symbols())
 
     def test_btf_names_and_types_the_parameters(self):
-        hits = self.trace("do_sys_openat2%call dfd filename how->flags $retval",
-                          "do_mmap len pgoff name=file->f_path.dentry->d_name.name",
-                          "tcp_sendmsg size state=sk->sk_socket->state",
-                          "--", WORK, "look-up", "map", "transfer").hits
+        result = self.trace("do_sys_openat2%call dfd filename how->flags $retval",
+                            "do_mmap len pgoff name=file->f_path.dentry->d_name.name",
+                            "tcp_sendmsg size state=sk->sk_socket->state",
+                            "--", WORK, "look-up", "map", "transfer")
         self.assertIn({"dfd": -100, "filename": "/tmp/no such file", "how->flags": 0o100000
                        if os.uname().machine == "x86_64" else 0o400000, "$retval": -2},
-                      arguments(hits, "do_sys_openat2"))
+                      result.args_in("do_sys_openat2"))
         # On x86-64's 6.12, pgoff is the seventh parameter and so on the stack.
-        self.assertIn({"len": 0x7b000, "pgoff": 3, "name": "kernel_work"}, arguments(hits, "do_mmap"))
-        self.assertEqual(arguments(hits, "tcp_sendmsg"),
+        self.assertIn({"len": 0x7b000, "pgoff": 3, "name": "kernel_work"},
+                      result.args_in("do_mmap"))
+        self.assertEqual(result.args_in("tcp_sendmsg"),
                          [{"size": size, "state": "SS_CONNECTED"} for size in (100, 200, 300)])
 
     def test_exploring(self):

@@ -14,8 +14,6 @@ SLEEPERS = fixture("sleepers.c")
 
 
 class GuestCase(LiveTestCase):
-    WORKLOAD = fixture("workload.c", flags=("-O2", "-pthread"))
-
     def tearDown(self):
         self.assertEqual(definitions("sonde_"), [])
 

@@ -14,6 +14,8 @@ from .paths import BUILD, FIXTURES
 
 GUEST_CC = "aarch64-linux-gnu-gcc" if os.environ.get("SONDE_GUEST_ARCH") == "arm64" else "gcc"
 CLANG = "clang-22"
+# The sources of a program of two units.
+BANK = ("index/bank.c", "index/teller.c")
 # Each entry is keyword arguments for fixture().
 COMPILER_MATRIX = [
     {"cc": cc, "flags": [level, f"-gdwarf-{version}"]}
@@ -42,17 +44,17 @@ def default_compiler(source, cc):
     return {"clang": CLANG}.get(cc, cc) or {".rs": "rustc", ".go": "go"}.get(source.suffix, GUEST_CC)
 
 
-def fixture(source, *more_sources, cc=None, flags=("-O2",), name=None, command=None):
+def fixture(source, *more_sources, cc=None, flags=("-O2",), name=None):
     """Returns the compiled program, whose file is called name, or else after source.
 
     cc is any compiler with gcc's command line, a cross compiler too; without it the test is
-    skipped. For another kind, command(compiler, flags, sources, output) gives the words to run.
+    skipped.
     """
     sources = [FIXTURES / path for path in (source, *more_sources)]
     compiler = default_compiler(sources[0], cc)
     if sources[0].suffix in (".rs", ".go") and flags == ("-O2",):
         flags = ()
-    command = command or (go_command if sources[0].suffix == ".go" else c_command)
+    command = go_command if sources[0].suffix == ".go" else c_command
     name = name or sources[0].stem
 
     digest = hashlib.sha256(repr([str(word) for word in
@@ -60,12 +62,23 @@ def fixture(source, *more_sources, cc=None, flags=("-O2",), name=None, command=N
     for path in sources + sorted(sources[0].parent.glob("*.h*")):
         digest.update(path.read_bytes())
     output = BUILD / "fixtures" / digest.hexdigest()[:16] / name
-    if not output.with_name(".done").exists():
+    if not is_compiled(compiler, output.parent):
         compile_once(command(compiler, flags, sources, output), output.parent)
 
     program = Fixture(output)
     program.source = sources[0]
     return program
+
+
+def compiler_stamp(compiler):
+    path = shutil.which(compiler)
+    return f"{os.path.realpath(path)} {os.stat(path).st_mtime_ns}" if path else None
+
+
+def is_compiled(compiler, folder):
+    """A guest takes what its host has made, as it may not see the same compiler."""
+    done = folder / ".done"
+    return done.exists() and bool(SERIES or done.read_text() == compiler_stamp(compiler))
 
 
 def compile_once(words, folder):
@@ -76,12 +89,21 @@ def compile_once(words, folder):
     folder.mkdir(parents=True, exist_ok=True)
     with open(folder / ".lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if (folder / ".done").exists():
+        if is_compiled(words[0], folder):
             return
         done = subprocess.run(words, cwd=folder, capture_output=True, text=True)
         if done.returncode:
             raise RuntimeError(f"{shlex.join(map(os.fspath, words))}\n{done.stderr}")
-        (folder / ".done").touch()
+        (folder / ".done").write_text(compiler_stamp(words[0]))
+
+
+def workload():
+    return fixture("workload.c", flags=("-O2", "-pthread"))
+
+
+def faulty_system():
+    """The library to preload."""
+    return fixture("faulty_system.c", flags=("-O2", "-shared", "-fPIC"))
 
 
 def line_of(program, marker):

@@ -9,14 +9,13 @@ import subprocess
 import time
 
 from .case import DEFAULT_TIMEOUT, TestCase, parse_json_lines
+from .fixtures import workload
 from .paths import SONDE
 from .tracefs import definitions, write_tracefs
 
 
 class LiveTestCase(TestCase):
-    """A subclass sets WORKLOAD to fixture("workload.c", ...), at module level."""
-
-    WORKLOAD = None
+    WORKLOAD = workload()
 
     @functools.cached_property
     def program(self):
