@@ -88,6 +88,9 @@ struct instance *body_innermost_at(const struct body *body, uint64_t address);
 /* The row that describes the instruction at address, or NULL. */
 struct body_row *body_row_at(const struct body *body, uint64_t address);
 
+/* The first row at or after address; it may be the end of the rows. */
+struct body_row *body_rows_from(const struct body *body, uint64_t address);
+
 uint64_t body_prologue_end(const struct body *body);
 
 /* The address of the next statement after the one that begins at start. */

@@ -198,6 +198,12 @@ struct body_row *body_row_at(const struct body *body, uint64_t address)
 	return count && address < body->rows[count - 1].end ? &body->rows[count - 1] : nullptr;
 }
 
+struct body_row *body_rows_from(const struct body *body, uint64_t address)
+{
+	return body->rows +
+	       (address ? COUNT_UP_TO(body->rows, body->row_count, address, address - 1) : 0);
+}
+
 /* How many instances are defined at or before position, in the order of by_definition. */
 static size_t definitions_up_to(const struct body *body, struct source_position position)
 {

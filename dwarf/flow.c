@@ -63,6 +63,11 @@ static struct sonde_error *add_range(struct binary *binary, struct address_range
 		struct flow_step step = { .address = address,
 					  .target =
 						  instruction.is_indirect ? 0 : instruction.target,
+					  .reads = (uint32_t)instruction.reads,
+					  .writes = instruction.is_system_call
+							    ? UINT32_MAX
+							    : (uint32_t)instruction.writes,
+					  .is_copy = instruction.move_bits == 64,
 					  .length = instruction.length,
 					  .kind = kind_of(&instruction),
 					  .is_trap = instruction.kind == INSTRUCTION_TRAP,
@@ -110,12 +115,19 @@ struct sonde_error *flow_build(struct binary *binary, const struct address_range
 	return nullptr;
 }
 
-const struct flow_step *flow_step_at(const struct flow *flow, uint64_t address)
+const struct flow_step *flow_step_covering(const struct flow *flow, uint64_t address)
 {
 	size_t count = COUNT_UP_TO(flow->steps, flow->count, address, address);
+	const struct flow_step *step = count ? &flow->steps[count - 1] : nullptr;
 
-	return count && flow->steps[count - 1].address == address ? &flow->steps[count - 1]
-								  : nullptr;
+	return step && address - step->address < step->length ? step : nullptr;
+}
+
+const struct flow_step *flow_step_at(const struct flow *flow, uint64_t address)
+{
+	const struct flow_step *step = flow_step_covering(flow, address);
+
+	return step && step->address == address ? step : nullptr;
 }
 
 bool flow_falls_into(const struct flow *flow, const struct flow_step *step)
@@ -164,6 +176,12 @@ static bool is_padding(const struct flow *flow, const struct flow_step *step)
 	return false;
 }
 
+bool flow_is_orphan(const struct flow *flow, const struct flow_step *step)
+{
+	return !step->is_target && !flow_falls_into(flow, step) && step->address != flow->entry &&
+	       !is_padding(flow, step);
+}
+
 static void visit_sources(struct search *search, const struct flow_step *step, enum flow_ways ways)
 {
 	const struct flow *flow = search->flow;
@@ -172,8 +190,7 @@ static void visit_sources(struct search *search, const struct flow_step *step, e
 		visit_jumps_to(search, step->address);
 	if (ways & BY_FALLING && flow_falls_into(flow, step))
 		visit(search, (size_t)(step - flow->steps) - 1);
-	if (!step->is_target && !flow_falls_into(flow, step) && step->address != flow->entry &&
-	    !is_padding(flow, step))
+	if (flow_is_orphan(flow, step))
 		visit_jumps_to(search, 0);
 }
 

@@ -18,12 +18,16 @@ struct flow_step {
 	uint64_t address;
 	uint64_t target;
 	uint32_t visit; /* the last search that came by */
+	/* Masks of general registers. Those that a callee changes are not among them. */
+	uint32_t reads;
+	uint32_t writes;
 	uint8_t length;
 	enum step_kind kind : 8;
-	bool is_trap; /* its kind is STEP_NOP */
-	bool writes_memory;
-	bool stores;	/* to memory other than the stack, where it may only spill a register */
-	bool is_target; /* of a direct jump in this function */
+	bool is_trap : 1; /* its kind is STEP_NOP */
+	bool is_copy : 1; /* of all of one register to another */
+	bool writes_memory : 1;
+	bool stores : 1;    /* to memory other than the stack, where it may only spill a register */
+	bool is_target : 1; /* of a direct jump in this function */
 };
 
 static inline bool step_is_call(const struct flow_step *step)
@@ -58,6 +62,9 @@ struct sonde_error *flow_build(struct binary *binary, const struct address_range
 /* The instruction that starts at address, or NULL. */
 const struct flow_step *flow_step_at(const struct flow *flow, uint64_t address);
 
+/* The one that holds the byte at address, or NULL. */
+const struct flow_step *flow_step_covering(const struct flow *flow, uint64_t address);
+
 /* Whether control can come to step from the instruction before it. */
 bool flow_falls_into(const struct flow *flow, const struct flow_step *step);
 
@@ -65,6 +72,9 @@ static inline bool flow_only_falls_into(const struct flow *flow, const struct fl
 {
 	return !step->is_target && flow_falls_into(flow, step);
 }
+
+/* No instruction is seen to lead to it: it is a case of a switch, a landing pad or a patch. */
+bool flow_is_orphan(const struct flow *flow, const struct flow_step *step);
 
 enum flow_ways { BY_FALLING = 1, BY_JUMPING = 2, BY_ANY_WAY = BY_FALLING | BY_JUMPING };
 enum flow_verdict { FLOW_GO_ON, FLOW_BLOCKED, FLOW_FOUND };

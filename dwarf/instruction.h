@@ -52,6 +52,7 @@ struct instruction {
 	const char *no_uprobe;
 	enum instruction_kind kind;
 	uint8_t length;
+	uint8_t memory_size; /* of that operand, in bytes; 0 on arm64 */
 	/* The destination of an indirect call or jump is in this register, or else in memory. */
 	bool is_indirect;
 	uint8_t target_register;

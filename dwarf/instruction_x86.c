@@ -64,6 +64,7 @@ static void take_memory(const struct decoded *decoded, const ZydisDecodedOperand
 	    decoded->in.address_width != 64 || memory->type == ZYDIS_MEMOP_TYPE_VSIB ||
 	    memory->segment == ZYDIS_REGISTER_FS || memory->segment == ZYDIS_REGISTER_GS)
 		return;
+	instruction->memory_size = (uint8_t)MIN(operand->size / 8, UINT8_MAX);
 	uint64_t origin = memory->base == ZYDIS_REGISTER_RIP ? instruction_end(instruction) : 0;
 	instruction->memory = (struct memory_operand){
 		.base = dwarf_number(memory->base),
@@ -87,8 +88,10 @@ static void take_operands(const struct decoded *decoded, struct instruction *ins
 		if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
 			instruction->writes |= register_mask(operand->reg.value);
 	}
-	/* XOR of a register with itself only clears it. */
-	if (decoded->in.mnemonic == ZYDIS_MNEMONIC_XOR && !instruction->reads_memory &&
+	/* With one register on both sides, the outcome does not depend on it. */
+	if ((decoded->in.mnemonic == ZYDIS_MNEMONIC_XOR ||
+	     decoded->in.mnemonic == ZYDIS_MNEMONIC_SBB) &&
+	    !instruction->reads_memory &&
 	    decoded->operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
 	    decoded->operands[0].reg.value == decoded->operands[1].reg.value)
 		instruction->reads = 0;

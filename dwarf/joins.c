@@ -229,11 +229,47 @@ static bool repeats_to_the_end(const struct body_row *mark, const struct body_ro
 	return true;
 }
 
+/* What stands for mark at the jump's target, if the marks from first on are the first there. */
+static struct body_row *repeat_at_target(const struct body *body, struct body_row *first,
+					 const struct body_row *mark, const struct flow_step *jump)
+{
+	struct body_row *end = body->rows + body->row_count, *repeat = nullptr;
+	struct body_row *later = body_rows_from(body, jump->target);
+
+	for (struct body_row *row = first; row < end && row->address == jump->address; row++) {
+		if (!row->is_statement)
+			continue;
+		while (later < end && later->address == jump->target && !later->is_statement)
+			later++;
+		if (later == end || later->address != jump->target ||
+		    !same_position(row->position, later->position) ||
+		    body_row_owner(body, row) != body_row_owner(body, later))
+			return nullptr;
+		repeat = row == mark ? later : repeat;
+		later++;
+	}
+	return repeat;
+}
+
+/* Where gcc replaced the end of a block by a jump to equal code, it may keep that end's marks. */
+static struct body_row *mark_after_jump(const struct body *body, struct body_row *mark,
+					const struct flow_step *jump)
+{
+	struct body_row *repeat = nullptr;
+
+	for (struct body_row *first = body_rows_from(body, jump->address); first <= mark && !repeat;
+	     first++)
+		repeat = repeat_at_target(body, first, mark, jump);
+	return repeat ?: mark;
+}
+
 struct body_row *surviving_mark(const struct body *body, struct body_row *mark)
 {
 	const struct flow_step *step = flow_step_at(body->flow, mark->address);
 	struct body_row *last = body_row_at(body, mark->address);
 
+	if (last && step && step->kind == STEP_JUMP && step->target != step->address)
+		return mark_after_jump(body, mark, step);
 	for (struct body_row *later = last; step && step->is_target && last && later > mark;
 	     later--)
 		if (later->is_statement && repeats_to_the_end(mark, later, last) &&

@@ -129,10 +129,9 @@ static bool goes_on(const struct next_search *search, const struct flow_step *st
 static enum flow_verdict judge_next(const void *context, const struct flow_step *step)
 {
 	const struct next_search *search = context;
-	const struct body *body = search->survey->body;
-	size_t first = COUNT_UP_TO(body->rows, body->row_count, address, step->address - 1);
+	struct body_row *first = body_rows_from(search->survey->body, step->address);
 
-	return !take_next_mark(search, body->rows + first, step->address) && goes_on(search, step)
+	return !take_next_mark(search, first, step->address) && goes_on(search, step)
 		       ? FLOW_GO_ON
 		       : FLOW_BLOCKED;
 }

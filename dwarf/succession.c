@@ -1,7 +1,8 @@
 /*
  * gcc does not keep its marks true when it reshapes control flow. Threading a jump drops the marks
  * of the tests and copies that the jump passes over, merging equal code keeps the marks of one
- * copy, and code that is hoisted above its condition takes its mark along. Each shows as a move
+ * copy, and code that is hoisted above its condition takes its mark along, as does a block that
+ * loses its test. Each shows as a move
  * from mark to mark that the source cannot make.
  */
 #include "dwarf/succession.h"
@@ -9,6 +10,7 @@
 #include "dwarf/entry.h"
 #include "dwarf/joins.h"
 #include "dwarf/mark_graph.h"
+#include "dwarf/values/attribute.h"
 
 static const char is_bypassed[] =
 	"the compiler has led some paths around this statement, so the count may be too low";
@@ -16,6 +18,8 @@ static const char is_shared[] =
 	"the compiler has merged this statement with others like it, so the count may be too high";
 static const char is_hoisted[] =
 	"the compiler has moved this statement above its condition, so the count may be too high";
+static const char is_unguarded[] =
+	"the compiler has removed the test that guards this statement, so the count may be too high";
 
 struct survey {
 	struct body *body;
@@ -174,6 +178,79 @@ static bool precedes_own_test(const struct survey *survey, struct move move)
 	       same_line(test->position, move.from->mark->position);
 }
 
+/* Whether control runs from a mark of the head's line to this mark with no way out. */
+static bool cannot_branch(const struct survey *survey, const struct marked_line *head,
+			  struct body_row *mark)
+{
+	const struct flow *flow = survey->body->flow;
+	const struct flow_step *step = flow_step_at(flow, mark->address);
+
+	for (struct body_row *row = mark; step && row-- > survey->body->rows;) {
+		for (; step->address > row->address; step--)
+			if (!flow_falls_into(flow, step) || step[-1].kind == STEP_BRANCH)
+				return false;
+		if (row->is_statement && body_row_owner(survey->body, row) == survey->instance)
+			return same_line(row->position, head->mark->position);
+	}
+	return false;
+}
+
+/* Whether the first effect from the mark on belongs to the block that its line begins. */
+static bool block_acts(const struct survey *survey, const struct marked_line *first,
+		       const struct body_row *mark)
+{
+	const struct body *body = survey->body;
+	const struct flow_step *step = flow_step_at(body->flow, mark->address);
+
+	for (; step && step < body->flow->steps + body->flow->count; step++) {
+		struct body_row *row =
+			step_has_effect(step) ? body_row_at(body, step->address) : nullptr;
+		struct source_position position;
+
+		if (row && body_row_position_in(body, row, survey->instance, &position)) {
+			const struct marked_line *line =
+				mark_graph_line(&survey->graph, position.line);
+
+			return !line || (line >= first && is_in_block_of(line, first));
+		}
+		if (step->kind > STEP_CALL)
+			break;
+	}
+	return false;
+}
+
+/* It is neither the opening brace of the function nor the head of a loop. */
+static bool may_be_test(const struct survey *survey, const struct marked_line *head)
+{
+	return head->mark && head->column > 1 && !head->is_looped_to &&
+	       head->mark != body_rows_from(survey->body, survey->body->flow->entry);
+}
+
+/*
+ * When nothing is left of a block but marks, newer gcc drops its test and keeps them. A block that
+ * does something, and has no test, is one whose condition always holds.
+ */
+static void find_lost_tests(const struct survey *survey)
+{
+	const struct marked_line *end = survey->graph.lines + survey->graph.count;
+	const struct body *body = survey->body;
+
+	if (!is_made_by_new_gcc(&body->unit->die))
+		return;
+	for (struct body_row *row = body->rows; row < body->rows + body->row_count; row++) {
+		struct marked_line *line =
+			row->is_statement && body_row_owner(body, row) == survey->instance
+				? mark_graph_line(&survey->graph, row->position.line)
+				: nullptr;
+		const struct marked_line *head = line && line->is_under_head ? line->head : nullptr;
+
+		if (head && may_be_test(survey, head) && cannot_branch(survey, head, row) &&
+		    !block_acts(survey, line, row))
+			for (; line < end && line->indent > head->indent; line++)
+				line->caveat = is_unguarded;
+	}
+}
+
 /*
  * A test that guards a block has no jump of its own. If control still goes from it to outside its
  * own block, it has left out the statements that follow.
@@ -240,6 +317,7 @@ static struct sonde_error *survey_instance(struct body *body, struct instance *i
 		if (move->from->mark && precedes_own_test(&survey, *move))
 			move->to->caveat = is_hoisted;
 	}
+	find_lost_tests(&survey);
 	find_lost_beginnings(&survey);
 	spread_sharing(&survey.graph);
 	TRY_ALLOC(instance->marks =

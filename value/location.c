@@ -18,7 +18,7 @@ struct sonde_error *location_of_pieces(struct arena *arena, const struct piece_v
 			TRY_ALLOC(copy[i].expr);
 		copy[i] = piece_checked(copy[i]);
 	}
-	*location = (struct location){ copy, pieces->count };
+	*location = (struct location){ .pieces = copy, .count = pieces->count };
 	return nullptr;
 }
 
@@ -84,7 +84,10 @@ struct sonde_error *location_slice(struct arena *arena, struct location whole, u
 	AUTO_VEC struct piece_vec pieces = {};
 	/* An array without a length has no size, but it has an address. */
 	uint64_t wanted = bit_size ? bit_size : WHOLE_OBJECT;
+	const struct expr *home = whole.home;
 
+	if (home)
+		TRY_ALLOC(home = expr_offset(arena, home, (int64_t)(bit_offset / 8)));
 	for (size_t i = 0; i < whole.count && wanted; i++) {
 		uint64_t extent = piece_extent(&whole.pieces[i]);
 		struct piece piece;
@@ -103,7 +106,18 @@ struct sonde_error *location_slice(struct arena *arena, struct location whole, u
 	}
 	if (wanted && (wanted != WHOLE_OBJECT || !pieces.count))
 		TRY(VEC_PUSH(&pieces, missing_piece(wanted)));
-	return location_of_pieces(arena, &pieces, part);
+	TRY(location_of_pieces(arena, &pieces, part));
+	part->home = home;
+	return nullptr;
+}
+
+const struct expr *location_address(struct arena *arena, struct location location)
+{
+	const struct piece *piece = location.pieces;
+
+	if (location.count == 1 && piece->kind == PIECE_MEMORY)
+		return expr_offset(arena, piece->expr, (int64_t)(piece->bit_offset / 8));
+	return location.home ?: expr_unavailable(arena, REASON_IMPLICIT_POINTER);
 }
 
 static uint64_t constant_bits(const struct piece *piece)

@@ -43,6 +43,8 @@ struct piece_vec VEC_OF(struct piece);
 struct location {
 	const struct piece *pieces;
 	size_t count;
+	/* Where the object lies in memory, if the pieces do not say so because some are stale. */
+	const struct expr *home;
 };
 
 struct variable {
@@ -73,6 +75,9 @@ struct sonde_error *location_unavailable(struct arena *arena, const char *reason
  */
 struct sonde_error *location_slice(struct arena *arena, struct location whole, uint64_t bit_offset,
 				   uint64_t bit_size, struct location *part);
+
+/* Unavailable unless the object lies in one place in memory. NULL if memory ran out. */
+const struct expr *location_address(struct arena *arena, struct location location);
 
 /* The first 1 to 64 bits as one zero-extended word. NULL if memory ran out. */
 const struct expr *location_read(struct arena *arena, struct location location, uint64_t bit_size);

@@ -132,9 +132,23 @@ enum language die_language(Dwarf_Die *die, enum language fallback)
 	}
 }
 
-bool is_made_by(Dwarf_Die *unit, const char *word)
+static const char *producer_of(Dwarf_Die *unit)
 {
 	Dwarf_Attribute attribute;
 
-	return strstr(dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute)) ?: "", word);
+	return dwarf_formstring(dwarf_attr(unit, DW_AT_producer, &attribute)) ?: "";
+}
+
+bool is_made_by(Dwarf_Die *unit, const char *word)
+{
+	return strstr(producer_of(unit), word);
+}
+
+/* As in "GNU C17 12.2.0 -O2". */
+bool is_made_by_new_gcc(Dwarf_Die *unit)
+{
+	const char *producer = producer_of(unit);
+	const char *version = starts_with(producer, "GNU ") ? strchr(producer + 4, ' ') : nullptr;
+
+	return version && strtoul(version, nullptr, 10) > 12;
 }

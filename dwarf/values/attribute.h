@@ -42,4 +42,7 @@ enum language die_language(Dwarf_Die *die, enum language fallback);
 /* Whether the DW_AT_producer of a unit has this word. rustc has "clang" too. */
 bool is_made_by(Dwarf_Die *unit, const char *word);
 
+/* Newer than 12. Version 16 has faults that 12 lacks, and those between count as having them. */
+bool is_made_by_new_gcc(Dwarf_Die *unit);
+
 #endif

@@ -178,31 +178,126 @@ static const struct expr *unwind_register(void *frame, const struct expr *node)
 	return frame_caller_register(frame, node->value);
 }
 
-static const struct expr *argument_at(struct frame callee, struct call_site site,
-				      struct argument_key key)
+static struct frame frame_in_call(const struct frame *callee, struct call_site site)
 {
-	struct substitution unwinding = { EXPR_REGISTER, unwind_register, &callee };
 	struct frame caller = {
-		.memo = callee.memo,
-		.arena = callee.arena,
+		.memo = callee->memo,
+		.arena = callee->arena,
 		.has_code = true,
 		.subprogram = site.caller,
 		.address = site.return_address - 1,
 		.view = LAST_VIEW,
 		.is_in_call = true,
-		.depth = callee.depth + 1,
+		.depth = callee->depth + 1,
 	};
-	Dwarf_Attribute value;
 
 	if (!subprogram_entry(&site.caller, &caller.entry_address))
 		caller.entry_address = 0;
-	FOR_EACH_CHILD(parameter, &site.die)
+	return caller;
+}
+
+static const struct expr *recorded_value(const struct frame *caller, Dwarf_Die site,
+					 struct argument_key key)
+{
+	Dwarf_Attribute value;
+
+	FOR_EACH_CHILD(parameter, &site)
 	if (is_argument(&parameter, key) &&
 	    (dwarf_attr(&parameter, DW_AT_call_value, &value) ||
 	     dwarf_attr(&parameter, DW_AT_GNU_call_site_value, &value)))
-		return expr_substitute(callee.arena,
-				       evaluate_attribute(&caller, &parameter, &value), unwinding);
-	return expr_unavailable(callee.arena, REASON_OPTIMIZED_OUT);
+		return evaluate_attribute(caller, &parameter, &value);
+	return expr_unavailable(caller->arena, REASON_OPTIMIZED_OUT);
+}
+
+static bool is_place(const struct expr *expr)
+{
+	return expr->kind == EXPR_REGISTER || expr->kind == EXPR_ENTRY_REGISTER ||
+	       expr->kind == EXPR_LOAD;
+}
+
+/* Whether they could be one computation, on inputs that have moved meanwhile. */
+static bool are_alike(const struct expr *a, const struct expr *b)
+{
+	if (is_place(a) || is_place(b))
+		return is_place(a) && is_place(b);
+	if (a->kind != b->kind || a->value != b->value)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(a->operands) && a->operands[i]; i++)
+		if (!are_alike(a->operands[i], b->operands[i]))
+			return false;
+	return true;
+}
+
+struct repeat_search {
+	const struct frame *callee;
+	const struct call_site_vec *sites;
+	struct argument_key key;
+	const struct call_site *site;
+	const struct expr *value;
+};
+
+static const struct expr *plain_value(const struct repeat_search *search,
+				      const struct call_site *site)
+{
+	struct frame caller = frame_in_call(search->callee, *site);
+
+	caller.keeps_entry_values = true;
+	return recorded_value(&caller, site->die, search->key);
+}
+
+static enum flow_verdict judge_repeat(const void *context, const struct flow_step *step)
+{
+	const struct repeat_search *search = context;
+	struct call_site key = { .target = step->target,
+				 .return_address = step->address + step->length };
+
+	if (step->kind != STEP_CALL || step->target != search->site->target)
+		return FLOW_GO_ON;
+	const struct call_site *earlier = bsearch(&key, search->sites->items, search->sites->count,
+						  sizeof(key), compare_sites);
+
+	if (!earlier || earlier == search->site)
+		return FLOW_BLOCKED;
+	const struct expr *value = plain_value(search, earlier);
+
+	return !value || are_alike(value, search->value) ? FLOW_FOUND : FLOW_BLOCKED;
+}
+
+/*
+ * When gcc drops a parameter from a clone, and loses the argument at one call, it records there
+ * the argument of the call before.
+ */
+static struct sonde_error *may_repeat_earlier_call(struct repeat_search search, bool *may)
+{
+	struct frame caller = frame_in_call(search.callee, *search.site);
+	struct body *body;
+
+	TRY_ALLOC(search.value = plain_value(&search, search.site));
+	if (search.value->kind == EXPR_UNAVAILABLE)
+		return nullptr;
+	TRY(code_open_flow(&caller, &body));
+	const struct flow_step *call =
+		body ? flow_step_covering(body->flow, caller.address) : nullptr;
+
+	*may = !call ||
+	       flow_search_back(body->flow, call->address, BY_ANY_WAY, judge_repeat, &search);
+	return nullptr;
+}
+
+static const struct expr *argument_at(struct frame callee, const struct call_site_vec *sites,
+				      const struct call_site *site, struct argument_key key)
+{
+	struct substitution unwinding = { EXPR_REGISTER, unwind_register, &callee };
+	struct repeat_search search = { &callee, sites, key, .site = site };
+	struct frame caller = frame_in_call(&callee, *site);
+	struct sonde_error *error;
+	bool may_repeat = false;
+
+	if (key.parameter && (error = may_repeat_earlier_call(search, &may_repeat)))
+		return frame_failure(&callee, error);
+	if (may_repeat)
+		return expr_unavailable(callee.arena, REASON_OPTIMIZED_OUT);
+	return expr_substitute(callee.arena, recorded_value(&caller, site->die, key), unwinding);
 }
 
 static const struct expr *choose_by_caller(const struct frame *frame,
@@ -217,7 +312,7 @@ static const struct expr *choose_by_caller(const struct frame *frame,
 	while (choice && choice->weight < MAX_CHOICE_WEIGHT && next-- &&
 	       sites->items[next].target == frame->entry_address) {
 		const struct call_site *site = &sites->items[next];
-		const struct expr *value = argument_at(*frame, *site, key);
+		const struct expr *value = argument_at(*frame, sites, site, key);
 
 		if (value &&
 		    (value->kind == EXPR_UNAVAILABLE || value->weight > MAX_ARGUMENT_WEIGHT))

@@ -4,7 +4,6 @@
 
 #include "dwarf/body.h"
 #include "dwarf/instruction.h"
-#include "value/abi.h"
 
 enum {
 	/* How far from an entry, or from a call, instructions are followed. */
@@ -32,8 +31,7 @@ uint64_t call_target_before(struct binary *binary, uint64_t return_address)
 		       : 0;
 }
 
-/* The first address from the entry on, and at most limit, at which the function does something. */
-static uint64_t skip_idle(struct binary *binary, uint64_t address, uint64_t limit)
+uint64_t code_skip_idle(struct binary *binary, uint64_t address, uint64_t limit)
 {
 	/* The kernel's x86 functions all start with this call, which changes no register. */
 	bool may_call_ftrace =
@@ -53,7 +51,7 @@ static uint64_t skip_idle(struct binary *binary, uint64_t address, uint64_t limi
 bool code_is_idle(struct binary *binary, uint64_t entry_address, uint64_t address)
 {
 	return address - entry_address < MAX_PREFIX_BYTES &&
-	       skip_idle(binary, entry_address, address) == address;
+	       code_skip_idle(binary, entry_address, address) == address;
 }
 
 bool code_is_padding(struct binary *binary, struct address_range range)
@@ -81,13 +79,18 @@ struct sonde_error *code_open_frame_body(const struct frame *frame, struct body 
 			      body);
 }
 
+struct sonde_error *code_open_flow(const struct frame *frame, struct body **body)
+{
+	TRY(code_open_frame_body(frame, body));
+	return *body ? body_need_flow(*body) : nullptr;
+}
+
 struct sonde_error *code_count_views(const struct frame *frame, uint64_t address, size_t *count)
 {
 	struct body *body;
 
 	TRY(code_open_frame_body(frame, &body));
-	*count = body ? COUNT_UP_TO(body->rows, body->row_count, address, address) -
-				 COUNT_UP_TO(body->rows, body->row_count, address, address - 1)
+	*count = body ? (size_t)(body_rows_from(body, address + 1) - body_rows_from(body, address))
 		      : SIZE_MAX;
 	return nullptr;
 }
@@ -99,7 +102,7 @@ bool code_stores_nothing(struct binary *binary, uint64_t entry_address, uint64_t
 
 	if (address - entry_address >= MAX_PREFIX_BYTES)
 		return false;
-	for (uint64_t at = skip_idle(binary, entry_address, address); at < address;
+	for (uint64_t at = code_skip_idle(binary, entry_address, address); at < address;
 	     at = instruction_end(&next)) {
 		if (!instruction_at(binary, at, &next) || next.kind > INSTRUCTION_NOP)
 			return false;
@@ -116,10 +119,9 @@ struct sonde_error *code_loops_back(const struct frame *frame, bool *loops)
 	struct binary *binary = frame->memo->binary;
 	struct body *body;
 
-	TRY(code_open_frame_body(frame, &body));
+	TRY(code_open_flow(frame, &body));
 	if ((*loops = !body))
 		return nullptr;
-	TRY(body_need_flow(body));
 	for (size_t i = 0; i < body->flow->edge_count; i++) {
 		uint64_t from = body->flow->steps[body->flow->edges[i].from].address;
 		uint64_t to = body->flow->edges[i].target;
@@ -132,55 +134,6 @@ struct sonde_error *code_loops_back(const struct frame *frame, bool *loops)
 		else if (to >= before.start + body->is_go && to <= before.end)
 			*loops |= !range_contains(before, from) || to <= from;
 	}
-	return nullptr;
-}
-
-static uint64_t preserved_registers(const struct arch *arch)
-{
-	uint64_t mask = 0;
-
-	for (uint64_t number = 0; number < arch->register_count; number++)
-		mask |= abi_preserves_register(arch, number) ? bit(number) : 0;
-	return mask;
-}
-
-/*
- * With no jump back, every path to the address runs only instructions that lie before it. So each
- * write there counts, and a copy counts if no jump can have passed it by.
- */
-struct sonde_error *code_find_entry_value(const struct frame *frame, uint64_t number,
-					  uint64_t *holders)
-{
-	struct binary *binary = frame->memo->binary;
-	uint64_t preserved = preserved_registers(frame->memo->arch);
-	bool may_be_skipped = false, loops;
-	struct instruction next;
-	uint64_t at;
-
-	*holders = 0;
-	if (!frame->subprogram.addr || frame->address - frame->entry_address >= MAX_PREFIX_BYTES)
-		return nullptr;
-	*holders = bit(number);
-	for (at = skip_idle(binary, frame->entry_address, frame->address);
-	     *holders && at < frame->address && instruction_at(binary, at, &next);
-	     at = instruction_end(&next)) {
-		bool copies =
-			next.move_bits == 64 && (*holders & bit(next.move_from)) && !may_be_skipped;
-
-		*holders &= next.kind == INSTRUCTION_CALL || next.is_system_call ? preserved
-										 : UINT64_MAX;
-		*holders = (*holders & ~next.writes) | (copies ? bit(next.move_to) : 0);
-		/* The kernel patches no-ops into jumps, and into other code. */
-		if (next.kind == INSTRUCTION_NOP && binary_kind(binary) != BINARY_PROGRAM)
-			*holders = 0;
-		may_be_skipped |= instruction_is_jump(&next);
-	}
-	if (at < frame->address)
-		*holders = 0;
-	if (!*holders)
-		return nullptr;
-	TRY(code_loops_back(frame, &loops));
-	*holders &= loops ? 0 : frame->is_in_call ? preserved : UINT64_MAX;
 	return nullptr;
 }
 

@@ -55,7 +55,7 @@ static struct sonde_error *add_part(struct arena *arena, struct piece piece,
 				    const Dwarf_Op *selector, struct piece_vec *pieces)
 {
 	bool in_bits = selector->atom == DW_OP_bit_piece;
-	struct location part = { &piece, 1 };
+	struct location part = { .pieces = &piece, .count = 1 };
 
 	if (!selector->number)
 		return nullptr;

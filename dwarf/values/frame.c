@@ -2,8 +2,8 @@
 
 #include <elf.h>
 
+#include "dwarf/values/arguments.h"
 #include "dwarf/values/callers.h"
-#include "dwarf/values/code_facts.h"
 #include "dwarf/values/evaluate.h"
 #include "value/abi.h"
 
@@ -224,11 +224,13 @@ static const struct expr *entry_register(void *context, const struct expr *node)
 	struct sonde_error *error;
 	uint64_t holders;
 
+	if (frame->keeps_entry_values)
+		return expr_leaf(frame->arena, EXPR_ENTRY_REGISTER, number);
 	if (frame->is_at_entry || !frame->has_code || number >= arch->register_count)
 		return frame_register(frame, number);
 	if (number == arch->stack_pointer)
 		return expr_offset(frame->arena, frame_cfa(frame), -arch->return_address_size);
-	if ((error = code_find_entry_value(frame, number, &holders)))
+	if ((error = argument_find_holders(frame, number, &holders)))
 		return frame_failure(frame, error);
 	if (holders)
 		return frame_register(frame, (uint64_t)__builtin_ctzll(holders));

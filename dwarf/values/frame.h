@@ -26,6 +26,8 @@ struct frame {
 	bool is_leaving;
 	/* Waiting for a callee, which may have changed every register that it need not preserve. */
 	bool is_in_call;
+	/* Entry values are not sought, and stay EXPR_ENTRY_REGISTER. */
+	bool keeps_entry_values;
 	/* How many locations are being evaluated for the sake of another. */
 	unsigned int depth;
 };

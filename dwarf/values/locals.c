@@ -66,12 +66,12 @@ static struct sonde_error *add_children(struct local_vec *locals, Dwarf_Die *blo
 	return nullptr;
 }
 
-struct line_span {
+struct bounds {
 	uint32_t first;
 	uint32_t last;
 };
 
-static void span_add(struct line_span *span, uint64_t line)
+static void span_add(struct bounds *span, uint64_t line)
 {
 	if (line == 0 || line > UINT32_MAX)
 		return;
@@ -79,7 +79,7 @@ static void span_add(struct line_span *span, uint64_t line)
 	span->last = MAX(span->last, (uint32_t)line);
 }
 
-static void span_declarations(Dwarf_Die *block, unsigned int depth, struct line_span *span)
+static void span_declarations(Dwarf_Die *block, unsigned int depth, struct bounds *span)
 {
 	FOR_EACH_CHILD(child, block)
 	{
@@ -92,11 +92,17 @@ static void span_declarations(Dwarf_Die *block, unsigned int depth, struct line_
 	}
 }
 
+static bool is_own_mark(const struct body *body, const struct code_point *point,
+			struct body_row *row)
+{
+	return row->is_statement && same_file(row->position.file, point->place.file) &&
+	       body_row_owner(body, row)->ref == point->function;
+}
+
 /* Only what lies strictly inside a range is sure to be the block's. */
 static void span_rows(const struct body *body, const struct code_point *point, Dwarf_Die *block,
-		      struct line_span *span)
+		      struct bounds *span)
 {
-	const struct instance *own = body_instance(body, point->function);
 	Dwarf_Addr base, start, end;
 
 	for (ptrdiff_t offset = 0;
@@ -105,18 +111,62 @@ static void span_rows(const struct body *body, const struct code_point *point, D
 		     i < body->row_count && body->rows[i].address < end; i++) {
 			struct body_row *row = &body->rows[i];
 
-			if (row->is_statement && same_file(row->position.file, point->place.file) &&
-			    body_row_owner(body, row) == own)
+			if (is_own_mark(body, point, row))
 				span_add(span, row->position.line);
 		}
 	}
+}
+
+/* The columns of the marks on a line. */
+static struct bounds columns_on(const struct body *body, const struct code_point *point,
+				uint64_t line)
+{
+	struct bounds columns = { UINT32_MAX, 0 };
+
+	for (struct body_row *row = body->rows; row < body->rows + body->row_count; row++)
+		if (row->position.line == line && is_own_mark(body, point, row))
+			span_add(&columns, row->position.column);
+	return columns;
+}
+
+/* Where the statement that declares a block's first variable begins; 0 if it may be in a `for`. */
+static uint32_t indent_of(const struct body *body, const struct code_point *point, Dwarf_Die *block)
+{
+	FOR_EACH_CHILD(child, block)
+	{
+		if (dwarf_tag(&child) != DW_TAG_variable)
+			continue;
+		struct bounds columns =
+			columns_on(body, point, die_number(&child, DW_AT_decl_line));
+
+		return columns.first == columns.last &&
+				       columns.first < die_number(&child, DW_AT_decl_column)
+			       ? columns.first
+			       : 0;
+	}
+	return 0;
+}
+
+/* Whether the point's line begins left of the block, and in line with one before the block. */
+static bool is_left_of_block(const struct body *body, const struct code_point *point,
+			     Dwarf_Die *block, uint32_t first_line)
+{
+	uint32_t column = columns_on(body, point, point->place.line).first;
+
+	if (column >= indent_of(body, point, block))
+		return false;
+	for (struct body_row *row = body->rows; row < body->rows + body->row_count; row++)
+		if (row->position.line < first_line && row->position.column == column &&
+		    is_own_mark(body, point, row))
+			return true;
+	return false;
 }
 
 static struct sonde_error *judge_edge(const struct collector *collector, Dwarf_Die *block,
 				      bool covers, enum membership *membership)
 {
 	const struct code_point *point = collector->point;
-	struct line_span span = { UINT32_MAX, 0 };
+	struct bounds span = { UINT32_MAX, 0 };
 	const struct body_row *last;
 	struct body *body;
 
@@ -136,6 +186,8 @@ static struct sonde_error *judge_edge(const struct collector *collector, Dwarf_D
 		*membership = OUTSIDE;
 	else if (point->place.line <= span.last)
 		*membership = INSIDE;
+	else if (is_left_of_block(body, point, block, span.first))
+		*membership = OUTSIDE;
 	else if (last->position.line != point->place.line)
 		*membership = DOUBTFUL;
 	return nullptr;

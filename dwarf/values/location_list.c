@@ -65,6 +65,14 @@ bool location_list_open(struct binary *binary, Dwarf_Die *die, Dwarf_Attribute *
 	return true;
 }
 
+bool location_list_of(struct binary *binary, Dwarf_Die die, struct location_list *list)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_attr(&die, DW_AT_location, &attribute) &&
+	       location_list_open(binary, &die, &attribute, list) && !list->is_single;
+}
+
 static uint64_t read_address(struct location_list *list)
 {
 	return cursor_unsigned(&list->entries, list->encoding.address_size);

@@ -19,6 +19,7 @@ struct base_type {
 struct entry {
 	const struct expr *expr;
 	struct base_type type;
+	uint8_t loaded_bits; /* if it comes straight from an untyped load */
 };
 
 struct machine {
@@ -56,7 +57,7 @@ static void push_typed(struct machine *machine, const struct expr *expr, struct 
 	if (machine->height == MAX_STACK)
 		fail(machine, REASON_TOO_COMPLEX);
 	else
-		machine->stack[machine->height++] = (struct entry){ expr, type };
+		machine->stack[machine->height++] = (struct entry){ .expr = expr, .type = type };
 }
 
 static void push(struct machine *machine, const struct expr *expr)
@@ -88,6 +89,16 @@ bool program_die(const struct program *program, uint64_t offset, Dwarf_Die *die)
 				    dwarf_dieoffset(unit) - dwarf_cuoffset(unit) + offset, die);
 }
 
+/* LLVM rounds the size up to bytes, and has the true width only in a name like DW_ATE_signed_1. */
+static uint64_t width_of(Dwarf_Die *type, uint64_t size)
+{
+	const char *name = dwarf_diename(type) ?: "";
+
+	if (starts_with(name, "DW_ATE_"))
+		return strtoul(strrchr(name, '_') + 1, nullptr, 10) ?: size * 8;
+	return size ? size * 8 : die_number(type, DW_AT_bit_size);
+}
+
 static struct base_type base_type_at(struct machine *machine, uint64_t offset)
 {
 	uint64_t size, encoding;
@@ -104,7 +115,7 @@ static struct base_type base_type_at(struct machine *machine, uint64_t offset)
 	if (size > 8)
 		fail(machine, "computed with more than 64 bits");
 	return (struct base_type){
-		.bits = (uint8_t)(size ? MIN(size, 8) * 8 : die_number(&die, DW_AT_bit_size)),
+		.bits = (uint8_t)MIN(width_of(&die, size), 64),
 		.is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char,
 		.is_float = encoding == DW_ATE_float,
 	};
@@ -159,10 +170,24 @@ static enum expr_kind binary_kind_of(uint8_t atom, struct base_type type)
 	}
 }
 
+/* gcc divides and shifts in the width of what it has loaded, unless it has written an extension. */
+static const struct expr *as_signed(const struct machine *machine, struct entry entry)
+{
+	struct encoding *encoding = machine->program->encoding;
+
+	return entry.loaded_bits && encoding && is_made_by(&encoding->unit, "GNU ")
+		       ? expr_sign_extend(machine->arena, entry.expr, entry.loaded_bits)
+		       : entry.expr;
+}
+
 static void apply_binary(struct machine *machine, uint8_t atom)
 {
 	struct entry right = pop_integer(machine), left = pop_integer(machine);
 
+	if (atom == DW_OP_div || atom == DW_OP_shra) {
+		left.expr = as_signed(machine, left);
+		right.expr = as_signed(machine, right);
+	}
 	if (left.type.bits && atom == DW_OP_shr)
 		left.expr = expr_zero_extend(machine->arena, left.expr, left.type.bits);
 	if (left.type.bits && atom == DW_OP_shra)
@@ -206,11 +231,13 @@ static void convert(struct machine *machine, const Dwarf_Op *operation)
 
 static void load(struct machine *machine, uint64_t size, struct base_type type)
 {
-	struct location memory = {
-		&(struct piece){ PIECE_MEMORY, WHOLE_OBJECT, .expr = pop_integer(machine).expr }, 1
-	};
+	struct location memory = { &(struct piece){ PIECE_MEMORY, WHOLE_OBJECT,
+						    .expr = pop_integer(machine).expr },
+				   .count = 1 };
 
 	push_typed(machine, location_read(machine->arena, memory, size * 8), type);
+	if (!type.bits && size < 8)
+		machine->stack[machine->height - 1].loaded_bits = (uint8_t)(size * 8);
 }
 
 /* Copies the entry that lies depth below the top, or moves the top down to there. */
@@ -303,6 +330,9 @@ static const struct expr *dropped_parameter(struct machine *machine, uint64_t of
 
 	if (!program_die(machine->program, offset, &parameter))
 		return fail(machine, REASON_BAD_LOCATION);
+	/* A DIE's offset lies past its unit's header, so the sum is no register's number. */
+	if (machine->program->frame->keeps_entry_values)
+		return expr_leaf(machine->arena, EXPR_ENTRY_REGISTER, FLAGS_REGISTER + offset);
 	return callers_argument(
 		machine->program->frame,
 		(struct argument_key){ .parameter = die_abstract(&parameter).addr });

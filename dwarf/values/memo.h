@@ -19,6 +19,8 @@ enum memo_shelf {
 	SHELF_CALL_SITES,
 	SHELF_BODY_FRAME,
 	SHELF_IMPORTS,
+	SHELF_ARGUMENTS,
+	SHELF_STORES,
 };
 
 struct sonde_error *memo_of(struct binary *binary, struct memo **memo);

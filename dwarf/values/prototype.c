@@ -6,6 +6,7 @@
  */
 #include "dwarf/body.h"
 #include "dwarf/demangle.h"
+#include "dwarf/values/arguments.h"
 #include "dwarf/values/code_facts.h"
 #include "dwarf/values/evaluate.h"
 #include "dwarf/values/site_scope.h"
@@ -158,18 +159,24 @@ static struct sonde_error *read_prototype(struct site_scope *scope, struct proto
 			   &signature->result);
 }
 
-static struct sonde_error *locate_as_passed(struct site_scope *scope, const struct local *local,
-					    struct location *location)
+static struct sonde_error *locate_at_entry(struct site_scope *scope, const struct local *local,
+					   struct location *location)
 {
 	AUTO(prototype_free) struct prototype prototype = {};
-	struct arena *arena = scope->frame.arena;
 
 	TRY(read_prototype(scope, &prototype));
-	TRY(abi_locate_parameters(&prototype.signature, arena));
+	TRY(abi_locate_parameters(&prototype.signature, scope->frame.arena));
 	for (size_t i = 0; i < prototype.identities.count; i++)
 		if (prototype.identities.items[i] == local->identity)
 			*location = prototype.parameters.items[i].location;
-	return location_substitute(arena, frame_as_at_entry(&scope->frame), location);
+	return nullptr;
+}
+
+static struct sonde_error *locate_as_passed(struct site_scope *scope, const struct local *local,
+					    struct location *location)
+{
+	TRY(locate_at_entry(scope, local, location));
+	return location_substitute(scope->frame.arena, frame_as_at_entry(&scope->frame), location);
 }
 
 /* Whether it uses only what the caller set up: argument registers, and the stack above the CFA. */
@@ -221,12 +228,34 @@ static bool is_incomplete(struct location location, const struct type *type)
 }
 
 /* LLVM's callers do not pass a word that the function does not use. */
-static bool was_surely_passed(const struct function_facts *facts, const struct type *type,
-			      struct location location)
+static struct sonde_error *locate_if_used(struct site_scope *scope, const struct local *local,
+					  struct location *location)
 {
-	return keeps_parameters(facts) &&
-	       (facts->style != ROWS_SHUFFLED ||
-		(type->size <= 8 && !location_why_unavailable(location)));
+	struct location passed = {};
+	bool is_used = true;
+
+	TRY(locate_at_entry(scope, local, &passed));
+	for (size_t i = 0; i < passed.count && is_used; i++) {
+		const struct piece *piece = &passed.pieces[i];
+
+		is_used = piece->kind == PIECE_VALUE && piece->expr->kind == EXPR_REGISTER;
+		if (is_used)
+			TRY(argument_is_used(&scope->frame, piece->expr->value, &is_used));
+	}
+	return is_used ? locate_as_passed(scope, local, location) : nullptr;
+}
+
+/* For a parameter at the entry, of which the debuginfo lacks some or all. */
+static struct sonde_error *complete_parameter(struct site_scope *scope, const struct local *local,
+					      const struct function_facts *facts,
+					      const struct type *type, struct location *location)
+{
+	if (!keeps_parameters(facts))
+		return nullptr;
+	if (facts->style != ROWS_SHUFFLED ||
+	    (type->size <= 8 && !location_why_unavailable(*location)))
+		return locate_as_passed(scope, local, location);
+	return locate_if_used(scope, local, location);
 }
 
 /* gcc may bind an inlined function's parameters just after the mark of its entry. */
@@ -269,9 +298,7 @@ struct sonde_error *parameter_settle(struct site_scope *scope, const struct loca
 		return location_unavailable(scope->frame.arena, REASON_NOT_STORED, location);
 	}
 	if (!is_waiting)
-		return was_surely_passed(&facts, type, *location)
-			       ? locate_as_passed(scope, local, location)
-			       : nullptr;
+		return complete_parameter(scope, local, &facts, type, location);
 	if (!facts.is_in_prologue)
 		return nullptr;
 	/* In optimized code, a statement before this one may have changed it without a store. */

@@ -1,11 +1,13 @@
 /* What a name means at a point: a local, a member of `this`, or a global. */
 #include "base/suggest.h"
 #include "dwarf/body.h"
+#include "dwarf/values/bitfields.h"
 #include "dwarf/values/code_facts.h"
 #include "dwarf/values/evaluate.h"
 #include "dwarf/values/kernel_names.h"
 #include "dwarf/values/outline.h"
 #include "dwarf/values/site_scope.h"
+#include "dwarf/values/stale.h"
 #include "dwarf/values/suspects.h"
 #include "dwarf/values/types.h"
 #include "value/abi.h"
@@ -49,6 +51,21 @@ static bool is_below_kernel_stack(const struct frame *frame, struct location loc
 	return false;
 }
 
+static struct sonde_error *mend_producers_faults(struct site_scope *scope, const struct type *type,
+						 struct location *location)
+{
+	bool is_from_gcc = is_made_by(&scope->viewpoint.unit, "GNU ");
+	struct arena *arena = scope->frame.arena;
+
+	if (scope->viewpoint.language == LANGUAGE_GO)
+		TRY(abi_mend_go_pieces(type, arena, location));
+	else if (is_from_gcc)
+		TRY(guard_bitfield_loads(scope, type, location));
+	else if (is_made_by(&scope->viewpoint.unit, "clang"))
+		TRY(drop_mistaken_slots(&scope->frame, type, location));
+	return guard_narrow_arithmetic(arena, type, is_from_gcc, location);
+}
+
 static struct sonde_error *locate_local(struct site_scope *scope, const struct local *local,
 					const struct type *type, struct location *location)
 {
@@ -61,27 +78,22 @@ static struct sonde_error *locate_local(struct site_scope *scope, const struct l
 	frame.has_code = !local->is_abstract;
 	TRY(evaluate_variable(&frame, &die, type, location));
 	TRY(global_on_this_cpu(frame.memo, frame.arena, location));
-	if (scope->viewpoint.language == LANGUAGE_GO)
-		TRY(abi_mend_go_pieces(type, frame.arena, location));
-	else if (is_made_by(&scope->viewpoint.unit, "clang"))
-		TRY(drop_mistaken_slots(&frame, type, location));
-	else if (local->is_parameter && type_is_aggregate(type) &&
-		 (local_has_list(local) || !scope->point.is_inlined))
-		TRY(drop_overwritten_members(&frame, &die, type, location));
-	else if (local_has_list(local))
-		TRY(drop_first_turn_value(&frame, &die, type, location));
-	TRY(guard_narrow_arithmetic(frame.arena, type, location));
+	TRY(mend_producers_faults(scope, type, location));
+	const struct piece *described = location->pieces;
+
 	if (local->is_parameter && !local->is_result)
 		TRY(parameter_settle(scope, local, type, location));
 	else if (has_returned && (depends_on_frame(*location) || local_has_list(local)))
 		return location_unavailable(frame.arena, "the function has returned", location);
 	else if (local->is_pending && local_has_one_home(local) && depends_on_frame(*location))
 		return location_unavailable(frame.arena, REASON_NOT_SET, location);
-	if (has_returned && local->is_parameter)
-		return location_after_return(frame.arena, location);
+	if (has_returned)
+		return local->is_parameter ? location_after_return(frame.arena, location) : nullptr;
 	if (is_below_kernel_stack(&frame, *location))
 		return location_unavailable(frame.arena, REASON_NO_FRAME, location);
-	return nullptr;
+	/* What the calling convention gave in its place cannot be stale. */
+	return location->pieces == described ? drop_stale_parts(scope, local, type, location)
+					     : nullptr;
 }
 
 static struct sonde_error *describe_local(struct site_scope *scope, const struct local *local,

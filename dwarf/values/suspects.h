@@ -11,16 +11,21 @@
 struct sonde_error *drop_mistaken_slots(const struct frame *frame, const struct type *type,
 					struct location *location);
 
-/* Compilers describe a 32-bit division or right shift as one of 64 bits, whatever lies above. */
+/* Another way to read a computed value, of which only the low bits count. */
+struct doubt {
+	const char *reason;
+	/* The bits in which the readings differ. NULL if memory ran out. */
+	const struct expr *(*differences)(void *context, struct arena *arena,
+					  const struct expr *value, uint64_t bits);
+	void *context;
+};
+
+/* A value is shown at the hits where the readings agree. */
+struct sonde_error *guard_computed_pieces(struct arena *arena, const struct type *type,
+					  struct doubt doubt, struct location *location);
+
+/* Compilers describe a narrow division or right shift as one of 64 bits, whatever lies above. */
 struct sonde_error *guard_narrow_arithmetic(struct arena *arena, const struct type *type,
-					    struct location *location);
-
-/* gcc may forget at the head of a loop that its body sets the variable. */
-struct sonde_error *drop_first_turn_value(const struct frame *frame, Dwarf_Die *die,
-					  const struct type *type, struct location *location);
-
-/* gcc may go on naming the register in which a struct was passed after it has reused it. */
-struct sonde_error *drop_overwritten_members(const struct frame *frame, Dwarf_Die *die,
-					     const struct type *type, struct location *location);
+					    bool is_from_gcc, struct location *location);
 
 #endif

@@ -71,7 +71,7 @@ static struct sonde_error *add_words(struct lowering *lowering, const struct pie
 				     struct chunk_vec *chunks)
 {
 	struct arena *scratch = context_of(lowering)->scratch;
-	struct location whole = { piece, 1 }, part;
+	struct location whole = { .pieces = piece, .count = 1 }, part;
 
 	for (uint64_t done = 0; done < piece->bit_size;) {
 		uint64_t left = piece->bit_size - done;

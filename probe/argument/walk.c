@@ -260,17 +260,14 @@ static struct sonde_error *take_address(struct site_context *context, const stru
 					struct object *object)
 {
 	const char *reason = location_why_unavailable(object->location);
-	const struct piece *piece = object->location.pieces;
+	const struct expr *address = location_address(context->scratch, object->location);
 
 	if (object->bit_size)
 		return sonde_error_new(SONDE_ERROR_TYPE, "a bitfield has no address");
 	become(object, type_pointer_to(context->scratch, target));
-	TRY_ALLOC(object->type);
-	if (!reason && object->location.count == 1 && piece->kind == PIECE_MEMORY)
-		return location_of_value(context->scratch,
-					 expr_offset(context->scratch, piece->expr,
-						     (int64_t)(piece->bit_offset / 8)),
-					 &object->location);
+	TRY_ALLOC(object->type && address);
+	if (address->kind != EXPR_UNAVAILABLE)
+		return location_of_value(context->scratch, address, &object->location);
 	if (reason)
 		return location_unavailable(context->scratch, reason, &object->location);
 

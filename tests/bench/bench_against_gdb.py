@@ -10,8 +10,9 @@ from differential import Tally, compare_program, compare_with_gdb, record, watch
 from harness import SONDE
 
 BUILDS = [("gcc", ["-O2"]), ("clang", ["-O2"]), ("gcc", ["-O2", "-gdwarf-4"]), ("gcc", ["-O0"]),
-          ("gcc", ["-O3"]), ("clang", ["-O0"]), ("gcc", ["-Os"]), ("clang", ["-O1", "-gdwarf-4"])]
-PROGRAMS = int(os.environ.get("PROGRAMS") or 16)
+          ("gcc", ["-O3"]), ("clang", ["-O0"]), ("gcc", ["-Os"]), ("clang", ["-O1", "-gdwarf-4"]),
+          ("gcc-12", ["-O2"])]
+PROGRAMS = int(os.environ.get("PROGRAMS") or 2 * len(BUILDS))
 PYTHON = "/usr/bin/python3.11d"
 PYTHON_LINES = int(os.environ.get("PYTHON_LINES") or 200)
 SCRIPT = "import re; print(sorted({n * n: str(n) for n in range(9)}), re.sub('a+', 'b', 'caat'))"
@@ -35,7 +36,7 @@ def report(bench, what, tally):
 
 
 def bench_generated_programs(bench):
-    bench.need("gdb", "gcc", "clang-22")
+    bench.need("gdb", "gcc", "gcc-12", "clang-22")
     tally = Tally()
     for number in range(PROGRAMS):
         compare_program(tally, SEED * 1000 + number, *BUILDS[number % len(BUILDS)], bench.dir)

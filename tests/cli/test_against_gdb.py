@@ -7,6 +7,7 @@ from harness import TestCase, needs_tool, needs_uprobes
 @needs_uprobes
 @needs_tool("gdb")
 @needs_tool("clang-22")
+@needs_tool("gcc-12")
 class Differential(TestCase):
     def compare(self, *builds):
         tally = Tally()
@@ -24,13 +25,16 @@ class Differential(TestCase):
         self.assertEqual(tally.counts_like_gdb + tally.counts_warned_of, [])
 
     def test_optimized_code_is_as_right_as_its_debuginfo(self):
-        tally = self.compare(("gcc", "-O2"), ("gcc", "-O2", "-gdwarf-4"), ("clang", "-O2"))
+        tally = self.compare(("gcc", "-O2"), ("gcc", "-O2", "-gdwarf-4"), ("clang", "-O2"),
+                             ("gcc-12", "-O2"))
         self.assertLess(len(tally.misled + tally.unconfirmed), tally.compared * 0.02)
 
     def test_values_of_a_loops_first_turn_are_not_shown_for_the_others(self):
-        """Later turns have the value in a register, in one that they change, and in a member."""
+        """Later turns have the value in a register, in one that they change, and in a member.
+        The last loop is entered in its middle."""
         tally = Tally()
-        for seed, flags in (41010, ["-O2", "-gdwarf-4"]), (23004, ["-O3"]), (57010, ["-O2", "-gdwarf-4"]):
-            compare_program(tally, seed, "gcc", flags, self.dir)
+        for seed, flags in (41010, ["-O2", "-gdwarf-4"]), (23004, ["-O3"]), (57010, ["-O2", "-gdwarf-4"]), \
+                (57008, ["-O2"]):
+            compare_program(tally, seed, "gcc-12", flags, self.dir)
         self.assertEqual(tally.wrong_values, [])
         self.assertGreater(tally.missed["its location holds only until a loop has set it"], 0)

@@ -80,7 +80,7 @@ class Statements(SiteCase):
 
     def test_lines_at_one_address_see_what_holds_before_them(self):
         for version in (4, 5):
-            program = fixture("sites/statements.c", flags=["-O2", f"-gdwarf-{version}"])
+            program = fixture("sites/statements.c", cc="gcc-12", flags=["-O2", f"-gdwarf-{version}"])
             self.assert_values(program, {
                 f"statements.c:{line_of(program, 'before ' + marker)} step": [value]
                 for marker, value in (("one", 1), ("ten", 2), ("a hundred", 12))}, "step")
@@ -96,7 +96,7 @@ class Statements(SiteCase):
 
     def test_reshaped_code_is_counted_or_announced(self):
         source = (FIXTURES / "sites/reshaped.c").read_text().splitlines()
-        for cc, level in (("gcc", "-O0"), ("clang", "-O0"), ("gcc", "-O2")):
+        for cc, level in (("gcc", "-O0"), ("clang", "-O0"), ("gcc", "-O2"), ("gcc-12", "-O2")):
             program = fixture("sites/reshaped.c", cc=cc, flags=[level])
             lines = {f"reshaped.c:{number}": runs for number, line in enumerate(source, 1)
                      if (runs := re.search(r"/\* runs (\d+)(?: (\S+))? \*/", line))
@@ -159,7 +159,7 @@ class Refusals(TestCase):
 
     def test_line_without_code_names_its_neighbours(self):
         self.assertIn("nearest lines with code are 2 and 4", self.refusal("many_rows:3"))
-        self.assertIn("nearest lines with code are 23 and 25", self.refusal("statements.c:24"))
+        self.assertIn("nearest lines with code are 28 and 30", self.refusal("statements.c:29"))
         self.assertIn("the last line with code is 9", self.refusal("many_rows:40"))
 
     def test_files_match_by_whole_components(self):
@@ -171,7 +171,7 @@ class Refusals(TestCase):
         self.assertIn("bytes long", self.refusal("use+4000"))
 
     def test_a_line_of_the_file_after_a_function(self):
-        self.assertIn("write statements.c:28", self.refusal("many_rows:28"))
+        self.assertIn("write statements.c:33", self.refusal("many_rows:33"))
 
     def test_a_file_needs_a_line(self):
         self.assertIn("needs a line: statements.c:LINE", self.refusal("statements.c"))

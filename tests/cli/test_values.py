@@ -142,14 +142,14 @@ class Values(TestCase):
             "pointer": unavailable("the pointer is optimized out, but not what it points to")}])
 
     def test_false_locations_are_not_believed(self):
-        program = fixture("values/misleading.c")
+        program = fixture("values/misleading.c", cc="gcc-12")
         line = {marker: f"misleading.c:{line_of(program, marker)}"
                 for marker in ("narrow", "turns", "as passed", "computed", "after the reuse")}
         found = self.args(program, f"narrow={line['narrow']} part", f"turns={line['turns']} $vars",
                           f"passed={line['as passed']} $params", f"computed={line['computed']} given",
                           f"reused={line['after the reuse']} w")
         self.assertEqual(found["narrow"], [{"part": 2}, {"part": unavailable(
-            "its location does not say whether it is computed in 32 or 64 bits")}])
+            "its location does not say in how many bits it is computed")}])
         first_turn = unavailable("its location holds only until a loop has set it")
         self.assertEqual(found["turns"],
                          [{"state": first_turn, "i": i, "j": j} for i in range(2) for j in range(2)])
@@ -158,6 +158,47 @@ class Values(TestCase):
         self.assertNotIn("caller", self.sonde("vars", "-x", program, line["narrow"]).stdout)
         self.assertEqual(found["reused"],
                          [{"w": {"low": 3, "high": unavailable("its register may have been reused")}}])
+
+    def untracked(self, cc, marker, expression):
+        """The expression's value at each hit of a marked line."""
+        program = fixture("values/untracked.c", cc=cc)
+        found = self.args(program, f"e=untracked.c:{line_of(program, marker)} v={expression}")
+        return [hit["v"] for hit in found["e"]]
+
+    def test_assignments_that_the_location_leaves_out(self):
+        program = fixture("values/untracked.c")
+        found = self.args(program, *(f"{rank}=untracked.c:{line_of(program, rank + ' of the series')} $params"
+                                     for rank in ("first", "second", "last")))
+        missed = unavailable("its location may leave out an assignment just before this statement")
+        self.assertEqual([found[rank] for rank in ("first", "second", "last")],
+                         [[{"n": n, "other": 0}] for n in (100, missed, 111)])
+        self.assertEqual(self.untracked("gcc-12", "second of the series", "n"), [101])
+
+    def test_computations_in_less_than_a_word(self):
+        for cc in ("gcc", "gcc-12"):
+            self.assertEqual(self.untracked(cc, "loaded", "half"), [3, -3])
+            self.assertEqual(self.untracked(cc, "loaded", "low"), [
+                5, unavailable("its location reads a bitfield together with its neighbours")])
+            self.assertEqual(self.untracked(cc, "shifted", "half"), [
+                3, unavailable("its location does not say in how many bits it is computed")])
+        self.assertEqual(self.untracked("clang", "extended", "mask"), [-1, 0])
+
+    def test_one_calls_argument_is_not_shown_for_the_next(self):
+        for cc in ("gcc", "gcc-12"):
+            self.assertEqual(self.untracked(cc, "dropped", "gone"), [2, unavailable("optimized out"), 5])
+
+    def test_memory_that_is_ahead_of_the_source_or_behind_it(self):
+        for cc in ("gcc", "gcc-12"):
+            program = fixture("values/untracked.c", cc=cc)
+            line = {marker: f"untracked.c:{line_of(program, marker)}" for marker in ("advanced", "unstored")}
+            found = self.args(program, f"advanced={line['advanced']} both &both &both[1]",
+                              f"unstored={line['unstored']} $vars &total")
+            [advanced], [unstored] = found["advanced"], found["unstored"]
+            self.assertEqual(advanced["both"], [
+                unavailable("a store to it was moved across the start of this statement"), 30**4])
+            self.assertEqual(int(advanced["&both[1]"], 16), int(advanced["&both"], 16) + 8)
+            self.assertEqual(unstored, {
+                "n": 9, "total": unavailable("not stored in its place in the frame yet"), "&total": POINTER})
 
     def test_a_call_takes_each_value_at_its_own_end(self):
         program = fixture("values/optimized.c", flags=["-O0"])

@@ -123,7 +123,7 @@ class Places(ValueTest):
                                 [[value] for value in (200, 200, 300, 300, 200, 200, 200)]})
 
     def test_statement_at_the_aligned_head_of_a_loop(self):
-        program = fixture("values_places.c", flags=["-O2", "-falign-loops=32"])
+        program = fixture("values_places.c", cc="gcc-12", flags=["-O2", "-falign-loops=32"])
         self.check(program, {f"{at(program, 'loop head')} i": [[0], [1]]})
 
     def test_argument_that_only_callers_know(self):

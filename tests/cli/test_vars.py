@@ -19,7 +19,7 @@ class Vars(TestCase):
             "box->callback": "int (*)(const char *, ...)", "box->names": "const char *const *",
             "box->tail": "long int[]", "rows": "int (*)[3]", "p": "struct bits *",
             "p->a": "unsigned int : 3", "p->neg": "int : 5", "p->wide": "long unsigned int : 40",
-            "p->on": "_Bool : 1"})
+            "p->on": "bool : 1"})
 
     def test_a_table_with_reasons_and_other_lines(self):
         first, last = line_of(self.places, "step 0"), line_of(self.places, "step 2")
