@@ -61,3 +61,6 @@ def bench_questions(bench):
                 bench.time_each(commands)
                 for state, timing in ("cold", cold), ("warm", bench.time_each(commands)):
                     bench.speed(f"{name}, {way}, {state}", timing, peer, 1)
+                    if way == "funcs" and target[0] != "-k":
+                        symbols = bench.time(["perf", "probe", *target, "-F"], runs=3)
+                        bench.speed("  beside a list of bare symbols", timing, symbols)
