@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <locale.h>
 
 #include "base/lexer.h"
 
@@ -132,6 +133,20 @@ static struct sonde_error *parse_in_pieces(struct json_tokener *tokener, const c
 	return nullptr;
 }
 
+/* json-c makes itself a locale for each piece. From "C", glibc does that without any work. */
+static struct sonde_error *parse_in_c_locale(struct json_tokener *tokener, const char *bytes,
+					     size_t length, size_t *done, struct json_object **json)
+{
+	locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
+
+	TRY_ALLOC(c_locale);
+	locale_t previous = uselocale(c_locale);
+	struct sonde_error *error = parse_in_pieces(tokener, bytes, length, done, json);
+	uselocale(previous);
+	freelocale(c_locale);
+	return error;
+}
+
 struct sonde_error *json_from_text(const char *bytes, size_t length, struct json_object **json)
 {
 	size_t done = byte_order_mark_length(bytes, length);
@@ -142,7 +157,7 @@ struct sonde_error *json_from_text(const char *bytes, size_t length, struct json
 	struct json_tokener *tokener = json_tokener_new_ex(DEEPEST_NESTING);
 	TRY_ALLOC(tokener);
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-	TRY(parse_in_pieces(tokener, bytes, length, &done, &parsed));
+	TRY(parse_in_c_locale(tokener, bytes, length, &done, &parsed));
 	if (parsed && (done == length || !bytes[done])) {
 		*json = TAKE(parsed);
 		return nullptr;

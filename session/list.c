@@ -5,9 +5,18 @@
 #include "session/probe_list.h"
 #include "session/registry.h"
 
+/* Reading a stored probe takes about as long as indexing this much debuginfo. */
+enum { BYTES_PER_STORED_PROBE = 4096 };
+
+struct wanted_event {
+	const struct listed_event *event;
+	struct stored_probe *stored;
+};
+
 struct lister {
 	struct sonde_list_options options;
 	struct VEC_OF(struct event_pattern) patterns;
+	struct VEC_OF(struct wanted_event) wanted;
 	struct registry registry;
 	struct holders holders;
 	struct locator locator;
@@ -20,6 +29,7 @@ static void lister_free(struct lister *lister)
 	locator_free(&lister->locator);
 	holders_free(&lister->holders);
 	registry_close(&lister->registry);
+	vec_free(&lister->wanted);
 	vec_free(&lister->patterns);
 }
 
@@ -131,15 +141,36 @@ static struct sonde_error *describe_stored(struct lister *lister, const struct s
 	return lister->options.with_locations ? locate_stored(lister, stored, entry) : nullptr;
 }
 
-static struct sonde_error *list_event(struct lister *lister, const struct listed_event *event)
+static struct sonde_error *read_stored(void *context, size_t thread, size_t piece)
+{
+	struct lister *lister = context;
+	struct wanted_event *wanted = &lister->wanted.items[piece];
+
+	return registry_find(&lister->registry, wanted->event, &lister->list->thread_arenas[thread],
+			     &wanted->stored);
+}
+
+static struct sonde_error *find_wanted(struct lister *lister)
+{
+	LISTING_FOR_EACH(event, &lister->registry.listing)
+		if (is_wanted(lister, event))
+			TRY(VEC_PUSH(&lister->wanted, (struct wanted_event){ .event = event }));
+	return parallel_run(&(struct parallel_job){
+		.work = read_stored,
+		.context = lister,
+		.piece_count = lister->wanted.count,
+		.bytes = lister->wanted.count * BYTES_PER_STORED_PROBE,
+	});
+}
+
+static struct sonde_error *list_event(struct lister *lister, const struct listed_event *event,
+				      const struct stored_probe *stored)
 {
 	struct arena *arena = &lister->list->arena;
 	AUTO_TEXT struct text user = {};
 	struct sonde_installed_probe *entry;
-	struct stored_probe *stored;
 	struct sonde_probe *view;
 
-	TRY(registry_find(&lister->registry, event, arena, &stored));
 	/* The second event of a %call is shown with the first. */
 	if (stored && strcmp(stored->probe.events[0].name, event->name))
 		return nullptr;
@@ -175,9 +206,9 @@ struct sonde_error *sonde_probes_list(const struct sonde_list_options *options,
 	/* Finding debuginfo can take long, and others need not wait for that. */
 	close_if_open(&registry->lock);
 	lister.holders.tracefs = registry->tracefs;
-	LISTING_FOR_EACH(event, &registry->listing)
-		if (is_wanted(&lister, event))
-			TRY(list_event(&lister, event));
+	TRY(find_wanted(&lister));
+	VEC_FOR_EACH(wanted, &lister.wanted)
+		TRY(list_event(&lister, wanted->event, wanted->stored));
 	*list = TAKE(lister.list);
 	return nullptr;
 }

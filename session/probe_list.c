@@ -37,8 +37,11 @@ const struct sonde_installed_probe *sonde_probe_list_first(const struct sonde_pr
 
 void sonde_probe_list_free(struct sonde_probe_list *list)
 {
-	if (list)
-		arena_free(&list->arena);
+	if (!list)
+		return;
+	for (size_t i = 0; i < MAX_THREADS; i++)
+		arena_free(&list->thread_arenas[i]);
+	arena_free(&list->arena);
 	free(list);
 }
 

@@ -4,12 +4,14 @@
 
 #include <sonde/probes.h>
 
+#include "dwarf/parallel.h"
 #include "session/store.h"
 
 struct sonde_probe_list {
 	struct sonde_installed_probe *first, *last;
 	struct sonde_probe *last_view;
 	struct arena arena;
+	struct arena thread_arenas[MAX_THREADS];
 };
 DEFINE_AUTO_POINTER(struct sonde_probe_list, sonde_probe_list_free)
 

@@ -157,10 +157,12 @@ def unlink_floor(count):
 
 
 def kernel_floors(definitions, group):
-    """The seconds that tracefs alone takes to add, list and delete these."""
+    """The seconds that tracefs alone takes to add these and find their IDs, to list and to delete."""
     def add():
         for start in range(0, len(definitions), 25):
             write_tracefs("uprobe_events", "".join(definitions[start:start + 25]))
+        for number in range(len(definitions)):
+            os.stat(f"{TRACEFS}/events/{group}/p{number}/id")
 
     return [seconds_for(add),
             seconds_for(lambda: [(TRACEFS / f"uprobe_{name}").read_bytes()
