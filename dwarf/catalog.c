@@ -53,6 +53,8 @@ static const char *name_of_item(uint64_t place, const void *items)
 /* Items of one name keep their order. */
 static struct sonde_error *sort_items(struct item_vec *items)
 {
+	if (!items->items)
+		return nullptr;
 	AUTO_VEC struct keyed_vec order = {};
 	AUTO_VEC struct item_vec unsorted = *items;
 

@@ -226,10 +226,14 @@ def bench_kernel_functions(bench):
     ours = f"{SONDE} record -a --no-inlines -o /tmp/ours {glob} -- true"
     theirs = (f"perf probe -q --no-inlines --max-probes 1000 {glob} && "
               "perf record -q -a -o /tmp/theirs -e 'probe:*' true && perf probe -q -d '*'")
-    counter = f"{SONDE} add -n --no-inlines {glob} | wc -l >{BUILD}/bench/functions"
-    cold, warm, peer, _ = in_guest(ours, ours, theirs, counter,
-                                   setup="cat /usr/lib/debug/boot/vmlinux-* >/dev/null")
-    count = int((BUILD / "bench/functions").read_text())
+    lines = BUILD / "bench/functions"
+    by_hand = (f"cd {TRACEFS} && cat {lines} >>kprobe_events && echo 1 >events/probe/enable && "
+               "echo 0 >events/probe/enable && echo -:probe/ >>kprobe_events")
+    cold, warm, peer, _, floor = in_guest(
+        ours, ours, theirs, f"{SONDE} add -n --no-inlines {glob} >{lines}", by_hand,
+        setup="cat /usr/lib/debug/boot/vmlinux-* >/dev/null")
+    count = len(lines.read_text().splitlines())
     for state, timing in (("cold", cold), ("warm", warm)):
         bench.speed(f"{count} kernel functions, spec to gone, {state} (guest)", timing, peer,
                     target=3)
+        bench.floor("defining, enabling and deleting them in tracefs alone", floor.wall, timing)

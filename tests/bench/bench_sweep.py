@@ -63,4 +63,4 @@ def bench_questions(bench):
                     bench.speed(f"{name}, {way}, {state}", timing, peer, 1)
                     if way == "funcs" and target[0] != "-k":
                         symbols = bench.time(["perf", "probe", *target, "-F"], runs=3)
-                        bench.speed("  beside a list of bare symbols", timing, symbols)
+                        bench.speed(f"  {state}, beside bare symbols", timing, symbols)
