@@ -2,7 +2,7 @@
 
 CHECK_INDEX := $(BUILD)/tools/check_index
 CHECK_INDEX_OBJECTS := $(BUILD)/obj/tests/tools/check_index.o \
-	$(BUILD)/obj/tests/unit/support/index_oracle.o
+	$(BUILD)/obj/tests/unit/support/index_oracle.o $(BUILD)/obj/tests/unit/support/line_oracle.o
 
 # Not libsonde.a, which hides the internal names.
 $(BUILD)/tools/internal.a: $(LIB_OBJECTS) $(SOURCES_STAMP)

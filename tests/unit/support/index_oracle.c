@@ -7,7 +7,7 @@
 #include "dwarf/binary_parts.h"
 #include "dwarf/fast_hash.h"
 #include "dwarf/index/key_set.h"
-#include "dwarf/line_program.h"
+#include "line_oracle.h"
 
 /* Every copy is compared. Types, files and line tables are compared in a sample of units. */
 enum { UNITS_CHECKED_IN_FULL = 50, SAMPLED_UNITS = 64 };
@@ -363,76 +363,6 @@ static struct sonde_error *check_own_file(struct oracle *oracle, Dwarf_Die *link
 	return differs(oracle, unit, "is not among the units of its last file");
 }
 
-/* Fails for the end of a sequence. */
-static bool read_row(Dwarf_Line *line, struct line_row *row)
-{
-	Dwarf_Files *files;
-	size_t file;
-	int number, column;
-	bool is_statement, ends_prologue, ends_sequence;
-
-	*row = (struct line_row){};
-	if (dwarf_lineaddr(line, &row->address) || dwarf_lineno(line, &number) ||
-	    dwarf_linecol(line, &column) || dwarf_line_file(line, &files, &file) ||
-	    dwarf_linebeginstatement(line, &is_statement) ||
-	    dwarf_lineprologueend(line, &ends_prologue) ||
-	    dwarf_lineendsequence(line, &ends_sequence))
-		return false;
-	row->line = (uint32_t)number;
-	row->column = (uint16_t)column;
-	row->file = (uint32_t)file;
-	row->is_statement = is_statement;
-	row->ends_prologue = ends_prologue;
-	return !ends_sequence;
-}
-
-static bool rows_are_equal(const struct line_row *a, const struct line_row *b)
-{
-	return a->address == b->address && a->line == b->line && a->column == b->column &&
-	       a->file == b->file && a->is_statement == b->is_statement &&
-	       a->ends_prologue == b->ends_prologue;
-}
-
-static bool has_row(const struct row_vec *rows, const struct line_row *row)
-{
-	size_t place = COUNT_UP_TO(rows->items, rows->count, address, row->address);
-
-	while (place-- && rows->items[place].address == row->address)
-		if (!rows->items[place].ends_sequence && rows_are_equal(&rows->items[place], row))
-			return true;
-	return false;
-}
-
-/* libdw has the same rows, and besides only those of code that the linker has dropped. */
-static struct sonde_error *check_rows(struct oracle *oracle, Dwarf_Die *linked, Dwarf_Die *unit)
-{
-	AUTO_VEC struct row_vec ours = {};
-	size_t count, shared = 0, own = 0;
-	struct line_row row;
-	Dwarf_Lines *lines;
-	Dwarf_Die handle;
-
-	if (binary_kind(oracle->binary) == BINARY_MODULE || !live_address(oracle, linked) ||
-	    dwarf_getsrclines(linked, &lines, &count))
-		return nullptr;
-	TRY(debuginfo_die(oracle->binary, oracle->unit, &handle));
-	TRY(line_program_run(oracle->binary, &handle, &ours));
-	for (size_t i = 0; i < count; i++) {
-		if (!read_row(dwarf_onesrcline(lines, i), &row))
-			continue;
-		if (has_row(&ours, &row))
-			shared++;
-		else if (is_code(oracle, row.address) && dwarf_haspc(linked, row.address) > 0)
-			return error_within(differs(oracle, unit, "lacks a row"), "at %#" PRIx64,
-					    row.address);
-	}
-	VEC_FOR_EACH(our, &ours)
-		own += !our->ends_sequence;
-	oracle->counts->rows += shared;
-	/* libdw turns whichever row it has sorted last into the end of a sequence. */
-	return own > shared + 1 ? differs(oracle, unit, "has rows that libdw lacks") : nullptr;
-}
-
 static struct sonde_error *check_units(struct oracle *oracle, Dwarf *dwarf)
 {
 	size_t number = 0, split_count = 0;
@@ -451,10 +381,12 @@ static struct sonde_error *check_units(struct oracle *oracle, Dwarf *dwarf)
 			return differs(oracle, &root, "has no split unit for libdw");
 		oracle->unit = ref_of(oracle, top);
 		oracle->is_thorough = number < UNITS_CHECKED_IN_FULL || number % SAMPLED_UNITS == 0;
-		if (oracle->is_thorough) {
+		if (oracle->is_thorough)
 			TRY(check_own_file(oracle, &root, top));
-			TRY(check_rows(oracle, &root, top));
-		}
+		if (oracle->is_thorough && binary_kind(oracle->binary) != BINARY_MODULE &&
+		    live_address(oracle, &root))
+			TRY(compare_lines_with_libdw(oracle->binary, oracle->unit, &root,
+						     &oracle->counts->rows));
 		TRY(check_children(oracle, top, 0, false));
 	}
 	return nullptr;
