@@ -8,6 +8,10 @@ import subprocess
 from harness import COMPILER_MATRIX, FIXTURES, SONDE, TestCase, fixture, line_of, vmlinux
 
 
+def first_line_of(program, function):
+    return program.source.read_text().partition(f" {function}(")[0].count("\n") + 1
+
+
 class Funcs(TestCase):
     def funcs(self, program, *pattern):
         return self.sonde("funcs", "--json", "-x", program, *pattern).json
@@ -97,8 +101,10 @@ class Lines(TestCase):
 
     def test_ranges(self):
         program = fixture("sites/statements.c")
-        for text, numbers in (("many_rows:2-4", [23, 24, 25]), ("many_rows:9", [30, 31]),
-                              ("many_rows@statements.c:5+2", [26, 27]),
+        first = first_line_of(program, "many_rows")
+        for text, numbers in (("many_rows:2-4", [first + 2, first + 3, first + 4]),
+                              ("many_rows:9", [first + 9, first + 10]),
+                              ("many_rows@statements.c:5+2", [first + 5, first + 6]),
                               ("statements.c:2+3", [2, 3, 4]), ("statements.h", [1, 2, 3, 4])):
             self.assertEqual([line["line"] for line in self.lines(program, text)], numbers, text)
         self.assertIn("the last line with code is 9",
@@ -106,11 +112,12 @@ class Lines(TestCase):
 
     def test_text(self):
         program = fixture("sites/statements.c")
+        first = first_line_of(program, "many_rows")
         self.assertEqual(self.sonde("lines", "-x", program, "many_rows:2-4").stdout,
-                         f"many_rows  {program.source}:21\n"
-                         "    23    :2          int total = 0;\n"
-                         "    24\n"
-                         "    25    :4          for (int i = 0; i < n; i++) {\n")
+                         f"many_rows  {program.source}:{first}\n"
+                         f"{first + 2:6}    :2          int total = 0;\n"
+                         f"{first + 3:6}\n"
+                         f"{first + 4:6}    :4          for (int i = 0; i < n; i++) {\n")
 
     def test_source_that_has_moved_or_gone(self):
         program = self.build(b"int main(void)\n{\n\n\treturn 0;\n}\n")

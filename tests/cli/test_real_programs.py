@@ -130,7 +130,8 @@ class StrippedSoftware(TestCase):
 
     def test_libstdcxx(self):
         self.install(self.system_library("libstdc++.so.6"), "libstdc++.so.6")
-        program = fixture("programs/shop.cpp", flags=["-O2", "-std=c++23"])
+        # From C++20 on, a program has its own copies of std::string's functions.
+        program = fixture("programs/shop.cpp", flags=["-O2", "-std=c++17"])
         result = self.trace_unharmed(
             ["-x", program, "basic_string::_M_create length=+0($arg2):u64",
              "-x", "stdc++", "operator new%call size=$arg1:u64"],
