@@ -8,7 +8,7 @@
 #include "dwarf/index/format.h"
 #include "dwarf/values/attribute.h"
 
-enum { LONGEST_PADDING = 16 };
+enum { LONGEST_PADDING = 16, KEPT_ORIGINS = 127 };
 
 /* An instance while the array still moves. */
 struct draft {
@@ -73,16 +73,56 @@ static struct sonde_error *read_ranges(struct reader *reader, struct instance *i
 	return nullptr;
 }
 
+/* What all inlined copies of one function have in common. */
+struct inlined_origin {
+	const void *address; /* of its DIE */
+	struct source_position definition;
+	bool is_closure;
+};
+
+static struct sonde_error *read_origin(struct binary *binary, Dwarf_Die *die,
+				       struct inlined_origin *origin)
+{
+	TRY(die_file(binary, die, DW_AT_decl_file, &origin->definition.file));
+	origin->definition.line = (uint32_t)die_number(die, DW_AT_decl_line);
+	origin->definition.column = (uint32_t)die_number(die, DW_AT_decl_column);
+	origin->is_closure = names_a_closure(dwarf_diename(die));
+	return nullptr;
+}
+
+/* A unit has many copies of few functions, so it keeps the last origin for each hash value. */
+static struct sonde_error *find_origin(struct code_unit *unit, Dwarf_Die *die,
+				       struct inlined_origin *origin)
+{
+	Dwarf_Die abstract;
+
+	if (dwarf_tag(die) != DW_TAG_inlined_subroutine ||
+	    !die_follow(die, DW_AT_abstract_origin, &abstract))
+		return read_origin(unit->binary, die, origin);
+	if (!unit->origins)
+		TRY_ALLOC(unit->origins =
+				  ARENA_ARRAY(&unit->arena, struct inlined_origin, KEPT_ORIGINS));
+	struct inlined_origin *kept = &unit->origins[(uintptr_t)abstract.addr % KEPT_ORIGINS];
+
+	if (kept->address != abstract.addr) {
+		TRY(read_origin(unit->binary, &abstract, origin));
+		*kept = *origin;
+		kept->address = abstract.addr;
+	}
+	*origin = *kept;
+	return nullptr;
+}
+
 static struct sonde_error *read_positions(struct code_unit *unit, struct instance *instance)
 {
 	Dwarf_Die *die = &instance->die;
+	struct inlined_origin origin;
 
-	instance->is_closure = names_a_closure(dwarf_diename(die));
-	instance->definition.line = (uint32_t)die_number(die, DW_AT_decl_line);
-	instance->definition.column = (uint32_t)die_number(die, DW_AT_decl_column);
+	TRY(find_origin(unit, die, &origin));
+	instance->is_closure = origin.is_closure;
+	instance->definition = origin.definition;
 	instance->call.line = (uint32_t)die_number(die, DW_AT_call_line);
 	instance->call.column = (uint32_t)die_number(die, DW_AT_call_column);
-	TRY(die_file(unit->binary, die, DW_AT_decl_file, &instance->definition.file));
 	return die_file(unit->binary, die, DW_AT_call_file, &instance->call.file);
 }
 

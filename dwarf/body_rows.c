@@ -36,6 +36,7 @@ static struct sonde_error *add_rows(struct body *body, struct address_range rang
 	const struct row_vec *all = &body->unit->rows;
 	size_t first = has_views ? first_row_of(all, range.start) : rows_before(all, range.start);
 
+	TRY(VEC_RESERVE(rows, MAX(rows_before(all, range.end), first) - first));
 	for (size_t i = first; i + 1 < all->count && all->items[i].address < range.end; i++) {
 		const struct line_row *from = &all->items[i];
 		struct body_row row = { .address = from->address,

@@ -17,7 +17,7 @@ void census_free(struct census *census)
 struct sonde_error *census_add_copy(struct census *census, const struct body *body,
 				    struct instance *instance)
 {
-	if (body->style != ROWS_MARK_STATEMENTS)
+	if (body->style == ROWS_IN_ORDER)
 		return nullptr;
 	return VEC_PUSH(instance_continues_a_call(body, instance) ? &census->parts
 								  : &census->copies,
@@ -42,12 +42,14 @@ struct sonde_error *census_add_line(struct census *census, const struct body *bo
 				    bool has_points)
 {
 	/* Where an inlined copy has lost some of its ranges, its rows seem to be its caller's. */
-	if (body->style != ROWS_MARK_STATEMENTS ||
-	    !same_file(instance->definition.file, line.file) ||
+	if (body->style == ROWS_IN_ORDER || !same_file(instance->definition.file, line.file) ||
 	    instance->definition.line > line.line)
 		return nullptr;
 	if (has_points)
 		TRY(VEC_PUSH(&census->placed, line.line));
+	/* LLVM has no row for a statement that it has folded away in one copy. */
+	if (body->style == ROWS_SHUFFLED)
+		return VEC_PUSH(&census->codeless, line.line);
 	if (has_points == has_code(body, instance, line))
 		return nullptr;
 	return VEC_PUSH(has_points ? &census->codeless : &census->unplaced, line.line);

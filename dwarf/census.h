@@ -13,12 +13,13 @@ struct census {
 	struct address_vec parts;  /* the same, for those that are only a part of a function */
 	struct address_vec placed;
 	struct address_vec unplaced; /* it has code there, but no point */
-	struct address_vec codeless; /* it has a mark there, but no code */
+	struct address_vec
+		codeless; /* it has a mark there but no code, or it has no marks at all */
 };
 
 void census_free(struct census *census);
 
-/* Counts the copy, and one of its lines. Only copies with gcc's marks are counted. */
+/* Counts the copy, and one of its lines. Only optimized copies are counted. */
 struct sonde_error *census_add_copy(struct census *census, const struct body *body,
 				    struct instance *instance);
 struct sonde_error *census_add_line(struct census *census, const struct body *body,

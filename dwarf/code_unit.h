@@ -21,7 +21,8 @@ struct code_unit {
 	struct die_vec without_code;	  /* definitions that gcc folded into their twins */
 	struct address_vec thunk_targets; /* see folding.c */
 	bool has_rows, has_functions, has_thunk_targets;
-	struct body *bodies; /* a hash table in arena */
+	struct body *bodies;		/* a hash table in arena */
+	struct inlined_origin *origins; /* see body.c */
 	struct arena arena;
 	size_t arena_size; /* roughly */
 	UT_hash_handle hh;

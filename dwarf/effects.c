@@ -143,14 +143,16 @@ static bool proves_count(const struct subject *subject, struct effect effect, si
 }
 
 static struct sonde_error *add_repetitions(const struct subject *subject, struct effect first,
-					   struct effect_vec *effects)
+					   bool is_in_place, struct effect_vec *effects)
 {
 	size_t count = 0;
 
 	VEC_FOR_EACH(effect, effects)
 		if (same_effect(*effect, first))
 			effects->items[count++] = *effect;
-	bool is_sure = proves_count(subject, first, count);
+	bool is_sure =
+		proves_count(subject, first, count) ||
+		(is_in_place && count == 1 && !is_in_callee(subject, first) && first.step->stores);
 	for (size_t i = 0; i < count; i++) {
 		struct effect effect = effects->items[i];
 
@@ -166,6 +168,93 @@ static struct sonde_error *add_repetitions(const struct subject *subject, struct
 	return nullptr;
 }
 
+/* The line of the subject's function that a call, store or branch belongs to; else 0. */
+static uint32_t line_of_effect(const struct subject *subject, const struct flow_step *step)
+{
+	struct body_row *row =
+		step_has_effect(step) ? body_row_at(subject->body, step->address) : nullptr;
+	struct source_position position;
+
+	return row && body_row_position_in(subject->body, row, subject->instance, &position)
+		       ? position.line
+		       : 0;
+}
+
+struct place {
+	const struct subject *subject;
+	uint64_t address;
+};
+
+static bool leaves_loop(const struct flow *flow, const struct flow_step *branch, uint64_t address)
+{
+	for (size_t i = 0; i < flow->edge_count && flow->edges[i].target <= branch->address; i++) {
+		struct address_range loop = { flow->edges[i].target,
+					      flow->steps[flow->edges[i].from].address + 1 };
+
+		if (loop.start && range_contains(loop, branch->address) &&
+		    !range_contains(loop, address))
+			return true;
+	}
+	return false;
+}
+
+/* Code that was sunk comes after a branch of a later line, or after its loop. */
+static enum flow_verdict judge_before(const void *context, const struct flow_step *step)
+{
+	const struct place *place = context;
+
+	if (step->kind != STEP_BRANCH)
+		return FLOW_GO_ON;
+	uint32_t line = line_of_effect(place->subject, step);
+
+	return !line || line >= place->subject->position.line ||
+			       leaves_loop(place->subject->body->flow, step, place->address)
+		       ? FLOW_FOUND
+		       : FLOW_BLOCKED;
+}
+
+/* A computation after a join may be moved to the end of just those paths that need it. */
+static bool ends_at_join(const struct flow *flow, const struct body_row *last)
+{
+	const struct flow_step *next = flow_step_at(flow, last->end);
+
+	return next && (next->is_target || next->kind == STEP_JUMP || next->kind == STEP_NOP ||
+			next[-1].kind == STEP_JUMP);
+}
+
+/* Code that was hoisted comes before a branch of an earlier line, and is outside that one's loop.
+ */
+static bool precedes_earlier_test(const struct subject *subject, const struct flow_step *step)
+{
+	const struct flow *flow = subject->body->flow;
+	uint64_t start = step->address;
+
+	for (; step < flow->steps + flow->count && step->kind <= STEP_CALL; step++)
+		continue;
+	if (step == flow->steps + flow->count || step->kind != STEP_BRANCH)
+		return false;
+	uint32_t line = line_of_effect(subject, step);
+
+	return line && line < subject->position.line && step->target > start;
+}
+
+bool subject_is_in_place(const struct subject *subject, const struct row_list *rows)
+{
+	struct flow *flow = subject->body->flow;
+	const struct flow_step *first = flow_step_at(flow, rows->items[0]->address);
+	const struct flow_step *step = flow_step_at(flow, rows->items[rows->count - 1]->address);
+
+	if (subject->extent != EXTENT_LINE || !first || !step)
+		return false;
+	for (; step > first; step--)
+		if (!flow_only_falls_into(flow, step) || step[-1].kind == STEP_BRANCH)
+			return false;
+	return !precedes_earlier_test(subject, first) &&
+	       !ends_at_join(flow, rows->items[rows->count - 1]) &&
+	       !flow_search_back(flow, first->address, BY_ANY_WAY, judge_before,
+				 &(struct place){ subject, first->address });
+}
+
 struct sonde_error *subject_add_effect_starts(struct subject *subject, const struct row_list *rows)
 {
 	AUTO_VEC struct effect_vec effects = {};
@@ -176,5 +265,8 @@ struct sonde_error *subject_add_effect_starts(struct subject *subject, const str
 	struct effect first = first_effect(subject, &effects);
 
 	subject->begins_with_loop = repeats_within(subject, first);
-	return subject->begins_with_loop ? nullptr : add_repetitions(subject, first, &effects);
+	return subject->begins_with_loop
+		       ? nullptr
+		       : add_repetitions(subject, first, subject_is_in_place(subject, rows),
+					 &effects);
 }

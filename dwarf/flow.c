@@ -7,6 +7,8 @@
 
 #include "dwarf/instruction.h"
 
+enum { TYPICAL_LENGTH = 3, MAX_RESERVED_BYTES = 64 * 1024 };
+
 struct builder {
 	struct VEC_OF(struct flow_step) steps;
 	struct VEC_OF(struct flow_edge) edges;
@@ -57,6 +59,8 @@ static struct sonde_error *add_range(struct binary *binary, struct address_range
 	if (builder->steps.count &&
 	    builder->steps.items[builder->steps.count - 1].address >= range.start)
 		return nullptr;
+	TRY(VEC_RESERVE(&builder->steps,
+			MIN(range.end - range.start, MAX_RESERVED_BYTES) / TYPICAL_LENGTH));
 	for (uint64_t address = range.start;
 	     address < range.end && instruction_at(binary, address, &instruction);
 	     address += instruction.length) {

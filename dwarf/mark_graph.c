@@ -151,7 +151,7 @@ static struct sonde_error *add_moves_from(const struct survey *survey, struct bo
 		TRY(VEC_PUSH(moves, (struct move){ from,
 						   mark_graph_line(survey->graph,
 								   next.marks[i]->position.line),
-						   next.marks[i] }));
+						   next.marks[i], mark->position.column }));
 	if (next.leaves)
 		from->leaves_block = true;
 	return nullptr;

@@ -40,6 +40,7 @@ struct move {
 	struct marked_line *from;
 	struct marked_line *to;
 	struct body_row *mark;
+	uint32_t from_column;
 };
 struct move_vec VEC_OF(struct move);
 

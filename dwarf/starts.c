@@ -253,7 +253,8 @@ static struct sonde_error *add_unmarked_starts(struct subject *subject)
 		TRY(subject_add_effect_starts(subject, &rows));
 		if (subject->points->count > before)
 			return nullptr;
-		caveat = CAVEAT_UNCERTAIN_COPIES;
+		if (subject->begins_with_loop || !subject_is_in_place(subject, &rows))
+			caveat = CAVEAT_UNCERTAIN_COPIES;
 	}
 	keep_counted(subject, &rows);
 	return add_run_starts(subject, &rows, caveat);

@@ -28,6 +28,12 @@ bool subject_has_row(const struct subject *subject, struct body_row *row);
 struct sonde_error *subject_add_start(const struct subject *subject, const struct body_row *row,
 				      const char *caveat);
 
+/*
+ * Whether the rows of a line lie in one straight run, between the branches of the lines before it
+ * and those after it. LLVM has then neither copied the code nor moved it across a test.
+ */
+bool subject_is_in_place(const struct subject *subject, const struct row_list *rows);
+
 /* Adds none if the rows have no effect, or if the first is in a loop: that sets begins_with_loop.
  */
 struct sonde_error *subject_add_effect_starts(struct subject *subject, const struct row_list *rows);

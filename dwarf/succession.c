@@ -20,6 +20,8 @@ static const char is_hoisted[] =
 	"the compiler has moved this statement above its condition, so the count may be too high";
 static const char is_unguarded[] =
 	"the compiler has removed the test that guards this statement, so the count may be too high";
+static const char is_loop_test[] =
+	"the start of this loop cannot be told from its turns, so the count may include those";
 
 struct survey {
 	struct body *body;
@@ -119,6 +121,20 @@ static void judge_move_back(const struct survey *survey, struct move move)
 	    !is_in_block_of(move.from, move.to) && !closes_loop(survey, move) &&
 	    !has_other_way_in(survey, move, move.to->gate))
 		move.to->caveat = is_shared;
+}
+
+/*
+ * The leftmost mark of a loop's line is passed on each turn if that of its beginning is lost, and
+ * in a macro, whose marks have one column.
+ */
+static bool repeats_first_mark(struct move move)
+{
+	const struct marked_line *head = move.from;
+
+	while (head > move.to)
+		head = head->head;
+	return head == move.to && (move.from > move.to || move.from_column > move.to->column) &&
+	       !enters_midway(move);
 }
 
 /* A test with nothing under it: its block may live on as another that is like it. */
@@ -314,6 +330,8 @@ static struct sonde_error *survey_instance(struct body *body, struct instance *i
 			judge_move_back(&survey, *move);
 		else if (move->from < move->to)
 			judge_move_on(&survey, *move);
+		if (repeats_first_mark(*move))
+			move->to->caveat = is_loop_test;
 		if (move->from->mark && precedes_own_test(&survey, *move))
 			move->to->caveat = is_hoisted;
 	}

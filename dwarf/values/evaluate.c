@@ -137,7 +137,7 @@ static struct sonde_error *evaluate_list(struct frame frame, Dwarf_Die *die,
 
 	if (++frame.depth > MAX_DEPTH)
 		return location_unavailable(frame.arena, REASON_TOO_COMPLEX, location);
-	if (!location_list_open(frame.memo->binary, die, attribute, &list))
+	if (!location_list_open(frame.memo, die, attribute, &list))
 		return location_unavailable(frame.arena, REASON_BAD_LOCATION, location);
 	*location = (struct location){};
 	while (location_list_next(&list, &entry) && location_why_unavailable(*location)) {

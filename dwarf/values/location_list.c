@@ -31,27 +31,42 @@ static bool list_offset(struct encoding *encoding, Dwarf_Attribute *attribute,
 	return !section.overrun;
 }
 
-bool location_list_open(struct binary *binary, Dwarf_Die *die, Dwarf_Attribute *attribute,
+/* Finding a section by its name takes longer than reading most lists. */
+static bool find_lists(struct memo *memo, struct encoding *encoding, struct cursor *bytes)
+{
+	Dwarf *dwarf = dwarf_cu_getdwarf(encoding->unit.cu);
+	bool is_old = encoding->version < 5;
+	Elf_Data section;
+
+	if (memo->lists.dwarf != dwarf || memo->lists.is_old != is_old) {
+		if (!debuginfo_section(memo->binary, &encoding->unit,
+				       is_old ? ".debug_loc" : ".debug_loclists", &section))
+			return false;
+		memo->lists = (typeof(memo->lists)){ dwarf, is_old,
+						     cursor_over(section.d_buf, section.d_size) };
+	}
+	*bytes = memo->lists.bytes;
+	return true;
+}
+
+bool location_list_open(struct memo *memo, Dwarf_Die *die, Dwarf_Attribute *attribute,
 			struct location_list *list)
 {
 	struct encoding *encoding = &list->encoding;
 	Dwarf_Attribute views;
 	Dwarf_Block block;
-	Elf_Data section;
 	uint64_t offset;
 
 	*list = (struct location_list){ .views = cursor_over(nullptr, 0) };
-	if (!encoding_of(binary, attribute->cu, encoding))
+	if (!encoding_of(memo->binary, attribute->cu, encoding))
 		return false;
 	if (!dwarf_formblock(attribute, &block)) {
 		list->is_single = true;
 		list->entries = cursor_over(block.data, block.length);
 		return true;
 	}
-	if (!debuginfo_section(binary, &encoding->unit,
-			       encoding->version < 5 ? ".debug_loc" : ".debug_loclists", &section))
+	if (!find_lists(memo, encoding, &list->entries))
 		return false;
-	list->entries = cursor_over(section.d_buf, section.d_size);
 	if (attribute->code == DW_AT_location &&
 	    !dwarf_formudata(dwarf_attr(die, DW_AT_GNU_locviews, &views), &offset)) {
 		list->views = list->entries;
@@ -65,12 +80,12 @@ bool location_list_open(struct binary *binary, Dwarf_Die *die, Dwarf_Attribute *
 	return true;
 }
 
-bool location_list_of(struct binary *binary, Dwarf_Die die, struct location_list *list)
+bool location_list_of(struct memo *memo, Dwarf_Die die, struct location_list *list)
 {
 	Dwarf_Attribute attribute;
 
 	return dwarf_attr(&die, DW_AT_location, &attribute) &&
-	       location_list_open(binary, &die, &attribute, list) && !list->is_single;
+	       location_list_open(memo, &die, &attribute, list) && !list->is_single;
 }
 
 static uint64_t read_address(struct location_list *list)

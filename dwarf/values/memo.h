@@ -2,6 +2,7 @@
 #ifndef DWARF_VALUES_MEMO_H
 #define DWARF_VALUES_MEMO_H
 
+#include "base/cursor.h"
 #include "dwarf/debuginfo.h"
 #include "dwarf/values/attribute.h"
 
@@ -11,6 +12,12 @@ struct memo {
 	struct memo *kernel; /* of a module; may be NULL */
 	struct arena arena;
 	struct memo_entry *entries;
+	/* The section of location lists that was last needed, and whose it is. */
+	struct {
+		Dwarf *dwarf;
+		bool is_old;
+		struct cursor bytes;
+	} lists;
 };
 
 enum memo_shelf {

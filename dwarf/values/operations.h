@@ -54,10 +54,10 @@ struct location_list {
 };
 
 /* False if the attribute is neither an expression nor a list that can be found. */
-bool location_list_open(struct binary *binary, Dwarf_Die *die, Dwarf_Attribute *attribute,
+bool location_list_open(struct memo *memo, Dwarf_Die *die, Dwarf_Attribute *attribute,
 			struct location_list *list);
 /* The same for the place of a variable. False unless that is a list. */
-bool location_list_of(struct binary *binary, Dwarf_Die die, struct location_list *list);
+bool location_list_of(struct memo *memo, Dwarf_Die die, struct location_list *list);
 bool location_list_next(struct location_list *list, struct location_entry *entry);
 
 #endif

@@ -107,7 +107,7 @@ static struct sonde_error *add_list_ranges(const struct site_scope *scope,
 	struct location location;
 
 	if (!dwarf_attr(&die, DW_AT_location, &attribute) ||
-	    !location_list_open(frame.memo->binary, &die, &attribute, &list))
+	    !location_list_open(frame.memo, &die, &attribute, &list))
 		return nullptr;
 	frame.is_at_entry = frame.is_leaving = false;
 	frame.view = LAST_VIEW;

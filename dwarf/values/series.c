@@ -18,7 +18,7 @@ static bool is_set_before(const struct inquiry *inquiry, const struct local *loc
 	struct location_entry entry;
 	struct location_list list;
 
-	if (!location_list_of(inquiry->body->binary, local->die, &list))
+	if (!location_list_of(inquiry->frame->memo, local->die, &list))
 		return false;
 	while (location_list_next(&list, &entry))
 		if ((entry.range.start == mark->address && entry.first_view == mark->view) ||

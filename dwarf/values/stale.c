@@ -8,6 +8,7 @@
 
 #include "dwarf/values/code_facts.h"
 #include "dwarf/values/inquiry.h"
+#include "dwarf/values/operations.h"
 
 #define REASON_OVERWRITTEN "its register may have been reused"
 #define REASON_MOVED_STORE "a store to it was moved across the start of this statement"
@@ -335,6 +336,23 @@ static bool is_in_memory(struct location location)
 	return false;
 }
 
+/* Whether a statement at the frame's address gave a scalar the value that it then keeps. */
+static bool is_just_set(const struct frame *frame, const struct local *local,
+			const struct type *type)
+{
+	struct location_entry entry;
+	struct location_list list;
+
+	if (type->size > 8 || type_is_aggregate(type) ||
+	    !location_list_of(frame->memo, local->die, &list))
+		return false;
+	while (location_list_next(&list, &entry))
+		if (entry.range.start == frame->address && entry.first_view &&
+		    entry.first_view <= frame->view && entry.range.end > frame->address)
+			return true;
+	return false;
+}
+
 /* What a parameter is said to hold where its function begins is all that it has ever held. */
 static bool may_be_stale(const struct site_scope *scope, const struct local *local,
 			 const struct type *type, struct location location)
@@ -345,8 +363,10 @@ static bool may_be_stale(const struct site_scope *scope, const struct local *loc
 		return false;
 	if (is_in_memory(location) && has_piece(location, EXPR_REGISTER))
 		return true;
-	return is_untracked_struct(scope, local, type) ||
-	       (local_has_list(local) && !scope->point.is_entry);
+	if (is_untracked_struct(scope, local, type))
+		return true;
+	return local_has_list(local) && !scope->point.is_entry &&
+	       !is_just_set(&scope->frame, local, type);
 }
 
 struct sonde_error *drop_stale_parts(const struct site_scope *scope, const struct local *local,

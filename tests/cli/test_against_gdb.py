@@ -29,6 +29,12 @@ class Differential(TestCase):
                              ("gcc-12", "-O2"))
         self.assertLess(len(tally.misled + tally.unconfirmed), tally.compared * 0.02)
 
+    def test_marks_that_outlive_their_code_are_not_counted_twice(self):
+        """A block ends in a jump to its twin, and keeps its own marks."""
+        tally = Tally()
+        compare_program(tally, 108, "gcc", ["-O3"], self.dir)
+        self.assertEqual(tally.wrong_counts + tally.counts_warned_of, [])
+
     def test_values_of_a_loops_first_turn_are_not_shown_for_the_others(self):
         """Later turns have the value in a register, in one that they change, and in a member.
         The last loop is entered in its middle."""

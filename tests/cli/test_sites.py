@@ -93,6 +93,9 @@ class Statements(SiteCase):
         program = fixture("sites/statements.c", cc="clang")
         self.assertIn("count may be off", self.sonde("add", "-n", "-x", program, "many_rows:6").stderr)
         self.assertEqual(self.sonde("add", "-n", "-x", program, "many_rows:7").stderr, "")
+        spec = f"statements.c:{line_of(program, 'before a hundred')}"
+        self.assertEqual(self.sonde("add", "-n", "-x", program, spec).stderr, "")
+        self.assert_values(program, {spec: [None]})
 
     def test_reshaped_code_is_counted_or_announced(self):
         source = (FIXTURES / "sites/reshaped.c").read_text().splitlines()
@@ -108,6 +111,14 @@ class Statements(SiteCase):
                     is_beyond_counting = level == "-O2" and runs[2] == "unless"
                     self.assertEqual(len(hits[spec]) != int(runs[1]), is_beyond_counting, hits[spec])
                     self.assertEqual(any("caveat" in site for site in probe["sites"]), is_beyond_counting)
+
+    def test_a_loop_is_counted_once_or_announced(self):
+        for cc, level, hits in ("gcc", "-O0", 1), ("gcc-12", "-Og", 5):
+            program = fixture("sites/reshaped.c", cc=cc, flags=[level])
+            spec = f"reshaped.c:{line_of(program, 'loop')}"
+            self.assert_values(program, {spec: [None] * hits})
+            notes = self.sonde("add", "-n", "-x", program, spec).stderr
+            self.assertEqual("cannot be told from its turns" in notes, hits != 1)
 
     def test_an_inlined_loop_is_entered_once(self):
         self.assert_values(fixture("sites/reshaped.c", cc="clang"), {"clear": [None]})

@@ -55,9 +55,10 @@ void read_location_list(struct binary *binary, Dwarf_Die *die)
 	struct location_entry entry;
 	struct location_list list;
 	Dwarf_Attribute attribute;
+	struct memo *memo;
 
-	if (!dwarf_attr(die, DW_AT_location, &attribute) ||
-	    !location_list_open(binary, die, &attribute, &list))
+	if (!dwarf_attr(die, DW_AT_location, &attribute) || !succeeds(memo_of(binary, &memo)) ||
+	    !location_list_open(memo, die, &attribute, &list))
 		return;
 	while (location_list_next(&list, &entry)) {
 		operations.count = 0;
