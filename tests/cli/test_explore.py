@@ -117,7 +117,7 @@ class Lines(TestCase):
                          f"many_rows  {program.source}:{first}\n"
                          f"{first + 2:6}    :2          int total = 0;\n"
                          f"{first + 3:6}\n"
-                         f"{first + 4:6}    :4          for (int i = 0; i < n; i++) {\n")
+                         f"{first + 4:6}    :4          for (int i = 0; i < n; i++) {{\n")
 
     def test_source_that_has_moved_or_gone(self):
         program = self.build(b"int main(void)\n{\n\n\treturn 0;\n}\n")
