@@ -116,7 +116,8 @@ struct sonde_error *kernel_find_binaries(struct sonde_target *target,
 
 /* rules.c: *reason is NULL if the kernel will take the probe. */
 
-#define OVERRIDDEN_REASON "code that no symbol covers, such as a weak function that was overridden"
+#define OVERRIDDEN_REASON \
+	"code that no symbol covers: padding, or a weak function that was overridden"
 #define UNLISTED_REASON \
 	"notrace, or a second name for another function: hidden addresses do not tell which"
 #define JUMP_LABEL_REASON "a jump label, which the kernel rewrites as it runs"

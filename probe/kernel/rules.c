@@ -190,7 +190,7 @@ struct sonde_error *kprobe_check_function(struct kernel_target *kernel, struct i
 	TRY(binary_symbol_at(image->binary, address, &function));
 	if (!function.name)
 		*reason = OVERRIDDEN_REASON;
-	else if (starts_with(function.name, "__pfx_") || starts_with(function.name, "__cfi_"))
+	else if (starts_with(function.name, "__cfi_"))
 		*reason = "padding before a function, which never runs";
 	else if (function.kind == SYMBOL_OBJECT)
 		*reason = NOT_TEXT_REASON;
