@@ -23,7 +23,7 @@ struct arguments {
 struct tracking {
 	const struct body *body;
 	uint32_t preserved;
-	uint64_t start; /* calls before it change nothing */
+	struct address_range idle; /* at the entry; its calls and no-ops change nothing */
 	uint32_t *holders;
 	uint32_t after_indirect_jumps;
 	bool has_changed;
@@ -61,7 +61,7 @@ static void leave(struct tracking *tracking, const struct flow_step *step)
 		holders |= step->writes;
 	else
 		holders &= ~step->writes;
-	if (step->kind == STEP_CALL && step->address - flow->entry >= tracking->start - flow->entry)
+	if (step->kind == STEP_CALL && !range_contains(tracking->idle, step->address))
 		holders &= tracking->preserved;
 	/* Go returns to its entry, with the registers restored, once it has grown the stack. */
 	if (target && !(tracking->body->is_go && target->address == flow->entry))
@@ -88,8 +88,8 @@ static void make_pass(struct tracking *tracking, uint32_t at_entry)
 			arrive(tracking, step, tracking->after_indirect_jumps);
 		leave(tracking, step);
 		is_straight &= step->kind <= STEP_CALL;
-		is_past_patch |=
-			is_patched && step->kind == STEP_NOP && step->address >= tracking->start;
+		is_past_patch |= is_patched && step->kind == STEP_NOP &&
+				 !range_contains(tracking->idle, step->address);
 	}
 	for (size_t i = 0; i < flow->edge_count && !flow->edges[i].target; i++)
 		narrow_down(tracking, &tracking->after_indirect_jumps,
@@ -103,8 +103,8 @@ static struct sonde_error *track(struct memo *memo, const struct body *body, uin
 	struct tracking tracking = {
 		.body = body,
 		.preserved = preserved_registers(memo->arch),
-		.start = code_skip_idle(memo->binary, flow->entry,
-					flow->steps[flow->count - 1].address),
+		.idle = { flow->entry, code_skip_idle(memo->binary, flow->entry,
+						      flow->steps[flow->count - 1].address) },
 		.holders = ARENA_ARRAY(&memo->arena, uint32_t, flow->count),
 		.after_indirect_jumps = UINT32_MAX,
 		.has_changed = true,

@@ -182,12 +182,11 @@ static struct sonde_error *judge_edge(const struct collector *collector, Dwarf_D
 		return nullptr;
 	span_declarations(block, 0, &span);
 	span_rows(body, point, block, &span);
-	if (point->place.line < span.first)
+	if (point->place.line < span.first ||
+	    (point->place.line > span.last && is_left_of_block(body, point, block, span.first)))
 		*membership = OUTSIDE;
 	else if (point->place.line <= span.last)
 		*membership = INSIDE;
-	else if (is_left_of_block(body, point, block, span.first))
-		*membership = OUTSIDE;
 	else if (last->position.line != point->place.line)
 		*membership = DOUBTFUL;
 	return nullptr;
