@@ -15,6 +15,7 @@ struct part {
 	const struct type *whole;
 	uint64_t offset;
 	uint64_t bits;
+	bool is_bitfield;
 };
 
 /*

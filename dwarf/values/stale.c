@@ -11,6 +11,7 @@
 #include "dwarf/values/operations.h"
 
 #define REASON_OVERWRITTEN "its register may have been reused"
+#define REASON_SHIFTED_BITS "its location may have the bits of its struct out of place"
 #define REASON_MOVED_STORE "a store to it was moved across the start of this statement"
 #define REASON_LOST_ASSIGNMENT "its location may leave out an assignment just before this statement"
 
@@ -208,32 +209,54 @@ static bool is_in_register(const struct location *own)
 	       own->pieces->expr->kind == EXPR_REGISTER;
 }
 
+static bool is_in_own_slot(const struct inquiry *inquiry, const struct piece *piece)
+{
+	return piece->kind == PIECE_MEMORY &&
+	       contents_are_in_frame(inquiry->frame, inquiry->contents) &&
+	       (local_has_one_home(inquiry->local) || inquiry->local->is_parameter);
+}
+
+/* LLVM may give the word of several bitfields as it is once shifted to extract one of them. */
+static bool may_be_shifted(const struct inquiry *inquiry, const struct piece *piece)
+{
+	return inquiry->part.is_bitfield && inquiry->body->style == ROWS_SHUFFLED &&
+	       piece->kind == PIECE_VALUE && expr_contains(piece->expr, EXPR_SHIFT_LEFT);
+}
+
+/* *reason stays NULL if the part has none of the faults that only gcc has. */
+static struct sonde_error *find_gcc_fault(const struct inquiry *inquiry, const struct location *own,
+					  const char **reason, const struct expr **rival)
+{
+	bool is_reused = false, is_missed = false;
+
+	if (is_in_register(own) &&
+	    is_untracked_struct(inquiry->scope, inquiry->local, inquiry->part.whole))
+		TRY(is_overwritten(inquiry, own->pieces, &is_reused));
+	if (is_reused)
+		*reason = REASON_OVERWRITTEN;
+	if (is_reused || !local_has_list(inquiry->local) || inquiry->scope->point.is_entry)
+		return nullptr;
+	if (is_at_mark(inquiry) && is_made_by_new_gcc(&inquiry->body->unit->die))
+		TRY(may_miss_assignment(inquiry, &is_missed));
+	if (is_missed)
+		*reason = REASON_LOST_ASSIGNMENT;
+	return is_missed ? nullptr : find_later_turns_value(inquiry, rival);
+}
+
 /* *value is the part's, and becomes unavailable wherever it may be stale. */
 static struct sonde_error *judge_part(const struct inquiry *inquiry, const struct location *own,
 				      const struct expr **value)
 {
 	struct arena *arena = inquiry->frame->arena;
-	bool is_reused = false, is_missed = false;
 	const struct expr *rival = nullptr;
 	const char *reason = nullptr;
 
-	if (own->pieces->kind == PIECE_MEMORY &&
-	    contents_are_in_frame(inquiry->frame, inquiry->contents) &&
-	    (local_has_one_home(inquiry->local) || inquiry->local->is_parameter))
+	if (is_in_own_slot(inquiry, own->pieces))
 		reason = why_slot_is_stale(inquiry);
-	if (!reason && inquiry->body->style == ROWS_MARK_STATEMENTS) {
-		if (is_in_register(own) &&
-		    is_untracked_struct(inquiry->scope, inquiry->local, inquiry->part.whole))
-			TRY(is_overwritten(inquiry, own->pieces, &is_reused));
-		if (local_has_list(inquiry->local) && !inquiry->scope->point.is_entry) {
-			if (is_at_mark(inquiry) && is_made_by_new_gcc(&inquiry->body->unit->die))
-				TRY(may_miss_assignment(inquiry, &is_missed));
-			TRY(find_later_turns_value(inquiry, &rival));
-		}
-		reason = is_reused   ? REASON_OVERWRITTEN
-			 : is_missed ? REASON_LOST_ASSIGNMENT
-				     : nullptr;
-	}
+	else if (may_be_shifted(inquiry, own->pieces))
+		reason = REASON_SHIFTED_BITS;
+	if (!reason && inquiry->body->style == ROWS_MARK_STATEMENTS)
+		TRY(find_gcc_fault(inquiry, own, &reason, &rival));
 	if (reason)
 		TRY_ALLOC(*value = expr_unavailable(arena, reason));
 	else if (rival)
@@ -314,6 +337,7 @@ static struct sonde_error *list_parts(const struct type *type, struct part part,
 
 		part.offset = start + member->bit_offset;
 		part.bits = member->bit_size ?: member->type->size * 8;
+		part.is_bitfield = member->bit_size;
 		if (!member->elsewhere)
 			TRY(list_parts(member->type, part, depth + 1, parts));
 	}
@@ -385,7 +409,9 @@ struct sonde_error *drop_stale_parts(const struct site_scope *scope, const struc
 	inquiry.step = flow_step_at(inquiry.body->flow, frame->address);
 	if (!inquiry.instance || !inquiry.step)
 		return nullptr;
-	TRY(list_parts(type, (struct part){ local->die, type, 0, type->size * 8 }, 0, &parts));
+	TRY(list_parts(type,
+		       (struct part){ .die = local->die, .whole = type, .bits = type->size * 8 }, 0,
+		       &parts));
 	VEC_FOR_EACH(part, &parts) {
 		inquiry.part = *part;
 		TRY(check_part(&inquiry, location));

@@ -35,6 +35,11 @@ class Differential(TestCase):
         compare_program(tally, 108, "gcc", ["-O3"], self.dir)
         self.assertEqual(tally.wrong_counts + tally.counts_warned_of, [])
 
+    def test_bitfields_that_llvm_leaves_shifted_are_not_shown(self):
+        tally = Tally()
+        compare_program(tally, 414, "clang", ["-O2"], self.dir)
+        self.assertEqual(tally.wrong_values, [])
+
     def test_values_of_a_loops_first_turn_are_not_shown_for_the_others(self):
         """Later turns have the value in a register, in one that they change, and in a member.
         The last loop is entered in its middle."""
