@@ -170,7 +170,10 @@ static enum expr_kind binary_kind_of(uint8_t atom, struct base_type type)
 	}
 }
 
-/* gcc divides and shifts in the width of what it has loaded, unless it has written an extension. */
+/*
+ * gcc shifts in the width of what it has loaded, unless it has written an extension. Its divisions
+ * look the same whether signed or not, so those are left to guard_narrow_arithmetic().
+ */
 static const struct expr *as_signed(const struct machine *machine, struct entry entry)
 {
 	struct encoding *encoding = machine->program->encoding;
@@ -184,10 +187,8 @@ static void apply_binary(struct machine *machine, uint8_t atom)
 {
 	struct entry right = pop_integer(machine), left = pop_integer(machine);
 
-	if (atom == DW_OP_div || atom == DW_OP_shra) {
+	if (atom == DW_OP_shra)
 		left.expr = as_signed(machine, left);
-		right.expr = as_signed(machine, right);
-	}
 	if (left.type.bits && atom == DW_OP_shr)
 		left.expr = expr_zero_extend(machine->arena, left.expr, left.type.bits);
 	if (left.type.bits && atom == DW_OP_shra)

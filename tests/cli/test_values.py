@@ -179,8 +179,9 @@ class Values(TestCase):
             self.assertEqual(self.untracked(cc, "loaded", "half"), [3, -3])
             self.assertEqual(self.untracked(cc, "loaded", "low"), [
                 5, unavailable("its location reads a bitfield together with its neighbours")])
-            self.assertEqual(self.untracked(cc, "shifted", "half"), [
-                3, unavailable("its location does not say in how many bits it is computed")])
+            unknown_width = unavailable("its location does not say in how many bits it is computed")
+            self.assertEqual(self.untracked(cc, "shifted", "half"), [3, unknown_width])
+            self.assertEqual(self.untracked(cc, "loaded", "third"), [3, unknown_width])
         self.assertEqual(self.untracked("clang", "extended", "mask"), [-1, 0])
 
     def test_one_calls_argument_is_not_shown_for_the_next(self):
