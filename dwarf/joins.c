@@ -24,15 +24,24 @@ static bool in_same_function(const struct body *body, struct body_row *a, struct
 				 same_position(left->definition, right->definition));
 }
 
-/* A statement does not follow itself, nor a later part of its line. */
+/*
+ * A statement does not follow itself, nor a later part of its line. But a loop's test does, with
+ * the increment between.
+ */
 static bool would_repeat(const struct join *join, struct body_row *passed)
 {
-	for (struct body_row *row = join->mark; row < join->end; row++)
-		if (row != passed && row->is_statement &&
-		    same_line(row->position, passed->position) &&
-		    row->position.column <= passed->position.column &&
-		    in_same_function(join->body, row, passed))
+	bool is_past_increment = false;
+
+	for (struct body_row *row = join->mark; row < join->end; row++) {
+		if (row == passed || !row->is_statement ||
+		    !same_line(row->position, passed->position) ||
+		    !in_same_function(join->body, row, passed))
+			continue;
+		if (row->position.column < passed->position.column ||
+		    (row->position.column == passed->position.column && !is_past_increment))
 			return true;
+		is_past_increment = true;
+	}
 	return false;
 }
 

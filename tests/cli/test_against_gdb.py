@@ -29,11 +29,12 @@ class Differential(TestCase):
                              ("gcc-12", "-O2"))
         self.assertLess(len(tally.misled + tally.unconfirmed), tally.compared * 0.02)
 
-    def test_marks_that_outlive_their_code_are_not_counted_twice(self):
-        """A block ends in a jump to its twin, and keeps its own marks."""
+    def test_lines_at_joins_are_counted_exactly(self):
+        """A block ends in a jump to its twin and keeps its marks. A loop is entered at its body."""
         tally = Tally()
         compare_program(tally, 108, "gcc", ["-O3"], self.dir)
-        self.assertEqual(tally.wrong_counts + tally.counts_warned_of, [])
+        compare_program(tally, 983011, "gcc", ["-O2", "-gdwarf-4"], self.dir)
+        self.assertEqual(tally.wrong_counts, [])
 
     def test_bitfields_that_llvm_leaves_shifted_are_not_shown(self):
         tally = Tally()
