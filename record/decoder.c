@@ -12,6 +12,7 @@ struct arguments {
 	size_t *needed; /* their indexes */
 	size_t needed_count;
 	struct shortcut *shortcuts; /* with a recipe, one for each that is needed */
+	struct shortcut *to_frame;  /* of a site that has a frame */
 };
 
 struct decoder {
@@ -67,6 +68,11 @@ static struct sonde_error *prepare_recipe(const struct event_recipe *recipe, str
 		TRY(make_room(arena, site->argument_count, arguments));
 		TRY_ALLOC(arguments->shortcuts =
 				  ARENA_ARRAY(arena, struct shortcut, site->argument_count));
+		if (site->frame) {
+			TRY_ALLOC(arguments->to_frame = ARENA_NEW(arena, struct shortcut));
+			shortcut_prepare(&(struct argument_recipe){ .value = site->frame },
+					 decoder->layouts, arguments->to_frame);
+		}
 		for (size_t j = 0; j < site->argument_count; j++) {
 			const struct argument_recipe *argument = &site->arguments[j];
 
@@ -166,12 +172,14 @@ static struct sonde_error *decode_fields(const struct sample *sample, struct are
 	return nullptr;
 }
 
-static struct sonde_error *decode_frame(const struct raw_record *record, struct arena *scratch,
+static struct sonde_error *decode_frame(const struct shortcut *shortcut,
+					const struct raw_record *record, struct arena *scratch,
 					struct hit *hit)
 {
 	struct sonde_value frame = {};
 
-	TRY(recipe_evaluate(hit->site->frame, record, scratch, &frame));
+	if (!shortcut_take(shortcut, record, &frame))
+		TRY(recipe_evaluate(hit->site->frame, record, scratch, &frame));
 	hit->has_frame = frame.kind != SONDE_VALUE_UNAVAILABLE;
 	hit->frame = frame.as.bits;
 	return nullptr;
@@ -232,7 +240,7 @@ static struct sonde_error *decode_with_recipe(const struct sample *sample, struc
 			TRY(decode_argument(&site->arguments[index], sample, &record, scratch,
 					    &arguments.values[index]));
 	}
-	return site->frame ? decode_frame(&record, scratch, hit) : nullptr;
+	return site->frame ? decode_frame(arguments.to_frame, &record, scratch, hit) : nullptr;
 }
 
 struct sonde_error *decode_sample(const struct sample *sample, struct arena *scratch,

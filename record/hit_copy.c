@@ -34,14 +34,13 @@ static const struct sonde_value *place_values(struct block *block, const struct 
 	struct sonde_value *copies = place(block, values, size, size);
 
 	for (size_t i = 0; i < count; i++) {
-		struct sonde_value value = values[i];
+		const struct sonde_value *value = &values[i];
+		struct sonde_value unused, *copy = copies ? &copies[i] : &unused;
 
-		if (value.kind == SONDE_VALUE_STRUCT || value.kind == SONDE_VALUE_ARRAY)
-			value.as.members = place_values(block, value.as.members, value.length);
-		else if (value.text)
-			value.text = place_text(block, value.text, value_text_length(&value));
-		if (copies)
-			copies[i] = value;
+		if (value->kind == SONDE_VALUE_STRUCT || value->kind == SONDE_VALUE_ARRAY)
+			copy->as.members = place_values(block, value->as.members, value->length);
+		else if (value->text)
+			copy->text = place_text(block, value->text, value_text_length(value));
 	}
 	return copies;
 }

@@ -2,19 +2,27 @@
 
 enum { WORD = sizeof(uint64_t), LOCATOR = sizeof(uint32_t) };
 
-/* The reading that starts with all of the value, or NULL. */
-static const struct reading *whole_reading(const struct value_recipe *recipe)
+/* The reading that starts with all of the value, or is a word that lacks only *addend; or NULL. */
+static const struct reading *whole_reading(const struct value_recipe *recipe, uint64_t *addend)
 {
 	const struct chunk *chunk = recipe->chunks;
 	const struct shape *shape = recipe->shape;
 
 	if (recipe->cpu_count || recipe->chunk_count != 1 ||
-	    (!is_small_number(shape) && shape->kind != SHAPE_CHARACTERS) ||
-	    chunk->expr->kind != EXPR_FIELD || chunk->expr->value >= recipe->reading_count ||
-	    shape->bit_offset || chunk->bit_offset || chunk->bit_size < shape->bit_size)
+	    (!is_small_number(shape) && shape->kind != SHAPE_CHARACTERS) || shape->bit_offset ||
+	    chunk->bit_offset || chunk->bit_size < shape->bit_size)
 		return nullptr;
 
-	const struct reading *reading = &recipe->readings[chunk->expr->value];
+	const struct expr *field = chunk->expr;
+	if (is_small_number(shape) && shape->bit_size == 64 && field->kind == EXPR_ADD &&
+	    field->operands[1]->kind == EXPR_CONSTANT) {
+		*addend = field->operands[1]->value;
+		field = field->operands[0];
+	}
+	if (field->kind != EXPR_FIELD || field->value >= recipe->reading_count)
+		return nullptr;
+
+	const struct reading *reading = &recipe->readings[field->value];
 	return shape->bit_size && (uint64_t)reading->size * 8 >= shape->bit_size ? reading
 										 : nullptr;
 }
@@ -77,7 +85,7 @@ static bool bind_number(const struct shape *shape, struct shortcut *shortcut)
 static bool bind(const struct value_recipe *recipe, const struct field_layout *fields,
 		 struct shortcut *shortcut)
 {
-	const struct reading *reading = whole_reading(recipe);
+	const struct reading *reading = whole_reading(recipe, &shortcut->addend);
 
 	/* Only the decoder can name a symbol. */
 	if (!reading || recipe->shape->display == SONDE_DISPLAY_SYMBOL ||

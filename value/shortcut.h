@@ -26,6 +26,7 @@ struct shortcut {
 	uint32_t at;			 /* the characters, or a word that ends with the number */
 	uint8_t bits_above, bits_around; /* the number, in that word */
 	bool is_signed;
+	uint64_t addend; /* only to a whole word, such as the address of a frame */
 	/* Only as.bits differs from the model, from hit to hit. */
 	bool is_bare;
 	struct sonde_value model;
@@ -57,7 +58,8 @@ static inline bool shortcut_take(const struct shortcut *shortcut, const struct r
 			return false;
 
 	const uint8_t *bytes = record->bytes + shortcut->at;
-	uint64_t word = little_endian(bytes, sizeof(word)) << shortcut->bits_above;
+	uint64_t word = (little_endian(bytes, sizeof(word)) + shortcut->addend)
+			<< shortcut->bits_above;
 	uint64_t bits = shortcut->is_signed ? (uint64_t)((int64_t)word >> shortcut->bits_around)
 					    : word >> shortcut->bits_around;
 
