@@ -119,18 +119,19 @@ def large_programs(bench):
                       f"template struct C{number}<long>;\n" for number in range(250))
     (bench.dir / "unit.cc").write_text(f"namespace app::part_00 {{\n{classes}}}\n")
     (bench.dir / "main.cc").write_text("int main() {}\n")
-    bench.run(["g++", "-g", "-c", "unit.cc", "main.cc"])
+    # perf 6.1 cannot find these methods in the debuginfo of GCC 16.
+    bench.run(["g++-12", "-g", "-c", "unit.cc", "main.cc"])
     unit = (bench.dir / "unit.o").read_bytes()
     units = [bench.dir / f"unit{number}.o" for number in range(40)]
     for number, path in enumerate(units):
         path.write_bytes(unit.replace(b"part_00", b"part_%02d" % number))
     for name, count in ("small", 4), ("large", 40):
-        bench.run(["g++", "-fuse-ld=lld", "-o", name, "main.o", *units[:count]])
+        bench.run(["g++-12", "-fuse-ld=lld", "-o", name, "main.o", *units[:count]])
     return bench.dir / "small", bench.dir / "large"
 
 
 def bench_large_cpp(bench):
-    bench.need("perf", "gdb", "g++", "ld.lld")
+    bench.need("perf", "gdb", "g++-12", "ld.lld")
     programs = large_programs(bench)
     name, symbol = "app::part_03::C123<long>::f7", "_ZN3app7part_034C123IlE2f7El"
     # perf finds the method only by its symbol.
