@@ -67,7 +67,7 @@ static void slices_cross_pieces(void **)
 		{ PIECE_MEMORY, 64, .expr = expr_leaf(&arena, EXPR_REGISTER, 2) },
 		{ PIECE_BYTES, 16, .bytes = (const uint8_t *)"\x34\x12" },
 	};
-	struct location whole = { pieces, ARRAY_SIZE(pieces) }, part;
+	struct location whole = { .pieces = pieces, .count = ARRAY_SIZE(pieces) }, part;
 
 	assert_success(location_slice(&arena, whole, 16, 32, &part));
 	assert_location(part, "r1>>16:16 *r2:16");
