@@ -375,7 +375,7 @@ static struct sonde_error *enable_from(const struct attachment *attachment, size
 	return nullptr;
 }
 
-static struct sonde_error *start_from(struct attachment *attachment, size_t first)
+static struct sonde_error *set_filters_from(struct attachment *attachment, size_t first)
 {
 	struct descriptor *descriptors = attachment->descriptors.items;
 	AUTO_TEXT struct text self_filter = {};
@@ -384,19 +384,17 @@ static struct sonde_error *start_from(struct attachment *attachment, size_t firs
 	TRY(text_check(&self_filter));
 	for (size_t i = first; i < attachment->descriptors.count; i++)
 		TRY(set_filters(&descriptors[i], text_string(&self_filter)));
-	if (attachment->scope->launched)
-		return nullptr;
-	TRY(enable_from(attachment, first));
-	/*
-	 * A task that is being started copies its parent's state before the kernel lists it among
-	 * the heirs of an event, so one enabling can pass it by.
-	 */
-	return attachment->scope->pids.count ? enable_from(attachment, first) : nullptr;
+	return nullptr;
 }
 
-struct sonde_error *attachment_start_sampling(struct attachment *attachment)
+struct sonde_error *attachment_set_filters(struct attachment *attachment)
 {
-	return start_from(attachment, 0);
+	return set_filters_from(attachment, 0);
+}
+
+struct sonde_error *attachment_enable(const struct attachment *attachment)
+{
+	return attachment->scope->launched ? nullptr : enable_from(attachment, 0);
 }
 
 struct sonde_error *attachment_resume_cpu(struct attachment *attachment, const struct ring *ring)
@@ -409,7 +407,8 @@ struct sonde_error *attachment_resume_cpu(struct attachment *attachment, const s
 			ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
 	TRY(open_on_cpu(attachment, -1, ring));
 	TRY(track_kernel_code(attachment, ring));
-	return start_from(attachment, first);
+	TRY(set_filters_from(attachment, first));
+	return enable_from(attachment, first);
 }
 
 bool attachment_is_deserted(struct attachment *attachment)

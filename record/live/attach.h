@@ -66,7 +66,10 @@ static inline struct live_event *attachment_tracker(const struct attachment *att
 
 /* Those of a launched command start by themselves, at its exec. */
 void attachment_start_tracking(const struct attachment *attachment);
-struct sonde_error *attachment_start_sampling(struct attachment *attachment);
+struct sonde_error *attachment_enable(const struct attachment *attachment);
+
+/* Before they are enabled, and once own_threads is set. */
+struct sonde_error *attachment_set_filters(struct attachment *attachment);
 
 /* For a scope of every task: a CPU that has been offline has lost its events. */
 struct sonde_error *attachment_resume_cpu(struct attachment *attachment, const struct ring *ring);

@@ -5,6 +5,7 @@
 #include <semaphore.h>
 
 #include "base/thread.h"
+#include "record/live/threads.h"
 
 /*
  * A hit is delivered two rounds after it happened, at the latest. A round is never shorter: the
@@ -106,6 +107,14 @@ static bool has_ended(struct drain *drain)
 		attachment_is_deserted(attachment));
 }
 
+static struct sonde_error *take_records(struct drain *drain, bool has_room, bool ends_round)
+{
+	if (has_room)
+		TRY(empty_rings(drain, ends_round));
+	return drain->sieve.saw_new_process ? attachment_follow_children(drain->options.attachment)
+					    : nullptr;
+}
+
 static struct sonde_error *drain_until_end(struct drain *drain)
 {
 	for (;;) {
@@ -119,10 +128,7 @@ static struct sonde_error *drain_until_end(struct drain *drain)
 			now >= drain->deadline || (ends_round && has_ended(drain));
 		if (drain->outcome.ended_by_itself)
 			return nullptr;
-		if (has_room)
-			TRY(empty_rings(drain, ends_round));
-		if (drain->sieve.saw_new_process)
-			TRY(attachment_follow_children(drain->options.attachment));
+		TRY(take_records(drain, has_room, ends_round));
 		if (ends_round) {
 			drain->round_end = monotonic_ns() + ROUND_NS;
 			TRY(error_tolerate(follow_cpus(drain)));
@@ -130,13 +136,32 @@ static struct sonde_error *drain_until_end(struct drain *drain)
 	}
 }
 
+static struct sonde_error *enable_events(void *drain)
+{
+	return attachment_enable(((struct drain *)drain)->options.attachment);
+}
+
+static struct sonde_error *take_early_records(void *context)
+{
+	struct drain *drain = context;
+
+	return take_records(drain, !queue_is_full(&drain->queue), false);
+}
+
 static struct sonde_error *start_sampling(struct drain *drain)
 {
+	struct attachment *attachment = drain->options.attachment;
 	uint64_t duration = drain->options.duration_ns;
 
-	drain->options.attachment->own_threads[1] = gettid();
+	attachment->own_threads[1] = gettid();
 	TRY(follow_cpus(drain));
-	TRY(attachment_start_sampling(drain->options.attachment));
+	TRY(attachment_set_filters(attachment));
+	if (attachment->scope->pids.count && attachment->scope->inherit)
+		TRY(threads_enable(
+			attachment->scope,
+			&(struct thread_enabling){ enable_events, take_early_records, drain }));
+	else
+		TRY(attachment_enable(attachment));
 	drain->round_end = monotonic_ns() + ROUND_NS;
 	drain->deadline = duration ? monotonic_ns() + duration : UINT64_MAX;
 	drain->is_sampling = true;

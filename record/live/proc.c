@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 
 #include "base/file.h"
 
@@ -90,6 +91,21 @@ struct sonde_error *proc_read_nap(pid_t tid, uint64_t *nap)
 	return nullptr;
 }
 
+/* The file has the call's number, unless the thread has just woken: then it may be any. */
+static struct sonde_error *read_is_cloning(pid_t tid, bool *is_cloning)
+{
+	AUTO_TEXT struct text call = {};
+	char path[48];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/syscall", tid, tid);
+	TRY(error_tolerate(file_read(AT_FDCWD, path, MAX_STATUS_SIZE, &call)));
+
+	long number = strtol(text_string(&call), nullptr, 10);
+	*is_cloning = number == SYS_clone || number == SYS_clone3 ||
+		      starts_with(text_string(&call), "running");
+	return nullptr;
+}
+
 /* The line is "TID (COMM) STATE", ten more numbers, and the ticks in user and in kernel mode. */
 struct sonde_error *proc_read_progress(pid_t tid, struct thread_progress *progress)
 {
@@ -107,7 +123,7 @@ struct sonde_error *proc_read_progress(pid_t tid, struct thread_progress *progre
 		if (i >= USER_TICKS)
 			progress->ticks += strtoull(word, nullptr, 10);
 	progress->has_run = state != 'R' || progress->ticks;
-	return nullptr;
+	return state == 'D' ? read_is_cloning(tid, &progress->is_cloning) : nullptr;
 }
 
 int compare_pids(const void *a, const void *b)

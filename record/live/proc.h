@@ -22,6 +22,7 @@ struct sonde_error *proc_process_of(pid_t tid, pid_t *pid);
 struct thread_progress {
 	uint64_t ticks;	 /* of CPU time */
 	bool is_at_rest; /* asleep, stopped or gone, and so not in the middle of a clone() */
+	bool is_cloning; /* blocked, in what may be a clone() */
 	bool has_run;	 /* false if that is not certain */
 };
 

@@ -30,12 +30,14 @@
 
 enum {
 	MAX_PASSES = 200,
+	MAX_ENABLINGS = 12,
 	/* A listing can skip a thread while another exits. */
 	CLEAN_PASSES = 2,
 	/* Each pass starts this much later than the last, so that short-lived threads are gone. */
 	PAUSE_MICROSECONDS = 100,
 	POLL_MICROSECONDS = 1000,
-	/* For a root that is blocked in the kernel or starved; and for one that has never run. */
+	/* For a thread that is blocked or starved; and for one that is in clone() or has never run.
+	 */
 	PATIENCE_NS = 250 * NS_PER_MS,
 	FIRST_RUN_PATIENCES = 40,
 	/* Two ticks of CPU time are at least one whole tick, which is longer than any clone(). */
@@ -292,20 +294,29 @@ static struct sonde_error *cannot_catch_up(void)
 		"use -G with the process's cgroup, -a, or -t; or fewer events");
 }
 
+/* Whether a thread is out of any clone() that it was in at since, when it had those ticks. */
+static struct sonde_error *check_progress(pid_t tid, uint64_t ticks, uint64_t since,
+					  bool *has_moved)
+{
+	struct thread_progress progress;
+	uint64_t waited = monotonic_ns() - since;
+
+	TRY(proc_read_progress(tid, &progress));
+	*has_moved = progress.is_at_rest || progress.ticks >= ticks + TICKS_OF_PROGRESS ||
+		     (progress.has_run && !progress.is_cloning && waited > PATIENCE_NS);
+	if (*has_moved)
+		return nullptr;
+	if (waited / FIRST_RUN_PATIENCES > PATIENCE_NS)
+		return cannot_catch_up();
+	usleep(POLL_MICROSECONDS);
+	return nullptr;
+}
+
 static struct sonde_error *wait_for_root(struct census *census, size_t index, uint64_t since)
 {
 	for (struct root *root = &census->roots.items[index];
 	     !root->has_moved && !root->is_dropped;) {
-		struct thread_progress progress;
-		uint64_t waited = monotonic_ns() - since;
-
-		TRY(proc_read_progress(root->tid, &progress));
-		if (progress.is_at_rest || progress.ticks >= root->ticks + TICKS_OF_PROGRESS ||
-		    (progress.has_run && waited > PATIENCE_NS))
-			break;
-		if (waited / FIRST_RUN_PATIENCES > PATIENCE_NS)
-			return cannot_catch_up();
-		usleep(POLL_MICROSECONDS);
+		TRY(check_progress(root->tid, root->ticks, since, &root->has_moved));
 		TRY(read_reports(census));
 	}
 	return nullptr;
@@ -379,4 +390,47 @@ struct sonde_error *threads_attach(const struct live_scope *scope,
 		clean_passes = is_clean ? clean_passes + 1 : 0;
 	}
 	return nullptr;
+}
+
+static struct sonde_error *wait_for_clones(const struct pid_vec *tids,
+					   const struct thread_enabling *enabling)
+{
+	uint64_t since = monotonic_ns();
+
+	VEC_FOR_EACH(tid, tids) {
+		struct thread_progress start;
+
+		TRY(proc_read_progress(*tid, &start));
+		TRY(enabling->drain(enabling->context));
+		for (bool has_moved = start.is_at_rest; !has_moved;) {
+			TRY(check_progress(*tid, start.ticks, since, &has_moved));
+			TRY(enabling->enable(enabling->context));
+			TRY(enabling->drain(enabling->context));
+		}
+	}
+	return nullptr;
+}
+
+/*
+ * A new task copies its parent's state before the kernel lists it among the heirs of an event, and
+ * may wait long for a lock in between. An enabling then passes it by, and all that it starts. So
+ * there are more until those clones are over, and for as long as threads keep starting: for each
+ * event, it takes only one that meets no clone between the two steps.
+ */
+struct sonde_error *threads_enable(const struct live_scope *scope,
+				   const struct thread_enabling *enabling)
+{
+	for (unsigned int round = 1; round < MAX_ENABLINGS; round++) {
+		AUTO_VEC struct pid_vec before = {}, after = {};
+
+		TRY(live_scope_list_threads(scope, &before));
+		TRY(enabling->enable(enabling->context));
+		TRY(wait_for_clones(&before, enabling));
+		TRY(live_scope_list_threads(scope, &after));
+		if (before.count == after.count &&
+		    (!after.count ||
+		     !memcmp(before.items, after.items, after.count * sizeof(*after.items))))
+			break;
+	}
+	return enabling->enable(enabling->context);
 }

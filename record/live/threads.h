@@ -16,4 +16,16 @@ struct thread_events {
 struct sonde_error *threads_attach(const struct live_scope *scope,
 				   const struct thread_events *events);
 
+struct thread_enabling {
+	/* Turns on all the events. */
+	struct sonde_error *(*enable)(void *context);
+	/* Called often from then on, so that the rings do not fill. */
+	struct sonde_error *(*drain)(void *context);
+	void *context;
+};
+
+/* Enables as often as it takes to reach the threads that are being started. */
+struct sonde_error *threads_enable(const struct live_scope *scope,
+				   const struct thread_enabling *enabling);
+
 #endif
