@@ -404,7 +404,9 @@ static struct sonde_error *wait_for_clones(const struct pid_vec *tids,
 		TRY(enabling->drain(enabling->context));
 		for (bool has_moved = start.is_at_rest; !has_moved;) {
 			TRY(check_progress(*tid, start.ticks, since, &has_moved));
-			TRY(enabling->enable(enabling->context));
+			/* Not for each busy thread: an enabling takes a call for every thread. */
+			if (!has_moved)
+				TRY(enabling->enable(enabling->context));
 			TRY(enabling->drain(enabling->context));
 		}
 	}
